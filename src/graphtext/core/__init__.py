@@ -1,0 +1,1 @@
+"""Errors, progress, devices and storage that every other package uses."""

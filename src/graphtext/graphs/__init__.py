@@ -1,0 +1,1 @@
+"""The document-word block, the word graphs and the tensor that packs them."""

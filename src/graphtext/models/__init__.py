@@ -1,0 +1,1 @@
+"""The LSTM, TensorGCN, the linear baseline, and their training."""

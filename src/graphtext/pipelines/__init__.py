@@ -1,0 +1,1 @@
+"""Kedro wiring, a folder per stage."""

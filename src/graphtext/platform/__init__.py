@@ -1,0 +1,1 @@
+"""Configuration, catalog datasets, reuse of stages, and MLflow."""

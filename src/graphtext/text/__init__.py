@@ -1,0 +1,1 @@
+"""Tokens, the vocabulary, word vectors and dependency parsers."""
