@@ -1,0 +1,107 @@
+"""Folders of text files, one document in each."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus import limits
+from graphtext.corpus.cells import cell_text, counted, listed, quoted
+from graphtext.corpus.decoding import TextFile, explained
+from graphtext.corpus.names import split_of
+from graphtext.corpus.table import TRAIN
+
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+NOT_TEXT = {
+    *(".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp", ".mp3", ".mp4", ".wav"),
+    *(".doc", ".docx", ".odt", ".pdf", ".ppt", ".pptx", ".msg", ".gz", ".tar", ".zip"),
+    *(".csv", ".tsv", ".jsonl", ".ods", ".parquet", ".xls", ".xlsx"),
+}
+UNLABELLED_FOLDERS = {"unlabelled", "unlabeled", "unsup"}
+
+
+def entries(folder: Path) -> list[Path]:
+    with explained(folder):
+        names = sorted(path.name for path in folder.iterdir())
+    shown = (name for name in names if not name.startswith((".", "~$")))
+    return [folder / name for name in shown if name.lower() not in SYSTEM_FILES]
+
+
+def files_in(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
+    """Yield the files at any depth, in order of name. A link back up is not followed."""
+    real = os.path.realpath(folder)
+    for path in entries(folder) if real not in above else []:
+        yield from files_in(path, (*above, real)) if path.is_dir() else [path]
+
+
+def text_files(folder: Path, notes: list[str]) -> list[Path]:
+    with explained(folder):
+        files = list(files_in(folder))
+    skipped = [path for path in files if path.suffix.lower() in NOT_TEXT]
+    names = listed((quoted(name_in(folder, path)) for path in skipped), 3)
+    if len(skipped) == len(files):
+        found = f", only {names}" if skipped else ""
+        raise GraphtextError(
+            f"The folder {folder} has no text files{found}. "
+            "Give a folder with a text file for each document, or name one table."
+        )
+    if skipped:
+        notes.append(f"Skipped {counted(len(skipped), 'file')} that cannot be a document: {names}.")
+    return [path for path in files if path.suffix.lower() not in NOT_TEXT]
+
+
+def name_in(folder: Path, path: Path) -> str:
+    return cell_text(path.relative_to(folder).as_posix())
+
+
+def read_documents(files: list[Path], encoding: str | None, notes: list[str]) -> Iterator[str]:
+    guesses: list[str] = []
+    for path in files:
+        with explained(path):
+            limits.check_length(str(path), path.stat().st_size // 4)  # a character's most bytes
+        if not path.is_file():
+            raise GraphtextError(f"{path} is a pipe or a device. Move it out of the folder.")
+        text = TextFile.at(path, encoding, guesses).read().strip()
+        limits.check_length(str(path), len(text))
+        yield text
+    notes += guesses[:1]
+    if len(guesses) > 1:
+        notes.append(f"In all, {len(guesses):,} files are not UTF-8.")
+
+
+def read_folder(folder: Path, encoding: str | None, notes: list[str]) -> pd.DataFrame:
+    """Read CLASS/FILE, or SPLIT/CLASS/FILE where the top folders are train, test and so on."""
+    files = text_files(folder, notes)
+    with explained(folder):
+        size = sum(path.stat().st_size for path in files)
+    limits.check_size(f"The folder {folder}", size, limits.MAX_BYTES)
+    places = {path: name_in(folder, path).split("/") for path in files}
+    tops = {parts[0] for parts in places.values() if len(parts) > 2}
+    splits = {top: split_of(top.rsplit("-", 1)[-1]) or "" for top in tops}
+    depth = 2 if TRAIN in splits.values() else 1
+    loose = [parts for parts in places.values() if len(parts) <= depth]
+    if len(loose) == len(files):
+        raise GraphtextError(
+            f"The folder {folder} has no folders of documents inside it. "
+            "Put each class's files in a folder named after the class, or name one table."
+        )
+    rows, skipped = {}, []
+    for path, parts in places.items():
+        origin = "/".join((cell_text(folder.resolve().name), *parts))
+        if parts[0].lower() in UNLABELLED_FOLDERS and len(parts) > 1:
+            rows[path] = ("", "", origin)
+        elif len(parts) <= depth or (depth == 2 and not splits[parts[0]]):
+            skipped.append(quoted("/".join(parts)))
+        else:
+            label = "" if parts[depth - 1].lower() in UNLABELLED_FOLDERS else parts[depth - 1]
+            rows[path] = (label, splits[parts[0]] if depth == 2 else "", origin)
+    if skipped:
+        notes.append(
+            f"Skipped {counted(len(skipped), 'file')} outside the class folders: "
+            f"{listed(skipped, 3)}."
+        )
+    table = pd.DataFrame(list(rows.values()), columns=["label", "split", "origin"])
+    table.insert(0, "text", list(read_documents(list(rows), encoding, notes)))
+    return table

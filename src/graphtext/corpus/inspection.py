@@ -1,0 +1,137 @@
+"""What was read, and what in it looks wrong."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.cells import counted, listed, printable, quoted
+from graphtext.corpus.labels import check_trainable
+from graphtext.corpus.table import TEST, Corpus, duplicate_key
+
+FORMAT_VERSION = 1
+TINY_CLASS = 5  # a class with fewer rows is tiny
+EXAMPLES = 5
+CLASSES_SHOWN = 100
+
+
+def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
+    """Summarise a corpus for JSON. Every count includes duplicates."""
+    texts, labels, splits, origins = (
+        corpus.rows[column].tolist() for column in ("text", "label", "split", "origin")
+    )
+    empty, copies = [], defaultdict(list)
+    for row, text in enumerate(texts):
+        if key := duplicate_key(text):
+            copies[blake2b(key.encode(errors="replace"), digest_size=16).digest()].append(row)
+        else:
+            empty.append(row)
+    repeated = [rows for rows in copies.values() if len(rows) > 1]
+    conflicts = [rows for rows in repeated if len({labels[row] for row in rows} - {""}) > 1]
+    shared = [rows for rows in repeated if len({splits[row] == TEST for row in rows}) > 1]
+
+    def finding(count: int, groups: Sequence[list[int]]) -> dict[str, Any]:
+        examples = [
+            {
+                "text": texts[rows[0]][:200],
+                "labels": list(dict.fromkeys(labels[row] for row in rows if labels[row])),
+                "origins": [origins[row] for row in (*rows[:-1][: EXAMPLES - 1], rows[-1])],
+            }
+            for rows in groups[:EXAMPLES]
+        ]
+        return {"count": count, "examples": examples}
+
+    counts = dict(Counter(filter(None, labels)).most_common())
+    lengths = sorted(map(len, texts)) or [0]
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": corpus.name,
+        "rows": len(texts),
+        "labels": counts,
+        "unlabelled": labels.count(""),
+        "splits": dict(Counter(filter(None, splits))),
+        "text_columns": list(corpus.text_columns),
+        "label_column": corpus.label_column,
+        "characters": {"median": lengths[len(lengths) // 2], "longest": lengths[-1]},
+        "first_rows": [
+            {"origin": origins[row], "label": labels[row], "text": text[:200]}
+            for row, text in enumerate(texts[:3])
+        ],
+        "notes": list(corpus.notes),
+        "empty_texts": finding(len(empty), [[row] for row in empty[:EXAMPLES]]),
+        "duplicates": finding(sum(len(rows) - 1 for rows in repeated), repeated),
+        "conflicting_labels": finding(len(conflicts), conflicts),
+        "shared_with_test": finding(
+            sum(splits[row] == TEST for rows in shared for row in rows), shared
+        ),
+        "tiny_classes": {label: count for label, count in counts.items() if count < TINY_CLASS},
+        "test_only_classes": classes_only_in_test(labels, splits),
+        "cannot_train": obstacle(labels),
+    }
+
+
+def classes_only_in_test(labels: list[str], splits: list[str]) -> list[str]:
+    taught = {label for label, split in zip(labels, splits, strict=True) if split != TEST}
+    return sorted(set(labels) - taught - {""})
+
+
+def obstacle(labels: list[str]) -> str | None:
+    try:
+        check_trainable(labels)
+    except GraphtextError as error:
+        return str(error)
+    return None
+
+
+def warnings_of(summary: dict[str, Any]) -> list[str]:
+    """Return a sentence, safe to print, on each thing that looks wrong."""
+    warnings = [summary["cannot_train"]] if summary["cannot_train"] else []
+    for key, noun, problem in (
+        ("empty_texts", "row", "with no text"),
+        ("duplicates", "row", "repeating an earlier text"),
+        ("conflicting_labels", "text", "with conflicting labels"),
+        ("shared_with_test", "test row", "with text that is also in the training data"),
+    ):
+        if count := summary[key]["count"]:
+            origins = summary[key]["examples"][0]["origins"]
+            places = " and ".join(dict.fromkeys((origins[0], origins[-1])))
+            warnings.append(f"{counted(count, noun)} {problem}: see {places}.")
+    if tiny := summary["tiny_classes"]:
+        sizes = listed(f"{quoted(label)} ({count})" for label, count in tiny.items())
+        warnings.append(f"{counted(len(tiny), 'class')} with under {TINY_CLASS} examples: {sizes}.")
+    if unseen := summary["test_only_classes"]:
+        warnings.append(
+            f"{counted(len(unseen), 'class')} found only in the test set, and so never "
+            f"predicted: {listed(map(quoted, unseen))}."
+        )
+    return [printable(warning) for warning in warnings]
+
+
+def describe(summary: dict[str, Any]) -> str:
+    """Lay a summary out for the terminal."""
+    labels, characters = summary["labels"], summary["characters"]
+    facts = {
+        "Text": listed(map(quoted, summary["text_columns"])),
+        "Label": quoted(summary["label_column"]) if summary["label_column"] else "",
+        "Length": f"median {characters['median']:,} characters, longest {characters['longest']:,}",
+        "Splits": ", ".join(f"{count:,} {split}" for split, count in summary["splits"].items()),
+        "Unlabelled": counted(summary["unlabelled"], "row") if summary["unlabelled"] else "",
+    }
+    classes = [f"{count:>7,}  {label[:80]}" for label, count in labels.items()]
+    if len(classes) > CLASSES_SHOWN:
+        classes[CLASSES_SHOWN:] = [f"and {len(labels) - CLASSES_SHOWN:,} more; --json lists all"]
+    size = f"{counted(summary['rows'], 'row')}, {counted(len(labels), 'class')}"
+    sections = {
+        f"{summary['name']}: {size}": [f"{k + ':':<12}{v}" for k, v in facts.items() if v],
+        "First rows": [
+            f"{row['origin']}: {quoted(row['text'], 60)} -> {row['label'][:40] or '(no label)'}"
+            for row in summary["first_rows"]
+        ],
+        "Classes": classes,
+        "Notes": summary["notes"],
+        "Warnings": warnings_of(summary) or ["Nothing looks wrong."],
+    }
+    return "\n\n".join(
+        "\n  ".join(map(printable, (title, *lines))) for title, lines in sections.items() if lines
+    )

@@ -1,0 +1,187 @@
+"""Find the table in a grid: its header, if it has one, under any title."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, dropwhile
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.cells import Grid, Row, counted, is_figure, listed, quoted, sample_of
+from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key
+from graphtext.corpus.profiles import Profile, value_key, word_count
+
+SAMPLE_ROWS = 1000
+MOST_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of equal width. With no header in the file, every name in `header` is empty.
+
+    Empty rows are left out, except between the rows of a single column.
+    `sample` is the first rows, which `rows` also yields.
+    """
+
+    name: str
+    unit: str
+    header: list[str]
+    sample: list[Row]
+    rows: Iterator[Row]
+
+    def origin(self, row: Row) -> str:
+        return f"{self.name}, {self.unit} {row.number}"
+
+
+def lay_out(grid: Grid, has_header: bool | None, expected: set[str], notes: list[str]) -> Table:
+    rows = grid.rows if grid.header else dropwhile(lambda row: not row.filled, grid.rows)
+    sample = sample_of(rows, SAMPLE_ROWS)
+    following = sample_of(rows, 1)
+    if not sample and not grid.header:
+        raise GraphtextError(f"{grid.name} is empty. Give a file with a row for each document.")
+    if grid.header:
+        return Table(grid.name, grid.unit, grid.header, sample, chain(sample, following, rows))
+
+    filled = [row for row in sample if row.filled]
+    at = None if has_header is False else find_header(grid, filled, has_header, expected, notes)
+    if at is None:
+        widths = [len(row.cells) for row in filled]
+        header = [""] * max(set(widths), key=lambda width: (widths.count(width), width))
+        if len(header) == 1:
+            header *= min((width for width in widths if width > 1), default=1)
+    else:
+        header = [cell.strip() for cell in filled[at].cells]
+        sample = [row for row in sample if row.number > filled[at].number]
+        if at:
+            title = " ".join(filled[0].cells).strip()
+            notes.append(
+                f"Skipped {counted(at, grid.unit)} above the header of {grid.name}, "
+                f"starting with {quoted(title)}."
+            )
+    if not following:
+        header = without_empty_end(header, sample)
+    body = fitted(grid, chain(sample, following, rows), header, notes)
+    sample = sample_of(body, SAMPLE_ROWS)
+    return Table(grid.name, grid.unit, header, sample, chain(sample, body))
+
+
+def without_empty_end(header: list[str], rows: list[Row]) -> list[str]:
+    """Drop the trailing columns that have no name, and no value in a row that fits."""
+    fitting = [header, *(row.cells for row in rows if len(row.cells) <= len(header))]
+    used = (index for cells in fitting for index, cell in enumerate(cells) if cell.strip())
+    return header[: max(used, default=0) + 1]
+
+
+def fitted(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
+    """Yield rows at the header's width. A longer row is an error, as its cells have slipped."""
+    width, blanks, short, first_short = len(header), 0, 0, 0
+    for row in rows:
+        if not any(map(str.strip, row.cells)):
+            blanks += width == 1
+            continue
+        yield from (Row(row.number - back, [""]) for back in range(blanks, 0, -1))
+        blanks = 0
+        if extra := [cell for cell in row.cells[width:] if cell.strip()]:
+            raise GraphtextError(
+                f"{grid.name}, {grid.unit} {row.number} has more cells than the table's "
+                f"{counted(width, 'column')}: {quoted(extra[0])} is left over. Put quote marks "
+                "around a cell that holds the separator, or name the separator with --separator."
+            )
+        if len(row.cells) < width:
+            short, first_short = short + 1, first_short or row.number
+        yield Row(row.number, row.cells[:width] + [""] * (width - len(row.cells)))
+    if short:
+        notes.append(
+            f"{grid.name} has {counted(short, grid.unit)} with too few cells, first {grid.unit} "
+            f"{first_short}. The missing cells were taken as empty."
+        )
+
+
+def find_header(
+    grid: Grid, rows: list[Row], has_header: bool | None, expected: set[str], notes: list[str]
+) -> int | None:
+    """Return the header's place among `rows`, none of which is empty."""
+    if (named := named_header(rows, expected)) is not None:
+        return named
+    if all(row.filled == 1 for row in rows):
+        return 0 if has_header else None
+    at = title_length(rows)
+    if has_header:
+        return at
+    verdict = is_header(rows[at], rows[at + 1 :])
+    cells = listed(quoted(cell) for cell in rows[at].cells if cell.strip())
+    where = f"{grid.unit} {rows[at].number} of {grid.name}"
+    if verdict is None:
+        raise GraphtextError(
+            f"Cannot tell whether {where} is a header or a document: {cells}. "
+            "Say which with --header or --no-header."
+        )
+    if verdict:
+        notes.append(f"Took {where} as the header: {cells}. If it is data, use --no-header.")
+        return at
+    notes.append(f"Took {where} as data: {cells}. If it is a header, use --header.")
+    return None
+
+
+def title_length(rows: list[Row]) -> int:
+    """Count the leading rows that fill one cell, or under half as many as the table does."""
+    typical = sorted(row.filled for row in rows)[len(rows) * 3 // 4]
+    wide = (at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if row.filled > max(1, typical / 2))
+    return next(wide, 0)
+
+
+def column_of(rows: list[Row], index: int) -> Profile:
+    return Profile.of([row.cells[index] for row in rows if index < len(row.cells)])
+
+
+def named_header(rows: list[Row], expected: set[str]) -> int | None:
+    """Find the row that holds known headers. 'question' and 'topic' may also be classes."""
+    several_columns = 2 * sum(row.filled > 1 for row in rows) > len(rows)
+    lone = None
+    for at, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        below = [other for other in rows[at + 1 :] if other.cells != row.cells]
+        names = set()
+        for index, key in enumerate(map(name_key, row.cells)):
+            if key in expected or key in ANY_TEXT_NAME or key in ANY_LABEL_NAME:
+                column = column_of(below, index)
+                is_class = value_key(row.cells[index]) in column.values and row.filled > 1
+                if key not in expected and key in ANY_TEXT_NAME and key != "text":
+                    is_class |= column.repeats and not column.is_prose and row.filled > 1
+                names |= set() if is_class else {key}
+        if len(names) > 1:
+            return at
+        if names and row.filled == 1:
+            lone = 0 if at == 0 and not several_columns else lone
+        elif names and is_set_apart(rows, at):
+            return at
+    return lone
+
+
+def is_set_apart(rows: list[Row], at: int) -> bool:
+    """Say whether all above a row is a title: narrower than it, or ended by an empty row."""
+    gap = at > 0 and rows[at].number > rows[at - 1].number + 1
+    return gap or all(row.filled < rows[at].filled for row in rows[:at])
+
+
+def is_header(row: Row, below: list[Row]) -> bool | None:
+    """Judge a row with unknown names by whether it fits its columns. None if it is unclear."""
+    fits = misfits = odd_class = 0
+    sentence = short_name = False
+    for index, cell in enumerate(map(str.strip, row.cells)):
+        column = column_of(below, index)
+        if not cell or not column.values:
+            continue
+        if value_key(cell) in column.values or (is_figure(cell) and column.figures > 0.9):
+            fits += 1
+        elif column.figures == 1 or (column.codes == 1 and not Profile.of([cell]).codes):
+            misfits += 1
+        elif column.repeats and not column.is_prose:
+            odd_class += 1
+        elif column.is_prose:
+            sentence |= word_count(cell) >= 3
+            short_name |= word_count(cell) <= 2 and cell[-1] not in ".!?。！？"
+    if fits != misfits:
+        return misfits > fits
+    if not below or (sentence and not short_name and not odd_class):
+        return False
+    if short_name and not sentence:
+        return True
+    return False if sentence and odd_class < 2 else None

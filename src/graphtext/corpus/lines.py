@@ -1,0 +1,41 @@
+"""Files with a document on each line: plain, or with fastText's labels."""
+
+import re
+from collections.abc import Iterator
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.cells import Grid, Row, listed, quoted
+from graphtext.corpus.decoding import TextFile
+
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.IGNORECASE)
+
+
+def read_lines(file: TextFile) -> Grid:
+    rows = (Row(number, [line.rstrip("\r\n")]) for number, line in enumerate(file.lines(), 1))
+    return Grid(file.path.name, rows, unit="line")
+
+
+def is_fasttext(lines: list[str]) -> bool:
+    """Say whether a file's first lines, none blank, have a label at either end."""
+    labelled = [
+        line
+        for line in lines
+        if FASTTEXT_LABEL.match(line) or FASTTEXT_LABEL.match(line.rsplit(maxsplit=1)[-1])
+    ]
+    return bool(labelled) and (labelled[0] is lines[0] or 3 * len(labelled) >= len(lines))
+
+
+def read_fasttext(file: TextFile, labelled: bool) -> Grid:
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(file.lines(), 1):
+            labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
+            if labelled and len(labels) > 1:
+                raise GraphtextError(
+                    f"{file.path.name}, line {number} has the labels "
+                    f"{listed(map(quoted, labels))}, and multi-label data is not supported. "
+                    "Keep one label on each line."
+                )
+            if line.strip():
+                yield Row(number, [FASTTEXT_LABEL.sub("", line).strip(), " ".join(labels)])
+
+    return Grid(file.path.name, rows(), ["text", "label"], "line")

@@ -1,0 +1,185 @@
+"""A user's labelled file or folder, as a corpus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.cells import Row, cell_text, counted, listed, quoted
+from graphtext.corpus.columns import Columns, joined_text
+from graphtext.corpus.dates import parse_dates
+from graphtext.corpus.decoding import explained
+from graphtext.corpus.folders import read_folder
+from graphtext.corpus.formats import open_table
+from graphtext.corpus.labels import check_single_labels, unify_labels
+from graphtext.corpus.layout import Table
+from graphtext.corpus.names import named_columns, split_of
+from graphtext.corpus.table import TEST, Corpus, ReadOptions
+from graphtext.corpus.textgcn import read_textgcn, texts_beside
+from graphtext.corpus.workbook import has_sheet
+
+DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Source:
+    """The rows of one file or folder, and which of its columns they came from."""
+
+    rows: pd.DataFrame
+    header: Sequence[str] = ()
+    text: Sequence[int] = ()
+    label: int | None = None
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        names = tuple(self.header[index] for index in self.text)
+        return names if all(names) else ()
+
+    @property
+    def label_name(self) -> str:
+        return "" if self.label is None else self.header[self.label]
+
+
+def read_corpus(path: Path, options: ReadOptions = DEFAULTS, test: Path | None = None) -> Corpus:
+    """Read a labelled file or folder. The rows of `test` follow, as the test set."""
+    notes: list[str] = []
+    source = read_source(path, options, notes)
+    rows = source.rows
+    if test is not None:
+        with explained(test):
+            keeps_sheet = options.sheet and not test.is_dir() and has_sheet(test, options.sheet)
+        options = replace(options, split=None, sheet=options.sheet if keeps_sheet else None)
+        held_out = read_source(test, options, notes, training=source).rows
+        rows = pd.concat([rows, held_out.assign(split=TEST)], ignore_index=True)
+    labels, merged = unify_labels(rows["label"].tolist())
+    name = cell_text(path.resolve().name if path.is_dir() else path.stem)
+    rows = rows.assign(label=labels)
+    return Corpus(name, rows, source.text_names, source.label_name or None, notes + merged)
+
+
+def read_source(
+    path: Path, options: ReadOptions, notes: list[str], training: Source | None = None
+) -> Source:
+    with explained(path):
+        is_folder, texts = path.is_dir(), texts_beside(path)
+    if not is_folder and texts is None:
+        headers = (*training.text_names, training.label_name) if training else ()
+        table = open_table(path, options, notes, True, tuple(filter(None, headers)))
+        return read_table(table, options, notes, training)
+    if options.date or options.group or (training is None and named_columns(options)):
+        raise GraphtextError(
+            f"{path} is {'a folder' if is_folder else 'in the TextGCN layout'}, so it has no "
+            f"column {quoted(named_columns(options)[-1])}. "
+            "Drop --text, --label, --split, --date and --group."
+        )
+    if texts is None:
+        return Source(read_folder(path, options.encoding, notes))
+    return Source(read_textgcn(path, texts, options.encoding))
+
+
+def read_table(
+    table: Table, options: ReadOptions, notes: list[str], training: Source | None
+) -> Source:
+    rows = documents_of(table, notes)
+    columns = Columns(table, rows)
+    origins = [table.origin(row) for row in rows]
+
+    def values(index: int) -> list[str]:
+        return [row.cells[index] for row in rows]
+
+    date = columns.named(options.date, "--date") if options.date else None
+    group = columns.named(options.group, "--group") if options.group else None
+    split = columns.named(options.split, "--split") if options.split else None
+    text, label = text_and_label(columns, options, [split, date, group], notes, training)
+    if split is None and training is None and date is None and group is None:
+        split = unasked_split(columns, [*text, label], notes)
+
+    check_single_labels([cell.strip() for cell in values(label)], origins)
+    frame = pd.DataFrame(
+        {
+            "text": [joined_text(table, row, text) for row in rows],
+            "label": values(label),
+            "split": "" if split is None else splits_of(values(split), origins),
+            "origin": origins,
+        }
+    )
+    if group is not None:
+        frame["group"] = [cell.strip() for cell in values(group)]
+    if date is not None:
+        frame["date"] = parse_dates(values(date), origins, options.date_format)
+    return Source(frame, table.header, text, label)
+
+
+def documents_of(table: Table, notes: list[str]) -> list[Row]:
+    """Return the rows, less the empty ones and the headers that joining files leaves behind."""
+    filled = [row for row in table.rows if any(map(str.strip, row.cells))]
+    rows = [row for row in filled if row.cells != table.header]
+    if not rows:
+        raise GraphtextError(
+            f"{table.name} is empty but for its header. Add a row for each document."
+        )
+    if repeats := len(filled) - len(rows):
+        notes.append(f"Skipped {counted(repeats, 'repeat')} of the header in {table.name}.")
+    return rows
+
+
+def text_and_label(
+    columns: Columns,
+    options: ReadOptions,
+    taken: list[int | None],
+    notes: list[str],
+    training: Source | None,
+) -> tuple[list[int], int]:
+    header = columns.table.header
+    if training is None or training.label is None:
+        text = [columns.named(name, "--text") for name in options.text]
+        label = columns.named(options.label, "--label") if options.label else None
+    elif len(header) == len(training.header) and not any(header) and not any(training.header):
+        text, label = list(training.text), training.label
+    else:
+        text = columns.all_headed(training.text_names)
+        label = next(iter(columns.all_headed([training.label_name])), None)
+        if not any(header) and len(header) == len(training.header) > 2:
+            text, label = list(training.text), training.label
+    found = not text or label is None
+    text = text or [columns.text([*taken, label])]
+    label = columns.label([*taken, *text]) if label is None else label
+    if label in text:
+        raise GraphtextError(
+            f"In {columns.table.name}, {columns.title(label)} cannot be both the text and the "
+            f"label. {columns.menu()} Give --text and --label different columns."
+        )
+    if found and (len(header) > 2 or not any(header)):
+        notes.append(
+            f"In {columns.table.name} the text is {listed(map(columns.title, text))} and the "
+            f"label is {columns.title(label)}. Choose others with --text and --label."
+        )
+    return text, label
+
+
+def unasked_split(columns: Columns, taken: list[int], notes: list[str]) -> int | None:
+    """Return the column headed 'split', if it holds nothing but the names of splits."""
+    for index in set(columns.all_headed(["split"])) - set(taken):
+        words = {row.cells[index].strip() for row in columns.rows} - {""}
+        if unknown := sorted(word for word in words if not split_of(word)):
+            notes.append(
+                f"Did not use the column {columns.title(index)} to split the rows, as "
+                f"{quoted(unknown[0])} is not train, validation or test."
+            )
+        elif words:
+            notes.append(f"Used the column {columns.title(index)} to split the rows.")
+            return index
+    return None
+
+
+def splits_of(cells: list[str], origins: list[str]) -> list[str]:
+    splits = {cell: split_of(cell) or "" for cell in dict.fromkeys(cells)}
+    for cell, split in splits.items():
+        if cell.strip() and not split:
+            raise GraphtextError(
+                f"{origins[cells.index(cell)]} has the split {quoted(cell)}. "
+                "Write train, validation or test, or name another column with --split."
+            )
+    return [splits[cell] for cell in cells]

@@ -1,0 +1,52 @@
+"""The layout of the TextGCN research code: an index file, and a document on each line."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus import limits
+from graphtext.corpus.cells import counted, quoted
+from graphtext.corpus.decoding import TextFile, explained
+from graphtext.corpus.table import TEST, TRAIN
+
+
+def texts_beside(index: Path) -> Path | None:
+    """Return the documents' file, if `index` is data/NAME.txt with data/corpus/NAME.txt."""
+    texts = index.parent / "corpus" / index.name
+    return texts if index.suffix.lower() == ".txt" and texts.is_file() else None
+
+
+def read_textgcn(index: Path, texts: Path, encoding: str | None = None) -> pd.DataFrame:
+    """Pair each `id<TAB>split<TAB>label` line of `index` with the same line of `texts`."""
+    entries = [line for line in lines_of(index, encoding) if line]
+    documents = lines_of(texts, encoding)
+    while len(documents) > len(entries) and not documents[-1]:
+        documents.pop()
+    if not entries:
+        raise GraphtextError(f"{index.name} is empty. Give it a line for each document.")
+    if len(documents) != len(entries):
+        raise GraphtextError(
+            f"{index} lists {counted(len(entries), 'document')}, but {texts} has "
+            f"{counted(len(documents), 'line')}. Put each document on one line, in the same order."
+        )
+    rows = []
+    for number, (entry, text) in enumerate(zip(entries, documents, strict=True), 1):
+        origin = f"{index.name}, line {number}"
+        fields = entry.split("\t")
+        if len(fields) not in (2, 3):
+            raise GraphtextError(
+                f"{origin} is {quoted(entry)}. In the TextGCN layout each line has an id, "
+                "a split and a label, with tabs between them."
+            )
+        limits.check_length(origin, len(text))
+        label = fields[2].strip() if len(fields) == 3 else ""
+        rows.append((text, label, TEST if "test" in fields[1].lower() else TRAIN, origin))
+    return pd.DataFrame(rows, columns=["text", "label", "split", "origin"])
+
+
+def lines_of(path: Path, encoding: str | None) -> list[str]:
+    with explained(path):
+        limits.check_size(path.name, path.stat().st_size, limits.MAX_BYTES)
+    # Only \n ends a line: documents hold form feeds, lone \r and the like.
+    return [line.strip() for line in TextFile.at(path, encoding, []).lines(newline="\n")]
