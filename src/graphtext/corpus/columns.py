@@ -81,9 +81,11 @@ class Columns:
         prose = [index for index in wordy if profiles[index].is_prose]
         varied = [i for i in wordy if not profiles[i].repeats and profiles[i].codes < 0.8]
         labels = self.known(LABEL_NAMES, free)
+        # Short texts that repeat are classes, unless another column is known to hold those.
+        short = wordy if labels else []
         by_content = [
             [index for index in found if index not in labels]
-            for found in ([index for index in prose if index in varied], prose, varied, wordy)
+            for found in ([index for index in prose if index in varied], prose, varied, short)
         ]
         choices = (
             self.known(TEXT_NAMES[:1], full)

@@ -13,7 +13,9 @@ from graphtext.corpus.cells import quoted
 YEAR_LAST = re.compile(r"\d{1,2}([-/.])\d{1,2}\1(\d{4}|\d{2})\b")
 TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 MONTH_NAMES = ("%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
-EPOCH_UNITS = {9: "s", 10: "s", 12: "ms", 13: "ms"}  # by number of digits
+# Dates as counts, by their number of digits: Excel's days, and Unix seconds or milliseconds.
+COUNT_UNITS = {5: "D", 9: "s", 10: "s", 12: "ms", 13: "ms"}
+EXCEL_DAYS_TO_1970 = 25_569
 
 
 def parse_dates(cells: Sequence[str], origins: Sequence[str], date_format: str | None) -> pd.Series:
@@ -50,8 +52,9 @@ def likely_formats(value: str) -> list[list[str]]:
         year = "%Y" if len(found[2]) == 4 else "%y"
         days = (found[1].join((*order, year)) for order in (("%d", "%m"), ("%m", "%d")))
         return [[day + time for time in TIMES] for day in days]
-    if value.isdecimal() and len(value) in EPOCH_UNITS:
-        return [[EPOCH_UNITS[len(value)]]]
+    count = value.partition(".")[0]
+    if count.isdecimal() and len(count) in COUNT_UNITS:
+        return [[COUNT_UNITS[len(count)]]]
     with warnings.catch_warnings(action="ignore"):
         guess = guess_datetime_format(value[:100])
     return [["ISO8601", *([guess] if guess else []), *MONTH_NAMES]]
@@ -62,9 +65,11 @@ def parsed(values: pd.Series, formats: Sequence[str]) -> pd.Series:
     for form in formats:
         left = values[dates.isna()]
         try:
-            if form in EPOCH_UNITS.values():
-                numbers = pd.to_numeric(left.where(left.str.len() < 14), errors="coerce")
-                found = pd.to_datetime(numbers, unit=form, errors="coerce", utc=True)
+            if form in COUNT_UNITS.values():
+                counts = pd.to_numeric(left, errors="coerce")
+                counts = counts.where(counts.between(0, 1e5 if form == "D" else 1e13))
+                counts -= EXCEL_DAYS_TO_1970 if form == "D" else 0
+                found = pd.to_datetime(counts, unit=form, errors="coerce", utc=True)
             else:
                 found = pd.to_datetime(left, format=form, errors="coerce", utc=True)
         except (ValueError, re.error) as error:

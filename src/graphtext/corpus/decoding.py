@@ -12,12 +12,9 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 
 SAMPLE_BYTES = 1 << 22
-# Unicode, and what Windows saves in the West, Russia, China, Japan and Korea. The other
-# one-byte code pages cannot be told from these, and need --encoding.
-ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
-]
+# UTF-16 and UTF-32 need their byte-order mark. With more code pages on offer, a third of short
+# Western texts are taken for Russian or Korean, so the others are left to --encoding.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 FORMATS = "CSV, TSV, Excel, JSON Lines or Parquet"
 
 
@@ -53,7 +50,7 @@ class TextFile:
         if match is None:
             raise GraphtextError(
                 f"{path.name} is not text in a known encoding. Save it as {FORMATS}, "
-                "or name its encoding with --encoding."
+                "or name its encoding, as in --encoding cp1251 or --encoding gb18030."
             )
         if not match.encoding.startswith("utf"):
             notes.append(

@@ -5,7 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 from graphtext.core.errors import GraphtextError
@@ -18,7 +18,10 @@ SEPARATORS = "\t;|,"  # rarest in prose first, which settles a tie
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 NO_SEPARATOR = "\ud800"  # no decoded text holds it
 DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
+TABLE_SUFFIXES = (".csv", ".tsv")
+DIGITS = re.compile(r"\d+")
 SAMPLE_ROWS = 300
+MOST_VALUES = 50_000
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,6 @@ class Dialect:
             skipinitialspace=self.spaced,
             strict=True,
         )
-
-    def styles(self) -> Iterator["Dialect"]:
-        """Yield the ways to quote with this separator, the usual one first."""
-        for quote in "\"'":
-            yield replace(self, quote=quote)
-            yield replace(self, quote=quote, spaced=True)
-            yield replace(self, quote=quote, escape="\\")
 
 
 @dataclass
@@ -82,20 +78,39 @@ class Trial:
 
     def fit(self) -> tuple[float, bool]:
         """Rank a quoting style: by rows that parse, then by leaving no quote marks behind."""
-        wrapped = sum(any(map(is_wrapped, row)) for row in self.rows)
         failed = self.failures / max(len(self.rows), 1)
-        return self.regularity - failed, 2 * wrapped <= len(self.rows)
+        return self.regularity - failed, not self.leaves_quotes()
+
+    def leaves_quotes(self) -> bool:
+        wrapped = [cell.strip() for row in self.rows for cell in row if is_wrapped(cell)]
+        doubled = any(cell[0] * 2 in cell[1:-1] for cell in wrapped)
+        return doubled or 2 * len(wrapped) > len(self.rows)
+
+    def unwraps(self, other: "Trial") -> bool:
+        """Say whether cells are enclosed in this quote mark, which `other` took for text."""
+        return self.regularity > other.regularity or other.leaves_quotes()
 
     def has_header(self, names: set[str]) -> bool:
-        return any(
-            len(row) > 1 and any(name_key(cell) in names for cell in row) for row in self.rows[:30]
-        )
+        """Say whether an early row has a known header, and not just as the start of a sentence."""
+        rows = [row for row in self.rows[:30] if len(row) > 1]
+        if self.is_prose():
+            rows = list(filter(is_terse, rows[:1])) if self.regularity >= 0.5 else []
+        return any(name_key(cell) in names for row in rows for cell in row)
+
+    def is_plain_table(self) -> bool:
+        """Say whether this cannot be a list of sentences that happen to hold the separator."""
+        strict = self.regularity > 0.95 and len(self.rows) > 4 and is_terse(self.rows[0])
+        return strict or not self.is_prose()
 
     def is_prose(self) -> bool:
         """Say whether the separators are punctuation, which a space follows."""
         later = [cell for row in self.rows for cell in row[1:] if cell]
         spaced = self.dialect.spaced or 2 * sum(cell[0] == " " for cell in later) > len(later)
         return self.dialect.separator in ",;" and spaced
+
+
+def is_terse(row: list[str]) -> bool:
+    return all(len(cell.split()) <= 2 for cell in row)
 
 
 def is_wrapped(cell: str) -> bool:
@@ -175,11 +190,22 @@ def given_separator(file: TextFile, separator: str | None) -> str | None:
 
 
 def best_style(file: TextFile, separator: str) -> Trial:
-    styles = Dialect(separator).styles()
-    best = Trial.of(file, next(styles))
-    if best.width == 1 or best.fit() == (1, True):
-        return best
-    return max([best, *(Trial.of(file, style) for style in styles)], key=Trial.fit)
+    """Return the usual way of quoting, unless another reads the whole sample better."""
+    usual = Trial.of(file, Dialect(separator))
+    if usual.width == 1 or usual.fit() == (1, True):
+        return usual
+    opens_single = any(cell.lstrip().startswith("'") for row in usual.rows for cell in row)
+    trials = (
+        Trial.of(file, Dialect(separator, quote, escape, spaced))
+        for quote in ("\"'" if opens_single else '"')
+        for escape, spaced in ((None, False), (None, True), ("\\", False))
+    )
+    rivals = [
+        trial
+        for trial in trials
+        if not trial.failures and (trial.dialect.quote == '"' or trial.unwraps(usual))
+    ]
+    return max([usual, *rivals], key=Trial.fit)
 
 
 def find_dialect(
@@ -195,15 +221,15 @@ def find_dialect(
     trials = [best_style(file, separator) for separator in SEPARATORS]
     trials = [trial for trial in trials if trial.width > 1]
     if headed := [trial for trial in trials if trial.has_header(names)]:
-        best = max(headed, key=lambda trial: trial.regularity)
-        if several_columns or best.regularity >= 0.5 or not best.is_prose():
-            return best
-    if not several_columns:
-        if any(len(row) == 1 and name_key(row[0]) in names for t in trials for row in t.rows[:1]):
-            return None
-        least = 0.5 if file.path.suffix.lower() in (".csv", ".tsv") else 0.9
-        trials = [trial for trial in trials if trial.regularity >= least and not trial.is_prose()]
-    trials = [trial for trial in trials if trial.regularity >= 0.3]
+        return max(headed, key=lambda trial: trial.regularity)
+    if several_columns:
+        trials = [t for t in trials if t.regularity >= (0.7 if t.is_prose() else 0.3)]
+    elif any(len(row) == 1 and name_key(row[0]) in names for t in trials for row in t.rows[:1]):
+        return None
+    elif file.path.suffix.lower() in TABLE_SUFFIXES:
+        trials = [t for t in trials if t.regularity >= 0.5 and t.is_plain_table()]
+    else:
+        trials = [t for t in trials if t.regularity >= 0.9 and t.dialect.separator == "\t"]
     return max(trials, key=lambda t: t.regularity - 0.5 * t.is_prose(), default=None)
 
 
@@ -212,31 +238,51 @@ def read_delimited(file: TextFile, trial: Trial | None, notes: list[str]) -> Gri
     return Grid(file.path.name, checked_rows(file, trial or Trial(Dialect(NO_SEPARATOR)), notes))
 
 
+class SeenValues:
+    """The short values of each column, by which a line is known to be a row."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.dialect, self.width, self.spaced = trial.dialect, trial.width, trial.is_prose()
+        self.values: set[tuple[int, str]] = set()
+        for row in trial.rows:
+            self.add(row)
+
+    @staticmethod
+    def marks(cells: list[str]) -> Iterator[tuple[int, str]]:
+        for column, cell in enumerate(cells):
+            if len(cell) < 60 and (value := cell.strip()):
+                # Ids come first and never repeat, but their shape does.
+                yield column, value if column else DIGITS.sub("0", value)
+
+    def add(self, cells: list[str]) -> None:
+        if len(self.values) < MOST_VALUES:
+            self.values.update(self.marks(cells))
+
+    def fits(self, cells: list[str]) -> bool:
+        """Say whether a line's cells are as many as a row's, and not a sentence cut at commas."""
+        in_prose = not self.spaced and Trial(self.dialect, [cells]).is_prose()
+        return len(cells) == self.width and not in_prose
+
+    def are_rows(self, lines: list[str]) -> bool:
+        """Say whether the lines of one quoted cell would each be a row of the table."""
+        rows = [line.rstrip("\r\n").split(self.dialect.separator) for line in lines if line.strip()]
+        if self.width == 1 or not all(map(self.fits, rows)):
+            return False
+        return 2 * sum(not self.values.isdisjoint(self.marks(row)) for row in rows) > len(rows)
+
+
 def checked_rows(file: TextFile, trial: Trial, notes: list[str]) -> Iterator[Row]:
     """Yield the rows, never letting a stray quote mark swallow the ones after it."""
-    dialect, width = trial.dialect, trial.width
-    known = {
-        (column, cell.strip())
-        for row in trial.rows
-        for column, cell in enumerate(row)
-        if 0 < len(cell.strip()) < 100
-    }
-
-    def is_row(line: str) -> bool:
-        cells = line.split(dialect.separator)
-        if len(cells) != width:
-            return False
-        return any((column, cell.strip()) in known for column, cell in enumerate(cells))
-
+    dialect, seen = trial.dialect, SeenValues(trial)
     records, strays, examples = Records(file, dialect), 0, []
     for number, record in enumerate(records, 1):
         cells = record.cells
-        if len(record.lines) > 1 and all(is_row(line) for line in record.lines if line.strip()):
+        if len(record.lines) > 1 and seen.are_rows(record.lines):
             records.keep_first_line()
             cells = None
         if cells is None:
             cells = record.literal(dialect)
-            if len(cells) != width:
+            if not seen.fits(cells):
                 raise GraphtextError(
                     f"{file.path.name}, line {record.line}: a quote mark is not closed, in "
                     f"{quoted(record.lines[0].strip(), 60)}. Close it, and write each quote "
@@ -244,6 +290,7 @@ def checked_rows(file: TextFile, trial: Trial, notes: list[str]) -> Iterator[Row
                 )
             strays += 1
             examples += [str(record.line)] * (strays <= 5)
+        seen.add(cells)
         yield Row(number, cells)
     if strays:
         notes.append(

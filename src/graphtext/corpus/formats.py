@@ -8,7 +8,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits, records, workbook
 from graphtext.corpus.cells import Grid
 from graphtext.corpus.decoding import FORMATS, TextFile, explained
-from graphtext.corpus.delimited import find_dialect, read_delimited
+from graphtext.corpus.delimited import TABLE_SUFFIXES, find_dialect, read_delimited
 from graphtext.corpus.layout import Table, lay_out
 from graphtext.corpus.lines import is_fasttext, read_fasttext, read_lines
 from graphtext.corpus.names import expected_names, named_columns
@@ -24,7 +24,7 @@ OTHER_SIGNATURES = {
     b"SQLite format 3": "a database",
 }
 BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
-JSON_ARRAY = re.compile(r"\[\s*[{\]]")
+JSON_ARRAY = re.compile(r'\[\s*(\{\s*"|\]$)')
 JSON_OBJECT = re.compile(r'\{\s*"[^"]*"\s*:')
 
 
@@ -84,10 +84,10 @@ def text_grid(
             return records.read_json(file, is_array=True)
         if JSON_OBJECT.match(start) or suffix in (".jsonl", ".ndjson", ".json"):
             return records.read_json(file, is_array=False)
-        if is_fasttext(lines):
+        if is_fasttext(lines, suffix in TABLE_SUFFIXES):
             return read_fasttext(file, labelled)
     numbered = any(name.isdecimal() and name != "1" for name in named_columns(options))
     trial = find_dialect(file, options.separator, expected, labelled or numbered)
-    if trial is None and suffix not in (".csv", ".tsv"):
+    if trial is None and suffix not in TABLE_SUFFIXES:
         return read_lines(file)
     return read_delimited(file, trial, notes)

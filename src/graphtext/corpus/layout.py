@@ -6,7 +6,7 @@ from itertools import chain, dropwhile
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Grid, Row, counted, is_figure, listed, quoted, sample_of
-from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key
+from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, TEXT_NAMES, name_key
 from graphtext.corpus.profiles import Profile, value_key, word_count
 
 SAMPLE_ROWS = 1000
@@ -74,7 +74,8 @@ def fitted(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str])
     """Yield rows at the header's width. A longer row is an error, as its cells have slipped."""
     width, blanks, short, first_short = len(header), 0, 0, 0
     for row in rows:
-        if not any(map(str.strip, row.cells)):
+        written_empty = width == 1 and row.cells == [""]  # as "", unlike a blank line
+        if not written_empty and not any(map(str.strip, row.cells)):
             blanks += width == 1
             continue
         yield from (Row(row.number - back, [""]) for back in range(blanks, 0, -1))
@@ -99,26 +100,37 @@ def find_header(
     grid: Grid, rows: list[Row], has_header: bool | None, expected: set[str], notes: list[str]
 ) -> int | None:
     """Return the header's place among `rows`, none of which is empty."""
-    if (named := named_header(rows, expected)) is not None:
-        return named
+    if (at := named_header(rows, expected, titled=grid.unit != "line")) is not None:
+        doubtful = grid.unit == "line" or any(word_count(cell) > 3 for cell in rows[at].cells)
+        if doubtful and not has_header:
+            notes.append(decision(grid, rows[at], is_header=True))
+        return at
     if all(row.filled == 1 for row in rows):
         return 0 if has_header else None
     at = title_length(rows)
     if has_header:
         return at
     verdict = is_header(rows[at], rows[at + 1 :])
-    cells = listed(quoted(cell) for cell in rows[at].cells if cell.strip())
-    where = f"{grid.unit} {rows[at].number} of {grid.name}"
     if verdict is None:
         raise GraphtextError(
-            f"Cannot tell whether {where} is a header or a document: {cells}. "
+            f"Cannot tell whether {shown(grid, rows[at])} is a header or a document. "
             "Say which with --header or --no-header."
         )
-    if verdict:
-        notes.append(f"Took {where} as the header: {cells}. If it is data, use --no-header.")
-        return at
-    notes.append(f"Took {where} as data: {cells}. If it is a header, use --header.")
-    return None
+    notes.append(decision(grid, rows[at], verdict))
+    if at and not verdict:
+        notes.append(f"Kept {shown(grid, rows[0])} as a document. If it is a title, delete it.")
+    return at if verdict else None
+
+
+def shown(grid: Grid, row: Row) -> str:
+    cells = listed(quoted(cell) for cell in row.cells if cell.strip())
+    return f"{grid.unit} {row.number} of {grid.name} ({cells})"
+
+
+def decision(grid: Grid, row: Row, is_header: bool) -> str:
+    if is_header:
+        return f"Took {shown(grid, row)} as the header. If it is data, use --no-header."
+    return f"Took {shown(grid, row)} as data. If it is a header, use --header."
 
 
 def title_length(rows: list[Row]) -> int:
@@ -132,27 +144,38 @@ def column_of(rows: list[Row], index: int) -> Profile:
     return Profile.of([row.cells[index] for row in rows if index < len(row.cells)])
 
 
-def named_header(rows: list[Row], expected: set[str]) -> int | None:
-    """Find the row that holds known headers. 'question' and 'topic' may also be classes."""
-    several_columns = 2 * sum(row.filled > 1 for row in rows) > len(rows)
-    lone = None
-    for at, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        below = [other for other in rows[at + 1 :] if other.cells != row.cells]
-        names = set()
-        for index, key in enumerate(map(name_key, row.cells)):
-            if key in expected or key in ANY_TEXT_NAME or key in ANY_LABEL_NAME:
-                column = column_of(below, index)
-                is_class = value_key(row.cells[index]) in column.values and row.filled > 1
-                if key not in expected and key in ANY_TEXT_NAME and key != "text":
-                    is_class |= column.repeats and not column.is_prose and row.filled > 1
-                names |= set() if is_class else {key}
+def named_header(rows: list[Row], expected: set[str], titled: bool) -> int | None:
+    """Find the row that holds known headers. `titled` allows a title above a single column."""
+    found = {}
+    for at in range(min(len(rows), MOST_TITLE_ROWS)):
+        if names := header_names(rows, at, expected):
+            found[at] = names
         if len(names) > 1:
             return at
-        if names and row.filled == 1:
-            lone = 0 if at == 0 and not several_columns else lone
-        elif names and is_set_apart(rows, at):
+    wide = [at for at in found if rows[at].filled > 1 and is_set_apart(rows, at)]
+    if wide or 2 * sum(row.filled > 1 for row in rows) > len(rows):
+        return next(iter(wide), None)
+    plain = {"text", *expected}
+    for at, names in found.items():
+        if at == 0 or (titled and at <= 4 and (names <= plain or is_set_apart(rows, at))):
             return at
-    return lone
+    return None
+
+
+def header_names(rows: list[Row], at: int, expected: set[str]) -> set[str]:
+    """Return the known headers in a row. 'question' and 'topic' may be classes instead."""
+    row, names = rows[at], set()
+    for index, key in enumerate(map(name_key, row.cells)):
+        if key in expected or key in ANY_TEXT_NAME or key in ANY_LABEL_NAME:
+            column = column_of(
+                [other for other in rows[at + 1 :] if other.cells != row.cells], index
+            )
+            is_class = value_key(row.cells[index]) in column.values
+            if key in TEXT_NAMES[1] - expected:
+                is_class |= column.repeats and not column.is_prose
+            if row.filled == 1 or not is_class:
+                names.add(key)
+    return names
 
 
 def is_set_apart(rows: list[Row], at: int) -> bool:

@@ -11,18 +11,18 @@ FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.IGNORECASE)
 
 
 def read_lines(file: TextFile) -> Grid:
-    rows = (Row(number, [line.rstrip("\r\n")]) for number, line in enumerate(file.lines(), 1))
+    lines = (line.rstrip("\r\n") for line in file.lines())
+    rows = (Row(number, [line] if line else []) for number, line in enumerate(lines, 1))
     return Grid(file.path.name, rows, unit="line")
 
 
-def is_fasttext(lines: list[str]) -> bool:
-    """Say whether a file's first lines, none blank, have a label at either end."""
+def is_fasttext(lines: list[str], may_have_header: bool) -> bool:
+    """Judge a file by its first lines, none of which is blank."""
     labelled = [
-        line
+        any(FASTTEXT_LABEL.match(word) for word in (line, line.rsplit(maxsplit=1)[-1]))
         for line in lines
-        if FASTTEXT_LABEL.match(line) or FASTTEXT_LABEL.match(line.rsplit(maxsplit=1)[-1])
     ]
-    return bool(labelled) and (labelled[0] is lines[0] or 3 * len(labelled) >= len(lines))
+    return any(labelled[:1]) or (not may_have_header and 3 * sum(labelled) > len(lines))
 
 
 def read_fasttext(file: TextFile, labelled: bool) -> Grid:

@@ -34,11 +34,11 @@ SPLIT_WORDS = {
 def name_key(name: str) -> str:
     """Return what spellings of one header share: 'Review_Text:' gives 'review text'."""
     folded = unicodedata.normalize("NFKC", name[:300]).casefold()
-    return " ".join(re.sub(r"[_-]", " ", folded).split()).rstrip(":. ")
+    return " ".join(re.sub(r"[_-]", " ", folded).split()).rstrip(": ")
 
 
 def split_of(word: str) -> str | None:
-    return SPLIT_WORDS.get(re.sub(r" ?(set|data)$", "", name_key(word)))
+    return SPLIT_WORDS.get(re.sub(r"( ?set| ?data)?\.?$", "", name_key(word)))
 
 
 def named_columns(options: ReadOptions) -> list[str]:

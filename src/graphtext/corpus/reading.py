@@ -76,7 +76,7 @@ def read_source(
         )
     if texts is None:
         return Source(read_folder(path, options.encoding, notes))
-    return Source(read_textgcn(path, texts, options.encoding))
+    return Source(read_textgcn(path, texts, options.encoding, notes))
 
 
 def read_table(
@@ -105,6 +105,11 @@ def read_table(
             "origin": origins,
         }
     )
+    if not frame["text"].any():
+        raise GraphtextError(
+            f"{table.name} has no text in {listed(map(columns.title, text))}. {columns.menu()} "
+            "Fill it in, or name another column with --text."
+        )
     if group is not None:
         frame["group"] = [cell.strip() for cell in values(group)]
     if date is not None:
@@ -136,13 +141,8 @@ def text_and_label(
     if training is None or training.label is None:
         text = [columns.named(name, "--text") for name in options.text]
         label = columns.named(options.label, "--label") if options.label else None
-    elif len(header) == len(training.header) and not any(header) and not any(training.header):
-        text, label = list(training.text), training.label
     else:
-        text = columns.all_headed(training.text_names)
-        label = next(iter(columns.all_headed([training.label_name])), None)
-        if not any(header) and len(header) == len(training.header) > 2:
-            text, label = list(training.text), training.label
+        text, label = columns_like(training, columns)
     found = not text or label is None
     text = text or [columns.text([*taken, label])]
     label = columns.label([*taken, *text]) if label is None else label
@@ -151,12 +151,22 @@ def text_and_label(
             f"In {columns.table.name}, {columns.title(label)} cannot be both the text and the "
             f"label. {columns.menu()} Give --text and --label different columns."
         )
-    if found and (len(header) > 2 or not any(header)):
+    if found and (len(header) > 2 or not any(header) or training is not None):
         notes.append(
             f"In {columns.table.name} the text is {listed(map(columns.title, text))} and the "
             f"label is {columns.title(label)}. Choose others with --text and --label."
         )
     return text, label
+
+
+def columns_like(training: Source, columns: Columns) -> tuple[list[int], int | None]:
+    """Return the test file's match for the training file's columns, as far as it has one."""
+    ours, theirs = columns.table.header, training.header
+    # Against a headed file, two bare columns are told apart more safely by content.
+    if not any(ours) and len(ours) == len(theirs) and (len(ours) > 2 or not any(theirs)):
+        return list(training.text), training.label
+    label = columns.all_headed([training.label_name])
+    return columns.all_headed(training.text_names), label[0] if label else None
 
 
 def unasked_split(columns: Columns, taken: list[int], notes: list[str]) -> int | None:

@@ -97,6 +97,12 @@ def parquet_file(path: Path) -> Iterator[pq.ParquetFile]:
         ) from error
 
 
+def values_of(column: pa.Array) -> list[Any]:
+    if pa.types.is_float32(column.type):  # widened directly, 0.1 would be 0.10000000149
+        column = column.cast(pa.string()).cast(pa.float64())
+    return column.to_pylist()
+
+
 def read_parquet(path: Path, in_memory: bool) -> Grid:
     with parquet_file(path) as file:
         header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
@@ -111,7 +117,7 @@ def read_parquet(path: Path, in_memory: bool) -> Grid:
         number = 0
         with parquet_file(path) as file:
             for batch in file.iter_batches(batch_rows, columns=header, use_threads=False):
-                for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                for values in zip(*map(values_of, batch.columns), strict=True):
                     number += 1
                     yield Row(number, list(map(cell_text, values)))
 

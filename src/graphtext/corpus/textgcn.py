@@ -17,10 +17,13 @@ def texts_beside(index: Path) -> Path | None:
     return texts if index.suffix.lower() == ".txt" and texts.is_file() else None
 
 
-def read_textgcn(index: Path, texts: Path, encoding: str | None = None) -> pd.DataFrame:
+def read_textgcn(
+    index: Path, texts: Path, encoding: str | None = None, notes: list[str] | None = None
+) -> pd.DataFrame:
     """Pair each `id<TAB>split<TAB>label` line of `index` with the same line of `texts`."""
-    entries = [line for line in lines_of(index, encoding) if line]
-    documents = lines_of(texts, encoding)
+    notes = [] if notes is None else notes
+    entries = [line for line in lines_of(index, encoding, notes) if line]
+    documents = lines_of(texts, encoding, notes)
     while len(documents) > len(entries) and not documents[-1]:
         documents.pop()
     if not entries:
@@ -28,25 +31,26 @@ def read_textgcn(index: Path, texts: Path, encoding: str | None = None) -> pd.Da
     if len(documents) != len(entries):
         raise GraphtextError(
             f"{index} lists {counted(len(entries), 'document')}, but {texts} has "
-            f"{counted(len(documents), 'line')}. Put each document on one line, in the same order."
+            f"{counted(len(documents), 'line')}. Give each document one line in both, "
+            "in the same order, and end lines with a line feed."
         )
     rows = []
     for number, (entry, text) in enumerate(zip(entries, documents, strict=True), 1):
         origin = f"{index.name}, line {number}"
-        fields = entry.split("\t")
+        fields = [field.strip('" ') for field in entry.split("\t")]
         if len(fields) not in (2, 3):
             raise GraphtextError(
                 f"{origin} is {quoted(entry)}. In the TextGCN layout each line has an id, "
                 "a split and a label, with tabs between them."
             )
         limits.check_length(origin, len(text))
-        label = fields[2].strip() if len(fields) == 3 else ""
+        label = fields[2] if len(fields) == 3 else ""
         rows.append((text, label, TEST if "test" in fields[1].lower() else TRAIN, origin))
     return pd.DataFrame(rows, columns=["text", "label", "split", "origin"])
 
 
-def lines_of(path: Path, encoding: str | None) -> list[str]:
+def lines_of(path: Path, encoding: str | None, notes: list[str]) -> list[str]:
     with explained(path):
         limits.check_size(path.name, path.stat().st_size, limits.MAX_BYTES)
     # Only \n ends a line: documents hold form feeds, lone \r and the like.
-    return [line.strip() for line in TextFile.at(path, encoding, []).lines(newline="\n")]
+    return [line.strip() for line in TextFile.at(path, encoding, notes).lines(newline="\n")]

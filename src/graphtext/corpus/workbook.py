@@ -48,8 +48,12 @@ def read_workbook(path: Path, sheet: str | None, expected: set[str], notes: list
                 f"Give --sheet one of: {listed(map(quoted, names), 30)}."
             )
         values = values_of(chosen)
-    rows = (Row(number, list(map(cell_text, row))) for number, row in enumerate(values, 1))
+    rows = (Row(number, list(map(displayed, row))) for number, row in enumerate(values, 1))
     return Grid(path.name if len(names) == 1 else f"{path.name}, sheet {chosen.name}", rows)
+
+
+def displayed(value: Any) -> str:
+    return str(value).upper() if isinstance(value, bool) else cell_text(value)
 
 
 def has_sheet(path: Path, sheet: str) -> bool:
