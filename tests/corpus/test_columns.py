@@ -176,3 +176,14 @@ def test_a_test_file_follows_the_training_file(tmp_path, table, name, rows):
     assert pairs(corpus) == [*ROWS, ("It broke again today", "tech")]
     assert corpus.rows["split"].tolist() == [""] * 8 + ["test"]
     assert corpus.rows.index.tolist() == list(range(9))
+
+
+def test_a_survey_question_above_the_answers_is_asked_about(tmp_path):
+    path = save(tmp_path / "data.csv", [("What did you think of us?", "Mood"), *ROWS * 3])
+    with pytest.raises(GraphtextError, match="--header or --no-header"):
+        read(path)
+
+
+def test_short_repeated_texts_beside_numbered_classes(tmp_path):
+    rows = [("good film", "1"), ("bad film", "0")] * 2
+    assert pairs(read(save(tmp_path / "data.csv", [("a", "b"), *rows]))) == rows

@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import random
+import time
 
 import openpyxl
 import pandas as pd
@@ -289,3 +290,13 @@ def test_limits(tmp_path, monkeypatch, suffix, limit):
 def test_real_files_need_no_flags(name, rows, classes):
     table = read(shared(f"corpora/{name}")).rows
     assert (len(table), table["label"].nunique()) == (rows, classes)
+
+
+@pytest.mark.parametrize(
+    "body", ['a","b\n' * 20_000, f'"a"{" " * 300_000}x,b\n'], ids=["reopened", "padded"]
+)
+def test_runs_of_stray_quote_marks_are_read_in_linear_time(tmp_path, body):
+    path = write(tmp_path / "data.csv", delimited(CLEAN) + body)
+    start = time.process_time()
+    assert len(read(path).rows) == len(ROWS) + body.count("\n")
+    assert time.process_time() - start < 10

@@ -142,3 +142,10 @@ def test_standard_output(capsys):
     with csv_writer(None) as writer:
         writer.writerow(["é", "=1"])
     assert capsys.readouterr().out == "é,'=1\r\n"
+
+
+def test_a_title_that_holds_the_separator(tmp_path):
+    path = write(
+        tmp_path / "new.csv", "Export, March\n" + delimited([("id", "text"), *enumerate(TEXTS)])
+    )
+    assert streamed(path)[2] == TEXTS

@@ -81,8 +81,9 @@ class Columns:
         prose = [index for index in wordy if profiles[index].is_prose]
         varied = [i for i in wordy if not profiles[i].repeats and profiles[i].codes < 0.8]
         labels = self.known(LABEL_NAMES, free)
-        # Short texts that repeat are classes, unless another column is known to hold those.
-        short = wordy if labels else []
+        # Short texts that repeat are classes, unless another column seems to hold those.
+        numbered = any(profiles[i].repeats and not profiles[i].dates for i in {*full} - {*wordy})
+        short = wordy if labels or numbered else []
         by_content = [
             [index for index in found if index not in labels]
             for found in ([index for index in prose if index in varied], prose, varied, short)

@@ -133,21 +133,37 @@ class Records:
     """A file's records. One that does not parse uses up only its first line."""
 
     def __init__(self, file: TextFile, dialect: Dialect) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_CHARACTERS))
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_CHARACTERS))
         self.dialect = dialect
         self.source = file.lines()
         self.returned: deque[str] = deque()
         self.taken: list[str] = []
-        self.padding = re.compile(rf"(?<={dialect.quote}) +(?={re.escape(dialect.separator)}|\s*$)")
+        self.characters = 0  # in `taken`
+        self.rereads = 0  # lines that may yet be read again, which keeps the time linear
+        self.padding = re.compile(
+            rf"(?<={dialect.quote}) ++(?={re.escape(dialect.separator)}|\s*$)"
+        )
+
+    @property
+    def overran(self) -> bool:
+        return self.characters > 2 * limits.MAX_CHARACTERS
 
     def feed(self) -> Iterator[str]:
-        while (line := self.returned.popleft() if self.returned else next(self.source, "")) != "":
+        while not (self.taken and (self.overran or self.rereads < 0)):
+            if self.returned:
+                line = self.returned.popleft()
+            elif line := next(self.source, ""):
+                self.rereads += 10
+            else:
+                return
             self.taken.append(line)
+            self.characters += len(line)
             yield line
 
     def keep_first_line(self) -> None:
         """Have the latest record's other lines read again, as records of their own."""
         self.returned.extendleft(reversed(self.taken[1:]))
+        self.rereads -= len(self.taken) - 1
         self.taken = self.taken[:1]
 
     def unpadded(self) -> list[str] | None:
@@ -160,7 +176,7 @@ class Records:
     def __iter__(self) -> Iterator[Record]:
         line, reader = 1, self.dialect.parse(self.feed())
         while True:
-            self.taken = []
+            self.taken, self.characters = [], 0
             cells: list[str] | None
             try:
                 cells = next(reader)
@@ -224,7 +240,7 @@ def find_dialect(
         return max(headed, key=lambda trial: trial.regularity)
     if several_columns:
         trials = [t for t in trials if t.regularity >= (0.7 if t.is_prose() else 0.3)]
-    elif any(len(row) == 1 and name_key(row[0]) in names for t in trials for row in t.rows[:1]):
+    elif any(len(row) == 1 and name_key(row[0]) in names for t in trials for row in t.rows[:3]):
         return None
     elif file.path.suffix.lower() in TABLE_SUFFIXES:
         trials = [t for t in trials if t.regularity >= 0.5 and t.is_plain_table()]
@@ -283,10 +299,11 @@ def checked_rows(file: TextFile, trial: Trial, notes: list[str]) -> Iterator[Row
         if cells is None:
             cells = record.literal(dialect)
             if not seen.fits(cells):
+                reach = f" within the limit of {limits.MAX_CHARACTERS:,} characters"
                 raise GraphtextError(
-                    f"{file.path.name}, line {record.line}: a quote mark is not closed, in "
-                    f"{quoted(record.lines[0].strip(), 60)}. Close it, and write each quote "
-                    f"mark inside a quoted cell twice ({dialect.quote * 2})."
+                    f"{file.path.name}, line {record.line}: a quote mark is not closed"
+                    f"{reach if records.overran else ''}: {quoted(record.lines[0].strip(), 60)}. "
+                    f"Close it, and double each one inside a quoted cell ({dialect.quote * 2})."
                 )
             strays += 1
             examples += [str(record.line)] * (strays <= 5)

@@ -152,12 +152,15 @@ def named_header(rows: list[Row], expected: set[str], titled: bool) -> int | Non
             found[at] = names
         if len(names) > 1:
             return at
-    wide = [at for at in found if rows[at].filled > 1 and is_set_apart(rows, at)]
-    if wide or 2 * sum(row.filled > 1 for row in rows) > len(rows):
-        return next(iter(wide), None)
     plain = {"text", *expected}
+    several_columns = 2 * sum(row.filled > 1 for row in rows) > len(rows)
     for at, names in found.items():
-        if at == 0 or (titled and at <= 4 and (names <= plain or is_set_apart(rows, at))):
+        is_plain = at <= 4 and names <= plain
+        if rows[at].filled > 1 and (is_plain or is_set_apart(rows, at)):
+            return at
+    for at, names in found.items():
+        under_title = titled and at <= 4 and (names <= plain or is_set_apart(rows, at))
+        if not several_columns and (at == 0 or under_title):
             return at
     return None
 
@@ -197,13 +200,14 @@ def is_header(row: Row, below: list[Row]) -> bool | None:
         elif column.figures == 1 or (column.codes == 1 and not Profile.of([cell]).codes):
             misfits += 1
         elif column.repeats and not column.is_prose:
-            odd_class += 1
+            # A class of its own is more suspect where many rows show no other like it.
+            odd_class += 2 if len(below) >= 20 and min(column.values.values()) > 1 else 1
         elif column.is_prose:
             sentence |= word_count(cell) >= 3
             short_name |= word_count(cell) <= 2 and cell[-1] not in ".!?。！？"
     if fits != misfits:
         return misfits > fits
-    if not below or (sentence and not short_name and not odd_class):
+    if not below:
         return False
     if short_name and not sentence:
         return True
