@@ -1,1 +1,27 @@
+"""Graph neural networks that turn labelled text into a classifier."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from graphtext.classifier.folder import load
+    from graphtext.classifier.model import Classifier
+    from graphtext.core.errors import GraphtextError
+    from graphtext.estimators import GraphTextClassifier
+
 __version__ = "0.1.0"
+__all__ = ["Classifier", "GraphTextClassifier", "GraphtextError", "load"]
+
+# Imported on first use, so that `graphtext --help` and a saved model load nothing they do not need.
+_HOMES = {
+    "Classifier": "classifier.model",
+    "GraphTextClassifier": "estimators",
+    "GraphtextError": "core.errors",
+    "load": "classifier.folder",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphtext' has no attribute '{name}'")
+    return resolve_name(f"graphtext.{_HOMES[name]}:{name}")

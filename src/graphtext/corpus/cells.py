@@ -9,13 +9,11 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-import regex
+from graphtext.core.printing import printable
 
 NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?%?")
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T].{0,25})?")
 SURROGATE = re.compile("[\ud800-\udfff]")
-# Terminal controls, line breaks, and the marks that reverse the direction of text.
-CONTROL = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]")
 
 
 class Row(NamedTuple):
@@ -77,11 +75,6 @@ def cell_text(value: Any) -> str:
 def is_figure(cell: str) -> bool:
     """Say whether a cell is a number or a date, and so neither prose nor a header."""
     return len(cell) < 50 and bool(NUMBER.fullmatch(cell) or DATE.fullmatch(cell))
-
-
-def printable(text: str) -> str:
-    """Return text that a terminal shows on one line and does not act on."""
-    return CONTROL.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
 def quoted(text: str, width: int = 40) -> str:

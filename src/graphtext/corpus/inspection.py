@@ -6,7 +6,8 @@ from hashlib import blake2b
 from typing import Any
 
 from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import counted, listed, printable, quoted
+from graphtext.core.printing import printable
+from graphtext.corpus.cells import counted, listed, quoted
 from graphtext.corpus.labels import check_trainable
 from graphtext.corpus.table import TEST, Corpus, duplicate_key
 

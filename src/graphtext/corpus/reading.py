@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,7 +21,15 @@ from graphtext.corpus.table import TEST, Corpus, ReadOptions
 from graphtext.corpus.textgcn import read_textgcn, texts_beside
 from graphtext.corpus.workbook import has_sheet
 
-DEFAULTS = ReadOptions()
+
+class Known(NamedTuple):
+    """Headers that a model was trained from. A file that has them needs no flags."""
+
+    text: tuple[str, ...] = ()
+    label: str | None = None
+
+
+DEFAULTS, UNKNOWN = ReadOptions(), Known()
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,12 @@ class Source:
         return "" if self.label is None else self.header[self.label]
 
 
-def read_corpus(path: Path, options: ReadOptions = DEFAULTS, test: Path | None = None) -> Corpus:
+def read_corpus(
+    path: Path, options: ReadOptions = DEFAULTS, test: Path | None = None, known: Known = UNKNOWN
+) -> Corpus:
     """Read a labelled file or folder. The rows of `test` follow, as the test set."""
     notes: list[str] = []
-    source = read_source(path, options, notes)
+    source = read_source(path, options, notes, known=known)
     rows = source.rows
     if test is not None:
         with explained(test):
@@ -60,13 +71,22 @@ def read_corpus(path: Path, options: ReadOptions = DEFAULTS, test: Path | None =
 
 
 def read_source(
-    path: Path, options: ReadOptions, notes: list[str], training: Source | None = None
+    path: Path,
+    options: ReadOptions,
+    notes: list[str],
+    training: Source | None = None,
+    known: Known = UNKNOWN,
 ) -> Source:
     with explained(path):
         is_folder, texts = path.is_dir(), texts_beside(path)
     if not is_folder and texts is None:
-        headers = (*training.text_names, training.label_name) if training else ()
-        table = open_table(path, options, notes, True, tuple(filter(None, headers)))
+        text, label = (training.text_names, training.label_name) if training else known
+        table = open_table(path, options, notes, True, tuple(filter(None, (*text, label))))
+        present = Columns(table, table.sample).all_headed
+        if known.text and not options.text and present(known.text):
+            options = replace(options, text=known.text)
+        if known.label and not options.label and present([known.label]):
+            options = replace(options, label=known.label)
         return read_table(table, options, notes, training)
     if options.date or options.group or (training is None and named_columns(options)):
         raise GraphtextError(

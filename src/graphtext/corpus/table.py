@@ -1,5 +1,6 @@
 """The one table that every source is read into, and the options for reading a user's file."""
 
+import hashlib
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -51,6 +52,11 @@ class Corpus:
     @property
     def has_test_set(self) -> bool:
         return bool((self.rows["split"] == TEST).any())
+
+    def identity(self) -> object:
+        """Return JSON-ready facts that change whenever the corpus does."""
+        rows = pd.util.hash_pandas_object(self.rows, index=False).to_numpy()
+        return {**vars(self), "rows": hashlib.sha256(rows.tobytes()).hexdigest()}
 
 
 def duplicate_key(text: str) -> str:

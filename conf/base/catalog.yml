@@ -1,0 +1,165 @@
+# Every entry but `corpus` is versioned: FILEPATH/VERSION/ appears whole or not at all.
+# `corpus` takes its name and columns from the parameters, which are their one source.
+
+corpus:
+  type: graphtext.platform.corpus_dataset.CorpusDataset
+  path: data/01_raw
+  metadata: {kedro-viz: {layer: raw}}
+
+texts:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/02_intermediate/texts
+  metadata: {kedro-viz: {layer: intermediate}}
+
+training_labels:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/02_intermediate/training_labels
+  metadata: {kedro-viz: {layer: intermediate}}
+
+answers:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/02_intermediate/answers
+  metadata: {kedro-viz: {layer: intermediate}}
+
+corpus_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/02_intermediate/corpus_summary
+  metadata: {kedro-viz: {layer: intermediate}}
+
+tokens:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.text.vocabulary.Tokens
+  filepath: data/03_primary/tokens
+  metadata: {kedro-viz: {layer: primary}}
+
+dependencies:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/03_primary/dependencies
+  metadata: {kedro-viz: {layer: primary}}
+
+word_vectors:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/04_feature/word_vectors
+  metadata: {kedro-viz: {layer: feature}}
+
+lstm:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.results.TrainedLstm
+  filepath: data/04_feature/lstm
+  metadata: {kedro-viz: {layer: feature}}
+
+lstm_history:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/04_feature/lstm_history
+  metadata: {kedro-viz: {layer: feature}}
+
+"{name}_graph":
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.word_graph.WordGraph
+  filepath: data/04_feature/{name}_graph
+  metadata: {kedro-viz: {layer: feature}}
+
+tensor:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.tensor.GraphTensor
+  filepath: data/05_model_input/tensor
+  metadata: {kedro-viz: {layer: model_input}}
+
+graph_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/05_model_input/graph_summary
+  metadata: {kedro-viz: {layer: model_input}}
+
+fits:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.results.Fits
+  filepath: data/06_models/fits
+  metadata: {kedro-viz: {layer: models}}
+
+test_predictions:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/07_model_output/test_predictions
+  metadata: {kedro-viz: {layer: model_output}}
+
+baseline_predictions:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/07_model_output/baseline_predictions
+  metadata: {kedro-viz: {layer: model_output}}
+
+metrics:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/08_reporting/metrics
+  metadata: {kedro-viz: {layer: reporting}}
+
+model:
+  type: graphtext.platform.datasets.ModelDataset
+  filepath: data/08_reporting/model
+  metadata: {kedro-viz: {layer: reporting}}
+
+predictions:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/08_reporting/predictions
+  metadata: {kedro-viz: {layer: reporting}}
+
+confusion_matrix:
+  type: graphtext.platform.datasets.PlotDataset
+  filepath: data/08_reporting/confusion_matrix
+  metadata: {kedro-viz: {layer: reporting}}
+
+learning_curves:
+  type: graphtext.platform.datasets.PlotDataset
+  filepath: data/08_reporting/learning_curves
+  metadata: {kedro-viz: {layer: reporting}}
+
+calibration:
+  type: graphtext.platform.datasets.PlotDataset
+  filepath: data/08_reporting/calibration
+  metadata: {kedro-viz: {layer: reporting}}
+
+report:
+  type: graphtext.platform.datasets.PageDataset
+  filepath: data/08_reporting/report
+  metadata: {kedro-viz: {layer: reporting}}
+
+# The refit on every labelled row, after the score is taken.
+
+all_rows.training_labels:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/02_intermediate/all_rows.training_labels
+  metadata: {kedro-viz: {layer: intermediate}}
+
+all_rows.tokens:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.text.vocabulary.Tokens
+  filepath: data/03_primary/all_rows.tokens
+  metadata: {kedro-viz: {layer: primary}}
+
+all_rows.word_vectors:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/04_feature/all_rows.word_vectors
+  metadata: {kedro-viz: {layer: feature}}
+
+"all_rows.{name}_graph":
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.word_graph.WordGraph
+  filepath: data/04_feature/all_rows.{name}_graph
+  metadata: {kedro-viz: {layer: feature}}
+
+all_rows.tensor:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.tensor.GraphTensor
+  filepath: data/05_model_input/all_rows.tensor
+  metadata: {kedro-viz: {layer: model_input}}
+
+all_rows.graph_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/05_model_input/all_rows.graph_summary
+  metadata: {kedro-viz: {layer: model_input}}
+
+all_rows.fits:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.results.Fits
+  filepath: data/06_models/all_rows.fits
+  metadata: {kedro-viz: {layer: models}}

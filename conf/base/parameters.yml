@@ -1,0 +1,61 @@
+# Each parameter is explained in docs/configuration.md. The model's are in recipes/.
+
+corpus: pydocs        # a name in corpora/, or the path of your data
+test: null            # the path of a test set
+recipe: tuned         # a name in recipes/
+seed: 0
+seeds: 1
+device: auto
+transductive: false   # true lets test documents, without their labels, join the graphs
+refit_on_all: true    # if we made the test split: score, then train on it too
+reuse: true
+
+read:
+  text: []
+  label: null
+  split: null
+  date: null
+  group: null
+  sheet: null
+  separator: null
+  encoding: null
+  header: null
+  date_format: null
+
+split:
+  seed: 0
+  test_fraction: 0.2
+  validation_fraction: 0.1
+
+tokens:
+  cleaning: unicode
+  drop_stop_words: false
+  min_count: null     # null follows the corpus's size
+
+parser: spacy         # a name in `parsers`, or an import path
+parsing:
+  model: en_core_web_sm
+parsers:
+  spacy: graphtext.text.spacy_parser.SpacyParser
+
+vectors: en_core_web_md
+lstm:
+  seed: 0
+  hidden: 300
+  dropout: 0.3
+  learning_rate: 0.003
+  epochs: 4
+  patience: 2
+  batch_size: 32
+  longest: 128
+
+sequential:
+  window: 20
+semantic:
+  segment: 256
+
+builders:
+  sequential: graphtext.graphs.sequential.sequential_graph
+  syntactic: graphtext.graphs.syntactic.syntactic_graph
+  semantic: graphtext.pipelines.semantic.nodes.mine_semantic_graph
+options: {}           # settings of your own builders, by graph name

@@ -1,0 +1,29 @@
+# TensorGCN with the settings of Liu et al. (2020).
+graphs: [sequential, syntactic, semantic]
+syntactic:
+  weighting: ratio
+semantic:
+  weighting: ratio
+  threshold: 0.05       # the paper gives none; this is its authors' code's
+tensor:
+  layout: joint
+  neighbours: null
+model:
+  hidden: 200
+  dropout: 0.5
+  hidden_dropout: 0.5
+  slope: 0.2
+  last_activation: true
+  exchange: true
+  shared_weights: false
+  merge: null
+training:
+  loss: cross_entropy
+  optimizer: adam
+  learning_rate: 0.002
+  weight_decay: 5.0e-6
+  epochs: 1000
+  patience: 10
+  graph_weights: [1]
+  refit: false
+  class_weight: null

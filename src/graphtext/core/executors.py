@@ -1,0 +1,44 @@
+"""Shards of work spread over this machine's cores. Results come back in the shards' order."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from joblib import Parallel, cpu_count, delayed
+
+Shard = TypeVar("Shard")
+Result = TypeVar("Result")
+
+
+def map_in_threads(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
+    """For compiled work that releases the interpreter's lock."""
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        yield from pool.map(work, shards)
+
+
+def map_in_processes(
+    work: Callable[[Shard], Result], shards: Iterable[Shard], most_workers: int
+) -> Iterator[Result]:
+    """For Python work. With one worker it runs in this process."""
+    pool = Parallel(
+        n_jobs=max(1, min(most_workers, cpu_count())),
+        return_as="generator",
+        idle_worker_timeout=2,
+        initializer=_exit_with,
+        initargs=(os.getpid(),),
+    )
+    yield from pool(delayed(work)(shard) for shard in shards)
+
+
+def _exit_with(parent: int) -> None:
+    """End this worker when the run that started it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

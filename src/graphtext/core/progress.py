@@ -1,0 +1,62 @@
+"""Progress of long work: a bar on a terminal, an occasional line anywhere else."""
+
+import logging
+import sys
+import time
+from types import TracebackType
+from typing import Self
+
+from tqdm import tqdm
+
+from graphtext.core.printing import printable_lines
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 10.0
+
+
+def show_progress() -> None:
+    """Print graphtext's messages, plainly, on standard error."""
+    logger = logging.getLogger("graphtext")
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    if not logger.handlers:
+        logger.addHandler(_StandardError())
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + printable_lines(record.getMessage()), file=sys.stderr)
+
+
+class Progress:
+    """Counts `unit`s towards `total`. Silent unless the `graphtext` logger shows INFO."""
+
+    def __init__(self, description: str, total: int | None, unit: str) -> None:
+        self._description, self._total, self._unit = description, total, unit
+        self._done = 0
+        self._last_line = time.monotonic()
+        self._bar = None
+        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+            self._bar = tqdm(desc=f"  {description}", total=total, unit=f" {unit}", leave=False)
+
+    def advance(self, steps: int = 1, status: str = "") -> None:
+        self._done += steps
+        if self._bar is not None:
+            self._bar.set_postfix_str(status, refresh=False)
+            self._bar.update(steps)
+        elif time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            total = "" if self._total is None else f" of {self._total:,}"
+            count = f"{self._done:,}{total} {self._unit}"
+            log.info("  %s: %s%s", self._description, count, status and f", {status}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        if self._bar is not None:
+            self._bar.close()

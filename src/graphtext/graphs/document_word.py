@@ -1,0 +1,37 @@
+"""Weights of the edges between documents and words."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from graphtext.graphs.settings import Layout
+
+
+def inverse_document_frequency(counts: csr_array) -> np.ndarray:
+    """Return log(documents / documents with the word), unsmoothed."""
+    holding = np.bincount(counts.indices, minlength=counts.shape[1])
+    return np.log(counts.shape[0] / np.maximum(holding, 1)).astype(np.float32)
+
+
+def weigh_documents(counts: csr_array, idf: np.ndarray, layout: Layout) -> csr_array:
+    """Return each document's row.
+
+    `joint`: count x idf. `words`: (1 + log count) x (1 + idf), scaled to unit length.
+    """
+    if layout == "joint":
+        weights = counts.data * idf[counts.indices]
+    else:
+        weights = (1 + np.log(counts.data)) * (1 + idf[counts.indices])
+        document = entry_rows(counts)
+        weights = weights / np.sqrt(np.bincount(document, weights**2))[document]
+    return with_values(counts, weights)
+
+
+def entry_rows(matrix: csr_array) -> np.ndarray:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
+    """Return a matrix that shares `matrix`'s pattern and holds `values`."""
+    values = values.astype(np.float32, copy=False)
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

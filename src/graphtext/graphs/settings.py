@@ -1,0 +1,32 @@
+"""Settings of the graph builders. `docs/configuration.md` explains each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from graphtext.core.settings import within
+
+Weighting = Literal["ratio", "ppmi"]
+Layout = Literal["joint", "words"]
+
+
+@dataclass(frozen=True)
+class SequentialSettings:
+    window: int = within(ge=2, le=1000)
+
+
+@dataclass(frozen=True)
+class SyntacticSettings:
+    weighting: Weighting
+
+
+@dataclass(frozen=True)
+class SemanticSettings:
+    weighting: Weighting
+    threshold: float = within(ge=-1, lt=1)
+    segment: int = within(ge=2, le=4096)
+
+
+@dataclass(frozen=True)
+class TensorSettings:
+    layout: Layout
+    neighbours: int | None = within(ge=1)

@@ -1,0 +1,50 @@
+"""What training leaves behind. Importing this does not import torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphtext.models.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class TrainedLstm:
+    words: list[str]
+    weights: dict[str, np.ndarray]
+
+    def preview(self) -> dict[str, list[object]]:
+        shapes: list[object] = [str(weight.shape) for weight in self.weights.values()]
+        return {"weight": list(self.weights), "shape": shapes}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the validation documents decided."""
+
+    graph_weight: float
+    epochs: int
+    temperature: float
+    validation_loss: float
+    validation_accuracy: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One seed's TensorGCN. `history` has a value per epoch, from before any refit."""
+
+    seed: int
+    choices: Choices
+    history: dict[str, list[float]]
+    scorer: Scorer
+    scores: np.ndarray  # the network's own, for every document of the graph
+
+
+@dataclass(frozen=True)
+class Fits:
+    classes: list[str]
+    device: str
+    seeds: list[Fit]
+
+    def preview(self) -> dict[str, list[object]]:
+        lines = [{"seed": fit.seed, **vars(fit.choices)} for fit in self.seeds]
+        return {column: [line[column] for line in lines] for column in lines[0]}

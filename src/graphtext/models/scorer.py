@@ -1,0 +1,84 @@
+"""A trained TensorGCN reduced to what an unseen document needs. Runs on NumPy alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from graphtext.graphs.document_word import weigh_documents
+
+Activation = Callable[[np.ndarray], np.ndarray]
+
+
+def exchange(h: Any, weight: Any) -> Any:
+    """Equation 8 before its activation, for arrays or tensors: out_g = Σ_{k ≠ g} H_k W_k.
+
+    The paper indexes W by node, which would be billions of weights. Here each graph has one.
+    """
+    messages = h @ weight
+    return messages.sum(0) - messages
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """The two layers of a `joint` network, seen from a new document joined to its words.
+
+    This is an approximation: the document has no learned input, and it changes no word.
+    """
+
+    inputs: np.ndarray  # [r, words, hidden]: each word's first-layer message
+    outputs: np.ndarray  # [r, words, classes]: and its second-layer one
+    own: np.ndarray  # [r, hidden, classes]: for the document's message to itself
+    exchange1: np.ndarray | None
+    exchange2: np.ndarray | None
+    slope: float
+    last_activation: bool
+
+    def propagate(self, rows: csr_array, degrees: np.ndarray, activate: Activation) -> np.ndarray:
+        loop = (1 / degrees).astype(np.float32)[:, None]  # the normalised self-loop
+        h = activate(np.stack([rows @ table for table in self.inputs]) * loop**0.5)
+        if self.exchange1 is not None:
+            h = activate(exchange(h, self.exchange1))
+        z = np.stack([rows @ table for table in self.outputs]) * loop**0.5 + h @ self.own * loop
+        last = activate if self.last_activation else np.asarray
+        z = last(z)
+        if self.exchange2 is not None:
+            z = last(exchange(z, self.exchange2))
+        return z.mean(0)
+
+    def leaky(self, x: np.ndarray, sign_of: np.ndarray) -> np.ndarray:
+        return np.where(sign_of > 0, x, np.float32(self.slope) * x)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Either one words x classes `table`, which is exact, or an `attachment`."""
+
+    idf: np.ndarray
+    bias: np.ndarray
+    table: np.ndarray | None = None
+    attachment: Attachment | None = None
+
+    def scores(self, counts: csr_array) -> np.ndarray:
+        """Word counts [documents, words] -> scores [documents, classes]."""
+        net = self.attachment
+        if net is None:
+            return weigh_documents(counts, self.idf, "words") @ self.table + self.bias
+        rows = weigh_documents(counts, self.idf, "joint")
+        return net.propagate(rows, 1 + rows.sum(axis=1), lambda x: net.leaky(x, x)) + self.bias
+
+    def shares(self, counts: csr_array) -> np.ndarray:
+        """Split one document's scores, less the bias, among its words: [its words, classes].
+
+        The shares add up exactly. In a network, every word meets each activation at the slope
+        that the whole document gave it.
+        """
+        net = self.attachment
+        row = weigh_documents(counts, self.idf, "words" if net is None else "joint")
+        alone = csr_array((row.data, row.indices, np.arange(row.nnz + 1)), (row.nnz, row.shape[1]))
+        if net is None:
+            return alone @ self.table
+        degrees = np.full(row.nnz, 1 + row.sum())
+        return net.propagate(alone, degrees, lambda x: net.leaky(x, x.sum(1, keepdims=True)))

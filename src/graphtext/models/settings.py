@@ -1,0 +1,43 @@
+"""Settings of the models and their training. `docs/configuration.md` explains each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from graphtext.core.settings import seed_field, within
+
+
+@dataclass(frozen=True)
+class LstmSettings:
+    seed: int = seed_field()
+    hidden: int = within(ge=1, le=4096)
+    dropout: float = within(ge=0, lt=1)
+    learning_rate: float = within(gt=0)
+    epochs: int = within(ge=1)
+    patience: int = within(ge=1)
+    batch_size: int = within(ge=1)
+    longest: int = within(ge=1)
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    exchange: bool
+    shared_weights: bool
+    merge: Literal["attention", "max", "mean"] | None
+    last_activation: bool
+    hidden: int = within(ge=1, le=4096)
+    dropout: float = within(ge=0, lt=1)
+    hidden_dropout: float = within(ge=0, lt=1)
+    slope: float = within(ge=0, le=1)
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    loss: Literal["squared_hinge", "cross_entropy"]
+    optimizer: Literal["nesterov", "adam"]
+    class_weight: Literal["balanced"] | None
+    refit: bool
+    graph_weights: tuple[float, ...]
+    learning_rate: float = within(gt=0)
+    weight_decay: float = within(ge=0)
+    epochs: int = within(ge=1)
+    patience: int = within(ge=1)

@@ -1,0 +1,126 @@
+"""Sparse x dense products with gradients: a compiled kernel on the CPU, torch's elsewhere."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Adjacency:
+    """A CSR matrix beside its transpose, which the backward pass needs.
+
+    With learned edges, `values` is the differentiable copy of the matrix's entries, and `edges`
+    says which learned edge each entry of the matrix and of the transpose is.
+    """
+
+    matrix: Tensor
+    transposed: Tensor
+    values: Tensor | None = None
+    edges: tuple[Tensor, Tensor] | None = None
+
+    @classmethod
+    def of(cls, matrix: csr_array, device: torch.device, symmetric: bool = False) -> "Adjacency":
+        forward = _to_torch(matrix, device)
+        return cls(forward, forward if symmetric else _to_torch(matrix.T.tocsr(), device))
+
+    @classmethod
+    def learned(cls, edge_numbers: csr_array, device: torch.device) -> "Adjacency":
+        """From a matrix whose entries number learned edges from 1. Fill it with `filled`."""
+        pair = (edge_numbers, edge_numbers.T.tocsr())
+        matrix, transposed = (_to_torch(m, device) for m in pair)
+        forward, backward = (torch.from_numpy(m.data - 1).to(device) for m in pair)
+        return cls(matrix, transposed, edges=(forward, backward))
+
+    def filled(self, edge_values: Tensor) -> "Adjacency":
+        if self.edges is None:
+            return self
+        values = edge_values[self.edges[0]]
+        return replace(
+            self,
+            matrix=_like(self.matrix, values.detach()),
+            transposed=_like(self.transposed, edge_values.detach()[self.edges[1]]),
+            values=values,
+        )
+
+
+class SparseProduct(torch.autograd.Function):
+    """matrix @ x, differentiable in x and in the matrix's `values`."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, matrix: Tensor, transposed: Tensor, values: Tensor | None, x: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(matrix, transposed, None if values is None else x)
+        return multiply(matrix, x)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor | None, Tensor]:
+        (gradient,) = gradients
+        matrix, transposed, x = ctx.saved_tensors
+        to_values = None
+        if x is not None:
+            to_values = torch.sparse.sampled_addmm(matrix, gradient, x.T, beta=0).values()
+        return None, None, to_values, multiply(transposed, gradient)
+
+
+def multiply(matrix: Tensor, x: Tensor) -> Tensor:
+    if x.device.type != "cpu":
+        return matrix @ x
+    product = x.new_empty(matrix.shape[0], x.shape[1])
+    parts = (matrix.crow_indices(), matrix.col_indices(), matrix.values(), x.contiguous(), product)
+    _multiply(*(part.detach().numpy() for part in parts), torch.get_num_threads())
+    return product
+
+
+@numba.njit(parallel=True, fastmath={"contract"}, cache=True)
+def _multiply(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    x: np.ndarray,
+    product: np.ndarray,
+    threads: int,
+) -> None:
+    """Each row is summed by one thread in one order, so the result is reproducible."""
+    rows, width = product.shape
+    for thread in numba.prange(threads):
+        for block in range(thread * 16, rows, threads * 16):  # interleaved, to share dense rows
+            for row in range(block, min(block + 16, rows)):
+                out = product[row]
+                for k in range(width):
+                    out[k] = 0
+                at, end = indptr[row], indptr[row + 1]
+                while at + 4 <= end:  # four neighbours for each pass over the output
+                    a, b, c, d = values[at], values[at + 1], values[at + 2], values[at + 3]
+                    p, q = x[columns[at]], x[columns[at + 1]]
+                    r, s = x[columns[at + 2]], x[columns[at + 3]]
+                    for k in range(width):
+                        out[k] += a * p[k] + b * q[k] + c * r[k] + d * s[k]
+                    at += 4
+                for entry in range(at, end):
+                    a, p = values[entry], x[columns[entry]]
+                    for k in range(width):
+                        out[k] += a * p[k]
+
+
+def _to_torch(matrix: csr_array, device: torch.device) -> Tensor:
+    indptr, indices = (np.asarray(part, np.int32) for part in (matrix.indptr, matrix.indices))
+    parts = (indptr, indices, np.asarray(matrix.data, np.float32))
+    return _csr(*(torch.from_numpy(part).to(device) for part in parts), size=matrix.shape)
+
+
+def _like(matrix: Tensor, values: Tensor) -> Tensor:
+    return _csr(matrix.crow_indices(), matrix.col_indices(), values, size=matrix.shape)
+
+
+def _csr(*parts: Tensor, size: tuple[int, ...]) -> Tensor:
+    indptr, indices, values = parts
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        return torch.sparse_csr_tensor(indptr, indices, values, size, check_invariants=False)

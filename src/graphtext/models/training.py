@@ -1,0 +1,162 @@
+"""Full-batch training of TensorGCN: choose on validation documents, then refit."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphtext.core.devices import seeded
+from graphtext.core.progress import Progress
+from graphtext.graphs.tensor import GraphTensor
+from graphtext.models.calibration import fit_temperature
+from graphtext.models.folding import as_array, fold
+from graphtext.models.results import Choices, Fit
+from graphtext.models.scorer import Scorer
+from graphtext.models.settings import ModelSettings, TrainingSettings
+from graphtext.models.sparse import Adjacency
+from graphtext.models.targets import Targets, require_finite
+from graphtext.models.tensorgcn import TensorGCN
+from graphtext.models.wiring import Wiring
+
+log = logging.getLogger(__name__)
+
+MOMENTUM = 0.9
+MATRIX_STEP = 0.001  # 0.01 can diverge
+BIAS_STEP = 0.1
+
+
+def document_losses(scores: Tensor, y: Tensor, loss: str) -> Tensor:
+    """Cross-entropy, or the squared hinge summed over classes: Σ_c max(0, 1 - y_c score_c)²."""
+    if loss == "cross_entropy":
+        return torch.nn.functional.cross_entropy(scores, y, reduction="none")
+    signs = torch.full_like(scores, -1).scatter_(1, y[:, None], 1)
+    return (1 - signs * scores).relu().square().sum(1)
+
+
+@dataclass(frozen=True)
+class _Documents:
+    gather: Adjacency
+    y: Tensor
+    weights: Tensor  # shares of the loss, which add up to 1
+
+
+@dataclass(frozen=True)
+class Trainer:
+    tensor: GraphTensor
+    targets: Targets
+    model: ModelSettings
+    training: TrainingSettings
+    device: torch.device
+
+    def fit(self, seed: int) -> Fit:
+        """Keep the graph weight and the epoch with the lowest validation loss."""
+        trials = (self._try(weight, seed) for weight in self.training.graph_weights)
+        best = min(trials, key=lambda trial: trial.choices.validation_loss)
+        if not (self.training.refit and len(self.targets.validation)):
+            return best
+        return Fit(seed, best.choices, best.history, *self.refit(best.choices, seed))
+
+    def refit(self, choices: Choices, seed: int) -> tuple[Scorer, np.ndarray]:
+        """Train from scratch on every labelled document, for the epochs already chosen."""
+        wiring = Wiring(self.tensor, choices.graph_weight, self.model, self.device)
+        documents = self._documents(wiring, self.targets.labelled)
+        progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
+        with seeded(seed, self.device), progress:
+            network, optimizer = self._start(wiring, documents)
+            for epoch in range(1, choices.epochs + 1):
+                loss = self._step(network, optimizer, wiring, documents, epoch)
+                progress.advance(status=f"loss {loss:.4f}")
+        return self._finish(network, wiring)
+
+    def _try(self, graph_weight: float, seed: int) -> Fit:
+        wiring = Wiring(self.tensor, graph_weight, self.model, self.device)
+        train = self._documents(wiring, self.targets.train)
+        watched = self._documents(wiring, self.targets.watched)
+        curves: list[tuple[float, float, float]] = []
+        best, lowest = 0, np.inf
+        title = f"Seed {seed}, graph weight {graph_weight:g}"
+        with seeded(seed, self.device), Progress(title, self.training.epochs, "epochs") as progress:
+            network, optimizer = self._start(wiring, train)
+            for epoch in range(1, self.training.epochs + 1):
+                train_loss = self._step(network, optimizer, wiring, train, epoch)
+                with torch.no_grad():
+                    scores = network.eval()(wiring.spread, watched.gather)
+                loss = self._checked(self._loss(scores, watched), epoch)
+                accuracy = int((scores.argmax(1) == watched.y).sum()) / len(scores)
+                curves.append((train_loss, loss, accuracy))
+                progress.advance(status=f"validation loss {loss:.4f}")
+                if loss < lowest:
+                    best, lowest = epoch, loss
+                    state = {name: value.clone() for name, value in network.state_dict().items()}
+                elif epoch - best >= self.training.patience:
+                    break
+        network.load_state_dict(state)
+        scorer, all_scores = self._finish(network, wiring)
+        rows = self.targets.watched
+        temperature = fit_temperature(all_scores[rows], self.targets.y[rows])
+        choices = Choices(graph_weight, best, temperature, *curves[best - 1][1:])
+        summary = f"validation loss {lowest:.4f}, accuracy {choices.validation_accuracy:.2%}"
+        log.info("  %s: %s at epoch %d", title, summary, best)
+        names = ("train_loss", "validation_loss", "validation_accuracy")
+        history = dict(zip(names, map(list, zip(*curves, strict=True)), strict=True))
+        return Fit(seed, choices, history, scorer, all_scores)
+
+    def _documents(self, wiring: Wiring, documents: np.ndarray) -> _Documents:
+        y = self.targets.y[documents]
+        weights = 1 / np.bincount(y)[y] if self.training.class_weight else np.ones(len(y))
+        return _Documents(
+            wiring.gather(documents),
+            torch.tensor(y, dtype=torch.long, device=self.device),
+            torch.tensor(weights / weights.sum(), dtype=torch.float32, device=self.device),
+        )
+
+    def _start(self, wiring: Wiring, train: _Documents) -> tuple[TensorGCN, torch.optim.Optimizer]:
+        network = wiring.network(len(self.targets.classes))
+        if self.tensor.layout == "words":
+            shares = torch.zeros_like(network.bias).index_add(0, train.y, train.weights)
+            network.start_near_zero(shares)
+        rate, decay = self.training.learning_rate, self.training.weight_decay
+        if self.training.optimizer == "adam":
+            return network, torch.optim.Adam(
+                network.parameters(), rate, weight_decay=decay, fused=True
+            )
+        steps = {
+            "intra1.weight": rate / wiring.curvature(train.gather, train.weights),
+            "bias": BIAS_STEP,
+        }
+        steps["attention.weight"] = steps["intra1.weight"]
+        groups = [
+            {"params": [parameter], "lr": steps.get(name, MATRIX_STEP)}
+            for name, parameter in network.named_parameters()
+        ]
+        return network, torch.optim.SGD(
+            groups, momentum=MOMENTUM, nesterov=True, weight_decay=decay, fused=True
+        )
+
+    def _step(
+        self,
+        network: TensorGCN,
+        optimizer: torch.optim.Optimizer,
+        wiring: Wiring,
+        train: _Documents,
+        epoch: int,
+    ) -> float:
+        optimizer.zero_grad()
+        loss = self._loss(network.train()(wiring.spread, train.gather), train)
+        loss.backward()
+        optimizer.step()
+        return self._checked(loss, epoch)
+
+    def _loss(self, scores: Tensor, documents: _Documents) -> Tensor:
+        return (document_losses(scores, documents.y, self.training.loss) * documents.weights).sum()
+
+    def _checked(self, loss: Tensor, epoch: int) -> float:
+        require_finite(loss.item(), epoch, "training.learning_rate", self.training.learning_rate)
+        return loss.item()
+
+    @torch.no_grad()
+    def _finish(self, network: TensorGCN, wiring: Wiring) -> tuple[Scorer, np.ndarray]:
+        everything = wiring.gather(np.arange(len(self.targets.y)))
+        return fold(network, wiring), as_array(network.eval()(wiring.spread, everything))

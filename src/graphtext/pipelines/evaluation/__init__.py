@@ -1,0 +1,1 @@
+"""Predictions for the test rows, the baseline, and the scores of both."""

@@ -1,0 +1,102 @@
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphtext.classifier.model import Classifier
+from graphtext.corpus.table import TEST
+from graphtext.models.calibration import probabilities
+from graphtext.models.results import Fits
+from graphtext.reports.evaluation import unseen_labels
+from graphtext.reports.metrics import FORMAT_VERSION, mcnemar, score, score_predictions
+from graphtext.text.vocabulary import Tokens
+
+SCORES = ("accuracy", "macro_f1")
+WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
+
+
+def predict_test_rows(
+    fits: Fits, tokens: Tokens, texts: pd.DataFrame, labels: pd.DataFrame, transductive: bool
+) -> pd.DataFrame:
+    """Return a line per seed and test row: from the graph, or else as for any new text."""
+    rows = np.flatnonzero(labels["split"] == TEST)
+    tables = []
+    for fit in fits.seeds:
+        temperature = fit.choices.temperature
+        if transductive:
+            chances = probabilities(fit.scores[tokens.documents_of(rows)], temperature)
+        else:
+            model = Classifier(fits.classes, tokens.words, tokens.cleaning, fit.scorer, temperature)
+            chances = model.predict_proba(texts["text"].iloc[rows])
+        best = [fits.classes[position] for position in chances.argmax(axis=1)]
+        columns = {"predicted_label": best, "confidence": chances.max(axis=1)}
+        tables.append(pd.DataFrame({"seed": fit.seed, "row": rows, **columns}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def run_baseline(
+    texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
+) -> pd.DataFrame:
+    """The baseline has nothing to choose, so it trains on the validation rows too."""
+    from graphtext.models.baseline import predict_with_baseline
+
+    known, rows = labels["label"] != "", np.flatnonzero(labels["split"] == TEST)
+    predicted = predict_with_baseline(
+        texts["text"][known].tolist(),
+        labels["label"][known].tolist(),
+        texts["text"].iloc[rows].tolist(),
+        class_weight,
+    )
+    return pd.DataFrame({"row": rows, "predicted_label": predicted})
+
+
+def evaluate(
+    predictions: pd.DataFrame,
+    baseline: pd.DataFrame,
+    answers: pd.DataFrame,
+    fits: Fits,
+    corpus: dict[str, Any],
+    graph: dict[str, Any],
+    recipe: str,
+    transductive: bool,
+    refit_on_all: bool,
+    lstm_history: dict[str, list[float]] | None = None,
+) -> dict[str, Any]:
+    """The two scores are means over the seeds. Intervals and details are the first seed's."""
+    by_seed = [with_answers(lines, answers) for _, lines in predictions.groupby("seed")]
+    results = [score_predictions(rows) for rows in by_seed]
+    ours, theirs = by_seed[0], with_answers(baseline, answers)
+    rival = score(theirs["label"].tolist(), theirs["predicted_label"].tolist())
+    right = ((rows["label"] == rows["predicted_label"]).to_numpy() for rows in (ours, theirs))
+    values = {name: [result[name] for result in results] for name in SCORES}
+    return {
+        "format_version": FORMAT_VERSION,
+        "corpus": corpus["name"],
+        "model": "tensorgcn",
+        "recipe": recipe,
+        "setting": "transductive" if transductive else "inductive",
+        "transductive": transductive,
+        "split": corpus["split"],
+        "refit_on_all": refit_on_all and corpus["split"] != "given",
+        "device": fits.device,
+        "documents": corpus["documents"],
+        "baseline": {**{name: rival[name] for name in WITH_INTERVALS}, "p_value": mcnemar(*right)},
+        "graph": graph,
+        "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
+        "seeds": [
+            {"seed": fit.seed, **{k: result[k] for k in WITH_INTERVALS}, **asdict(fit.choices)}
+            for fit, result in zip(fits.seeds, results, strict=True)
+        ],
+        "unseen_labels": unseen_labels(ours["label"], fits.classes),
+        "notes": corpus["notes"],
+        **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in values.items()},
+        **results[0],
+        **{name: float(np.mean(v)) for name, v in values.items()},
+    }
+
+
+def with_answers(predictions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """Join predictions to the true labels, leaving out rows that have none."""
+    rows = predictions.join(answers, on="row")
+    return rows[rows["label"] != ""]

@@ -1,0 +1,1 @@
+"""The word graphs and their tensor."""

@@ -1,0 +1,38 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from graphtext.core.errors import GraphtextError
+from graphtext.graphs.settings import TensorSettings
+from graphtext.graphs.tensor import GraphTensor, build_tensor
+from graphtext.graphs.word_graph import WordGraph, as_word_graph
+from graphtext.text.vocabulary import Tokens
+
+
+def checked(name: str, builder: Callable[..., Any]) -> Callable[..., WordGraph]:
+    """Wrap a builder, so that whatever it returns is checked and made symmetric."""
+
+    @wraps(builder)
+    def build(tokens: Tokens, *inputs: Any) -> WordGraph:
+        return as_word_graph(name, builder(tokens, *inputs), tokens.words)
+
+    return build
+
+
+def pack_tensor(
+    tokens: Tokens, settings: TensorSettings, names: tuple[str, ...], *graphs: WordGraph
+) -> tuple[GraphTensor, dict[str, Any]]:
+    named = dict(zip(names, graphs, strict=True))
+    for name, graph in named.items():
+        if graph.words != tokens.words:
+            raise GraphtextError(
+                f"The {name} graph was built over another vocabulary. Pass --load-versions "
+                "only versions that come from one corpus and one cleaning."
+            )
+    summary = {
+        "documents": len(tokens),
+        "words": len(tokens.words),
+        "mean_length": len(tokens.ids) / len(tokens),
+        "edges": {name: int(graph.weights.nnz) for name, graph in named.items()},
+    }
+    return build_tensor(tokens, named, settings), summary

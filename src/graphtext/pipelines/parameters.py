@@ -1,0 +1,146 @@
+"""Every parameter of a run, checked before any stage starts."""
+
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from graphtext.core.errors import GraphtextError, suggest
+from graphtext.corpus.split import SplitSettings
+from graphtext.corpus.table import ReadOptions
+from graphtext.graphs.settings import (
+    SemanticSettings,
+    SequentialSettings,
+    SyntacticSettings,
+    TensorSettings,
+)
+from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
+from graphtext.text.parsing import ParserSettings
+from graphtext.text.vocabulary import TokenSettings
+
+BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
+LISTS = {"read": "text", "training": "graph_weights"}
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    corpus: str = Field(min_length=1)
+    test: str | None
+    recipe: str
+    seed: int = Field(ge=0, lt=2**31)
+    seeds: int = Field(ge=1, le=1000)
+    device: str = Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    transductive: bool
+    refit_on_all: bool
+    reuse: bool
+    read: ReadOptions
+    split: SplitSettings
+    tokens: TokenSettings
+    parser: str
+    parsers: dict[str, str]
+    parsing: ParserSettings
+    vectors: str
+    lstm: LstmSettings
+    graphs: tuple[str, ...] = Field(min_length=1)
+    builders: dict[str, str]
+    options: dict[str, dict[str, Any]]
+    sequential: SequentialSettings
+    syntactic: SyntacticSettings
+    semantic: SemanticSettings
+    tensor: TensorSettings
+    model: ModelSettings
+    training: TrainingSettings
+
+    def section_of(self, graph: str) -> str:
+        """Name the parameters that a graph's builder gets as `settings`."""
+        return graph if graph in BUILT_IN_GRAPHS else f"options.{graph}"
+
+    @field_validator("graphs", mode="before")
+    @classmethod
+    def _list(cls, value: Any) -> Any:
+        """`--params` cannot carry a list, so a+b stands for one."""
+        return str(value).split("+") if isinstance(value, str | int | float) else value
+
+    @field_validator(*LISTS, mode="before")
+    @classmethod
+    def _inner_list(cls, section: Any, info: Any) -> Any:
+        key = LISTS[info.field_name]
+        if isinstance(section, dict) and key in section:
+            return {**section, key: cls._list(section[key])}
+        return section
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        for name in self.graphs:
+            if name not in self.builders:
+                raise ValueError(
+                    f"Unknown graph '{name}' in graphs. {suggest(name, self.builders)}"
+                )
+            if not name.isidentifier() or self.graphs.count(name) > 1:
+                raise ValueError(f"Name the graph '{name}' once, with letters, digits and _.")
+            if name not in BUILT_IN_GRAPHS:
+                self.options.setdefault(name, {})
+        for name in self.options.keys() - (self.builders.keys() - set(BUILT_IN_GRAPHS)):
+            raise ValueError(f"options.{name} belongs to no graph of yours in builders.")
+        if self.parser not in self.parsers and "." not in self.parser:
+            raise ValueError(
+                f"Unknown parser '{self.parser}'. {suggest(self.parser, self.parsers)}"
+            )
+        if min(self.training.graph_weights, default=-1) < 0:
+            raise ValueError("training.graph_weights needs one or more numbers, none below 0.")
+        return self
+
+
+def check_parameters(values: dict[str, Any]) -> Parameters:
+    try:
+        return Parameters.model_validate(values)
+    except ValidationError as failure:
+        raise GraphtextError(_explain(failure.errors()[0])) from None
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value under its dotted name."""
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _explain(error: Any) -> str:
+    name = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        inner = dict(flatten({name: error["input"]}))
+        name = next(iter(inner), name)
+        return f"Unknown parameter '{name}'. {_nearest(name)}"
+    if error["type"] == "value_error":
+        return str(error["ctx"]["error"])
+    if error["type"] == "missing":
+        return f"The parameter {name} is missing. Set it, or start your recipe with `extends`."
+    if error["type"] == "dataclass_type":
+        keys = [key for key in _names() if key.startswith(f"{name}.")]
+        return f"{name} is a group of parameters. Set one of: {', '.join(keys)}."
+    if name == "device":
+        return f"device={error['input']} is not valid. Use auto, cpu, cuda or cuda:N."
+    return f"{name}={error['input']} is not valid: {error['msg'].replace('Input', 'it', 1)}."
+
+
+def _names() -> list[str]:
+    names = []
+    for name, field in Parameters.model_fields.items():
+        inner = getattr(field.annotation, "__dataclass_fields__", None)
+        names += [f"{name}.{key}" for key in inner] if inner else [name]
+    return names
+
+
+def _nearest(name: str) -> str:
+    last = name.rpartition(".")[2]
+    close = [known for known in _names() if known.endswith(f".{last}")]
+    close = close or get_close_matches(name, _names(), n=1)
+    if not close:
+        return "conf/base/parameters.yml and conf/base/recipes/ list them all."
+    return f"Did you mean {' or '.join(repr(known) for known in close)}?"

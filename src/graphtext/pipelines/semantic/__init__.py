@@ -1,0 +1,1 @@
+"""The LSTM, and the semantic graph that is mined from it."""

@@ -1,0 +1,1 @@
+"""The corpus, checked and split. Test labels part from everything else here."""

@@ -1,0 +1,43 @@
+from typing import Any
+
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.inspection import inspect_corpus, warnings_of
+from graphtext.corpus.labels import check_trainable
+from graphtext.corpus.split import SplitSettings, assign_splits, describe_split
+from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
+
+
+def split_corpus(
+    corpus: Corpus, settings: SplitSettings
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """Return the texts, the labels that training may see, all the labels, and a summary."""
+    rows = corpus.rows
+    if (rows["split"] != TEST).any():
+        check_trainable(rows["label"][rows["split"] != TEST].tolist())
+    rows = rows.assign(split=assign_splits(corpus, settings))
+    held_out = rows["split"] == TEST
+    scored = held_out & (rows["label"] != "")
+    if held_out.any() and not scored.any():
+        raise GraphtextError(
+            "The test set has no labels, so it cannot be scored. Train without it, and then "
+            "label it with `graphtext predict`."
+        )
+    training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
+    check_trainable(training["label"].tolist())
+    sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
+    summary = {
+        "name": corpus.name,
+        "split": describe_split(corpus),
+        "documents": {s: int(sizes.get(s, 0)) for s in (TRAIN, VALIDATION, TEST, UNLABELLED)},
+        "text_columns": corpus.text_columns,
+        "label_column": corpus.label_column,
+        "notes": [*corpus.notes, *warnings_of(inspect_corpus(corpus))],
+    }
+    return rows[["text"]], training, rows[["origin", "split", "label"]], summary
+
+
+def release_test_labels(answers: pd.DataFrame) -> pd.DataFrame:
+    """Make training rows of the test rows, for the refit that follows the score."""
+    return answers[["split", "label"]].replace({"split": {TEST: TRAIN}})

@@ -1,0 +1,8 @@
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.pipelines.splitting.nodes import split_corpus
+
+
+def create_pipeline() -> Pipeline:
+    outputs = ["texts", "training_labels", "answers", "corpus_summary"]
+    return Pipeline([Node(split_corpus, ["corpus", "params:split"], outputs, name="split")])

@@ -1,0 +1,68 @@
+"""The `tensorgcn` pipeline: the stages that one set of parameters needs."""
+
+from kedro.pipeline import Pipeline
+
+from graphtext.pipelines.evaluation import pipeline as evaluation
+from graphtext.pipelines.graphs import pipeline as graphs
+from graphtext.pipelines.parameters import Parameters
+from graphtext.pipelines.parsing import pipeline as parsing
+from graphtext.pipelines.preprocessing import pipeline as preprocessing
+from graphtext.pipelines.reporting import pipeline as reporting
+from graphtext.pipelines.semantic import pipeline as semantic
+from graphtext.pipelines.splitting import pipeline as splitting
+from graphtext.pipelines.training import pipeline as training
+
+ALL_ROWS = "all_rows"
+
+
+def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
+    """From the corpus to a scored model and its report."""
+    stages = _graph_stages(parameters)
+    pipeline = (
+        stages
+        + training.create_pipeline()
+        + evaluation.create_pipeline(with_lstm="lstm" in stages.all_outputs())
+        + reporting.create_pipeline()
+    )
+    if test_set_given or not parameters.refit_on_all:
+        return pipeline + reporting.create_model_pipeline("", "", scored=True)
+    prefix = ""
+    if not parameters.transductive:
+        prefix = f"{ALL_ROWS}."
+        pipeline += _again_with_all_rows(stages)
+    return (
+        pipeline
+        + training.create_refit_pipeline(prefix)
+        + reporting.create_model_pipeline(f"{ALL_ROWS}.", prefix, scored=True)
+    )
+
+
+def create_fit_pipeline(parameters: Parameters) -> Pipeline:
+    """From the corpus to a model, with no test set."""
+    return (
+        _graph_stages(parameters)
+        + training.create_pipeline()
+        + reporting.create_model_pipeline("", "", scored=False)
+    )
+
+
+def _graph_stages(parameters: Parameters) -> Pipeline:
+    """Everything up to the tensor. The parser and the LSTM drop out if no graph needs them."""
+    builders = {name: parameters.builders[name] for name in parameters.graphs}
+    settings = {name: parameters.section_of(name) for name in parameters.graphs}
+    return (
+        splitting.create_pipeline()
+        + preprocessing.create_pipeline()
+        + parsing.create_pipeline()
+        + semantic.create_pipeline()
+        + graphs.create_pipeline(builders, settings)
+    ).to_outputs("tensor")
+
+
+def _again_with_all_rows(stages: Pipeline) -> Pipeline:
+    """Build the vocabulary and graphs again with the test rows in. Parses and the LSTM stay."""
+    nodes = stages.from_nodes("preprocess").nodes
+    again = Pipeline([node for node in nodes if "lstm" not in node.outputs])
+    shared = again.inputs() - {"training_labels"}
+    parameters = {name for name in shared if name.startswith("params:")}
+    return Pipeline(again, namespace=ALL_ROWS, inputs=shared - parameters, parameters=parameters)

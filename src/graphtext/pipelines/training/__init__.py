@@ -1,0 +1,1 @@
+"""TensorGCN's training."""

@@ -1,0 +1,23 @@
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.pipelines.splitting.nodes import release_test_labels
+from graphtext.pipelines.training.nodes import refit, train
+
+SETTINGS = ["params:model", "params:training", "params:device"]
+
+
+def create_pipeline() -> Pipeline:
+    inputs = ["tensor", "tokens", "training_labels", *SETTINGS, "params:seed", "params:seeds"]
+    return Pipeline([Node(train, inputs, "fits", name="train")])
+
+
+def create_refit_pipeline(graphs: str) -> Pipeline:
+    """`graphs` prefixes the tokens and tensor that hold every row."""
+    labels = "all_rows.training_labels"
+    inputs = [f"{graphs}tensor", f"{graphs}tokens", labels, *SETTINGS, "fits"]
+    return Pipeline(
+        [
+            Node(release_test_labels, "answers", labels, name="label", namespace="all_rows"),
+            Node(refit, inputs, "all_rows.fits", name="refit", namespace="all_rows"),
+        ]
+    )

@@ -1,0 +1,130 @@
+"""Kedro's configuration, with recipes and per-corpus settings layered in."""
+
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kedro.config import OmegaConfigLoader
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from graphtext.core.errors import GraphtextError, suggest
+from graphtext.pipelines.parameters import Parameters, check_parameters
+from graphtext.platform.project import packaged_conf
+
+# Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
+warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
+
+
+class ConfigLoader(OmegaConfigLoader):
+    """Parameters are, from weakest to strongest: the recipe, `base`, the corpus's own, the run's
+    environment (`local`), and `--params`.
+
+    The packaged `base` lies under the project's, so a project made by an earlier release gains
+    new parameters and catalog entries without being edited.
+    """
+
+    def __getitem__(self, key: str) -> dict[str, Any]:
+        if key == "parameters":
+            return self.parameters.model_dump()
+        if key == "catalog":
+            return self._catalog()
+        return super().__getitem__(key)
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        patterns = self.config_patterns["parameters"]
+        base = merge(*(self._read(folder, patterns) for folder in self._bases))
+        local = merge(self._read(self._environment, patterns), self.runtime_params)
+        chosen = merge(base, local)
+        corpus = self._named("corpora").get(str(chosen["corpus"]).lower(), {}).get("parameters", {})
+        recipe = self._recipe(str(merge(base, corpus, local)["recipe"]), ())
+        return check_parameters(merge(recipe, base, corpus, local))
+
+    @cached_property
+    def _bases(self) -> list[Path]:
+        folders = (packaged_conf() / "base", Path(self.conf_source) / "base")
+        return list(dict.fromkeys(folder.resolve() for folder in folders))
+
+    @cached_property
+    def _environment(self) -> Path:
+        folder = Path(self.conf_source) / (self.env or "local")
+        if self.env not in (None, "local") and not folder.is_dir():
+            raise GraphtextError(f"Unknown environment '{self.env}'. Create the folder {folder}.")
+        return folder
+
+    def _catalog(self) -> dict[str, Any]:
+        catalog: dict[str, Any] = {}
+        for folder in (*self._bases, self._environment):
+            catalog |= self._read(folder, self.config_patterns["catalog"])
+        source = self.parameters.model_dump(include={"corpus", "test", "read"})
+        built_in = {name: entry["source"] for name, entry in self._named("corpora").items()}
+        return {**catalog, "corpus": {**catalog["corpus"], **source, "built_in": built_in}}
+
+    def _recipe(self, name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
+        recipes = self._named("recipes")
+        if name not in recipes:
+            raise GraphtextError(f"Unknown recipe '{name}'. {suggest(name, recipes)}")
+        if name in heirs:
+            raise GraphtextError(f"The recipe '{name}' extends itself. Correct its `extends`.")
+        recipe = recipes[name]
+        parent = recipe.pop("extends", None)
+        return merge(self._recipe(parent, (*heirs, name)), recipe) if parent else recipe
+
+    def _named(self, kind: str) -> dict[str, dict[str, Any]]:
+        """Read the files of `recipes` or `corpora`, by name."""
+        named: dict[str, dict[str, Any]] = {}
+        for folder in (*self._bases, self._environment):
+            for file in sorted((folder / kind).glob("*.yml")):
+                layer = self._read(file.parent, [file.name])
+                named[file.stem] = merge(named.get(file.stem, {}), layer)
+        return named
+
+    def _read(self, folder: Path, patterns: list[str]) -> dict[str, Any]:
+        if not folder.is_dir():
+            return {}
+        self._register_runtime_params_resolver()
+        try:
+            layer: dict[str, Any] = self.load_and_merge_dir_config(
+                str(folder), patterns, "layer", set()
+            )
+        except (YAMLError, OmegaConfBaseException, ValueError) as error:
+            raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
+        return layer
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge nested mappings key by key, later ones winning. Values are never interpolated."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            below = merged.get(key)
+            both = isinstance(below, Mapping) and isinstance(value, Mapping)
+            merged[key] = merge(below, value) if both else value  # type: ignore[arg-type]
+    return merged
+
+
+def nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn {"a.b": 1} into {"a": {"b": 1}}."""
+    layers = []
+    for name, value in dotted.items():
+        for key in reversed(name.split(".")):
+            value = {key: value}
+        layers.append(value)
+    return merge(*layers)
+
+
+def parse_params(text: str) -> dict[str, Any]:
+    """Read `--params` as Kedro does: a.b=1,c=2."""
+    items = [item.strip() for item in text.split(",") if item.strip()]
+    try:
+        if all("=" in item for item in items):
+            return dict(OmegaConf.to_container(OmegaConf.from_dotlist(items)))  # type: ignore[arg-type]
+    except (YAMLError, OmegaConfBaseException):
+        pass
+    raise GraphtextError(
+        f"--params {text} cannot be read. Write name=value,name=value, and a list as a+b."
+    )

@@ -1,0 +1,48 @@
+"""The catalog's `corpus`: a built-in one, or a user's files."""
+
+from pathlib import Path
+from typing import Any
+
+from kedro.io import AbstractDataset, DatasetError
+from kedro_datasets._typing import TablePreview
+
+from graphtext.corpus.sources import Docstrings, Download, open_corpus
+from graphtext.corpus.table import Corpus, ReadOptions
+from graphtext.platform.datasets import preview_table
+
+
+class CorpusDataset(AbstractDataset[None, Corpus]):
+    """`path` receives downloads. The configuration loader supplies the other arguments."""
+
+    def __init__(
+        self,
+        *,
+        path: str,
+        corpus: str,
+        test: str | None,
+        read: dict[str, Any],
+        built_in: dict[str, dict[str, Any]],
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self._path, self._corpus, self._test = Path(path), corpus, test
+        self._options = ReadOptions(**{**read, "text": tuple(read["text"])})
+        self._built_in: dict[str, Docstrings | Download] = {
+            name: Docstrings(**source) if "packages" in source else Download(**source)
+            for name, source in built_in.items()
+        }
+        self.metadata = metadata
+        self.loaded: Corpus | None = None
+
+    def load(self) -> Corpus:
+        return self.loaded or open_corpus(
+            self._corpus, self._test, self._options, self._built_in, self._path
+        )
+
+    def save(self, data: None) -> None:
+        raise DatasetError("The corpus is read-only.")
+
+    def preview(self) -> TablePreview:
+        return preview_table(self.load().rows)
+
+    def _describe(self) -> dict[str, Any]:
+        return {"corpus": self._corpus, "test": self._test}

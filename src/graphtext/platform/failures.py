@@ -1,0 +1,52 @@
+"""Failures that are the user's to fix, as one message with no traceback."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from graphtext.core.errors import GraphtextError
+from graphtext.core.printing import printable_lines
+
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Failure(click.ClickException, GraphtextError):
+    """Click prints this and exits with 1. In Python it is a `GraphtextError`."""
+
+
+@contextmanager
+def one_message() -> Iterator[None]:
+    """Dig the cause out of Kedro's and MLflow's wrappers. A bug keeps its traceback."""
+    try:
+        yield
+    except (click.ClickException, BrokenPipeError):
+        raise
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            if message := _message(cause):
+                raise Failure(printable_lines(message)) from error
+            cause = cause.__cause__ or cause.__context__
+        raise
+
+
+def _message(error: BaseException) -> str | None:
+    if isinstance(error, GraphtextError):
+        return str(error)
+    disk_error = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+    if disk_error or (isinstance(error, OSError) and error.errno in FULL):
+        return (
+            f"The disk is full ({error}). Free some space, for example with `graphtext storage "
+            "--prune`, and run again: finished stages are kept."
+        )
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename2 or error.filename}: {error.strerror}. Check that path."
+    out_of_memory = ("can't allocate memory", "CUDA out of memory")
+    if isinstance(error, MemoryError) or any(sign in str(error) for sign in out_of_memory):
+        return (
+            "The run ran out of memory. Raise tokens.min_count, lower model.hidden, or use "
+            "recipe=tuned with fewer graphs. Finished stages are kept."
+        )
+    return None

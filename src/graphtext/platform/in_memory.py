@@ -1,0 +1,38 @@
+"""The training pipeline over a catalog in memory, which leaves nothing behind."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+from kedro.io import DataCatalog, MemoryDataset
+from kedro.runner import SequentialRunner
+from kedro.validation.parameter_validator import ParameterValidator
+
+from graphtext.classifier.model import Classifier
+from graphtext.corpus.table import Corpus
+from graphtext.pipelines.tensorgcn import create_fit_pipeline
+from graphtext.platform.config import ConfigLoader, nest
+from graphtext.platform.project import packaged_conf
+
+
+class _Runner(SequentialRunner):
+    __module__ = SequentialRunner.__module__  # names its logger
+
+    def _suggest_resume_scenario(self, *_: Any, **__: Any) -> None:
+        """Nothing is kept, so there is nothing to resume."""
+
+
+def fit_in_memory(corpus: Corpus, overrides: Mapping[str, Any]) -> Classifier:
+    """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
+    fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
+    loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
+    pipeline = create_fit_pipeline(loader.parameters)
+    typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
+
+    catalog = DataCatalog({name: MemoryDataset(copy_mode="assign") for name in pipeline.datasets()})
+    catalog.save("corpus", corpus)
+    for name in pipeline.inputs() - {"corpus"}:
+        catalog.save(name, reduce(dict.__getitem__, name.removeprefix("params:").split("."), typed))
+    _Runner().run(pipeline, catalog)
+    model: Classifier = catalog.load("model")
+    return model

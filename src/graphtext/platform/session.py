@@ -1,0 +1,105 @@
+"""One run, whether `kedro run` or `graphtext train` started it."""
+
+import logging
+from typing import Any
+
+from kedro.framework.project import pipelines
+from kedro.framework.session import KedroSession
+from kedro.runner import SequentialRunner
+
+from graphtext.core.errors import GraphtextError, suggest
+from graphtext.core.progress import show_progress
+from graphtext.pipelines.parameters import Parameters
+from graphtext.pipelines.registry import NAMES, create_pipelines
+from graphtext.platform.failures import one_message
+from graphtext.platform.reuse import ReusingRunner, Stage
+from graphtext.platform.storage import Storage
+from graphtext.platform.tracking import tracked
+from graphtext.platform.versions import VersionedFolder
+from graphtext.reports.summary import findings, headline
+
+log = logging.getLogger(__name__)
+
+
+class Session(KedroSession):
+    """Fits the pipeline to the parameters, reuses finished stages, and records the run.
+
+    After `run`, `outputs` has each dataset, pinned to the version that this run used.
+    """
+
+    outputs: dict[str, VersionedFolder]
+    names_outputs = True  # off for a caller that copies them somewhere handier
+
+    def run(  # type: ignore[override]
+        self,
+        pipeline_name: str | None = None,
+        pipeline_names: list[str] | None = None,
+        runner: Any = None,
+        **slicing: Any,
+    ) -> dict[str, Any]:
+        show_progress()
+        self.outputs = {}
+        names = [pipeline_name] if pipeline_name else pipeline_names or ["__default__"]
+        with one_message():
+            parameters: Parameters = self._get_config_loader().parameters  # type: ignore[attr-defined]
+            _check_request(names, runner, parameters)
+            storage = Storage(self._project_path / "data")
+            with tracked(storage, parameters) as tracker, one_message():
+
+                def on_stage(stage: Stage) -> None:
+                    self.outputs |= stage.outputs
+                    tracker.record(stage)
+                    _announce(stage)
+
+                pipelines.set_requested(names)
+                pipelines.update(create_pipelines(parameters, test_set_given=True))
+                corpus = self.load_context().catalog.load("corpus")
+                pipelines.update(create_pipelines(parameters, corpus.has_test_set))
+                whole = sum((pipelines[name] for name in names[1:]), pipelines[names[0]])
+                runner = ReusingRunner(whole, storage.ledger, parameters.reuse, corpus, on_stage)
+                result = super().run(pipeline_names=names, runner=runner, **slicing)
+        self._conclude(tracker.run_id)
+        return result
+
+    def _conclude(self, run_id: str) -> None:
+        if "metrics" in self.outputs:
+            metrics = self.outputs["metrics"].load()
+            log.info("\n%s", "\n".join([headline(metrics), *findings(metrics)]))
+        if "report" in self.outputs and self.names_outputs:
+            log.info("Model:  %s", self.outputs["model"].folder)
+            log.info("Report: %s", self.outputs["report"].folder / "report.html")
+        log.info("MLflow run %s; `graphtext mlflow` shows it.", run_id)
+
+
+def _check_request(names: list[str], runner: Any, parameters: Parameters) -> None:
+    for name in set(names) - set(NAMES):
+        raise GraphtextError(f"Unknown pipeline '{name}'. {suggest(name, NAMES[1:])}")
+    if runner is not None and type(runner) is not SequentialRunner:
+        raise GraphtextError(
+            f"{type(runner).__name__} cannot reuse or track stages. Drop --runner: each stage "
+            "uses every core by itself."
+        )
+    if parameters.device.startswith("cuda"):
+        from graphtext.core.devices import resolve_device
+
+        resolve_device(parameters.device)
+
+
+def _announce(stage: Stage) -> None:
+    """Say what a stage found, whether it was computed or reused."""
+    if dataset := stage.outputs.get("corpus_summary"):
+        corpus = dataset.load()
+        sizes = ", ".join(f"{rows:,} {name}" for name, rows in corpus["documents"].items() if rows)
+        for line in (
+            f"{corpus['name']}: {sizes} (test split: {corpus['split']})",
+            *corpus["notes"],
+        ):
+            log.info("  %s", line)
+    if dataset := stage.outputs.get("lstm_history"):
+        log.info(
+            "  LSTM validation accuracy %.2f%%", 100 * max(dataset.load()["validation_accuracy"])
+        )
+    if dataset := stage.outputs.get("graph_summary"):
+        graph = dataset.load()
+        edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())
+        log.info("  %s words; edges: %s", f"{graph['words']:,}", edges)

@@ -1,0 +1,33 @@
+"""`graphtext train`: the Kedro run from any folder, with its results copied to one place."""
+
+from pathlib import Path
+from typing import Any
+
+from kedro.framework.project import configure_project
+from kedro.framework.startup import bootstrap_project
+
+from graphtext.classifier.folder import check_destination, replacing, write_model
+from graphtext.classifier.label_file import write_table
+from graphtext.core.files import write_json
+from graphtext.platform.project import find_project, find_root
+from graphtext.platform.session import Session
+
+
+def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
+    check_destination(out)
+    if project := find_project():
+        bootstrap_project(project)
+    else:
+        configure_project("graphtext")
+    root = find_root()
+    root.mkdir(parents=True, exist_ok=True)
+    with Session.create(root, runtime_params=parameters) as session:
+        assert isinstance(session, Session)
+        session.names_outputs = False
+        session.run(pipeline_names=[pipeline])
+    outputs = session.outputs
+    with replacing(out) as folder:
+        write_model(outputs["model"].load(), folder)
+        write_json(folder / "metrics.json", outputs["metrics"].load())
+        (folder / "report.html").write_text(outputs["report"].load(), encoding="utf-8")
+        write_table(outputs["predictions"].load(), folder / "predictions.csv")

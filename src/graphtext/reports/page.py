@@ -1,0 +1,60 @@
+"""report.html: one file with no script, which asks for nothing from the network."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from graphtext.reports.plots import calibration_figure, confusion_figure, render
+from graphtext.reports.summary import findings, headline
+
+MOST_MISTAKES = 25
+MOST_CONFUSIONS = 10
+
+
+def report_page(
+    metrics: dict[str, Any],
+    rows: pd.DataFrame,
+    top_words: Mapping[str, Sequence[str]],
+    learning: Figure | None = None,
+    neighbours: Sequence[Figure] = (),
+) -> str:
+    """`rows` are the scored ones: `origin`, `text`, `label`, `predicted_label`, `confidence`."""
+    pages = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "svg": _data_address}
+    wrong = rows[rows["label"] != rows["predicted_label"]]
+    pairs = wrong.groupby(["label", "predicted_label"]).size()
+    scores = metrics["per_class"]
+    labels = sorted({*scores, *top_words})
+    f1 = [scores[label]["f1"] if label in scores else np.inf for label in labels]
+    return pages.get_template("report.html.jinja").render(
+        metrics=metrics,
+        headline=headline(metrics),
+        findings=findings(metrics),
+        labels=[labels[i] for i in np.argsort(f1, kind="stable")],
+        top_words=top_words,
+        confusion=confusion_figure(metrics["confusion_matrix"]),
+        confusions=list(pairs.nlargest(MOST_CONFUSIONS).items()),
+        calibration=calibration_figure(metrics["calibration"]),
+        thresholds=_thresholds(rows),
+        mistakes=wrong.nlargest(MOST_MISTAKES, "confidence").to_dict("records"),
+        learning=learning,
+        neighbours=neighbours,
+    )
+
+
+def _thresholds(rows: pd.DataFrame) -> list[tuple[float, float, float]]:
+    """Return, for some minimum confidences, the share of rows answered and their accuracy."""
+    right = rows["label"] == rows["predicted_label"]
+    answered = {least: rows["confidence"] >= least for least in (0, 0.5, 0.7, 0.8, 0.9, 0.95)}
+    return [(k, kept.mean(), right[kept].mean()) for k, kept in answered.items() if kept.any()]
+
+
+def _data_address(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + b64encode(render(figure, "svg")).decode()

@@ -1,0 +1,62 @@
+"""Results in a few sentences, for the terminal and the top of the report."""
+
+from typing import Any
+
+from graphtext.classifier.model import Explanation
+
+
+def headline(metrics: dict[str, Any]) -> str:
+    seeds = len(metrics.get("seeds", ()))
+    scores = [
+        f"{metrics[name]:.2%}" + (f" ± {100 * metrics[f'{name}_std']:.2f}" if seeds > 1 else "")
+        for name in ("accuracy", "macro_f1")
+    ]
+    setting = metrics["setting"] + (f", mean of {seeds} seeds" if seeds > 1 else "")
+    return (
+        f"Accuracy {scores[0]} and macro F1 {scores[1]} on {metrics['documents']['test']:,} "
+        f"test documents ({setting})."
+    )
+
+
+def verdict(metrics: dict[str, Any]) -> str:
+    """Say who won, the model or the baseline, and whether chance could explain it."""
+    baseline = metrics["baseline"]
+    lead = 100 * (metrics["accuracy"] - baseline["accuracy"])
+    rival = f"TF-IDF with a linear SVM scores {baseline['accuracy']:.2%}."
+    if abs(lead) < 0.005:
+        return f"The model and the baseline tie: {rival}"
+    winner = "The model beats the baseline" if lead > 0 else "The baseline wins"
+    doubt = " A gap this small could be chance." if baseline["p_value"] > 0.05 else ""
+    return f"{winner} by {abs(lead):.2f} points: {rival}{doubt}"
+
+
+def findings(metrics: dict[str, Any]) -> list[str]:
+    """Return what a reader must know beside the headline."""
+    lines = [verdict(metrics)] if "baseline" in metrics else []
+    if unseen := metrics["unseen_labels"]:
+        names = ", ".join(f"'{label}' ({count:,})" for label, count in unseen.items())
+        lines.append(f"The model never saw these labels, so their rows count as mistakes: {names}.")
+    if metrics.get("refit_on_all"):
+        lines.append(
+            "After this score was taken, the saved model was refit on every labelled row, test "
+            "rows included. Set refit_on_all=false to keep the model that was scored."
+        )
+    return lines
+
+
+def explanation_lines(explanation: Explanation, most: int) -> list[str]:
+    lines = [f"{explanation.label} (confidence {explanation.confidence:.1%})"]
+    if explanation.note:
+        return [*lines, f"This is a guess from the sizes of the classes: {explanation.note}."]
+    shares = list(explanation.words.items())
+    largest = max(abs(share) for _, share in shares)
+    sides = {
+        "For": [item for item in shares if item[1] > 0],
+        "Against": [item for item in reversed(shares) if item[1] < 0],
+    }
+    for side, words in sides.items():
+        lines += ["", f"{side}:" if words else f"{side}: no word"]
+        for word, share in words[:most]:
+            lines.append(f"  {share:+.3f}  {'#' * round(20 * abs(share) / largest):<20}  {word}")
+    total = f"The words and a prior of {explanation.prior:+.3f} add up to {explanation.score:+.3f}"
+    return [*lines, "", f"{total}, the label's lead over the average class."]

@@ -1,0 +1,14 @@
+"""Kedro's settings."""
+
+import os
+
+from graphtext.platform.config import ConfigLoader
+from graphtext.platform.session import Session
+
+os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
+
+CONFIG_LOADER_CLASS = ConfigLoader
+CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
+SESSION_CLASS = Session
+# kedro-viz's hooks have every run write to the same files, and know nothing of reused stages.
+DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")

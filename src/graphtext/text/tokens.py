@@ -1,0 +1,63 @@
+"""Text to words: the papers' cleaning for the benchmarks, Unicode rules for everything else."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Literal
+
+import regex
+
+Cleaning = Literal["unicode", "paper"]
+
+EMAIL, NUMBER = "<email>", "<number>"
+
+_PAPER_DISCARDS = re.compile(r"[^A-Za-z0-9(),!?'`]")
+_PAPER_CLITICS = re.compile(r"'s|'ve|n't|'re|'d|'ll")
+_PAPER_MARKS = re.compile(r"[,!()?]")
+
+# Repeats are bounded or possessive, so matching takes linear time on any text.
+_EMAIL = regex.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
+_LONG_NUMBER = re.compile(r"\d{5}|\d(?:[ ./()-]{0,2}\d){6}")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
+_CLITIC = rf"(?:n't|'(?:s|ve|re|d|ll|m))(?!{_LETTER})"
+_TOKEN = regex.compile(
+    rf"""(?xV1)
+      \d(?:[\ ./()\-]{{0,2}}\d){{6,}}+{_LETTER}*+   # a phone, card or account number
+    | {_LETTER}++(?!'t)                             # a word
+    | {_LETTER}+?(?={_CLITIC}) | {_CLITIC}          # English clitics, split as parsers split them
+    | {_LETTER}++
+    | [{_UNSPACED}]\p{{M}}*+                        # scripts without spaces: a character at a time
+    | [!?%\p{{Sc}}\p{{Extended_Pictographic}}] | {EMAIL}
+    """
+)
+_INVISIBLE = str.maketrans({"’": "'", "\u00ad": None, "\u200c": None, "\u200d": None})
+
+
+def paper_tokens(text: str) -> list[str]:
+    """Clean as TextGCN and TensorGCN do. This destroys any text that is not English."""
+    text = _PAPER_DISCARDS.sub(" ", text)
+    text = _PAPER_CLITICS.sub(r" \g<0>", text)
+    return _PAPER_MARKS.sub(r" \g<0> ", text).lower().split()
+
+
+def unicode_tokens(text: str) -> list[str]:
+    """Lower-case words, emoji, currency signs and `! ? %`.
+
+    E-mail addresses and long numbers are masked, to keep them out of a shared model.
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    text = text.lower()
+    if "@" in text:
+        text = _EMAIL.sub(f" {EMAIL} ", text)
+    tokens = _TOKEN.findall(text)
+    if _LONG_NUMBER.search(text):
+        return [NUMBER if _LONG_NUMBER.search(token) else token for token in tokens]
+    return tokens
+
+
+TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
+    "paper": paper_tokens,
+    "unicode": unicode_tokens,
+}

@@ -1,0 +1,113 @@
+"""Documents as integer arrays over a sorted vocabulary."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from itertools import count
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from graphtext.core.errors import GraphtextError
+from graphtext.core.progress import Progress
+from graphtext.core.settings import within
+from graphtext.text.tokens import TOKENIZERS, Cleaning
+
+# With no `min_count`, each of these corpus sizes, in tokens, raises it by one.
+RARE_WORD_STEPS = (500_000, 2_000_000, 4_000_000, 8_000_000)
+
+
+@dataclass(frozen=True)
+class TokenSettings:
+    cleaning: Cleaning
+    drop_stop_words: bool
+    min_count: int | None = within(ge=1)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The documents of the graph.
+
+    Document `d` is `ids[offsets[d]:offsets[d + 1]]`, as positions in `words`, and is row
+    `rows[d]` of the corpus. It may be empty.
+    """
+
+    words: list[str]
+    ids: np.ndarray
+    offsets: np.ndarray
+    rows: np.ndarray
+    cleaning: Cleaning
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def counts(self) -> csr_array:
+        """Return the documents x words matrix of counts."""
+        return _count(self.ids, self.offsets, len(self.words))
+
+    def documents_of(self, rows: np.ndarray) -> np.ndarray:
+        """Return the document that each corpus row became, or -1 for a row outside the graph."""
+        found = np.searchsorted(self.rows, rows).clip(max=len(self) - 1)
+        return np.where(self.rows[found] == rows, found, -1)
+
+    def preview(self) -> dict[str, list[object]]:
+        frequency = np.bincount(self.ids, minlength=len(self.words))
+        top = np.argsort(-frequency, kind="stable")[:50]
+        return {"word": [self.words[word] for word in top], "count": frequency[top].tolist()}
+
+
+def index_words(words: Iterable[str]) -> dict[str, int]:
+    return {word: position for position, word in enumerate(words)}
+
+
+def tokenize(texts: Sequence[str], rows: np.ndarray, settings: TokenSettings) -> Tokens:
+    """Build the vocabulary from `texts`, the corpus's `rows` in ascending order."""
+    split = TOKENIZERS[settings.cleaning]
+    seen: dict[str, int] = defaultdict(count().__next__)
+    stream, ends = array("i"), [0]
+    with Progress("Tokenising", len(texts), "documents") as progress:
+        for text in texts:
+            stream.extend(map(seen.__getitem__, split(text)))
+            ends.append(len(stream))
+            progress.advance()
+    ids = np.asarray(stream, dtype=np.int32)
+
+    least = settings.min_count or 1 + int(np.searchsorted(RARE_WORD_STEPS, len(ids)))
+    frequency = np.bincount(ids, minlength=len(seen))
+    dropped = stop_words() if settings.drop_stop_words else frozenset()
+    words = sorted(w for w, i in seen.items() if frequency[i] >= least and w not in dropped)
+    if not words:
+        raise GraphtextError(
+            f"No word is left after cleaning (tokens.cleaning={settings.cleaning}, "
+            f"tokens.min_count={least}). Check that the text column holds text, or relax these."
+        )
+    renumbered = np.full(len(seen), -1, dtype=np.int32)
+    renumbered[[seen[word] for word in words]] = np.arange(len(words))
+    ids = renumbered[ids]
+    kept_before = np.concatenate([[0], np.cumsum(ids >= 0)])
+    return Tokens(words, ids[ids >= 0], kept_before[ends], rows, settings.cleaning)
+
+
+def count_known_words(
+    texts: Iterable[str], cleaning: Cleaning, index: Mapping[str, int]
+) -> csr_array:
+    """Return the texts x words matrix of counts, passing over words outside `index`."""
+    split = TOKENIZERS[cleaning]
+    ids, ends = array("i"), [0]
+    for text in texts:
+        ids.extend([word for word in map(index.get, split(text)) if word is not None])
+        ends.append(len(ids))
+    return _count(np.asarray(ids, dtype=np.int32), np.asarray(ends), len(index))
+
+
+def stop_words() -> frozenset[str]:
+    return frozenset((files(__package__) / "stop-words.txt").read_text("utf-8").split())
+
+
+def _count(ids: np.ndarray, offsets: np.ndarray, words: int) -> csr_array:
+    ones = np.ones(len(ids), dtype=np.float32)
+    counts = csr_array((ones, ids.copy(), offsets.astype(np.int32)), (len(offsets) - 1, words))
+    counts.sum_duplicates()
+    return counts
