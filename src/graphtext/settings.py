@@ -6,6 +6,8 @@ from graphtext.platform.config import ConfigLoader
 from graphtext.platform.session import Session
 
 os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
+# By default torch's idle threads spin for so long that two runs at once slow each other tenfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 CONFIG_LOADER_CLASS = ConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}

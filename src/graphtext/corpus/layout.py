@@ -73,12 +73,16 @@ def without_empty_end(header: list[str], rows: list[Row]) -> list[str]:
 def fitted(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
     """Yield rows at the header's width. A longer row is an error, as its cells have slipped."""
     width, blanks, short, first_short = len(header), 0, 0, 0
+    empty = 0
     for row in rows:
         written_empty = width == 1 and row.cells == [""]  # as "", unlike a blank line
         if not written_empty and not any(map(str.strip, row.cells)):
-            blanks += width == 1
+            blanks += 1
             continue
-        yield from (Row(row.number - back, [""]) for back in range(blanks, 0, -1))
+        if width == 1:
+            yield from (Row(row.number - back, [""]) for back in range(blanks, 0, -1))
+        else:
+            empty += blanks
         blanks = 0
         if extra := [cell for cell in row.cells[width:] if cell.strip()]:
             raise GraphtextError(
@@ -89,6 +93,8 @@ def fitted(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str])
         if len(row.cells) < width:
             short, first_short = short + 1, first_short or row.number
         yield Row(row.number, row.cells[:width] + [""] * (width - len(row.cells)))
+    if empty:
+        notes.append(f"Passed over {counted(empty, f'empty {grid.unit}')} in {grid.name}.")
     if short:
         notes.append(
             f"{grid.name} has {counted(short, grid.unit)} with too few cells, first {grid.unit} "

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 MOMENTUM = 0.9
 MATRIX_STEP = 0.001  # 0.01 can diverge
 BIAS_STEP = 0.1
+ATTENTION_STEP = 0.1  # the inputs' step diverges here
 
 
 def document_losses(scores: Tensor, y: Tensor, loss: str) -> Tensor:
@@ -125,8 +126,8 @@ class Trainer:
         steps = {
             "intra1.weight": rate / wiring.curvature(train.gather, train.weights),
             "bias": BIAS_STEP,
+            "attention.weight": ATTENTION_STEP,
         }
-        steps["attention.weight"] = steps["intra1.weight"]
         groups = [
             {"params": [parameter], "lr": steps.get(name, MATRIX_STEP)}
             for name, parameter in network.named_parameters()

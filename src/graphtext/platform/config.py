@@ -38,7 +38,7 @@ class ConfigLoader(OmegaConfigLoader):
     def parameters(self) -> Parameters:
         patterns = self.config_patterns["parameters"]
         base = merge(*(self._read(folder, patterns) for folder in self._bases))
-        local = merge(self._read(self._environment, patterns), self.runtime_params)
+        local = merge(*(self._read(f, patterns) for f in self._environment), self.runtime_params)
         chosen = merge(base, local)
         corpus = self._named("corpora").get(str(chosen["corpus"]).lower(), {}).get("parameters", {})
         recipe = self._recipe(str(merge(base, corpus, local)["recipe"]), ())
@@ -50,15 +50,16 @@ class ConfigLoader(OmegaConfigLoader):
         return list(dict.fromkeys(folder.resolve() for folder in folders))
 
     @cached_property
-    def _environment(self) -> Path:
+    def _environment(self) -> list[Path]:
+        """The run's own folder of configuration, unless that is `base`."""
         folder = Path(self.conf_source) / (self.env or "local")
         if self.env not in (None, "local") and not folder.is_dir():
             raise GraphtextError(f"Unknown environment '{self.env}'. Create the folder {folder}.")
-        return folder
+        return [] if self.env == "base" else [folder]
 
     def _catalog(self) -> dict[str, Any]:
         catalog: dict[str, Any] = {}
-        for folder in (*self._bases, self._environment):
+        for folder in (*self._bases, *self._environment):
             catalog |= self._read(folder, self.config_patterns["catalog"])
         source = self.parameters.model_dump(include={"corpus", "test", "read"})
         built_in = {name: entry["source"] for name, entry in self._named("corpora").items()}
@@ -77,7 +78,7 @@ class ConfigLoader(OmegaConfigLoader):
     def _named(self, kind: str) -> dict[str, dict[str, Any]]:
         """Read the files of `recipes` or `corpora`, by name."""
         named: dict[str, dict[str, Any]] = {}
-        for folder in (*self._bases, self._environment):
+        for folder in (*self._bases, *self._environment):
             for file in sorted((folder / kind).glob("*.yml")):
                 layer = self._read(file.parent, [file.name])
                 named[file.stem] = merge(named.get(file.stem, {}), layer)

@@ -78,7 +78,7 @@ class ReusingRunner(SequentialRunner):
         for outputs in stored.values():
             _check_pins(outputs)
         done = 0
-        for node in pipeline.nodes:
+        for node in _in_order(pipeline):
             task = Task(node, catalog, is_async=False, hook_manager=hook_manager, run_id=run_id)
             if node in stored:
                 done += 1
@@ -115,6 +115,13 @@ class ReusingRunner(SequentialRunner):
         for name, version in (entry["versions"] | asked).items():
             outputs[name].pin(version)
         return Stage(node.name, reused, entry["seconds"], outputs)
+
+
+def _in_order(pipeline: Pipeline) -> list[Node]:
+    """Put the namespaced stages, and those after them, last: the score comes before the refit."""
+    namespaced = [node.name for node in pipeline.nodes if node.namespace]
+    late = set(pipeline.from_nodes(*namespaced).nodes) if namespaced else set()
+    return sorted(pipeline.nodes, key=late.__contains__)
 
 
 def _key(node: Node, catalog: Any) -> str:

@@ -72,6 +72,11 @@ class Session(KedroSession):
 
 
 def _check_request(names: list[str], runner: Any, parameters: Parameters) -> None:
+    if not parameters.split.test_fraction:
+        raise GraphtextError(
+            "split.test_fraction=0 leaves no test set to score. Raise it: with refit_on_all=true "
+            "the saved model still learns from every row, and a given test set overrides it."
+        )
     for name in set(names) - set(NAMES):
         raise GraphtextError(f"Unknown pipeline '{name}'. {suggest(name, NAMES[1:])}")
     if runner is not None and type(runner) is not SequentialRunner:

@@ -1,0 +1,72 @@
+import os
+import shutil
+from contextlib import chdir
+from types import SimpleNamespace
+
+import pytest
+from support import SMALL_LSTM, graphtext, tickets
+
+from graphtext.platform.mlflow_store import ENVIRONMENT
+
+os.environ.update(ENVIRONMENT, GOMP_SPINCOUNT="10000")
+for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHTEXT_MIRROR", "KEDRO_ENV"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(autouse=True)
+def away_from_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GRAPHTEXT_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """MLflow takes seconds to make its tables, so projects start from a copy of these."""
+    from mlflow import MlflowClient
+
+    folder = tmp_path_factory.mktemp("store")
+    with chdir(folder):
+        MlflowClient(f"sqlite:///{folder}/mlflow.db").search_experiments()
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, empty_store):
+    """A new Kedro project, as the working folder, with tickets.csv in it."""
+    folder = tmp_path / "project"
+    graphtext("init", folder)
+    (folder / "data" / "mlflow").mkdir()
+    shutil.copy(empty_store, folder / "data" / "mlflow")
+    tickets().to_csv(folder / "tickets.csv", index=False)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """One whole run: the real parser and vectors, all three graphs, two seeds, a messy table."""
+    folder = tmp_path_factory.mktemp("trained")
+    table = tickets().rename(columns={"text": "Body", "label": "Queue"})
+    table.loc[0, "Queue"] = " BILLING"
+    table.loc[len(table)] = ["...", "login"]
+    table.loc[len(table)] = ["The courier left my parcel in the rain.", ""]
+    table.insert(0, "Id", range(len(table)))
+    table.to_csv(folder / "tickets.csv", index=False, sep=";")
+    graphtext("init", folder)
+    parameters = f"{SMALL_LSTM},seeds=2,training.epochs=60,training.graph_weights=1+3"
+    with chdir(folder):
+        result = graphtext("train", "tickets.csv", "--out", "model", "--params", parameters)
+    return SimpleNamespace(
+        root=folder, model=folder / "model", output=result.output, parameters=parameters
+    )
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
+    if path is None:
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)

@@ -1,0 +1,173 @@
+"""The sparse network against a dense one written from the equations."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from scipy.sparse import random_array
+from support import model_settings, random_tensor
+from torch.nn.functional import leaky_relu
+from torch.testing import assert_close
+
+from graphtext.models.folding import fold
+from graphtext.models.sparse import Adjacency, SparseProduct
+from graphtext.models.wiring import Wiring
+
+CPU = torch.device("cpu")
+WEIGHT, CLASSES = 3.0, 4
+
+variants = pytest.mark.parametrize(
+    ("graphs", "changes"),
+    [
+        (3, {}),
+        (2, {}),
+        (1, {}),
+        (3, {"exchange": False}),
+        (3, {"shared_weights": True}),
+        (3, {"merge": "mean"}),
+        (3, {"merge": "max"}),
+        (3, {"merge": "attention"}),
+    ],
+    ids=str,
+)
+layouts = pytest.mark.parametrize("layout", ["joint", "words"])
+
+
+def normalise(a):
+    degrees = a.sum(1)
+    scale = torch.where(degrees > 0, degrees, 1) ** -0.5
+    return scale[:, None] * a * scale
+
+
+def dense_adjacencies(tensor, merge):
+    x = torch.tensor(tensor.documents.toarray())
+    graphs = torch.stack([torch.tensor(graph.toarray()) for graph in tensor.graphs.values()])
+    graphs = {"mean": graphs.mean(0, True), "max": graphs.amax(0, True)}.get(merge, graphs)
+    if tensor.layout == "words":
+        return [torch.eye(len(s)) + WEIGHT * normalise(s) for s in graphs], x
+    bottom = torch.cat([x, torch.zeros(len(x), len(x))], 1)
+    joint = [torch.cat([torch.cat([WEIGHT * s, x.T], 1), bottom]) for s in graphs]
+    return [normalise(a + torch.eye(len(a))) for a in joint], x
+
+
+def dense_layer(adjacencies, features, intra, inter, activate):
+    r = len(adjacencies)
+    h = [activate(adjacencies[g] @ features[g] @ intra[g % len(intra)]) for g in range(r)]
+    if inter is None:
+        return h
+    return [
+        activate(sum(h[k] @ inter[k % len(inter)] for k in range(r) if k != g)) for g in range(r)
+    ]
+
+
+def dense_scores(tensor, settings, weights):
+    first, x = dense_adjacencies(tensor, settings.merge)
+    if settings.merge == "attention":
+        anywhere = sum(first) != 0
+        attention = [
+            torch.zeros_like(first[0]).masked_scatter(anywhere, w)
+            for w in weights["attention.weight"]
+        ]
+        first = [sum(w * a for w, a in zip(attention, first, strict=True))]
+    second = [x if tensor.layout == "words" else a[x.shape[1] :] for a in first]
+    one_hot = [torch.eye(len(a)) for a in first]
+
+    def leaky(h):
+        return leaky_relu(h, 0.2)
+
+    h = dense_layer(first, one_hot, weights["intra1.weight"], weights.get("inter1.weight"), leaky)
+    last = leaky if settings.last_activation else lambda z: z
+    z = dense_layer(second, h, weights["intra2.weight"], weights.get("inter2.weight"), last)
+    return sum(z) / len(z) + weights["bias"]
+
+
+def random_network(seed, layout, graphs, changes):
+    tokens, tensor = random_tensor(np.random.default_rng(seed), layout, graphs)
+    settings = model_settings(last_activation=layout == "joint", **changes)
+    wiring = Wiring(tensor, WEIGHT, settings, CPU)
+    torch.manual_seed(seed)
+    network = wiring.network(CLASSES).eval().requires_grad_()
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter, std=0.7)
+    return tokens, tensor, wiring, network
+
+
+@layouts
+@variants
+@pytest.mark.parametrize("seed", range(3))
+def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, changes):
+    _, tensor, wiring, network = random_network(seed, layout, graphs, changes)
+    weights = dict(network.named_parameters())
+    exchanges = graphs > 1 and changes.keys() <= {"shared_weights"}
+    assert ("inter1.weight" in weights) == ("inter2.weight" in weights) == exchanges
+    alone = "merge" in changes or "shared_weights" in changes
+    assert len(weights["intra1.weight"]) == (1 if alone else graphs)
+
+    documents = np.array([0, 1, 4, 5, 9, 13])
+    sparse = network(wiring.spread, wiring.gather(documents))
+    dense = dense_scores(tensor, network.settings, weights)[documents]
+    assert_close(sparse, dense, rtol=1e-4, atol=1e-4)
+    direction = torch.randn_like(dense)
+    gradients = [torch.autograd.grad(s, list(weights.values()), direction) for s in (sparse, dense)]
+    assert_close(*gradients, rtol=1e-4, atol=1e-4)
+
+
+@variants
+def test_the_folded_table_gives_the_networks_scores(graphs, changes):
+    tokens, _, wiring, network = random_network(0, "words", graphs, changes)
+    scores = network(wiring.spread, wiring.gather(np.arange(len(tokens))))
+    assert_allclose(fold(network, wiring).scores(tokens.counts()), scores.detach(), atol=1e-4)
+
+
+@variants
+def test_an_attached_document_scores_as_a_node_with_no_input_of_its_own(graphs, changes):
+    tokens, _, wiring, network = random_network(0, "joint", graphs, changes)
+    with torch.no_grad():
+        network.intra1.weight[:, len(tokens.words) :] = 0
+        if network.attention is not None:
+            network.attention.weight.fill_(1 / graphs)
+        scores = network(wiring.spread, wiring.gather(np.arange(len(tokens))))
+    assert_allclose(fold(network, wiring).scores(tokens.counts()), scores, atol=1e-4)
+
+
+@layouts
+@variants
+def test_the_words_shares_add_up_to_the_score(layout, graphs, changes):
+    tokens, _, wiring, network = random_network(1, layout, graphs, changes)
+    scorer, counts = fold(network, wiring), tokens.counts()
+    for document, scores in enumerate(scorer.scores(counts)):
+        assert_allclose(scorer.shares(counts[[document]]).sum(0) + scorer.bias, scores, atol=1e-4)
+
+
+def test_dropout_zeroes_whole_words_in_every_graph_at_once():
+    _, tensor = random_tensor(np.random.default_rng(0), "words")
+    wiring = Wiring(tensor, 0, model_settings(dropout=0.5), CPU)
+    torch.manual_seed(0)
+    dropped = wiring.network(CLASSES).train().embed(wiring.spread) == 0
+    assert dropped.any()
+    assert not dropped.all()
+    assert (dropped == dropped[:1, :, :1]).all()
+
+
+def test_the_curvature_is_the_top_eigenvalue():
+    _, tensor, wiring, _ = random_network(0, "words", 3, {})
+    adjacencies, x = dense_adjacencies(tensor, None)
+    x = x[:10]
+    top = torch.linalg.eigvalsh(x @ sum(a @ a for a in adjacencies) @ x.T / (3 * 10))[-1]
+    found = wiring.curvature(wiring.gather(np.arange(10)), torch.full((10,), 0.1))
+    assert found == pytest.approx(float(top), rel=1e-3)
+
+
+@pytest.mark.parametrize("width", [1, 7, 96])
+def test_the_compiled_product_matches_the_dense_one(width):
+    matrix = random_array((150, 90), density=0.1, format="csr", rng=width, dtype=np.float32)
+    adjacency, x = Adjacency.of(matrix, CPU), torch.randn(90, width, requires_grad=True)
+    ours = SparseProduct.apply(adjacency.matrix, adjacency.transposed, None, x)
+    dense = torch.tensor(matrix.toarray()) @ x
+    assert_close(ours, dense)
+    assert_close(adjacency.matrix @ x, dense)  # the product that other devices use
+    assert_close(
+        *(torch.autograd.grad(out, x, dense.detach()) for out in (ours, dense)),
+        rtol=1e-4,
+        atol=1e-4,
+    )

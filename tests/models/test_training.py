@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+from support import model_settings, tickets
+
+from graphtext.core.errors import GraphtextError
+from graphtext.graphs.sequential import sequential_graph
+from graphtext.graphs.settings import SequentialSettings, TensorSettings
+from graphtext.graphs.tensor import build_tensor
+from graphtext.graphs.word_graph import as_word_graph
+from graphtext.models.baseline import predict_with_baseline
+from graphtext.models.calibration import fit_temperature, probabilities
+from graphtext.models.lstm import encoder, train_lstm
+from graphtext.models.settings import LstmSettings, TrainingSettings
+from graphtext.models.targets import Targets
+from graphtext.models.training import Trainer, document_losses
+from graphtext.text.vocabulary import TokenSettings, tokenize
+
+CPU = torch.device("cpu")
+ROWS = tickets(150)
+TOKENS = tokenize(ROWS["text"].tolist(), np.arange(150), TokenSettings("unicode", False, 1))
+TRUTH, CLASSES = pd.factorize(ROWS["label"], sort=True)
+TARGETS = Targets(
+    list(CLASSES), np.where(np.arange(150) < 120, TRUTH, -1), np.arange(100), np.arange(100, 120)
+)
+TUNED = TrainingSettings("squared_hinge", "nesterov", None, True, (1,), 2, 0, 60, 30)
+ADAM = TrainingSettings("cross_entropy", "adam", None, False, (1,), 0.02, 0, 60, 10)
+LSTM = LstmSettings(0, 24, 0.1, 0.02, 6, 6, 8, 64)
+
+
+def fit(training=TUNED, layout="words", targets=TARGETS, seed=0, windows=(2, 5, 20), **changes):
+    graphs = {
+        str(w): as_word_graph("", sequential_graph(TOKENS, SequentialSettings(w)), TOKENS.words)
+        for w in windows
+    }
+    tensor = build_tensor(TOKENS, graphs, TensorSettings(layout, 20))
+    return Trainer(tensor, targets, model_settings(hidden=32, **changes), training, CPU).fit(seed)
+
+
+@pytest.mark.parametrize(("training", "layout"), [(TUNED, "words"), (ADAM, "joint")])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"windows": (5,)},
+        {"windows": (2, 5)},
+        {"exchange": False},
+        {"shared_weights": True},
+        {"merge": "attention"},
+        {"merge": "max"},
+        {"merge": "mean"},
+    ],
+    ids=str,
+)
+def test_every_variant_learns(training, layout, changes):
+    scores = fit(training, layout, **changes).scores
+    assert (scores.argmax(1) == TRUTH)[120:].mean() >= 0.9
+
+
+def test_a_seed_fixes_the_result_and_leaves_torchs_own_state_alone():
+    state = torch.get_rng_state()
+    first = fit()
+    assert torch.equal(state, torch.get_rng_state())
+    assert_array_equal(first.scores, fit().scores)
+    assert not np.array_equal(first.scores, fit(seed=1).scores)
+
+
+def test_the_lowest_validation_loss_chooses_the_weight_and_the_epoch():
+    alone = [fit(replace(TUNED, graph_weights=(w,), refit=False)) for w in (0, 1, 8)]
+    best = min(alone, key=lambda trial: min(trial.history["validation_loss"]))
+    chosen = fit(replace(TUNED, graph_weights=(0, 1, 8)))
+    assert chosen.choices == best.choices
+    assert chosen.choices.epochs == np.argmin(best.history["validation_loss"]) + 1
+    assert not np.array_equal(chosen.scores, best.scores)  # it was refit
+
+
+def test_balanced_weights_favour_a_rare_class():
+    rare = np.flatnonzero(TRUTH[:100] == 0)
+    train = np.setdiff1d(np.arange(100), rare[2:])
+    targets = replace(TARGETS, train=train, validation=train[:0])
+    plain, balanced = (
+        fit(replace(TUNED, class_weight=weight, epochs=10), targets=targets).scores[TRUTH == 0, 0]
+        for weight in (None, "balanced")
+    )
+    assert balanced.mean() > plain.mean() + 0.2
+
+
+def test_divergence_names_the_setting():
+    with pytest.raises(GraphtextError, match=r"not finite.*training\.learning_rate"):
+        fit(replace(TUNED, learning_rate=1e30))
+
+
+def test_the_squared_hinge_is_summed_over_classes():
+    losses = document_losses(torch.tensor([[0.5, -2.0, 1.0]]), torch.tensor([0]), "squared_hinge")
+    assert losses.tolist() == [0.5**2 + 0 + 2.0**2]
+
+
+def test_the_lstm_learns_from_training_documents_alone():
+    vectors = np.random.default_rng(0).normal(size=(len(TOKENS.words), 16)).astype(np.float32)
+    _, history = train_lstm(TOKENS, vectors, TARGETS, LSTM, CPU)
+    assert max(history["validation_accuracy"]) >= 0.9
+
+    y = TARGETS.y.copy()
+    y[100:120] = (y[100:120] + 1) % 3
+    once = replace(LSTM, epochs=1)
+    one, other = (
+        train_lstm(TOKENS, vectors, t, once, CPU)[0] for t in (TARGETS, replace(TARGETS, y=y))
+    )
+    np.testing.assert_equal(one.weights, other.weights)
+
+    wider = encoder(one, ["a new word", *TOKENS.words], np.vstack([vectors[:1], vectors]), CPU)
+    ids = torch.tensor([[3, 1, 4]])
+    assert torch.equal(wider(ids + 1), encoder(one, TOKENS.words, vectors, CPU)(ids))
+
+
+def test_the_temperature_is_recovered_and_a_few_documents_give_no_certainty():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(5000, 4))
+    y = (scores / 0.4 + random.gumbel(size=scores.shape)).argmax(1)
+    assert fit_temperature(scores, y) == pytest.approx(0.4, rel=0.07)
+    assert probabilities(np.eye(3), fit_temperature(np.eye(3), np.arange(3))).max() < 0.85
+
+
+def test_the_baseline_learns_and_survives_texts_without_words():
+    texts, labels = ROWS["text"].tolist(), ROWS["label"].tolist()
+    assert predict_with_baseline(texts[:120], labels[:120], texts[120:], None) == labels[120:]
+    assert predict_with_baseline(["🙂", "🙂", "!"], ["a", "a", "b"], ["?"], None) == ["a"]

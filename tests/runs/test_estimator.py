@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import nbformat
+import numpy as np
+import pytest
+from nbclient import NotebookClient
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from support import ROOT, tickets
+
+import graphtext
+
+ROWS = tickets(90)
+QUICK = graphtext.GraphTextClassifier(
+    graphs=["sequential"], params={"training.epochs": 40, "training.graph_weights": [1]}
+)
+
+
+def test_it_works_in_scikit_learns_tools():
+    assert cross_val_score(QUICK, ROWS["text"], ROWS["label"], cv=2).min() > 0.9
+    steps = [("pick", FunctionTransformer(lambda table: table[["text"]])), ("model", QUICK)]
+    grid = {"model__recipe": ["tuned", "textgcn"], "model__seed": np.arange(1)}
+    search = GridSearchCV(Pipeline(steps), grid, cv=2, scoring="neg_log_loss", error_score="raise")
+    search.fit(ROWS, ROWS["label"])
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
+    assert (search.predict(ROWS) == ROWS["label"]).mean() > 0.9
+
+
+def test_labels_keep_their_type_and_order_and_saving_changes_no_prediction():
+    y = ROWS["label"].map({"billing": 10, "delivery": 2, "login": -1}).to_numpy()
+    model = clone(QUICK).fit(ROWS["text"], y)
+    assert model.classes_.tolist() == [-1, 2, 10]
+    assert model.predict(["invoice refund", "parcel", "password"]).tolist() == [10, 2, -1]
+    assert model.predict_proba(["invoice refund"]).argmax() == 2
+    assert model.explain("invoice", 10).words["invoice"] > 0
+    model.save("saved")
+    assert graphtext.load("saved").predict(ROWS["text"]) == list(
+        map(str, model.predict(ROWS["text"]))
+    )
+
+
+def test_unlabelled_texts_join_the_vocabulary_and_no_class():
+    model = clone(QUICK).fit([*ROWS["text"], "a zebra"], [*ROWS["label"], None])
+    assert model.classes_.tolist() == ["billing", "delivery", "login"]
+    assert "zebra" in model.model_.words
+
+
+def test_misuse_is_explained():
+    with pytest.raises(NotFittedError):
+        QUICK.predict(["text"])
+    for change, y, message in (
+        ({}, ROWS["label"][1:], "one label for each text"),
+        ({}, ["same"] * 90, "only one class"),
+        ({}, [["a", "b"], ["a"]] * 45, "multi-label"),
+        ({"params": {"training.epoch": 3}}, ROWS["label"], "Did you mean"),
+    ):
+        with pytest.raises(graphtext.GraphtextError, match=message):
+            clone(QUICK).set_params(**change).fit(ROWS["text"], y)
+
+
+def test_fitting_is_silent_and_leaves_no_file_and_no_logging_behind(tmp_path):
+    program = (
+        "import logging, sys, graphtext\n"
+        "model = graphtext.GraphTextClassifier(graphs='sequential')\n"
+        "model.fit(['good', 'fine', 'bad', 'poor'], [True, True, False, False])\n"
+        "print(model.predict(['good', 'bad']), logging.root.handlers, 'mlflow' in sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("[ True False] [] False\n", "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_notebook_runs_to_an_explanation(tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks" / "from_table_to_explanation.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    assert "parcel" in notebook.cells[-1].outputs[-1]["data"]["text/plain"]

@@ -1,0 +1,55 @@
+"""The package, installed away from the checkout. Its dependencies come from this environment."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from support import QUICK, ROOT, tickets
+
+
+def run(*command, folder="."):
+    result = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_train_init_and_kedro_run(source, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    copy = tmp_path / "source"
+    for name in ("src", "conf/base"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", "conf/logging.yml"):
+        shutil.copy(ROOT / name, copy / name)
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", copy)
+        (package,) = tmp_path.glob("dist/*.whl")
+    else:
+        git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.org")
+        for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
+            run(*git, *command, folder=copy)
+        package = f"git+{copy.as_uri()}"
+
+    venv.create("env")
+    python = tmp_path / "env/bin/python"
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    flags = ("--no-deps", "--no-build-isolation", "--ignore-installed", "--no-index")
+    run(python, "-m", "pip", "install", *flags, package)
+    shutil.rmtree(copy)
+    assert str(site) in run(python, "-c", "import graphtext; print(graphtext.__file__)")
+
+    tickets().to_csv("tickets.csv", index=False)
+    parameters = f"{QUICK},refit_on_all=false"
+    run("env/bin/graphtext", "train", "tickets.csv", "--out", "out", "--params", parameters)
+    assert json.loads(Path("out/metrics.json").read_bytes())["accuracy"] > 0.9
+    run("env/bin/graphtext", "init", "project")
+    kedro = (python, "-m", "kedro", "run", "--pipeline=tensorgcn")
+    output = run(*kedro, "--params", f"corpus=../tickets.csv,{parameters}", folder="project")
+    assert "Accuracy" in output
+    assert "telemetry" not in output.lower()

@@ -1,0 +1,181 @@
+"""Reuse of stages, and real processes that are killed, fill the disk, or run at once."""
+
+import json
+import shutil
+import signal
+import time
+
+import pytest
+from support import QUICK, finish, graphtext, mlflow_runs, stages, start
+
+from graphtext.platform.code_identity import code_identity
+
+# A builder that misbehaves as FAULT says, between the sequential graph and the tensor.
+BUILDER = """
+import os, pathlib, resource, signal, time
+import numpy as np
+
+def faulty(tokens):
+    fault = os.environ.get("FAULT")
+    if fault in ("full", "dies writing"):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+    if fault == "dies writing":
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    if fault == "waits":
+        pathlib.Path(f"waiting-{os.getpid()}").touch()
+        deadline = time.time() + 300
+        while not pathlib.Path("go").exists() and time.time() < deadline:
+            time.sleep(0.05)
+    return np.ones((len(tokens.words),) * 2)
+"""
+FAULTY = f"{QUICK},refit_on_all=false,graphs=sequential+unsound,builders.unsound=faults.faulty"
+
+
+def train(parameters, out="out"):
+    return graphtext("train", "tickets.csv", "--out", out, "--params", parameters).output
+
+
+def kedro(project, parameters, *flags, **environment):
+    arguments = ("run", "--pipelines=tensorgcn", "--params", f"corpus=tickets.csv,{parameters}")
+    return start("kedro", *arguments, *flags, folder=project, **environment)
+
+
+def wait_until_waiting(project, *processes):
+    while len(list(project.glob("waiting-*"))) < len(processes):
+        assert all(process.poll() is None for process in processes)
+        time.sleep(0.05)
+
+
+def test_only_what_depends_on_a_change_runs_again(trained, project):
+    shutil.copytree(
+        trained.root, project, dirs_exist_ok=True, ignore=shutil.ignore_patterns("mlflow")
+    )
+    computed, reused = stages(train(trained.parameters))
+    assert not computed
+    assert reused == stages(trained.output)[0]
+    run = mlflow_runs(project)[1][-1]
+    assert run.data.tags["stage.parse"] == "reused"
+    assert {"lstm.hidden", "parsing.model"} <= run.data.params.keys()
+    assert {
+        "accuracy",
+        "validation_loss",
+        "graph.words",
+        "seconds.parse",
+    } <= run.data.metrics.keys()
+
+    graphs = {f"build_{name}_graph" for name in ("sequential", "syntactic", "semantic")}
+    slow = {"parse", "train_lstm", "pack_tensor", "train", *graphs}
+    for change, again in (
+        ("training.learning_rate=1", {"train"}),
+        ("sequential.window=3", {"build_sequential_graph", "pack_tensor", "train"}),
+    ):
+        assert stages(train(f"{trained.parameters},{change}"))[0] & slow == again
+
+
+def test_an_edited_corpus_or_a_damaged_version_is_not_reused(project):
+    train(QUICK)
+    (file,) = project.glob("data/04_feature/sequential_graph/*/*/record.safetensors")
+    file.write_bytes(file.read_bytes()[:-8] + bytes(8))
+    assert stages(train(QUICK))[0] == {"build_sequential_graph"}
+    corpus = project / "tickets.csv"
+    corpus.write_text(corpus.read_text().replace("parcel", "packet"))
+    assert {"split", "preprocess", "train"} <= stages(train(QUICK))[0]
+
+
+def test_a_stages_code_includes_what_it_imports_late_and_nothing_else():
+    from graphtext.pipelines.parsing.nodes import parse
+    from graphtext.pipelines.reporting.nodes import write_report
+    from graphtext.pipelines.training.nodes import train
+
+    assert {"graphtext.models.sparse", "torch"} <= code_identity(train).keys()
+    assert "graphtext.text.vocabulary:stop-words.txt" in code_identity(train)
+    assert "graphtext.reports.page:report.html.jinja" in code_identity(write_report)
+    assert not [name for name in code_identity(parse) if name.startswith("graphtext.models")]
+
+
+def test_load_versions_and_a_sliced_run_use_the_right_inputs(project):
+    edges = []
+    for window in (2, 20):
+        train(f"{QUICK},sequential.window={window}")
+        edges.append(mlflow_runs(project)[1][0].data.metrics["graph.edges.sequential"])
+    narrow = mlflow_runs(project)[1][1].data.tags["version.sequential_graph"]
+    for parameters, flags in (
+        (f"{QUICK},sequential.window=2", ["--from-nodes", "pack_tensor"]),
+        (QUICK, ["--load-versions", f"sequential_graph:{narrow}"]),
+    ):
+        code, output = finish(kedro(project, parameters, *flags))
+        assert code == 0, output
+        assert (
+            mlflow_runs(project)[1][0].data.metrics["graph.edges.sequential"]
+            == edges[0]
+            != edges[1]
+        )
+
+
+@pytest.mark.parametrize("fault", ["waits", "dies writing", "full"])
+def test_a_broken_run_goes_on_from_its_last_whole_stage(project, fault):
+    (project / "faults.py").write_text(BUILDER)
+    process = kedro(project, FAULTY, FAULT=fault)
+    if fault == "waits":
+        wait_until_waiting(project, process)
+        assert "A run is using" in graphtext("storage", "--prune", succeeds=False).output
+        process.kill()
+    code, output = finish(process)
+    assert code == {"waits": -signal.SIGKILL, "dies writing": -signal.SIGXFSZ, "full": 1}[fault]
+    assert ("The disk is full" in output) == (fault == "full")
+    assert "Traceback" not in output
+    assert bool(list(project.rglob(".partial-*"))) == (fault == "dies writing")
+
+    computed, reused = stages(train(FAULTY))
+    assert {"preprocess", "build_sequential_graph"} <= reused
+    assert "build_unsound_graph" in computed
+    assert [run.info.status for run in mlflow_runs(project)[1]] == ["FINISHED", "FAILED"]
+    train(f"{FAULTY},reuse=false", out="unbroken")
+    for name in ("metrics.json", "scorer.safetensors"):
+        assert (project / "out" / name).read_bytes() == (project / "unbroken" / name).read_bytes()
+    graphtext("storage", "--prune")
+    assert not list(project.rglob(".partial-*"))
+
+
+def test_two_runs_at_once_keep_to_their_own_outputs(project):
+    (project / "faults.py").write_text(BUILDER)
+    shutil.rmtree(project / "data/mlflow")  # so that they race to make the store, too
+    settings = {f"out{window}": f"{FAULTY},sequential.window={window}" for window in (2, 20)}
+    processes = [
+        start(
+            "graphtext",
+            "train",
+            "tickets.csv",
+            "-o",
+            out,
+            "--params",
+            parameters,
+            folder=project,
+            FAULT="waits",
+        )
+        for out, parameters in settings.items()
+    ]
+    wait_until_waiting(project, *processes)  # both sequential graphs are written, neither is read
+    (project / "go").touch()
+    for code, output in map(finish, processes):
+        assert code == 0, output
+    results = []
+    for out, parameters in settings.items():
+        train(f"{parameters},reuse=false", out="alone")
+        results.append(json.loads((project / out / "metrics.json").read_bytes()))
+        assert results[-1] == json.loads((project / "alone/metrics.json").read_bytes())
+    assert results[0]["graph"] != results[1]["graph"]
+
+
+def test_pruning_keeps_what_the_last_run_used(project):
+    for window in (2, 20, 2):
+        train(f"{QUICK},sequential.window={window}")
+
+    def versions(*flags):
+        lines = graphtext("storage", *flags).stdout.splitlines()
+        return next(line.split()[1] for line in lines if "/sequential_graph" in line)
+
+    assert (versions(), versions("--prune")) == ("2", "1")
+    assert not stages(train(f"{QUICK},sequential.window=2"))[0]
+    assert "build_sequential_graph" in stages(train(QUICK))[0]

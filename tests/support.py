@@ -1,0 +1,138 @@
+"""Small corpora and models that the tests make for themselves."""
+
+import os
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from scipy.sparse import csr_array
+
+from graphtext.cli import cli
+from graphtext.graphs.settings import TensorSettings
+from graphtext.graphs.tensor import build_tensor
+from graphtext.graphs.word_graph import as_word_graph
+from graphtext.models.settings import ModelSettings
+from graphtext.text.vocabulary import Tokens
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+BIN = Path(sys.executable).parent
+
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="needs the corpora in ../shared, which are not part of the project"
+)
+
+# No parser and no LSTM, and few epochs.
+QUICK = "graphs=sequential,training.epochs=40,training.graph_weights=1"
+SMALL_LSTM = "lstm.hidden=16,lstm.epochs=2"
+
+TOPICS = {
+    "billing": ("invoice refund payment charge receipt price", "doubled overdue unpaid costly"),
+    "delivery": ("parcel courier package driver shipment truck", "late lost delayed damaged"),
+    "login": ("password account username code session token", "locked expired invalid blocked"),
+}
+FRAMES = (
+    "My {0} is {1} and the {2} looks {3}.",
+    "Why was the {0} {1}? Please check my {2} {4}.",
+    "The {0} seems {1}, so I need a new {2} {4}.",
+    "I can't accept a {1} {0} {4}.",
+)
+TIMES = ("today", "again", "this week", "right now", "before Monday", "as usual")
+
+
+def tickets(count=150, seed=0):
+    """Distinct support tickets of three classes, with `text` and `label`."""
+    choose, rows = random.Random(seed).choice, {}
+    while len(rows) < count:
+        label = list(TOPICS)[len(rows) % 3]
+        things, states = (words.split() for words in TOPICS[label])
+        parts = (choose(things), choose(states), choose(things), choose(states), choose(TIMES))
+        rows.setdefault(choose(FRAMES).format(*parts), label)
+    return pd.DataFrame({"text": list(rows), "label": list(rows.values())})
+
+
+def random_tokens(random, words=12, documents=14, longest=30):
+    """Documents of skewed words, the first one empty and the second a single word."""
+    lengths = np.concatenate([[0, 1], random.integers(0, longest, documents - 2)])
+    odds = 1 / np.arange(1, words + 1)
+    ids = random.choice(words, lengths.sum(), p=odds / odds.sum()).astype(np.int32)
+    names = [f"w{word:03}" for word in range(words)]
+    return Tokens(names, ids, np.append(0, lengths.cumsum()), np.arange(documents), "unicode")
+
+
+def documents_of(tokens):
+    return [part.tolist() for part in np.split(tokens.ids, tokens.offsets[1:-1])]
+
+
+def random_tensor(random, layout, graphs=3):
+    tokens = random_tokens(random)
+    size = len(tokens.words)
+    edges = {
+        f"graph{g}": as_word_graph(
+            "random",
+            csr_array(random.random((size, size)) * (random.random((size, size)) < 0.2)),
+            tokens.words,
+        )
+        for g in range(graphs)
+    }
+    return tokens, build_tensor(tokens, edges, TensorSettings(layout, None))
+
+
+def model_settings(**changes):
+    settings = ModelSettings(
+        exchange=True,
+        shared_weights=False,
+        merge=None,
+        last_activation=False,
+        hidden=7,
+        dropout=0.3,
+        hidden_dropout=0.0,
+        slope=0.2,
+    )
+    return replace(settings, **changes)
+
+
+def graphtext(*arguments, succeeds=True):
+    """Run a command in this process. A failure must be a message, never an exception."""
+    result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    assert (result.exit_code == 0) == succeeds, result.output
+    return result
+
+
+def start(program, *arguments, folder, **environment):
+    """Start `kedro`, `graphtext` or `mlflow` as a real process."""
+    return subprocess.Popen(
+        [BIN / program, *map(str, arguments)],
+        cwd=folder,
+        env={**os.environ, **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process):
+    output = process.communicate(timeout=600)[0]
+    return process.returncode, output
+
+
+def stages(output):
+    """Return the names of the stages that a run computed, and of those that it reused."""
+    lines = [line.split("] ", 1)[1] for line in output.splitlines() if line.startswith("[")]
+    reused = {line.split(":")[0] for line in lines if ": reused" in line}
+    return {line for line in lines if ":" not in line}, reused
+
+
+def mlflow_runs(root):
+    """Return a client of the store under `root`, and its runs, the newest first."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{root}/data/mlflow/mlflow.db")
+    experiment = client.get_experiment_by_name("graphtext")
+    return client, client.search_runs([experiment.experiment_id])
