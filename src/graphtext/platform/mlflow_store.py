@@ -25,7 +25,7 @@ def open_store(data: Path) -> tuple[Any, str]:
         os.environ.setdefault(name, value)
     from mlflow import MlflowClient
 
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # it logs the errors that it raises
     folder = data / "mlflow"
     folder.mkdir(parents=True, exist_ok=True)
     database, chosen = folder / "mlflow.db", os.environ.get("MLFLOW_TRACKING_URI")

@@ -20,6 +20,10 @@ class ServedModel:
         self._model = model
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        from mlflow import MlflowException
+
+        if not rows["text"].dropna().map(lambda text: isinstance(text, str)).all():
+            raise MlflowException.invalid_parameter_value("Each `text` must be a string.")
         return self._model.predict_table(rows["text"])
 
 
