@@ -117,6 +117,11 @@ calibration:
   filepath: data/08_reporting/calibration
   metadata: {kedro-viz: {layer: reporting}}
 
+word_neighbours:
+  type: graphtext.platform.datasets.DrawingDataset
+  filepath: data/08_reporting/word_neighbours
+  metadata: {kedro-viz: {layer: reporting}}
+
 report:
   type: graphtext.platform.datasets.PageDataset
   filepath: data/08_reporting/report
@@ -163,3 +168,40 @@ all_rows.fits:
   record: graphtext.models.results.Fits
   filepath: data/06_models/all_rows.fits
   metadata: {kedro-viz: {layer: models}}
+
+# ConTextING's own. It shares the entries for the split, the scores and the reports.
+
+subword_reader:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.text.subwords.SubwordReader
+  filepath: data/03_primary/subword_reader
+  metadata: {kedro-viz: {layer: primary}}
+
+subwords:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.text.subwords.Subwords
+  filepath: data/03_primary/subwords
+  metadata: {kedro-viz: {layer: primary}}
+
+document_graphs:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.documents.DocumentGraphs
+  filepath: data/04_feature/document_graphs
+  metadata: {kedro-viz: {layer: feature}}
+
+network_weights:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.contexting.results.Weights
+  filepath: data/06_models/network_weights
+  metadata: {kedro-viz: {layer: models}}
+
+document_features:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.contexting.results.Features
+  filepath: data/07_model_output/document_features
+  metadata: {kedro-viz: {layer: model_output}}
+
+feature_map:
+  type: graphtext.platform.datasets.DrawingDataset
+  filepath: data/08_reporting/feature_map
+  metadata: {kedro-viz: {layer: reporting}}

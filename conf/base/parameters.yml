@@ -1,4 +1,4 @@
-# Each parameter is explained in docs/configuration.md. The model's are in recipes/.
+# Each parameter is explained in docs/configuration.md or docs/contexting.md. The models' own are in recipes/.
 
 corpus: pydocs        # a name in corpora/, or the path of your data
 test: null            # the path of a test set
@@ -26,6 +26,7 @@ split:
   seed: 0
   test_fraction: 0.2
   validation_fraction: 0.1
+  few_shot: null      # at most this many labelled documents a class
 
 tokens:
   cleaning: unicode
@@ -59,3 +60,19 @@ builders:
   syntactic: graphtext.graphs.syntactic.syntactic_graph
   semantic: graphtext.pipelines.semantic.nodes.mine_semantic_graph
 options: {}           # settings of your own builders, by graph name
+
+document_graphs:
+  window: 3
+subwords:
+  units: subword      # or word
+  longest: null       # null is all that the encoder can read
+contexting:
+  variant: joint
+  layer: gated        # gat, gcn, sage, or an import path
+  steps: 2
+  hidden: null        # null is the encoder's width
+finetuning:
+  batch_size: 32
+  batch_tokens: 2048  # a larger batch is accumulated in parts
+  precision: auto
+  checkpoint_seconds: 120

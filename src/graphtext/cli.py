@@ -36,6 +36,7 @@ READ_OPTIONS: dict[str, Decorator] = {
     "header": click.option("--header/--no-header", default=None, help="Whether there is a header."),
 }
 TEST = click.option("--test", type=PATH, help="A test set, which is never trained on.")
+TRUST = click.option("--trust-layer", metavar="PATH", help="Import this layer, which MODEL names.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
@@ -69,7 +70,13 @@ cli.command_class = Command
 @cli.command()
 @click.argument("corpus")
 @click.option("--out", "-o", type=PATH, required=True, help="Folder for the model and its report.")
-@click.option("--model", type=click.Choice(["tensorgcn"]), default="tensorgcn", show_default=True)
+@click.option(
+    "--model",
+    type=click.Choice(["tensorgcn", "contexting"]),
+    default="tensorgcn",
+    show_default=True,
+)
+@click.option("--encoder", help="ConTextING's encoder: a Hugging Face name, or a folder.")
 @TEST
 @reads()
 @click.option("--balanced", is_flag=True, help="Weigh every class equally, whatever its size.")
@@ -78,6 +85,7 @@ def train(
     corpus: str,
     out: Path,
     model: str,
+    encoder: str | None,
     test: Path | None,
     balanced: bool,
     params: tuple[str, ...],
@@ -97,6 +105,10 @@ def train(
     }
     if test:
         flags["test"] = str(test)
+    if encoder and model != "contexting":
+        raise click.UsageError("--encoder is ConTextING's. Add --model contexting.")
+    if encoder:
+        flags["encoder"] = encoder
     if balanced:
         flags["training"] = {"class_weight": "balanced"}
     train_into(out, model, merge(*map(parse_params, params), flags))
@@ -105,6 +117,7 @@ def train(
 
 @cli.command()
 @click.argument("model", type=PATH)
+@TRUST
 @click.argument("file", type=PATH)
 @click.option("--out", "-o", type=PATH, help="The CSV file to write. Default: standard output.")
 @click.option("--top-k", type=click.IntRange(min=1), default=1, help="How many labels to give.")
@@ -113,14 +126,22 @@ def train(
 )
 @reads("label", "split", "date", "date_format", "group")
 def predict(
-    model: Path, file: Path, out: Path | None, top_k: int, min_confidence: float, **read: Any
+    model: Path,
+    trust_layer: str | None,
+    file: Path,
+    out: Path | None,
+    top_k: int,
+    min_confidence: float,
+    **read: Any,
 ) -> None:
     """Label every row of FILE with the saved MODEL."""
     from graphtext.classifier.folder import load
     from graphtext.classifier.label_file import label_file
     from graphtext.corpus.table import ReadOptions
 
-    notes = label_file(load(model), file, out, ReadOptions(**read), top_k, min_confidence)
+    notes = label_file(
+        load(model, trust_layer), file, out, ReadOptions(**read), top_k, min_confidence
+    )
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
     place = f" to {out}" if out else ""
     click.echo(f"Wrote {notes.total():,} rows{place}{marked}.", err=True)
@@ -128,11 +149,14 @@ def predict(
 
 @cli.command()
 @click.argument("model", type=PATH)
+@TRUST
 @click.argument("file", type=PATH)
 @click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
 @JSON
 @reads("split", "date", "date_format", "group")
-def evaluate(model: Path, file: Path, out: Path | None, as_json: bool, **read: Any) -> None:
+def evaluate(
+    model: Path, trust_layer: str | None, file: Path, out: Path | None, as_json: bool, **read: Any
+) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
     from graphtext.classifier.folder import load
     from graphtext.corpus.table import ReadOptions
@@ -140,7 +164,7 @@ def evaluate(model: Path, file: Path, out: Path | None, as_json: bool, **read: A
     from graphtext.reports.summary import findings, headline
 
     out = out or Path(f"{file.resolve().stem}-evaluation")
-    metrics = evaluate_file(load(model), file, ReadOptions(**read), out)
+    metrics = evaluate_file(load(model, trust_layer), file, ReadOptions(**read), out)
     lines = [*metrics["notes"], headline(metrics), *findings(metrics)]
     lines.append(f"Saved in {out}: report.html, metrics.json and predictions.csv.")
     _show(metrics if as_json else lines)
@@ -148,16 +172,19 @@ def evaluate(model: Path, file: Path, out: Path | None, as_json: bool, **read: A
 
 @cli.command()
 @click.argument("model", type=PATH)
+@TRUST
 @click.argument("text")
 @click.option("--label", help="Explain this label, not the predicted one.")
 @click.option("--top", type=click.IntRange(min=1), default=10, help="Words to show on each side.")
 @JSON
-def explain(model: Path, text: str, label: str | None, top: int, as_json: bool) -> None:
+def explain(
+    model: Path, trust_layer: str | None, text: str, label: str | None, top: int, as_json: bool
+) -> None:
     """Show the words of TEXT that speak for and against its label."""
     from graphtext.classifier.folder import load
     from graphtext.reports.summary import explanation_lines
 
-    explanation = load(model).explain(text, label)
+    explanation = load(model, trust_layer).explain(text, label)
     as_data = {"format_version": 1, **asdict(explanation)}
     _show(as_data if as_json else explanation_lines(explanation, top))
 

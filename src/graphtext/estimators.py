@@ -19,11 +19,13 @@ from graphtext.platform.project import import_kedro_quietly
 
 
 class GraphTextClassifier(ClassifierMixin, BaseEstimator):
-    """TensorGCN over raw texts. Fitting writes no intermediates and no MLflow run.
+    """A classifier of raw texts. Fitting writes no intermediates and no MLflow run.
 
     Args:
+        model: `tensorgcn` or `contexting`.
+        encoder: ConTextING's encoder, by name or folder, or None for the recipe's.
         recipe: `tuned`, `paper` or `textgcn`.
-        graphs: Names of the word graphs, or None for the recipe's.
+        graphs: TensorGCN's word graphs, or None for the recipe's.
         class_weight: None or `balanced`.
         seed: Seeds the network. `split.seed` in `params` chooses the validation rows.
         device: `auto`, `cpu` or `cuda`.
@@ -37,6 +39,8 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         *,
+        model: str = "tensorgcn",
+        encoder: str | None = None,
         recipe: str = "tuned",
         graphs: Sequence[str] | str | None = None,
         class_weight: str | None = None,
@@ -44,6 +48,8 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         device: str = "auto",
         params: Mapping[str, Any] | None = None,
     ) -> None:
+        self.model = model
+        self.encoder = encoder
         self.recipe = recipe
         self.graphs = graphs
         self.class_weight = class_weight
@@ -70,7 +76,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         origins = [f"row {row}" for row in range(len(texts))]
         rows = pd.DataFrame({"text": texts, "label": labels, "split": "", "origin": origins})
         self.model_: Classifier = fit_in_memory(
-            Corpus("texts", rows, notes=notes), self._settings()
+            Corpus("texts", rows, notes=notes), self.model, self._settings()
         )
 
         exact = dict(zip(spelt, given, strict=True))
@@ -106,6 +112,10 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> dict[str, Any]:
         settings = {"recipe": self.recipe, "seed": self.seed, "device": self.device}
-        optional = {"graphs": self.graphs, "training.class_weight": self.class_weight}
+        optional = {
+            "encoder": self.encoder and str(self.encoder),
+            "graphs": self.graphs,
+            "training.class_weight": self.class_weight,
+        }
         settings |= {name: value for name, value in optional.items() if value is not None}
         return {**settings, **(self.params or {})}

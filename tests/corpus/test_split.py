@@ -8,10 +8,10 @@ from graphtext.corpus.split import SplitSettings, assign_splits
 from graphtext.corpus.table import Corpus
 
 
-def split(rows, seed=0, test_fraction=0.2):
+def split(rows, seed=0, few_shot=None):
     rows = pd.DataFrame(rows)
     rows = rows.assign(split=rows.get("split", ""), origin="")
-    settings = SplitSettings(seed, test_fraction, 0.1)
+    settings = SplitSettings(seed, 0.2, 0.1, few_shot)
     return rows.assign(split=assign_splits(Corpus("data", rows), settings))
 
 
@@ -59,6 +59,13 @@ def test_a_class_with_one_example_stays_in_training_and_unlabelled_rows_apart():
     rows.loc[0, "label"], rows.loc[1, "label"] = "rare", ""
     for seed in range(10):
         assert split(rows, seed)["split"][:2].tolist() == ["train", "unlabelled"]
+
+
+def test_few_shot_takes_its_validation_rows_out_of_the_budget():
+    rows, whole = split(tickets(300), few_shot=20), split(tickets(300))
+    sizes = pd.crosstab(rows["label"], rows["split"])
+    assert (sizes[["train", "validation", "unused"]] == [18, 2, 60]).all(axis=None)
+    assert ((rows["split"] == "test") == (whole["split"] == "test")).all()
 
 
 def test_a_given_split_is_kept():

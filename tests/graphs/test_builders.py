@@ -14,7 +14,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.graphs import rows
 from graphtext.graphs.semantic import semantic_graph
 from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import SemanticSettings, SequentialSettings, SyntacticSettings
+from graphtext.graphs.settings import SemanticSettings, SyntacticSettings, WindowSettings
 from graphtext.graphs.syntactic import syntactic_graph
 from graphtext.graphs.tensor import prune
 from graphtext.graphs.word_graph import as_word_graph
@@ -64,7 +64,7 @@ def test_sequential(seed, window):
             pairs[i, j] += i != j
     for i, j in np.argwhere(pairs):
         plain[i, j] = max(0, np.log(pairs[i, j] * len(windows) / (holding[i] * holding[j])))
-    assert_same_graph(sequential_graph(tokens, SequentialSettings(window)), plain)
+    assert_same_graph(sequential_graph(tokens, WindowSettings(window)), plain)
 
 
 @seeds

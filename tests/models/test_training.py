@@ -9,7 +9,7 @@ from support import model_settings, tickets
 
 from graphtext.core.errors import GraphtextError
 from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import SequentialSettings, TensorSettings
+from graphtext.graphs.settings import TensorSettings, WindowSettings
 from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.baseline import predict_with_baseline
@@ -34,7 +34,7 @@ LSTM = LstmSettings(0, 24, 0.1, 0.02, 6, 6, 8, 64)
 
 def fit(training=TUNED, layout="words", targets=TARGETS, seed=0, windows=(2, 5, 20), **changes):
     graphs = {
-        str(w): as_word_graph("", sequential_graph(TOKENS, SequentialSettings(w)), TOKENS.words)
+        str(w): as_word_graph("", sequential_graph(TOKENS, WindowSettings(w)), TOKENS.words)
         for w in windows
     }
     tensor = build_tensor(TOKENS, graphs, TensorSettings(layout, 20))

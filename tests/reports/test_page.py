@@ -36,6 +36,7 @@ def test_users_text_stays_text(browser, tmp_path, classes):
     rows = rows.assign(text=MARKUP + "x" * 900, origin=MARKUP, confidence=0.9)
     metrics = {
         "format_version": 1,
+        "model": "tensorgcn",
         "corpus": MARKUP,
         "setting": "inductive",
         "transductive": False,

@@ -19,8 +19,10 @@ def run(*command, folder="."):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_train_init_and_kedro_run(source, tmp_path, monkeypatch):
+def test_train_init_and_kedro_run(source, tmp_path, monkeypatch, empty_store):
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1" if source == "git" else "0")  # compile only once
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(empty_store, tmp_path)}")
     copy = tmp_path / "source"
     for name in ("src", "conf/base"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))

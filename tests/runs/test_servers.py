@@ -50,7 +50,9 @@ def test_kedro_viz_shows_layers_and_previews(trained, browser):
         previews = {
             node["name"]: requests.get(f"{address}/api/nodes/{node['id']}", timeout=60).json()
             for node in graph["nodes"]
-            if node["type"] == "data" and node["layer"] and node["name"] != "report"
+            if node["type"] == "data"
+            and node["layer"]
+            and node["name"] not in ("report", "word_neighbours")
         }
         assert {"semantic_graph", "dependencies", "confusion_matrix"} <= previews.keys()
         assert [name for name, details in previews.items() if not details.get("preview")] == []
@@ -67,7 +69,7 @@ def test_mlflows_ui_compares_two_runs(trained, browser):
         query = f'runs={runs}&experiments=["{one.info.experiment_id}"]'
         page = open_page(browser, f"{address}/#/compare-runs?{query}")
         page.get_by_text("Comparing 2 Runs").wait_for(timeout=120_000)
-        page.get_by_text("tickets.csv tuned seed 1").first.wait_for()
+        page.get_by_text("tickets.csv tensorgcn tuned seed 1").first.wait_for()
 
 
 def test_the_served_model_gives_the_same_labels_and_refuses_malformed_requests(trained):

@@ -44,6 +44,7 @@ def test_the_catalog_holds_only_open_formats(trained):
         ".parquet",
         ".safetensors",
         ".png",
+        ".svg",
         ".html",
         ".md",
     }
@@ -62,7 +63,7 @@ def test_mlflow_has_the_run_and_its_seeds(trained):
     assert logged["seconds.parse"] > 0
     assert (trained.root / "data/03_primary/tokens" / run.data.tags["version.tokens"]).is_dir()
     assert len(client.get_metric_history(run.info.run_id, "validation_loss")) > 30
-    assert len(client.list_artifacts(run.info.run_id, "plots")) == 3
+    assert len(client.list_artifacts(run.info.run_id, "plots")) == 4
     seeds = [r for r in runs if r.data.tags.get("mlflow.parentRunId") == run.info.run_id]
     assert sorted(seed.data.params["seed"] for seed in seeds) == ["0", "1"]
     assert not (trained.root / "mlruns").exists()

@@ -12,3 +12,6 @@ parameters:
     cleaning: paper
     drop_stop_words: false
     min_count: 1
+recipes:
+  paper:
+    eta: 0.9

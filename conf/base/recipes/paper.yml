@@ -27,3 +27,21 @@ training:
   graph_weights: [1]
   refit: false
   class_weight: null
+
+# ConTextING with its paper's settings. corpora/mr.yml has that corpus's own eta.
+encoder: FacebookAI/roberta-base
+eta: 0.3
+subwords:
+  clean: true
+contexting:
+  dropout: 0.5
+finetuning:
+  epochs: 80
+  fewest_steps: 0
+  patience: null
+  learning_rate: 1.0e-5
+  new_learning_rate: 1.0e-5
+  warmup: 0
+  decay: false
+  weight_decay: 0
+  group_by_length: false

@@ -27,3 +27,21 @@ training:
   graph_weights: [1, 3, 8]
   refit: true
   class_weight: null
+
+# ConTextING, made practical.
+encoder: sentence-transformers/all-MiniLM-L6-v2
+eta: 0.5
+subwords:
+  clean: false
+contexting:
+  dropout: 0.1
+finetuning:
+  epochs: 6
+  fewest_steps: 100
+  patience: 2
+  learning_rate: null   # null follows the encoder's width
+  new_learning_rate: 1.0e-3
+  warmup: 0.06
+  decay: true
+  weight_decay: 0.01
+  group_by_length: true

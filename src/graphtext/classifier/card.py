@@ -2,20 +2,15 @@
 
 import re
 
-from graphtext.classifier.model import Classifier
+from graphtext.classifier.model import NAMES, Classifier
 
 
 def model_card(model: Classifier) -> str:
     about = model.about
-    exact = model.scorer.table is not None
     facts = {
-        "Trained on": f"{about['labelled']:,} labelled documents of {_code(about['corpus'])}",
-        "Recipe": _code(about["recipe"]),
-        "Graphs": ", ".join(about["graphs"]),
-        "Vocabulary": f"{len(model.words):,} words, with `{model.cleaning}` cleaning",
-        "New documents": "scored exactly, by one table of words and classes"
-        if exact
-        else "attached to the trained words, which approximates the network",
+        "Trained on": f"{about['labelled']:,} labelled documents of {quote(about['corpus'])}",
+        "Recipe": quote(about["recipe"]),
+        **model.facts(),
     }
     if scores := about.get("scores"):
         facts["Held-out score"] = (
@@ -25,7 +20,7 @@ def model_card(model: Classifier) -> str:
         if scores["refit_on_all"]:
             facts["Refit"] = "after that score was taken, on every labelled row"
     lines = [
-        "# A TensorGCN text classifier",
+        f"# A {NAMES[model.kind]} text classifier",
         "",
         *(f"- **{name}:** {fact}" for name, fact in facts.items()),
         "",
@@ -43,21 +38,20 @@ def model_card(model: Classifier) -> str:
         "",
         "## Limits",
         "",
-        "The model weighs the words it was trained on, and ignores other words and word order.",
-        "Its confidence is calibrated for text like its training data. It gives one of its labels",
-        "even to a text that fits none.",
+        "Confidence is calibrated for text like the training data. The model gives one of its",
+        "labels even to a text that fits none.",
         "",
-        "`vocabulary.json` holds words of the training data, names included. `report.html` and",
-        "`predictions.csv`, where present, quote whole texts; the model works without them.",
+        "`report.html` and `predictions.csv`, where present, quote whole texts of the data. The",
+        "model works without them.",
         "",
         "## Labels",
         "",
-        *(f"- {_code(label)}" for label in model.labels),
+        *(f"- {quote(label)}" for label in model.labels),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _code(text: str) -> str:
+def quote(text: str) -> str:
     """Quote users' text so that Markdown shows it as it is."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {' '.join(text.split())} {fence}"

@@ -7,35 +7,36 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
 
 from graphtext.classifier.card import model_card
+from graphtext.classifier.contextual import ContextualClassifier
 from graphtext.classifier.model import Classifier
+from graphtext.classifier.words import WordClassifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import flush, partial_path, read_json, remove, sha256, write_json
-from graphtext.core.records import load_record, save_record
-from graphtext.models.scorer import Scorer
 
 FORMAT, FORMAT_VERSION = "graphtext-model", 1
 MANIFEST = "model.json"
-WEIGHTS = "scorer.safetensors"
+KINDS: dict[str, type[Classifier]] = {
+    kind.kind: kind for kind in (WordClassifier, ContextualClassifier)
+}
 
 
 def write_model(model: Classifier, folder: Path) -> None:
     """Write the model's files into an existing folder."""
-    save_record(model.scorer, folder, "scorer")
+    settings = model.write(folder)
     write_json(folder / "labels.json", model.labels)
-    write_json(folder / "vocabulary.json", model.words)
     (folder / "README.md").write_text(model_card(model), encoding="utf-8")
+    weights = sorted(folder.rglob("*.safetensors"))
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "model": "tensorgcn",
-        "cleaning": model.cleaning,
+        "model": model.kind,
+        "settings": settings,
         "temperature": model.temperature,
         "text_columns": model.text_columns,
         "label_column": model.label_column,
-        "weights_sha256": sha256(folder / WEIGHTS),
+        "sha256": {file.relative_to(folder).as_posix(): sha256(file) for file in weights},
         "about": model.about,
     }
     write_json(folder / MANIFEST, manifest)
@@ -46,8 +47,11 @@ def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
         write_model(model, fresh)
 
 
-def load(folder: str | os.PathLike[str]) -> Classifier:
-    """Open a saved model. This needs no torch, parser or network, and runs no stored code."""
+def load(folder: str | os.PathLike[str], trust_layer: str | None = None) -> Classifier:
+    """Open a saved model. This needs no parser or network, and runs no stored code.
+
+    A ConTextING with a layer of its author's loads only if `trust_layer` is that import path.
+    """
     folder = Path(folder).expanduser()
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
@@ -56,14 +60,18 @@ def load(folder: str | os.PathLike[str]) -> Classifier:
             "`graphtext train --out` wrote."
         )
     try:
-        return _read(folder)
-    except GraphtextError:
+        return _read(folder, trust_layer)
+    except (GraphtextError, ImportError, MemoryError):
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
+    except Exception as error:  # the readers of weights and tokenizers raise no common class
         raise GraphtextError(
             f"The model in {folder} is damaged ({type(error).__name__}: {error}). "
             "Copy the whole folder again, or train it again."
         ) from error
+
+
+def kind_in(folder: Path) -> type[Classifier]:
+    return KINDS[read_json(folder / MANIFEST)["model"]]
 
 
 def check_destination(folder: Path) -> None:
@@ -93,7 +101,7 @@ def replacing(folder: Path) -> Iterator[Path]:
         yield fresh
         flush(fresh)
         if folder.exists():
-            ours = {file.name for file in fresh.iterdir()} | {"metrics.json", "report.html"}
+            ours = {file.name for file in fresh.iterdir()} | _files_of_model(folder)
             shutil.copytree(
                 folder,
                 fresh,
@@ -110,6 +118,12 @@ def replacing(folder: Path) -> Iterator[Path]:
         remove(old)
 
 
+def _files_of_model(folder: Path) -> set[str]:
+    """Name what would be stale beside another model. A `predictions.csv` may be the user's own."""
+    kind = KINDS.get(read_json(folder / MANIFEST).get("model")) if _is_model(folder) else None
+    return {"metrics.json", "report.html", *(kind.files if kind else ())}
+
+
 def _is_empty(folder: Path) -> bool:
     return not any(folder.iterdir())
 
@@ -121,7 +135,7 @@ def _is_model(folder: Path) -> bool:
         return False
 
 
-def _read(folder: Path) -> Classifier:
+def _read(folder: Path, trust_layer: str | None) -> Classifier:
     manifest = read_json(folder / MANIFEST)
     if manifest["format"] != FORMAT:
         raise ValueError(f"{MANIFEST} is another program's")
@@ -130,24 +144,28 @@ def _read(folder: Path) -> Classifier:
             f"The model in {folder} has format version {manifest['format_version']}, which is "
             f"newer than this graphtext reads ({FORMAT_VERSION}). Upgrade graphtext."
         )
-    if sha256(folder / WEIGHTS) != manifest["weights_sha256"]:
-        raise ValueError(f"{WEIGHTS} does not match its checksum")
-    model = Classifier(
+    if manifest["model"] not in KINDS:
+        raise GraphtextError(
+            f"The model in {folder} is of the kind '{manifest['model']}', which is newer than "
+            "this graphtext. Upgrade graphtext."
+        )
+    for name, checksum in manifest["sha256"].items():
+        if sha256(folder / name) != checksum:
+            raise ValueError(f"{name} does not match its checksum")
+    model = KINDS[manifest["model"]].read(
+        folder,
+        manifest["settings"],
         labels=read_json(folder / "labels.json"),
-        words=read_json(folder / "vocabulary.json"),
-        cleaning=manifest["cleaning"],
-        scorer=load_record(Scorer, folder, "scorer"),
         temperature=manifest["temperature"],
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],
         about=manifest["about"],
     )
-    for name, items, weights in (
-        ("labels.json", model.labels, model.scorer.bias),
-        ("vocabulary.json", model.words, model.scorer.idf),
-    ):
-        if len({item for item in items if isinstance(item, str)}) != len(weights):
-            raise ValueError(f"{name} does not match the weights")
-    if not (model.temperature > 0 and np.isfinite(model.predict_proba(model.words[:1])).all()):
+    if isinstance(model, ContextualClassifier):
+        model.require_trust(trust_layer or os.environ.get("GRAPHTEXT_TRUST_LAYER"))
+    chances = model.predict_proba(["a trial"])[0]
+    if len({label for label in model.labels if isinstance(label, str)}) != len(chances):
+        raise ValueError("labels.json does not match the weights")
+    if not (model.temperature > 0 and np.isfinite(chances).all()):
         raise ValueError("its predictions are not finite")
     return model

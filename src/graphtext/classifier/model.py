@@ -1,24 +1,22 @@
 """A trained classifier of texts."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, eye_array
 
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.corpus.labels import label_key
 from graphtext.models.calibration import probabilities
-from graphtext.models.scorer import Scorer
-from graphtext.text.tokens import Cleaning
-from graphtext.text.vocabulary import count_known_words, index_words
 
 BATCH = 2048
 
+NAMES = {"tensorgcn": "TensorGCN", "contexting": "ConTextING"}
 EMPTY, UNKNOWN, UNSURE = "empty text", "no known word", "below minimum confidence"
 
 
@@ -27,29 +25,31 @@ class Explanation:
     """Why a text scores as it does for `label`, relative to the average class.
 
     `words` has each known word's share, largest first: positive for the label, negative against.
-    With `prior`, the label's lead before any word is read, they add up to `score`.
+    Under TensorGCN they and `prior`, the label's lead before any word is read, add up to `score`.
+    Under ConTextING a share is what the score loses without that word, and there is no prior.
     """
 
     label: str
     confidence: float
     score: float
-    prior: float
+    prior: float | None
     words: dict[str, float]
     note: str
 
 
-@dataclass(frozen=True, eq=False)
-class Classifier:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Classifier(ABC):
     """Labels text that it has never seen. `graphtext.load` returns one.
 
     `about` holds the facts on the model card. `text_columns` and `label_column` are the headers
     that it was trained from, which later files are first searched for.
     """
 
+    kind: ClassVar[str]
+    files: ClassVar[tuple[str, ...]]  # in its folder, beside those that every model has
+    libraries: ClassVar[tuple[str, ...]]  # that it needs beyond the numeric ones
+
     labels: list[str]
-    words: list[str] = field(repr=False)
-    cleaning: Cleaning
-    scorer: Scorer = field(repr=False)
     temperature: float
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
@@ -64,7 +64,7 @@ class Classifier:
 
     def decision_function(self, texts: Iterable[str]) -> np.ndarray:
         """Return raw scores, with a column for each of `labels`."""
-        return np.concatenate([self.scorer.scores(self._count(b)) for b in _batches(texts)])
+        return np.concatenate([self._scores(batch)[0] for batch in _batches(texts)])
 
     def predict_table(
         self, texts: Iterable[str], top_k: int = 1, min_confidence: float = 0.0
@@ -82,38 +82,51 @@ class Classifier:
         tables = [self._table(batch, top_k, min_confidence) for batch in _batches(texts)]
         return pd.concat(tables, ignore_index=True)
 
+    def notes(self, texts: Iterable[str]) -> list[str]:
+        """Mark the texts for which a prediction is only a guess, without predicting."""
+        return [note for batch in _batches(texts) for note in _notes(batch, self._known(batch))]
+
     def explain(self, text: str, label: str | None = None) -> Explanation:
         """Split the score of `label`, or of the predicted one, among the text's words."""
-        counts = self._count([text])
-        scores = self.scorer.scores(counts)
+        scores, known = self._scores([text])
         chosen = int(scores.argmax()) if label is None else self._position(label)
-        shares = _lead(self.scorer.shares(counts))[:, chosen]
+        shares, prior = self._shares(text, chosen)
         return Explanation(
             label=self.labels[chosen],
             confidence=float(probabilities(scores, self.temperature)[0, chosen]),
-            score=float(_lead(scores)[0, chosen]),
-            prior=float(_lead(self.scorer.bias)[chosen]),
-            words={self.words[counts.indices[i]]: float(shares[i]) for i in np.argsort(-shares)},
-            note=_notes([text], counts)[0],
+            score=float(lead(scores)[0, chosen]),
+            prior=prior,
+            words=dict(sorted(shares.items(), key=lambda item: -item[1])),
+            note=_notes([text], known)[0],
         )
 
+    @abstractmethod
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         """Return the words that speak most for each class, favouring those in many documents."""
-        alone = eye_array(len(self.words), dtype=np.float32, format="csr")
-        blocks = (alone[at : at + BATCH] for at in range(0, len(self.words), BATCH))
-        lead = np.concatenate([_lead(self.scorer.scores(b) - self.scorer.bias) for b in blocks])
-        lead *= (1 + self.scorer.idf.max() - self.scorer.idf)[:, None]
-        return {
-            label: [self.words[word] for word in np.argsort(-column)[:count] if column[word] > 0]
-            for label, column in zip(self.labels, lead.T, strict=True)
-        }
 
-    @cached_property
-    def _index(self) -> dict[str, int]:
-        return index_words(self.words)
+    @abstractmethod
+    def facts(self) -> dict[str, str]:
+        """Return this kind of model's own lines of the model card."""
 
-    def _count(self, texts: list[str]) -> csr_array:
-        return count_known_words(texts, self.cleaning, self._index)
+    @abstractmethod
+    def write(self, folder: Path) -> dict[str, Any]:
+        """Write `files` into `folder`, and return the settings that `read` needs beside them."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self: ...
+
+    @abstractmethod
+    def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores, and `_known`."""
+
+    @abstractmethod
+    def _known(self, texts: list[str]) -> np.ndarray:
+        """Say for each text whether the model knows anything in it."""
+
+    @abstractmethod
+    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+        """Return an explanation's `words`, in any order, and its `prior`."""
 
     def _position(self, label: str) -> int:
         keys = [label_key(known) for known in self.labels]
@@ -124,12 +137,12 @@ class Classifier:
         return keys.index(label_key(label))
 
     def _table(self, texts: list[str], top_k: int, min_confidence: float) -> pd.DataFrame:
-        counts = self._count(texts)
-        chances = probabilities(self.scorer.scores(counts), self.temperature)
+        scores, known = self._scores(texts)
+        chances = probabilities(scores, self.temperature)
         ranked = np.argsort(-chances, axis=1, kind="stable")[:, :top_k]
         labels = np.array(self.labels, dtype=object)[ranked]
         confidences = np.take_along_axis(chances, ranked, axis=1)
-        notes = _notes(texts, counts)
+        notes = _notes(texts, known)
         for row in np.flatnonzero(confidences[:, 0] < min_confidence):
             labels[row, 0] = ""
             notes[row] = f"{notes[row]}; {UNSURE}" if notes[row] else UNSURE
@@ -162,10 +175,22 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _notes(texts: list[str], counts: csr_array) -> list[str]:
-    pairs = zip(texts, np.diff(counts.indptr), strict=True)
-    return ["" if known else UNKNOWN if text.strip() else EMPTY for text, known in pairs]
+def _notes(texts: list[str], known: np.ndarray) -> list[str]:
+    pairs = zip(texts, known, strict=True)
+    return ["" if is_known else UNKNOWN if text.strip() else EMPTY for text, is_known in pairs]
 
 
-def _lead(scores: np.ndarray) -> np.ndarray:
+def lead(scores: np.ndarray) -> np.ndarray:
+    """Return each class's lead over the average class."""
     return scores - scores.mean(axis=-1, keepdims=True)
+
+
+def strongest_words(
+    labels: list[str], words: list[str], scores: np.ndarray, commonness: np.ndarray, count: int
+) -> dict[str, list[str]]:
+    """Rank words by their `scores` alone, times 1 + `commonness`, a log of document counts."""
+    ranks = lead(scores) * (1 + commonness)[:, None]
+    return {
+        label: [words[word] for word in np.argsort(-column)[:count] if column[word] > 0]
+        for label, column in zip(labels, ranks.T, strict=True)
+    }

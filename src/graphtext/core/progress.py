@@ -33,13 +33,14 @@ class _StandardError(logging.Handler):
 class Progress:
     """Counts `unit`s towards `total`. Silent unless the `graphtext` logger shows INFO."""
 
-    def __init__(self, description: str, total: int | None, unit: str) -> None:
+    def __init__(self, description: str, total: int | None, unit: str, done: int = 0) -> None:
         self._description, self._total, self._unit = description, total, unit
-        self._done = 0
-        self._last_line = time.monotonic()
+        self._done = self._done_before = done
+        self._started = self._last_line = time.monotonic()
         self._bar = None
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-            self._bar = tqdm(desc=f"  {description}", total=total, unit=f" {unit}", leave=False)
+            title = f"  {description}"
+            self._bar = tqdm(None, title, total, False, unit=f" {unit}", initial=done, delay=0.5)
 
     def advance(self, steps: int = 1, status: str = "") -> None:
         self._done += steps
@@ -47,10 +48,17 @@ class Progress:
             self._bar.set_postfix_str(status, refresh=False)
             self._bar.update(steps)
         elif time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
-            self._last_line = time.monotonic()
-            total = "" if self._total is None else f" of {self._total:,}"
-            count = f"{self._done:,}{total} {self._unit}"
-            log.info("  %s: %s%s", self._description, count, status and f", {status}")
+            self.report(status)
+
+    def report(self, status: str = "") -> None:
+        """Print a line now. Work that can stop early may take less than the time given."""
+        self._last_line = time.monotonic()
+        parts = [f"{self._done:,} {self._unit}", status]
+        if self._total is not None:
+            pace = (self._last_line - self._started) / max(1, self._done - self._done_before)
+            left = tqdm.format_interval(pace * (self._total - self._done))
+            parts = [f"{self._done:,} of {self._total:,} {self._unit}", status, f"{left} left"]
+        log.info("  %s: %s", self._description, ", ".join(filter(None, parts)))
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,15 @@ from scipy.sparse.csgraph import connected_components
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.settings import seed_field, within
-from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, VALIDATION, Corpus, duplicate_key
+from graphtext.corpus.table import (
+    TEST,
+    TRAIN,
+    UNLABELLED,
+    UNUSED,
+    VALIDATION,
+    Corpus,
+    duplicate_key,
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,7 @@ class SplitSettings:
     seed: int = seed_field()
     test_fraction: float = within(ge=0, lt=1)
     validation_fraction: float = within(gt=0, lt=1)
+    few_shot: int | None = within(ge=1)
 
 
 def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
@@ -40,6 +49,10 @@ def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
                 f"No row of {corpus.name} can be held out for testing: each class needs at least "
                 "two different texts, groups or dates. Add rows, or give a test set with --test."
             )
+    if settings.few_shot:  # validation rows then come out of the budget
+        splits[splits == VALIDATION] = UNUSED
+        shuffled = rows[splits == TRAIN].sample(frac=1, random_state=random)
+        splits[shuffled.index[shuffled.groupby("label").cumcount() >= settings.few_shot]] = UNUSED
     if not (splits == VALIDATION).any():
         splits[_hold_out(rows[splits == TRAIN], settings.validation_fraction, random)] = VALIDATION
     return splits

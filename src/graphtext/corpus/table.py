@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
+UNUSED = "unused"  # labelled, but beyond a few-shot budget
 
 
 @dataclass(frozen=True)

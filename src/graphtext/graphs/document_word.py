@@ -28,7 +28,12 @@ def weigh_documents(counts: csr_array, idf: np.ndarray, layout: Layout) -> csr_a
 
 def entry_rows(matrix: csr_array) -> np.ndarray:
     """Return the row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+    return owners(matrix.indptr)
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """Return which span of `offsets` holds each position."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
 def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:

@@ -41,11 +41,6 @@ def occurrences(ids: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
     return by_word.indptr.astype(np.int64), by_word.indices.astype(np.int64)
 
 
-def owners(offsets: np.ndarray) -> np.ndarray:
-    """Return which span of `offsets` holds each position."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-
-
 @kernel
 def room_for(starts: np.ndarray, first: int, last: int, reach: int) -> int:
     """Bound the entries of a block in which each occurrence meets at most `reach` words."""

@@ -1,13 +1,15 @@
 """The semantic graph: words whose features in a document point alike (TensorGCN, equation 3)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from graphtext.core.batching import length_batches, padded
 from graphtext.core.progress import Progress
-from graphtext.graphs.rows import Block, build_rows, kernel, occurrences, owners, room_for
+from graphtext.graphs.document_word import owners
+from graphtext.graphs.rows import Block, build_rows, kernel, occurrences, room_for
 from graphtext.graphs.settings import SemanticSettings
 from graphtext.graphs.weighting import weigh_pairs
 from graphtext.text.vocabulary import Tokens
@@ -35,22 +37,6 @@ def semantic_graph(tokens: Tokens, encode: Encoder, settings: SemanticSettings) 
         lambda first, last: _related_rows(first, last, *layout, bits, bit_starts, settings.segment),
     )
     return weigh_pairs(related, tokens, settings.weighting)
-
-
-def length_batches(lengths: np.ndarray, most_tokens: int) -> Iterator[np.ndarray]:
-    """Group sequences of like length, longest first, so that little of a batch is padding."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        size = max(1, most_tokens // max(1, lengths[order[0]]))
-        yield order[:size]
-        order = order[size:]
-
-
-def padded(ids: np.ndarray, begins: np.ndarray, lengths: np.ndarray) -> torch.Tensor:
-    """Return the sequences as rows of one tensor, padded at the end with word 0."""
-    place = np.arange(max(1, lengths.max()))
-    taken = ids.take(begins[:, None] + place, mode="clip")
-    return torch.from_numpy(np.where(place < lengths[:, None], taken, 0)).long()
 
 
 def _cut(offsets: np.ndarray, longest: int) -> np.ndarray:

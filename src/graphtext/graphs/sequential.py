@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphtext.graphs.rows import Block, build_rows, kernel, occurrences, owners, room_for
-from graphtext.graphs.settings import SequentialSettings
+from graphtext.graphs.document_word import owners
+from graphtext.graphs.rows import Block, build_rows, kernel, occurrences, room_for
+from graphtext.graphs.settings import WindowSettings
 from graphtext.text.vocabulary import Tokens
 
 
-def sequential_graph(tokens: Tokens, settings: SequentialSettings) -> csr_array:
+def sequential_graph(tokens: Tokens, settings: WindowSettings) -> csr_array:
     """Return log(pairs_ij x windows / (windows_i x windows_j)) wherever it is positive.
 
     A word counts once per window, but a pair once per pair of positions in the window, as in

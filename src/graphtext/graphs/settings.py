@@ -10,7 +10,7 @@ Layout = Literal["joint", "words"]
 
 
 @dataclass(frozen=True)
-class SequentialSettings:
+class WindowSettings:
     window: int = within(ge=2, le=1000)
 
 

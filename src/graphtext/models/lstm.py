@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graphtext.core.batching import length_batches, padded, shuffled_batches
 from graphtext.core.devices import seeded
 from graphtext.core.progress import Progress
-from graphtext.graphs.semantic import BATCH_TOKENS, Encoder, length_batches, padded
+from graphtext.graphs.semantic import BATCH_TOKENS, Encoder
 from graphtext.models.results import TrainedLstm
 from graphtext.models.settings import LstmSettings
 from graphtext.models.targets import Targets, require_finite
@@ -85,7 +86,7 @@ def train_lstm(
         for epoch in range(1, settings.epochs + 1):
             model.train()
             summed = torch.zeros((), device=device)
-            for batch in _shuffled_batches(targets.train, lengths, settings.batch_size, random):
+            for batch in shuffled_batches(targets.train, lengths, settings.batch_size, random):
                 model.zero_grad()
                 loss = nn.functional.cross_entropy(scores(batch), y[batch])
                 loss.backward()
@@ -115,12 +116,3 @@ def _unit_scale(vectors: np.ndarray) -> np.ndarray:
     """Give every known word one length, since each publisher scales vectors differently."""
     norms = np.linalg.norm(vectors, axis=1, keepdims=True)
     return (vectors * (0.3 * vectors.shape[1] ** 0.5 / np.maximum(norms, 1e-6))).astype(np.float32)
-
-
-def _shuffled_batches(
-    documents: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator
-) -> list[np.ndarray]:
-    """Batch documents of roughly one length. The noise stops length from sorting the classes."""
-    noisy = (lengths[documents] + 1) * random.uniform(0.75, 1.25, len(documents))
-    ordered = documents[np.argsort(noisy)]
-    return [ordered[at : at + size] for at in random.permutation(range(0, len(ordered), size))]

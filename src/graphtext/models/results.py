@@ -21,30 +21,35 @@ class TrainedLstm:
 class Choices:
     """What the validation documents decided."""
 
-    graph_weight: float
     epochs: int
     temperature: float
     validation_loss: float
     validation_accuracy: float
+    graph_weight: float | None = None  # TensorGCN's
+    eta: float | None = None  # ConTextING's
+
+    def made(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One seed's TensorGCN. `history` has a value per epoch, from before any refit."""
+    """One seed. `history` has a value per epoch, from before any refit."""
 
     seed: int
     choices: Choices
     history: dict[str, list[float]]
-    scorer: Scorer
-    scores: np.ndarray  # the network's own, for every document of the graph
+    scorer: Scorer | None = None  # TensorGCN's
+    scores: np.ndarray | None = None  # TensorGCN's own, for every document of the graph
 
 
 @dataclass(frozen=True)
 class Fits:
+    model: str
     classes: list[str]
     device: str
     seeds: list[Fit]
 
     def preview(self) -> dict[str, list[object]]:
-        lines = [{"seed": fit.seed, **vars(fit.choices)} for fit in self.seeds]
+        lines = [{"seed": fit.seed, **fit.choices.made()} for fit in self.seeds]
         return {column: [line[column] for line in lines] for column in lines[0]}

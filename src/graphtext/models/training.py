@@ -61,7 +61,7 @@ class Trainer:
 
     def refit(self, choices: Choices, seed: int) -> tuple[Scorer, np.ndarray]:
         """Train from scratch on every labelled document, for the epochs already chosen."""
-        wiring = Wiring(self.tensor, choices.graph_weight, self.model, self.device)
+        wiring = Wiring(self.tensor, choices.graph_weight or 0, self.model, self.device)
         documents = self._documents(wiring, self.targets.labelled)
         progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
         with seeded(seed, self.device), progress:
@@ -97,7 +97,7 @@ class Trainer:
         scorer, all_scores = self._finish(network, wiring)
         rows = self.targets.watched
         temperature = fit_temperature(all_scores[rows], self.targets.y[rows])
-        choices = Choices(graph_weight, best, temperature, *curves[best - 1][1:])
+        choices = Choices(best, temperature, *curves[best - 1][1:], graph_weight=graph_weight)
         summary = f"validation loss {lowest:.4f}, accuracy {choices.validation_accuracy:.2%}"
         log.info("  %s: %s at epoch %d", title, summary, best)
         names = ("train_loss", "validation_loss", "validation_accuracy")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -11,15 +11,25 @@ from graphtext.corpus.split import SplitSettings
 from graphtext.corpus.table import ReadOptions
 from graphtext.graphs.settings import (
     SemanticSettings,
-    SequentialSettings,
     SyntacticSettings,
     TensorSettings,
+    WindowSettings,
 )
+from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
 from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.text.parsing import ParserSettings
+from graphtext.text.subwords import SubwordSettings
 from graphtext.text.vocabulary import TokenSettings
 
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
+ADVICE = {"device": "auto, cpu, cuda or cuda:N", "eta": "a number from 0 to 1, or auto"}
+OWN = {
+    "tensorgcn": (
+        *("transductive", "refit_on_all", "parser", "parsers", "parsing", "vectors", "lstm"),
+        *("graphs", "builders", "options", *BUILT_IN_GRAPHS, "tensor", "model", "training"),
+    ),
+    "contexting": ("encoder", "eta", "subwords", "document_graphs", "contexting", "finetuning"),
+}
 LISTS = {"read": "text", "training": "graph_weights"}
 
 
@@ -48,16 +58,28 @@ class Parameters(BaseModel):
     graphs: tuple[str, ...] = Field(min_length=1)
     builders: dict[str, str]
     options: dict[str, dict[str, Any]]
-    sequential: SequentialSettings
+    sequential: WindowSettings
     syntactic: SyntacticSettings
     semantic: SemanticSettings
     tensor: TensorSettings
     model: ModelSettings
     training: TrainingSettings
+    encoder: str = Field(min_length=1)
+    eta: Annotated[float, Field(ge=0, le=1)] | Literal["auto"]
+    subwords: SubwordSettings
+    document_graphs: WindowSettings
+    contexting: ContextingSettings
+    finetuning: FineTuningSettings
 
     def section_of(self, graph: str) -> str:
         """Name the parameters that a graph's builder gets as `settings`."""
         return graph if graph in BUILT_IN_GRAPHS else f"options.{graph}"
+
+    def used_by(self, model: str) -> dict[str, Any]:
+        """Return the parameters, less those that only another model reads."""
+        others = {name for other, names in OWN.items() if other != model for name in names}
+        used = self.model_dump(exclude=others)
+        return {"training": {"class_weight": self.training.class_weight}, **used}
 
     @field_validator("graphs", mode="before")
     @classmethod
@@ -90,6 +112,8 @@ class Parameters(BaseModel):
             raise ValueError(
                 f"Unknown parser '{self.parser}'. {suggest(self.parser, self.parsers)}"
             )
+        if (layer := self.contexting.layer) not in LAYERS and "." not in layer:
+            raise ValueError(f"Unknown contexting.layer '{layer}'. {suggest(layer, LAYERS)}")
         if min(self.training.graph_weights, default=-1) < 0:
             raise ValueError("training.graph_weights needs one or more numbers, none below 0.")
         return self
@@ -124,8 +148,8 @@ def _explain(error: Any) -> str:
     if error["type"] == "dataclass_type":
         keys = [key for key in _names() if key.startswith(f"{name}.")]
         return f"{name} is a group of parameters. Set one of: {', '.join(keys)}."
-    if name == "device":
-        return f"device={error['input']} is not valid. Use auto, cpu, cuda or cuda:N."
+    if (top := name.partition(".")[0]) in ADVICE:
+        return f"{top}={error['input']} is not valid. Use {ADVICE[top]}."
     return f"{name}={error['input']} is not valid: {error['msg'].replace('Input', 'it', 1)}."
 
 

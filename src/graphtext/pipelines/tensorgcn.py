@@ -4,6 +4,7 @@ from kedro.pipeline import Pipeline
 
 from graphtext.pipelines.evaluation import pipeline as evaluation
 from graphtext.pipelines.graphs import pipeline as graphs
+from graphtext.pipelines.packaging import pipeline as packaging
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.parsing import pipeline as parsing
 from graphtext.pipelines.preprocessing import pipeline as preprocessing
@@ -18,14 +19,18 @@ ALL_ROWS = "all_rows"
 def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
     """From the corpus to a scored model and its report."""
     stages = _graph_stages(parameters)
+    extra = {name: f"params:{name}" for name in ("transductive", "refit_on_all")}
+    if "lstm_history" in stages.all_outputs():
+        extra["lstm_history"] = "lstm_history"
     pipeline = (
         stages
         + training.create_pipeline()
-        + evaluation.create_pipeline(with_lstm="lstm" in stages.all_outputs())
-        + reporting.create_pipeline()
+        + evaluation.create_prediction_pipeline()
+        + evaluation.create_pipeline(extra)
+        + reporting.create_tensorgcn_pipeline()
     )
     if test_set_given or not parameters.refit_on_all:
-        return pipeline + reporting.create_model_pipeline("", "", scored=True)
+        return pipeline + packaging.create_tensorgcn_pipeline("", "", scored=True)
     prefix = ""
     if not parameters.transductive:
         prefix = f"{ALL_ROWS}."
@@ -33,7 +38,7 @@ def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
     return (
         pipeline
         + training.create_refit_pipeline(prefix)
-        + reporting.create_model_pipeline(f"{ALL_ROWS}.", prefix, scored=True)
+        + packaging.create_tensorgcn_pipeline(f"{ALL_ROWS}.", prefix, scored=True)
     )
 
 
@@ -42,7 +47,7 @@ def create_fit_pipeline(parameters: Parameters) -> Pipeline:
     return (
         _graph_stages(parameters)
         + training.create_pipeline()
-        + reporting.create_model_pipeline("", "", scored=False)
+        + packaging.create_tensorgcn_pipeline("", "", scored=False)
     )
 
 

@@ -40,9 +40,11 @@ class ConfigLoader(OmegaConfigLoader):
         base = merge(*(self._read(folder, patterns) for folder in self._bases))
         local = merge(*(self._read(f, patterns) for f in self._environment), self.runtime_params)
         chosen = merge(base, local)
-        corpus = self._named("corpora").get(str(chosen["corpus"]).lower(), {}).get("parameters", {})
-        recipe = self._recipe(str(merge(base, corpus, local)["recipe"]), ())
-        return check_parameters(merge(recipe, base, corpus, local))
+        corpus = self._named("corpora").get(str(chosen["corpus"]).lower(), {})
+        own = corpus.get("parameters", {})
+        name = str(merge(base, own, local)["recipe"])
+        own = merge(own, corpus.get("recipes", {}).get(name, {}))
+        return check_parameters(merge(self._recipe(name, ()), base, own, local))
 
     @cached_property
     def _bases(self) -> list[Path]:
@@ -63,7 +65,11 @@ class ConfigLoader(OmegaConfigLoader):
             catalog |= self._read(folder, self.config_patterns["catalog"])
         source = self.parameters.model_dump(include={"corpus", "test", "read"})
         built_in = {name: entry["source"] for name, entry in self._named("corpora").items()}
-        return {**catalog, "corpus": {**catalog["corpus"], **source, "built_in": built_in}}
+        return merge(
+            catalog,
+            {"corpus": {**source, "built_in": built_in}},
+            {"model": {"trust_layer": self.parameters.contexting.layer}},
+        )
 
     def _recipe(self, name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
         recipes = self._named("recipes")

@@ -1,4 +1,4 @@
-"""The catalog's formats: Parquet, JSON, safetensors, PNG and HTML. None is a pickle."""
+"""The catalog's formats: Parquet, JSON, safetensors, PNG, SVG and HTML. None is a pickle."""
 
 from base64 import b64encode
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from kedro.io import Version
 from kedro_datasets._typing import ImagePreview, JSONPreview, TablePreview
 from kedro_datasets.pandas import ParquetDataset
 
@@ -54,15 +53,8 @@ class JsonDataset(VersionedFolder):
 class RecordDataset(VersionedFolder):
     """An array, or a dataclass of arrays, whose class is at the import path `record`."""
 
-    def __init__(
-        self,
-        *,
-        filepath: str,
-        record: str,
-        version: Version | None = None,
-        metadata: dict[str, Any] | None = None,
-    ) -> None:
-        super().__init__(filepath=filepath, version=version, metadata=metadata)
+    def __init__(self, *, filepath: str, record: str, **common: Any) -> None:
+        super().__init__(filepath=filepath, **common)
         self._record = record
 
     def write(self, data: Any, folder: Path) -> None:
@@ -80,31 +72,45 @@ class RecordDataset(VersionedFolder):
 class ModelDataset(VersionedFolder):
     """Each version's folder is a saved model, which `graphtext predict` takes."""
 
+    def __init__(self, *, filepath: str, trust_layer: str | None = None, **common: Any) -> None:
+        super().__init__(filepath=filepath, **common)
+        self._trust_layer = trust_layer
+
     def write(self, data: Classifier, folder: Path) -> None:
         write_model(data, folder)
 
     def read(self, folder: Path) -> Classifier:
-        return load(folder)
+        return load(folder, self._trust_layer)
 
     def preview(self) -> TablePreview:
         top = {label: ", ".join(words) for label, words in self.load().top_words().items()}
         return preview_table(pd.DataFrame({"label": list(top), "top words": list(top.values())}))
 
 
-class PlotDataset(VersionedFolder):
+class FileDataset(VersionedFolder):
+    """One file of bytes, named after the dataset."""
+
+    suffix: str
+
     def write(self, data: bytes, folder: Path) -> None:
-        (folder / f"{folder.name}.png").write_bytes(data)
+        (folder / f"{folder.name}.{self.suffix}").write_bytes(data)
 
     def read(self, folder: Path) -> bytes:
-        return (folder / f"{folder.name}.png").read_bytes()
+        return (folder / f"{folder.name}.{self.suffix}").read_bytes()
+
+
+class PlotDataset(FileDataset):
+    suffix = "png"
 
     def preview(self) -> ImagePreview:
         return ImagePreview(b64encode(self.load()).decode())
 
 
-class PageDataset(VersionedFolder):
-    def write(self, data: str, folder: Path) -> None:
-        (folder / f"{folder.name}.html").write_text(data, encoding="utf-8")
+class DrawingDataset(FileDataset):
+    """A plot of users' words, as SVG so that a browser can draw any script."""
 
-    def read(self, folder: Path) -> str:
-        return (folder / f"{folder.name}.html").read_text("utf-8")
+    suffix = "svg"
+
+
+class PageDataset(FileDataset):
+    suffix = "html"

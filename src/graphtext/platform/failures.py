@@ -46,7 +46,8 @@ def _message(error: BaseException) -> str | None:
     out_of_memory = ("can't allocate memory", "CUDA out of memory")
     if isinstance(error, MemoryError) or any(sign in str(error) for sign in out_of_memory):
         return (
-            "The run ran out of memory. Raise tokens.min_count, lower model.hidden, or use "
-            "recipe=tuned with fewer graphs. Finished stages are kept."
+            "The run ran out of memory. For TensorGCN, raise tokens.min_count, or use recipe=tuned "
+            "or fewer graphs. For ConTextING, lower finetuning.batch_tokens or subwords.longest. "
+            "Finished stages are kept."
         )
     return None

@@ -10,7 +10,7 @@ from kedro.validation.parameter_validator import ParameterValidator
 
 from graphtext.classifier.model import Classifier
 from graphtext.corpus.table import Corpus
-from graphtext.pipelines.tensorgcn import create_fit_pipeline
+from graphtext.pipelines.registry import create_fit_pipeline
 from graphtext.platform.config import ConfigLoader, nest
 from graphtext.platform.project import packaged_conf
 
@@ -22,17 +22,19 @@ class _Runner(SequentialRunner):
         """Nothing is kept, so there is nothing to resume."""
 
 
-def fit_in_memory(corpus: Corpus, overrides: Mapping[str, Any]) -> Classifier:
+def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> Classifier:
     """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
-    pipeline = create_fit_pipeline(loader.parameters)
+    pipeline = create_fit_pipeline(model, loader.parameters)
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
-    catalog = DataCatalog({name: MemoryDataset(copy_mode="assign") for name in pipeline.datasets()})
-    catalog.save("corpus", corpus)
+    datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
+    datasets["corpus"] = MemoryDataset(corpus, "assign")
     for name in pipeline.inputs() - {"corpus"}:
-        catalog.save(name, reduce(dict.__getitem__, name.removeprefix("params:").split("."), typed))
+        keys = name.removeprefix("params:").split(".")
+        datasets[name] = MemoryDataset(reduce(dict.__getitem__, keys, typed))
+    catalog = DataCatalog(dict(datasets))
     _Runner().run(pipeline, catalog)
-    model: Classifier = catalog.load("model")
-    return model
+    fitted: Classifier = catalog.load("model")
+    return fitted

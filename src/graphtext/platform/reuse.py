@@ -16,10 +16,12 @@ from kedro.pipeline import Node, Pipeline
 from kedro.runner import SequentialRunner
 from kedro.runner.task import Task
 
+from graphtext.core.checkpoints import checkpoints_in
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic, read_json, write_json
 from graphtext.corpus.table import Corpus
 from graphtext.platform.code_identity import code_identity
+from graphtext.platform.storage import Storage
 from graphtext.platform.versions import FORMAT_VERSION, VersionedFolder, digest
 
 log = logging.getLogger(__name__)
@@ -46,13 +48,13 @@ class ReusingRunner(SequentialRunner):
     def __init__(
         self,
         whole: Pipeline,
-        ledger: Path,
+        storage: Storage,
         reuse: bool,
         corpus: Corpus,
         on_stage: Callable[[Stage], None],
     ) -> None:
         super().__init__()
-        self._whole, self._ledger, self._reuse = whole, ledger, reuse
+        self._whole, self._storage, self._reuse = whole, storage, reuse
         self._corpus, self._on_stage = corpus, on_stage
 
     def run(
@@ -94,13 +96,15 @@ class ReusingRunner(SequentialRunner):
             log.info("%s: reused, from --load-versions", title)
             return Stage(node.name, True, 0.0, outputs)
 
-        path = self._ledger / f"{_key(node, task.catalog)}.json"
+        key = _key(node, task.catalog)
+        path = self._storage.ledger / f"{key}.json"
         entry = _whole_entry(path, outputs) if self._reuse else None
         reused = entry is not None
         if entry is None:
             log.info("%s", title)
             started = time.perf_counter()
-            task.execute()
+            with self._storage.scratch(key, resume=self._reuse) as folder, checkpoints_in(folder):
+                task.execute()
             entry = {
                 "format_version": FORMAT_VERSION,
                 "stage": node.name,
@@ -136,7 +140,8 @@ def _identity(name: str, dataset: Any) -> Any:
     value = dataset.load()
     if name.startswith("params:"):
         return value
-    return [value.identity(), code_identity(type(value))]  # the corpus, a parser, word vectors
+    # The corpus, or what a `choose_` node made: a parser, word vectors, an encoder, a layer.
+    return [value.identity(), code_identity(getattr(value, "code", type(value)))]
 
 
 def _whole_entry(path: Path, outputs: Mapping[str, VersionedFolder]) -> dict[str, Any] | None:

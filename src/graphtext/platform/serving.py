@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.classifier.folder import load
+from graphtext.classifier.folder import kind_in, load
 from graphtext.classifier.model import Classifier
 
 # The package's own code is stored with the model, and this is all that it needs to predict.
@@ -44,6 +44,7 @@ def log_model(folder: Path, client: Any, experiment: str, run_id: str) -> None:
         Schema([ColSpec("string", "text")]),
         Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
     )
+    libraries = (*REQUIREMENTS, *kind_in(folder).libraries)
     model_id = client.create_logged_model(experiment, "model", source_run_id=run_id).model_id
     with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         save_model(
@@ -53,7 +54,7 @@ def log_model(folder: Path, client: Any, experiment: str, run_id: str) -> None:
             code_paths=[str(Path(__file__).parents[1])],
             mlflow_model=Model(run_id=run_id, model_id=model_id),
             signature=signature,
-            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
         )
         client.log_model_artifacts(model_id, scratch)
     client.finalize_logged_model(model_id, "READY")

@@ -7,10 +7,10 @@ from kedro.framework.project import pipelines
 from kedro.framework.session import KedroSession
 from kedro.runner import SequentialRunner
 
-from graphtext.core.errors import GraphtextError, suggest
+from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
 from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.registry import NAMES, create_pipelines
+from graphtext.pipelines.registry import create_pipelines, model_named
 from graphtext.platform.failures import one_message
 from graphtext.platform.reuse import ReusingRunner, Stage
 from graphtext.platform.storage import Storage
@@ -44,7 +44,7 @@ class Session(KedroSession):
             parameters: Parameters = self._get_config_loader().parameters  # type: ignore[attr-defined]
             _check_request(names, runner, parameters)
             storage = Storage(self._project_path / "data")
-            with tracked(storage, parameters) as tracker, one_message():
+            with tracked(storage, model_named(names[0]), parameters) as tracker, one_message():
 
                 def on_stage(stage: Stage) -> None:
                     self.outputs |= stage.outputs
@@ -55,8 +55,9 @@ class Session(KedroSession):
                 pipelines.update(create_pipelines(parameters, test_set_given=True))
                 corpus = self.load_context().catalog.load("corpus")
                 pipelines.update(create_pipelines(parameters, corpus.has_test_set))
-                whole = sum((pipelines[name] for name in names[1:]), pipelines[names[0]])
-                runner = ReusingRunner(whole, storage.ledger, parameters.reuse, corpus, on_stage)
+                runner = ReusingRunner(
+                    pipelines[names[0]], storage, parameters.reuse, corpus, on_stage
+                )
                 result = super().run(pipeline_names=names, runner=runner, **slicing)
         self._conclude(tracker.run_id)
         return result
@@ -77,8 +78,8 @@ def _check_request(names: list[str], runner: Any, parameters: Parameters) -> Non
             "split.test_fraction=0 leaves no test set to score. Raise it: with refit_on_all=true "
             "the saved model still learns from every row, and a given test set overrides it."
         )
-    for name in set(names) - set(NAMES):
-        raise GraphtextError(f"Unknown pipeline '{name}'. {suggest(name, NAMES[1:])}")
+    if len(names) > 1:
+        raise GraphtextError(f"A run trains one model. Run {' and '.join(names)} one at a time.")
     if runner is not None and type(runner) is not SequentialRunner:
         raise GraphtextError(
             f"{type(runner).__name__} cannot reuse or track stages. Drop --runner: each stage "
@@ -108,3 +109,12 @@ def _announce(stage: Stage) -> None:
         graph = dataset.load()
         edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())
         log.info("  %s words; edges: %s", f"{graph['words']:,}", edges)
+        if "cut_documents" in graph:
+            log.info(
+                "  %s documents cut to %d tokens; %s words of the test set are not in training",
+                *(
+                    f"{graph['cut_documents']:,}",
+                    graph["longest"],
+                    f"{graph['unseen_test_words']:,}",
+                ),
+            )

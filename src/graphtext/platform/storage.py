@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,9 +55,29 @@ class Storage:
                     remove(note)
                     remove(note.with_suffix(".lock"))
 
+    @contextmanager
+    def scratch(self, key: str, resume: bool) -> Iterator[Path | None]:
+        """Yield a stage's folder of checkpoints, which outlives only a stage that fails.
+
+        A second run that is computing the same stage at the same time gets None.
+        """
+        folder = self.data / "checkpoints" / key
+        lock = FileLock(self.data / "running" / f"{key}.lock")
+        with suppress(Timeout):
+            lock.acquire(timeout=0)
+        try:
+            if lock.is_locked and not resume:
+                remove(folder)
+            yield folder if lock.is_locked else None
+            if lock.is_locked:
+                remove(folder)
+                remove(Path(lock.lock_file))
+        finally:
+            lock.release()
+
     def usage(self) -> list[Usage]:
         lines = [self._use(folder, len(versions_in(folder))) for folder in self._datasets()]
-        others = (self.data / "01_raw", self.data / "mlflow")
+        others = (self.data / name for name in ("01_raw", "checkpoints", "mlflow"))
         return lines + [self._use(folder, None) for folder in others if folder.is_dir()]
 
     def prune(self, keep: int) -> int:
@@ -69,7 +89,7 @@ class Storage:
             for version in old:
                 version.rename(partial_path(version))  # so that it never lies half deleted
             freed = 0
-            for debris in list(self.data.rglob(f"{PARTIAL}*")):
+            for debris in [self.data / "checkpoints", *self.data.rglob(f"{PARTIAL}*")]:
                 freed += _size(debris)
                 remove(debris)
             kept = {(d.name, v.name) for d in self._datasets() for v in versions_in(d)}

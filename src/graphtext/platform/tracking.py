@@ -9,7 +9,7 @@ from typing import Any
 
 from graphtext.models.results import Fits
 from graphtext.pipelines.parameters import Parameters, flatten
-from graphtext.platform.datasets import PageDataset, PlotDataset
+from graphtext.platform.datasets import FileDataset, PageDataset
 from graphtext.platform.mlflow_store import open_store
 from graphtext.platform.reuse import Stage
 from graphtext.platform.serving import log_model
@@ -20,7 +20,7 @@ NOT_METRICS = ("format_version", "per_class", "unseen_labels")
 
 
 @contextmanager
-def tracked(storage: Storage, parameters: Parameters) -> Iterator["Tracker"]:
+def tracked(storage: Storage, model: str, parameters: Parameters) -> Iterator["Tracker"]:
     """Open a run, and close it as finished, failed or killed."""
     with storage.running() as note:
         client, experiment = open_store(storage.data)
@@ -28,7 +28,7 @@ def tracked(storage: Storage, parameters: Parameters) -> Iterator["Tracker"]:
             with suppress(Exception):  # it may be in another store, or deleted
                 client.set_terminated(run_id, "FAILED")
                 client.set_tag(run_id, "error", "The run was killed, or could not write.")
-        tracker = Tracker(client, experiment, parameters)
+        tracker = Tracker(client, experiment, model, parameters)
         try:
             note.write_text(tracker.run_id, encoding="utf-8")
             yield tracker
@@ -44,12 +44,12 @@ def tracked(storage: Storage, parameters: Parameters) -> Iterator["Tracker"]:
 
 
 class Tracker:
-    def __init__(self, client: Any, experiment: str, parameters: Parameters) -> None:
+    def __init__(self, client: Any, experiment: str, model: str, parameters: Parameters) -> None:
         self._client, self._experiment = client, experiment
-        self._name = f"{Path(parameters.corpus).name} {parameters.recipe}"
+        self._name = f"{Path(parameters.corpus).name} {model} {parameters.recipe}"
         self._parameters = {
             name: "+".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            for name, value in flatten(parameters.model_dump())
+            for name, value in flatten({"pipeline": model, **parameters.used_by(model)})
         }
         self._fits: Fits | None = None
         self.run_id = self._start(self._name, {}, self._parameters)
@@ -59,8 +59,8 @@ class Tracker:
         tags[f"stage.{stage.name}"] = "reused" if stage.reused else "computed"
         self._log(self.run_id, {f"seconds.{stage.name}": stage.seconds}, tags=tags)
         for name, dataset in stage.outputs.items():
-            if isinstance(dataset, PlotDataset | PageDataset):
-                place = "plots" if isinstance(dataset, PlotDataset) else None
+            if isinstance(dataset, FileDataset):
+                place = None if isinstance(dataset, PageDataset) else "plots"
                 self._client.log_artifacts(self.run_id, str(dataset.folder), place)
             elif name == "lstm_history":
                 self._log(self.run_id, {}, curves=_prefixed("lstm.epoch", dataset.load()))
@@ -88,7 +88,7 @@ class Tracker:
                 self._parameters | {"seed": str(fit.seed), "seeds": "1"},
             )
             scores = {name: result[name] for name in ("accuracy", "macro_f1")}
-            self._log(child, scores | _prefixed("chosen", vars(fit.choices)), curves=fit.history)
+            self._log(child, scores | _prefixed("chosen", fit.choices.made()), curves=fit.history)
             self._client.set_terminated(child)
 
     def _start(self, name: str, tags: dict[str, str], parameters: Mapping[str, str]) -> str:

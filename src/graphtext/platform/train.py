@@ -1,12 +1,13 @@
 """`graphtext train`: the Kedro run from any folder, with its results copied to one place."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
 from kedro.framework.project import configure_project
 from kedro.framework.startup import bootstrap_project
 
-from graphtext.classifier.folder import check_destination, replacing, write_model
+from graphtext.classifier.folder import check_destination, replacing
 from graphtext.classifier.label_file import write_table
 from graphtext.core.files import write_json
 from graphtext.platform.project import find_project, find_root
@@ -27,7 +28,7 @@ def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
         session.run(pipeline_names=[pipeline])
     outputs = session.outputs
     with replacing(out) as folder:
-        write_model(outputs["model"].load(), folder)
+        shutil.copytree(outputs["model"].folder, folder, dirs_exist_ok=True)
         write_json(folder / "metrics.json", outputs["metrics"].load())
-        (folder / "report.html").write_text(outputs["report"].load(), encoding="utf-8")
+        (folder / "report.html").write_bytes(outputs["report"].load())
         write_table(outputs["predictions"].load(), folder / "predictions.csv")

@@ -51,6 +51,7 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
     metrics = {
         "format_version": FORMAT_VERSION,
         "kind": KIND,
+        "model": model.kind,
         "corpus": corpus.name,
         "setting": "inductive",
         "transductive": False,

@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from graphtext.classifier.model import NAMES
 from graphtext.reports.plots import calibration_figure, confusion_figure, render
 from graphtext.reports.summary import findings, headline
 
@@ -21,7 +22,7 @@ def report_page(
     rows: pd.DataFrame,
     top_words: Mapping[str, Sequence[str]],
     learning: Figure | None = None,
-    neighbours: Sequence[Figure] = (),
+    picture: bytes | None = None,
 ) -> str:
     """`rows` are the scored ones: `origin`, `text`, `label`, `predicted_label`, `confidence`."""
     pages = Environment(
@@ -45,7 +46,8 @@ def report_page(
         thresholds=_thresholds(rows),
         mistakes=wrong.nlargest(MOST_MISTAKES, "confidence").to_dict("records"),
         learning=learning,
-        neighbours=neighbours,
+        picture=picture,
+        name=NAMES[metrics["model"]],
     )
 
 
@@ -56,5 +58,6 @@ def _thresholds(rows: pd.DataFrame) -> list[tuple[float, float, float]]:
     return [(k, kept.mean(), right[kept].mean()) for k, kept in answered.items() if kept.any()]
 
 
-def _data_address(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + b64encode(render(figure, "svg")).decode()
+def _data_address(figure: Figure | bytes) -> str:
+    svg = figure if isinstance(figure, bytes) else render(figure, "svg")
+    return "data:image/svg+xml;base64," + b64encode(svg).decode()

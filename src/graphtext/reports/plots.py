@@ -1,20 +1,22 @@
-"""Figures, drawn once and rendered as PNG for the catalog or as SVG for the report."""
+"""Figures, drawn once and rendered as PNG or SVG."""
 
 import io
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from graphtext.core.printing import printable
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9731a", "#9aa3ad"
-MOST_CLASSES = 100
+MOST_CLASSES, COLOURED_CLASSES = 100, 20
 
 STYLE: Any = {
     "font.size": 9,
@@ -67,12 +69,13 @@ def confusion_figure(matrix: Mapping[str, Any]) -> Figure:
 @rc_context(STYLE)
 def learning_figure(history: Mapping[str, Sequence[float]], chosen_epoch: int) -> Figure:
     figure = Figure(figsize=(9, 2.8))
-    loss, accuracy = figure.subplots(1, 2)
+    loss, accuracy = figure.subplots(1, 2, gridspec_kw={"wspace": 0.3})
     epochs = np.arange(1, len(history["train_loss"]) + 1)
-    loss.plot(epochs, history["train_loss"], color=ORANGE, label="training, with dropout")
-    loss.plot(epochs, history["validation_loss"], color=BLUE, label="validation")
-    accuracy.plot(epochs, history["validation_accuracy"], color=BLUE)
-    accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+    dots: dict[str, Any] = {"marker": "."} if len(epochs) < 20 else {}
+    loss.plot(epochs, history["train_loss"], color=ORANGE, label="training, with dropout", **dots)
+    loss.plot(epochs, history["validation_loss"], color=BLUE, label="validation", **dots)
+    accuracy.plot(epochs, history["validation_accuracy"], color=BLUE, **dots)
+    accuracy.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
     for axes, title in ((loss, "Loss"), (accuracy, "Validation accuracy")):
         axes.axvline(chosen_epoch, color=GREY, linestyle="--", label="chosen epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -98,21 +101,49 @@ def calibration_figure(bins: Sequence[Mapping[str, float]]) -> Figure:
 
 
 @rc_context(STYLE)
-def neighbours_figure(word: str, graphs: Mapping[str, Sequence[tuple[str, float]]]) -> Figure:
-    """Draw `word` among its strongest neighbours in each graph. Thicker edges weigh more."""
-    figure = Figure(figsize=(3.6 * len(graphs), 2.6))
-    for axes, name in zip(figure.subplots(1, len(graphs), squeeze=False)[0], graphs, strict=True):
-        neighbours = graphs[name]
-        axes.set(
-            xlim=(-1.5, 1.5), ylim=(-1.25, 1.25), title=name if neighbours else f"{name}: none"
+def neighbours_figure(words: Mapping[str, Mapping[str, Sequence[tuple[str, float]]]]) -> Figure:
+    """Draw each word among its strongest neighbours in each graph. Thicker edges weigh more."""
+    columns = max(map(len, words.values()), default=1)
+    figure = Figure(figsize=(3.9 * columns, 2.8 * max(1, len(words))))
+    for row, (word, graphs) in enumerate(words.items()):
+        for column, (name, neighbours) in enumerate(graphs.items()):
+            axes = figure.add_subplot(len(words), columns, row * columns + column + 1)
+            title = name if neighbours else f"{name}: none"
+            axes.set(xlim=(-1.5, 1.5), ylim=(-1.25, 1.25), title=title)
+            axes.set_axis_off()
+            for place, (neighbour, weight) in enumerate(neighbours):
+                angle = 2 * np.pi * place / len(neighbours)
+                x, y = 1.1 * np.sin(angle), np.cos(angle)
+                axes.plot([0, x], [0, y], color=GREY, lw=0.3 + 2.5 * weight / neighbours[0][1])
+                _node(axes, x, y, neighbour, "#e8eff8", "black")
+            _node(axes, 0, 0, word, BLUE, "white")
+    return figure
+
+
+@rc_context(STYLE)
+def feature_figure(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Figure:
+    """Lay each side's document features out by t-SNE, coloured by their true class."""
+    from sklearn.manifold import TSNE
+
+    largest = [label for label, _ in Counter(filter(None, labels)).most_common(COLOURED_CLASSES)]
+    palette = colormaps["tab10" if len(largest) <= 10 else "tab20"]
+    colours = {label: palette(place) for place, label in enumerate(largest)}
+    figure = Figure(figsize=(4.4 * len(sides), 4))
+    for place, (side, features) in enumerate(sides.items(), 1):
+        points = features[:, [0, -1]]  # for too few documents, or identical ones
+        if len(np.unique(features, axis=0)) > 3:
+            perplexity = min(30, (len(features) - 1) / 3)
+            points = TSNE(perplexity=perplexity, random_state=0).fit_transform(features)
+        axes = figure.add_subplot(1, len(sides), place, title=f"The {side}'s features")
+        axes.scatter(
+            points[:, 0],
+            points[:, 1],
+            s=9,
+            c=[colours.get(label, (0.85, 0.85, 0.85, 1)) for label in labels],
         )
         axes.set_axis_off()
-        for place, (neighbour, weight) in enumerate(neighbours):
-            angle = 2 * np.pi * place / len(neighbours)
-            x, y = 1.1 * np.sin(angle), np.cos(angle)
-            axes.plot([0, x], [0, y], color=GREY, linewidth=0.3 + 2.5 * weight / neighbours[0][1])
-            _node(axes, x, y, neighbour, "#e8eff8", "black")
-        _node(axes, 0, 0, word, BLUE, "white")
+    keys = [Patch(color=colour) for colour in colours.values()]
+    figure.legend(keys, map(_short, colours), loc="center left", bbox_to_anchor=(0.9, 0.5))
     return figure
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from graphtext.classifier.model import Explanation
+from graphtext.corpus.cells import counted
 
 
 def headline(metrics: dict[str, Any]) -> str:
@@ -33,6 +34,12 @@ def verdict(metrics: dict[str, Any]) -> str:
 def findings(metrics: dict[str, Any]) -> list[str]:
     """Return what a reader must know beside the headline."""
     lines = [verdict(metrics)] if "baseline" in metrics else []
+    if sides := metrics.get("classifiers"):
+        alone = (f"the {side} classifier scores {s['accuracy']:.2%}" for side, s in sides.items())
+        lines.append(f"Taken alone, {' and '.join(alone)}.")
+    if cut := metrics.get("graph", {}).get("cut_documents"):
+        longest = metrics["graph"]["longest"]
+        lines.append(f"{counted(cut, 'document')} had over {longest:,} tokens, and lost the rest.")
     if unseen := metrics["unseen_labels"]:
         names = ", ".join(f"'{label}' ({count:,})" for label, count in unseen.items())
         lines.append(f"The model never saw these labels, so their rows count as mistakes: {names}.")
@@ -47,9 +54,9 @@ def findings(metrics: dict[str, Any]) -> list[str]:
 def explanation_lines(explanation: Explanation, most: int) -> list[str]:
     lines = [f"{explanation.label} (confidence {explanation.confidence:.1%})"]
     if explanation.note:
-        return [*lines, f"This is a guess from the sizes of the classes: {explanation.note}."]
+        return [*lines, f"This is only a guess: {explanation.note}."]
     shares = list(explanation.words.items())
-    largest = max(abs(share) for _, share in shares)
+    largest = max((abs(share) for _, share in shares), default=0)
     sides = {
         "For": [item for item in shares if item[1] > 0],
         "Against": [item for item in reversed(shares) if item[1] < 0],
@@ -58,5 +65,7 @@ def explanation_lines(explanation: Explanation, most: int) -> list[str]:
         lines += ["", f"{side}:" if words else f"{side}: no word"]
         for word, share in words[:most]:
             lines.append(f"  {share:+.3f}  {'#' * round(20 * abs(share) / largest):<20}  {word}")
+    if explanation.prior is None:
+        return [*lines, "", "Each figure is what the label's lead loses without that word."]
     total = f"The words and a prior of {explanation.prior:+.3f} add up to {explanation.score:+.3f}"
     return [*lines, "", f"{total}, the label's lead over the average class."]

@@ -18,8 +18,8 @@ _PAPER_MARKS = re.compile(r"[,!()?]")
 # Repeats are bounded or possessive, so matching takes linear time on any text.
 _EMAIL = regex.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
 _LONG_NUMBER = re.compile(r"\d{5}|\d(?:[ ./()-]{0,2}\d){6}")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}\p{{Variation_Selector}}]]"
 _CLITIC = rf"(?:n't|'(?:s|ve|re|d|ll|m))(?!{_LETTER})"
 _TOKEN = regex.compile(
     rf"""(?xV1)
@@ -27,7 +27,7 @@ _TOKEN = regex.compile(
     | {_LETTER}++(?!'t)                             # a word
     | {_LETTER}+?(?={_CLITIC}) | {_CLITIC}          # English clitics, split as parsers split them
     | {_LETTER}++
-    | [{_UNSPACED}]\p{{M}}*+                        # scripts without spaces: a character at a time
+    | [{UNSPACED}]\p{{M}}*+                        # scripts without spaces: a character at a time
     | [!?%\p{{Sc}}\p{{Extended_Pictographic}}] | {EMAIL}
     """
 )

@@ -1,12 +1,11 @@
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphtext.classifier.model import Classifier
+from graphtext.classifier.words import WordClassifier
 from graphtext.corpus.table import TEST
-from graphtext.models.calibration import probabilities
+from graphtext.models.calibration import prediction_lines, probabilities
 from graphtext.models.results import Fits
 from graphtext.reports.evaluation import unseen_labels
 from graphtext.reports.metrics import FORMAT_VERSION, mcnemar, score, score_predictions
@@ -23,15 +22,20 @@ def predict_test_rows(
     rows = np.flatnonzero(labels["split"] == TEST)
     tables = []
     for fit in fits.seeds:
+        assert fit.scorer is not None
+        assert fit.scores is not None
         temperature = fit.choices.temperature
         if transductive:
             chances = probabilities(fit.scores[tokens.documents_of(rows)], temperature)
         else:
-            model = Classifier(fits.classes, tokens.words, tokens.cleaning, fit.scorer, temperature)
-            chances = model.predict_proba(texts["text"].iloc[rows])
-        best = [fits.classes[position] for position in chances.argmax(axis=1)]
-        columns = {"predicted_label": best, "confidence": chances.max(axis=1)}
-        tables.append(pd.DataFrame({"seed": fit.seed, "row": rows, **columns}))
+            chances = WordClassifier(
+                labels=fits.classes,
+                temperature=temperature,
+                words=tokens.words,
+                cleaning=tokens.cleaning,
+                scorer=fit.scorer,
+            ).predict_proba(texts["text"].iloc[rows])
+        tables.append(prediction_lines(fit.seed, rows, chances, fits.classes))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -59,8 +63,8 @@ def evaluate(
     corpus: dict[str, Any],
     graph: dict[str, Any],
     recipe: str,
-    transductive: bool,
-    refit_on_all: bool,
+    transductive: bool = False,
+    refit_on_all: bool = False,
     lstm_history: dict[str, list[float]] | None = None,
 ) -> dict[str, Any]:
     """The two scores are means over the seeds. Intervals and details are the first seed's."""
@@ -73,7 +77,7 @@ def evaluate(
     return {
         "format_version": FORMAT_VERSION,
         "corpus": corpus["name"],
-        "model": "tensorgcn",
+        "model": fits.model,
         "recipe": recipe,
         "setting": "transductive" if transductive else "inductive",
         "transductive": transductive,
@@ -84,8 +88,14 @@ def evaluate(
         "baseline": {**{name: rival[name] for name in WITH_INTERVALS}, "p_value": mcnemar(*right)},
         "graph": graph,
         "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
+        "classifiers": {
+            column.removeprefix("label_by_"): {
+                "accuracy": float(np.mean([(r[column] == r["label"]).mean() for r in by_seed]))
+            }
+            for column in predictions.filter(like="label_by_")
+        },
         "seeds": [
-            {"seed": fit.seed, **{k: result[k] for k in WITH_INTERVALS}, **asdict(fit.choices)}
+            {"seed": fit.seed, **{k: result[k] for k in WITH_INTERVALS}, **fit.choices.made()}
             for fit, result in zip(fits.seeds, results, strict=True)
         ],
         "unseen_labels": unseen_labels(ours["label"], fits.classes),

@@ -14,8 +14,8 @@ def preprocess(
     return tokenize(texts["text"].iloc[rows].tolist(), rows, settings)
 
 
-def targets_of(tokens: Tokens, labels: pd.DataFrame) -> Targets:
-    labels = labels.iloc[tokens.rows]
+def targets_of(labels: pd.DataFrame) -> Targets:
+    """`labels` has a line for each document that the model is given."""
     y, classes = pd.factorize(labels["label"].mask(labels["label"] == ""), sort=True)
     train, validation = (np.flatnonzero(labels["split"] == name) for name in (TRAIN, VALIDATION))
     return Targets(list(classes), y, train, validation)

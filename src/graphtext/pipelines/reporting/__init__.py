@@ -1,1 +1,1 @@
-"""The saved model, the plots and the report."""
+"""The list of predictions, the plots and the report."""

@@ -1,26 +1,28 @@
 from kedro.pipeline import Node, Pipeline
 
 from graphtext.pipelines.reporting.nodes import (
+    draw_feature_map,
+    draw_neighbours,
     draw_plots,
     list_predictions,
-    package_model,
     write_report,
 )
 
 
-def create_model_pipeline(fits: str, graphs: str, scored: bool) -> Pipeline:
-    """`fits` and `graphs` are the prefixes of the datasets that the saved model comes from."""
-    inputs = [
-        *(f"{fits}fits", f"{graphs}tokens", f"{fits}training_labels", "corpus_summary"),
-        *("params:recipe", "params:graphs"),
-        *(["metrics"] if scored else []),
-    ]
-    return Pipeline([Node(package_model, inputs, "model", name="package_model")])
+def create_tensorgcn_pipeline() -> Pipeline:
+    inputs = ["model", "metrics", "tensor", "tokens"]
+    return _around(Node(draw_neighbours, inputs, "word_neighbours", name="draw_neighbours"))
 
 
-def create_pipeline() -> Pipeline:
+def create_contexting_pipeline() -> Pipeline:
+    inputs = ["document_features", "answers"]
+    return _around(Node(draw_feature_map, inputs, "feature_map", name="draw_feature_map"))
+
+
+def _around(picture: Node) -> Pipeline:
     return Pipeline(
         [
+            picture,
             Node(
                 list_predictions,
                 ["model", "test_predictions", "texts", "answers"],
@@ -35,7 +37,7 @@ def create_pipeline() -> Pipeline:
             ),
             Node(
                 write_report,
-                ["metrics", "predictions", "model", "fits", "tensor", "tokens"],
+                ["metrics", "predictions", "model", "fits", *picture.outputs],
                 "report",
                 name="write_report",
             ),

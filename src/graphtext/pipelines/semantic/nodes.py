@@ -30,7 +30,9 @@ def fit_lstm(
     from graphtext.core.devices import resolve_device
     from graphtext.models.lstm import train_lstm
 
-    return train_lstm(tokens, vectors, targets_of(tokens, labels), settings, resolve_device(device))
+    return train_lstm(
+        tokens, vectors, targets_of(labels.iloc[tokens.rows]), settings, resolve_device(device)
+    )
 
 
 def mine_semantic_graph(

@@ -6,7 +6,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.inspection import inspect_corpus, warnings_of
 from graphtext.corpus.labels import check_trainable
 from graphtext.corpus.split import SplitSettings, assign_splits, describe_split
-from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
+from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
 
 
 def split_corpus(
@@ -17,6 +17,8 @@ def split_corpus(
     if (rows["split"] != TEST).any():
         check_trainable(rows["label"][rows["split"] != TEST].tolist())
     rows = rows.assign(split=assign_splits(corpus, settings))
+    sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
+    rows["label"] = rows["label"].mask(rows["split"] == UNUSED, "")
     held_out = rows["split"] == TEST
     scored = held_out & (rows["label"] != "")
     if held_out.any() and not scored.any():
@@ -25,12 +27,16 @@ def split_corpus(
             "label it with `graphtext predict`."
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
-    check_trainable(training["label"].tolist())
-    sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
+    if training["label"][training["label"] != ""].nunique() < 2:
+        raise GraphtextError(
+            "The split leaves only one class to train on. Split the rows another way, or add "
+            "earlier examples of another class."
+        )
+    names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
     summary = {
         "name": corpus.name,
         "split": describe_split(corpus),
-        "documents": {s: int(sizes.get(s, 0)) for s in (TRAIN, VALIDATION, TEST, UNLABELLED)},
+        "documents": {s: int(sizes.get(s, 0)) for s in names},
         "text_columns": corpus.text_columns,
         "label_column": corpus.label_column,
         "notes": [*corpus.notes, *warnings_of(inspect_corpus(corpus))],

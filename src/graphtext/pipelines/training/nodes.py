@@ -22,9 +22,11 @@ def train(
     from graphtext.core.devices import resolve_device
     from graphtext.models.training import Trainer
 
-    trainer = Trainer(tensor, targets_of(tokens, labels), model, training, resolve_device(device))
+    trainer = Trainer(
+        tensor, targets_of(labels.iloc[tokens.rows]), model, training, resolve_device(device)
+    )
     fits = [trainer.fit(each) for each in range(seed, seed + seeds)]
-    return Fits(trainer.targets.classes, trainer.device.type, fits)
+    return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, fits)
 
 
 def refit(
@@ -40,8 +42,10 @@ def refit(
     from graphtext.core.devices import resolve_device
     from graphtext.models.training import Trainer
 
-    trainer = Trainer(tensor, targets_of(tokens, labels), model, training, resolve_device(device))
+    trainer = Trainer(
+        tensor, targets_of(labels.iloc[tokens.rows]), model, training, resolve_device(device)
+    )
     first = scored.seeds[0]
     scorer, scores = trainer.refit(first.choices, first.seed)
     fit = replace(first, scorer=scorer, scores=scores)
-    return Fits(trainer.targets.classes, trainer.device.type, [fit])
+    return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, [fit])

@@ -1,0 +1,64 @@
+"""Time a ConTextING training step beside the bare encoder's, on the same batches.
+
+Usage: python benchmarks/contexting_step.py [ENCODER]
+"""
+
+import sys
+import time
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from graphtext.corpus.pydocs import read_docstrings
+from graphtext.graphs.documents import document_graphs
+from graphtext.models.contexting.batches import Documents
+from graphtext.models.contexting.descent import Descent, start_accelerator
+from graphtext.models.contexting.network import ConTextING
+from graphtext.models.contexting.schedule import Schedule
+from graphtext.models.targets import Targets
+from graphtext.platform.config import ConfigLoader
+from graphtext.platform.project import packaged_conf
+from graphtext.text.encoders import PretrainedEncoder
+from graphtext.text.subwords import SubwordReader
+
+STEPS, TOKENS = 6, 32
+
+
+def main(name: str = "FacebookAI/roberta-base") -> None:
+    parameters = ConfigLoader(packaged_conf(), "base").parameters
+    encoder, device = PretrainedEncoder(name), torch.device("cpu")
+    texts = read_docstrings(["asyncio", "email"])["text"].tolist()
+    subwords = SubwordReader(encoder.tokenizer()[0], TOKENS, "subword", None, False).read(texts)
+    documents = Documents(subwords, document_graphs(subwords, parameters.document_graphs.window))
+    rows = np.flatnonzero(subwords.cut)  # full batches: padding would favour the graph network
+    targets = Targets(["a", "b"], np.arange(len(texts)) % 2, rows, rows[:0])
+    schedule = Schedule(rows, documents.lengths, parameters.finetuning, seed=0)
+    network = ConTextING(encoder.load(), 2, parameters.contexting)
+    accelerator = start_accelerator(device, "float32")
+    ours = Descent(network, documents.batch, schedule, targets, np.ones(2), 0.5, accelerator)
+
+    bare = AutoModelForSequenceClassification.from_pretrained(name).train()
+    optimizer = torch.optim.AdamW(bare.parameters(), 2e-5, fused=True)
+
+    def bare_step(ids: torch.Tensor, mask: torch.Tensor, y: torch.Tensor) -> None:
+        bare(input_ids=ids, attention_mask=mask, labels=y).loss.backward()
+        torch.nn.utils.clip_grad_norm_(bare.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    seconds = []
+    full = [batch for batch in schedule.batches(0) if len(batch) == schedule.settings.batch_size]
+    for batch in full[:STEPS]:
+        prepared = documents.batch(batch)
+        started = time.perf_counter()
+        bare_step(prepared.ids, prepared.mask, torch.tensor(targets.y[batch]))
+        between = time.perf_counter()
+        ours.step(batch)
+        seconds.append((between - started, time.perf_counter() - between))
+    alone, joint = np.median(seconds[1:], axis=0)  # the first step makes the optimiser's state
+    print(f"{name}: bare {alone:.2f} s, ConTextING {joint:.2f} s, ratio {joint / alone:.2f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

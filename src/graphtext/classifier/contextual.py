@@ -1,0 +1,143 @@
+"""A trained ConTextING, which reads a text with its encoder. It imports torch on first use."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import regex
+from safetensors.numpy import load_file, save
+
+from graphtext.classifier.card import quote
+from graphtext.classifier.model import Classifier, lead, strongest_words
+from graphtext.core.errors import GraphtextError
+from graphtext.graphs.documents import document_graphs
+from graphtext.models.contexting.results import Weights
+from graphtext.models.contexting.settings import LAYERS, ContextingSettings
+from graphtext.text.subwords import SubwordReader
+from graphtext.text.tokens import UNSPACED, unicode_tokens
+
+WORD = regex.compile(rf"(?V1)[{UNSPACED}\p{{Extended_Pictographic}}]|[[\w'’]--[{UNSPACED}]]+")
+CANDIDATE_WORDS, TOP_WORDS = 2000, 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ContextualClassifier(Classifier):
+    kind: ClassVar[str] = "contexting"
+    files: ClassVar[tuple[str, ...]] = ("encoder", "network.safetensors")
+    libraries: ClassVar[tuple[str, ...]] = (
+        "tokenizers",
+        "torch",
+        "torch-geometric",
+        "transformers",
+    )
+
+    reader: SubwordReader = field(repr=False)
+    window: int
+    settings: ContextingSettings
+    eta: float
+    weights: Weights = field(repr=False)
+    class_words: dict[str, list[str]] = field(default_factory=dict, repr=False)
+
+    def top_words(self, count: int = 10) -> dict[str, list[str]]:
+        return {label: words[:count] for label, words in self.class_words.items()}
+
+    def with_top_words(self, texts: Iterable[str]) -> Self:
+        """Score the commonest words of `texts`, each alone, and keep each class's best."""
+        seen = Counter(
+            w for text in texts for w in dict.fromkeys(unicode_tokens(text)) if w[0] != "<"
+        )
+        common = dict(seen.most_common(CANDIDATE_WORDS))
+        if not common:
+            return self
+        scores = self.decision_function(common)
+        commonness = np.log(list(common.values()))
+        found = strongest_words(
+            self.labels, list(common), scores - scores.mean(0), commonness, TOP_WORDS
+        )
+        return replace(self, class_words=found)
+
+    def facts(self) -> dict[str, str]:
+        return {
+            "Encoder": f"{quote(self.about['encoder'])}, whose own licence also applies",
+            "Network": f"variant `{self.settings.variant}`, layer {quote(self.settings.layer)}, "
+            f"η = {self.eta:g}, over {self.reader.units} graphs",
+            "Ignores": f"all but the first {self.reader.longest:,} tokens of a text",
+        }
+
+    def write(self, folder: Path) -> dict[str, Any]:
+        encoder = folder / "encoder"
+        encoder.mkdir()
+        (encoder / "config.json").write_text(self.weights.config, encoding="utf-8")
+        (encoder / "tokenizer.json").write_text(self.reader.tokenizer, encoding="utf-8")
+        (encoder / "model.safetensors").write_bytes(save(self.weights.encoder, {"format": "pt"}))
+        (folder / "network.safetensors").write_bytes(save(self.weights.rest))
+        return {
+            "reader": {k: v for k, v in asdict(self.reader).items() if k != "tokenizer"},
+            "network": asdict(self.settings),
+            "window": self.window,
+            "eta": self.eta,
+            "class_words": self.class_words,
+        }
+
+    @classmethod
+    def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
+        encoder = folder / "encoder"
+        weights = Weights(
+            (encoder / "config.json").read_text("utf-8"),
+            load_file(encoder / "model.safetensors"),
+            load_file(folder / "network.safetensors"),
+        )
+        tokenizer = (encoder / "tokenizer.json").read_text("utf-8")
+        return cls(
+            reader=SubwordReader(tokenizer, **settings["reader"]),
+            settings=ContextingSettings(**settings["network"]),
+            weights=weights,
+            **{name: settings[name] for name in ("window", "eta", "class_words")},
+            **common,
+        )
+
+    def require_trust(self, trusted: str | None) -> None:
+        layer = self.settings.layer
+        if layer not in LAYERS and layer != trusted:
+            raise GraphtextError(
+                f"This model has a layer of its author's, {layer}, and loading it would import "
+                "that code. If you trust it, name it again: with --trust-layer, with "
+                "GRAPHTEXT_TRUST_LAYER, or as load(folder, trust_layer=...)."
+            )
+
+    def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        from graphtext.models.contexting.batches import Documents
+        from graphtext.models.contexting.inference import run
+        from graphtext.models.contexting.network import mix
+
+        if not texts:
+            return np.empty((0, len(self.labels))), np.empty(0, bool)
+        subwords = self.reader.read(texts)
+        documents = Documents(subwords, document_graphs(subwords, self.window))
+        outputs = run(self._network, documents.batch, np.arange(len(texts)), documents.lengths)
+        return mix(outputs, self.eta).numpy(), subwords.known
+
+    def _known(self, texts: list[str]) -> np.ndarray:
+        return self.reader.read(texts).known
+
+    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+        """A word's share is what the label's lead loses when the word is taken out."""
+        text = self.reader.part_read(text)
+        words = list(dict.fromkeys(word.lower() for word in WORD.findall(text)))
+
+        def without(word: str) -> str:
+            return " ".join(WORD.sub(lambda m: "" if m[0].lower() == word else m[0], text).split())
+
+        whole, *others = lead(self.decision_function([text, *map(without, words)]))[:, label]
+        return {word: float(whole - other) for word, other in zip(words, others, strict=True)}, None
+
+    @cached_property
+    def _network(self) -> Any:
+        from graphtext.core.devices import resolve_device
+        from graphtext.models.contexting.inference import restore
+
+        return restore(self.weights, len(self.labels), self.settings, resolve_device("auto"))

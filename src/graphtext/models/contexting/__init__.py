@@ -1,0 +1,1 @@
+"""ConTextING: an encoder joined to a graph network over each document."""

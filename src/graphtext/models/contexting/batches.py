@@ -1,0 +1,51 @@
+"""Documents as batches: padded tokens for the encoder, and one sparse graph for the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch_geometric.data import Batch, Data
+
+from graphtext.core.batching import padded
+from graphtext.graphs.documents import DocumentGraphs
+from graphtext.text.subwords import Subwords
+
+
+@dataclass(frozen=True)
+class Documents:
+    subwords: Subwords
+    graphs: DocumentGraphs
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.subwords.offsets)
+
+    def batch(self, documents: np.ndarray) -> Batch:
+        """Return a PyTorch Geometric batch that also holds the encoder's input.
+
+        `ids` and `mask` are [documents, length]. `token_place` and `node_index` are the mapping:
+        for each token that is not special, its place in the flattened `ids`, and its node.
+        """
+        begins = self.subwords.offsets[documents]
+        lengths = self.subwords.offsets[documents + 1] - begins
+        ids = padded(self.subwords.ids, begins, lengths)
+        graphs = [self._graph(d, row * ids.shape[1]) for row, d in enumerate(documents)]
+        batch = Batch.from_data_list(graphs)
+        batch.ids, batch.mask = ids, torch.arange(ids.shape[1]) < torch.from_numpy(lengths)[:, None]
+        return batch
+
+    def _graph(self, document: int, first_place: int) -> Data:
+        edges = self.graphs.edges
+        first, end = self.graphs.offsets[document : document + 2]
+        node_of = self.graphs.node_of[slice(*self.subwords.offsets[document : document + 2])]
+        places = np.flatnonzero(node_of >= 0)
+        entries = slice(edges.indptr[first], edges.indptr[end])
+        targets = np.repeat(np.arange(end - first), np.diff(edges.indptr[first : end + 1]))
+        return Data(
+            num_nodes=int(end - first),
+            edge_index=torch.tensor(np.stack([edges.indices[entries] - first, targets])).long(),
+            edge_weight=torch.tensor(edges.data[entries]),
+            node_index=torch.tensor(node_of[places] - first),
+            token_place=torch.tensor(places + first_place),
+            node_id=torch.arange(first, end),  # among the nodes of all documents
+        )

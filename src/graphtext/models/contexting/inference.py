@@ -1,0 +1,56 @@
+"""A trained ConTextING, stored as arrays and run over documents."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch_geometric.data import Batch
+
+from graphtext.core.batching import length_batches
+from graphtext.core.devices import seeded
+from graphtext.core.progress import Progress
+from graphtext.models.contexting.network import ConTextING, Outputs
+from graphtext.models.contexting.results import Weights
+from graphtext.models.contexting.settings import ContextingSettings
+from graphtext.text.encoders import build_encoder
+
+BATCH_TOKENS = 4096
+
+
+def store(network: ConTextING) -> Weights:
+    state = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+    inner = {k.removeprefix("encoder."): v for k, v in state.items() if k.startswith("encoder.")}
+    rest = {k: v for k, v in state.items() if not k.startswith("encoder.")}
+    return Weights(network.encoder.config.to_json_string(), inner, rest)
+
+
+def restore(
+    weights: Weights, classes: int, settings: ContextingSettings, device: torch.device
+) -> ConTextING:
+    with seeded(0, device):
+        network = ConTextING(build_encoder(weights.config), classes, settings)
+    state = {f"encoder.{name}": value for name, value in weights.encoder.items()} | weights.rest
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in state.items()})
+    return network.to(device).eval()
+
+
+@torch.no_grad()
+def run(
+    network: ConTextING,
+    batch_of: Callable[[np.ndarray], Batch],
+    documents: np.ndarray,
+    lengths: np.ndarray,
+) -> Outputs:
+    """Return the outputs for one or more `documents`, in their order, in float32 on the CPU."""
+    network.eval()
+    device = next(network.parameters()).device
+    groups, parts = list(length_batches(lengths[documents], BATCH_TOKENS)), []
+    with Progress("Scoring", len(documents), "documents") as progress:
+        for group in groups:
+            # A copy, because the [CLS] features are a view that would keep every token's alive.
+            parts.append(
+                [p.to("cpu", copy=True) for p in network(batch_of(documents[group]).to(device))]
+            )
+            progress.advance(len(group))
+    order = np.argsort(np.concatenate(groups))
+    return Outputs(*(torch.cat(columns)[order] for columns in zip(*parts, strict=True)))

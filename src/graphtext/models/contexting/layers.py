@@ -1,0 +1,69 @@
+"""Message passing over a batch of document graphs.
+
+A layer is made as `Layer(width)`, and maps `h [nodes, width], edge_index, edge_weight` to a new
+`h`. The weights are PMI, not normalised. Each step has its own layer, unless `recurrent` is set.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import elu
+from torch_geometric.nn import GATConv, GCNConv, SAGEConv
+
+HEADS = 8
+
+
+class Gated(nn.Module):
+    """TextING's gated update, where Â is the symmetrically normalised graph with no self-loops:
+
+    a = Â H W,  z = σ(W_z a + U_z H),  r = σ(W_r a + U_r H),
+    H' = z ⊙ tanh(W_h a + U_h (r ⊙ H)) + (1 - z) ⊙ H
+    """
+
+    recurrent = True
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gather = GCNConv(width, width, add_self_loops=False, normalize=True, bias=False)
+        self.from_neighbours = nn.Linear(width, 3 * width)  # W_z, W_r, W_h and their biases
+        self.gates_from_self = nn.Linear(width, 2 * width, bias=False)  # U_z, U_r
+        self.candidate_from_self = nn.Linear(width, width, bias=False)  # U_h
+
+    def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
+        a_z, a_r, a_h = self.from_neighbours(self.gather(h, edge_index, edge_weight)).chunk(3, 1)
+        h_z, h_r = self.gates_from_self(h).chunk(2, 1)
+        update, reset = torch.sigmoid(a_z + h_z), torch.sigmoid(a_r + h_r)
+        return update * torch.tanh(a_h + self.candidate_from_self(reset * h)) + (1 - update) * h
+
+
+class Attention(nn.Module):
+    """GAT, which learns its own weights for the edges."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        heads = math.gcd(width, HEADS)
+        self.conv = GATConv(width, width // heads, heads)
+
+    def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
+        return elu(self.conv(h, edge_index))
+
+
+class Convolution(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv = GCNConv(width, width)
+
+    def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
+        return elu(self.conv(h, edge_index, edge_weight))
+
+
+class Sage(nn.Module):
+    """GraphSAGE, with the plain mean of the neighbours."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv = SAGEConv(width, width)
+
+    def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
+        return elu(self.conv(h, edge_index))

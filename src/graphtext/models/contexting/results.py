@@ -1,0 +1,31 @@
+"""What ConTextING's training leaves behind. Importing this does not import torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The encoder's configuration as JSON, its weights, and those of the layers above it."""
+
+    config: str
+    encoder: dict[str, np.ndarray]
+    rest: dict[str, np.ndarray]
+
+    def preview(self) -> dict[str, list[object]]:
+        sizes = {"encoder": sum(weight.size for weight in self.encoder.values())}
+        sizes |= {name: weight.size for name, weight in self.rest.items()}
+        return {"part": list(sizes), "weights": list(sizes.values())}
+
+
+@dataclass(frozen=True)
+class Features:
+    """Each side's document features, for a sample of the test `rows`."""
+
+    rows: np.ndarray
+    sides: dict[str, np.ndarray]
+
+    def preview(self) -> dict[str, list[object]]:
+        shapes: list[object] = [str(features.shape) for features in self.sides.values()]
+        return {"side": list(self.sides), "shape": shapes}

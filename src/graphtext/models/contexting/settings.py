@@ -1,0 +1,45 @@
+"""ConTextING's settings. `docs/contexting.md` explains each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from graphtext.core.settings import within
+
+Variant = Literal["joint", "concat", "graph_only", "frozen", "frozen_tuned", "encoder_only"]
+
+LAYERS = {
+    "gated": "graphtext.models.contexting.layers.Gated",
+    "gat": "graphtext.models.contexting.layers.Attention",
+    "gcn": "graphtext.models.contexting.layers.Convolution",
+    "sage": "graphtext.models.contexting.layers.Sage",
+}
+
+
+@dataclass(frozen=True)
+class ContextingSettings:
+    variant: Variant
+    layer: str
+    steps: int = within(ge=1, le=16)
+    hidden: int | None = within(ge=1, le=4096)
+    dropout: float = within(ge=0, lt=1)
+
+    @property
+    def frozen(self) -> bool:
+        return self.variant in ("frozen", "frozen_tuned")
+
+
+@dataclass(frozen=True)
+class FineTuningSettings:
+    precision: Literal["auto", "float32", "bfloat16"]
+    group_by_length: bool
+    decay: bool
+    epochs: int = within(ge=1)
+    fewest_steps: int = within(ge=0)
+    patience: int | None = within(ge=1)
+    batch_size: int = within(ge=1)
+    batch_tokens: int = within(ge=1)
+    learning_rate: float | None = within(gt=0)
+    new_learning_rate: float = within(gt=0)
+    warmup: float = within(ge=0, lt=1)
+    weight_decay: float = within(ge=0)
+    checkpoint_seconds: float = within(ge=0)

@@ -1,0 +1,122 @@
+"""One seed of ConTextING, or of one of its variants."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import nll_loss
+from torch_geometric.data import Batch
+
+from graphtext.core.batching import length_batches
+from graphtext.core.checkpoints import checkpoint_path
+from graphtext.core.devices import seeded
+from graphtext.core.progress import Progress
+from graphtext.models.calibration import fit_temperature
+from graphtext.models.contexting.batches import Documents
+from graphtext.models.contexting.descent import Descent, Record, start_accelerator
+from graphtext.models.contexting.inference import BATCH_TOKENS, run
+from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
+from graphtext.models.contexting.schedule import Schedule
+from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
+from graphtext.models.results import Choices, Fit
+from graphtext.models.targets import Targets
+from graphtext.text.encoders import PretrainedEncoder
+
+ETA_WHILE_CHOOSING = 0.5
+ETAS = tuple(step / 10 for step in range(11))
+
+
+@dataclass(frozen=True)
+class FineTuner:
+    """`eta` of None trains at an even mix, and then chooses η on the validation documents."""
+
+    encoder: PretrainedEncoder
+    documents: Documents
+    targets: Targets
+    test: np.ndarray
+    settings: ContextingSettings
+    finetuning: FineTuningSettings
+    eta: float | None
+    class_weight: str | None
+    device: torch.device
+
+    def fit(self, seed: int) -> tuple[Fit, ConTextING, Outputs | None]:
+        """Return the fit, the network, and its outputs for the test documents if there are any."""
+        with seeded(seed, self.device):
+            encoder = self.encoder.load().to(self.device)
+            if self.settings.variant == "frozen_tuned":
+                alone = replace(self.settings, variant="encoder_only")
+                self._train(self._network(encoder, alone, seed), self.documents.batch, seed)
+            network = self._network(encoder, self.settings, seed)
+            batch_of = self._frozen(network) if self.settings.frozen else self.documents.batch
+            record = self._train(network, batch_of, seed)
+
+        lengths, watched = self.documents.lengths, self.targets.watched
+        outputs, y = run(network, batch_of, watched, lengths), torch.tensor(self.targets.y[watched])
+        etas = ETAS if self.eta is None else (self.eta,)
+        eta = min(etas, key=lambda eta: nll_loss(mix(outputs, eta), y).item())
+        scores = mix(outputs, eta)
+        choices = Choices(
+            epochs=record.best_epoch,
+            temperature=fit_temperature(scores.numpy(), y.numpy()),
+            validation_loss=nll_loss(scores, y).item(),
+            validation_accuracy=int((scores.argmax(1) == y).sum()) / len(y),
+            eta=eta,
+        )
+        tested = run(network, batch_of, self.test, lengths) if len(self.test) else None
+        return Fit(seed, choices, record.history), network, tested
+
+    def _network(self, encoder: Any, settings: ContextingSettings, seed: int) -> ConTextING:
+        torch.manual_seed(seed)  # whether or not an earlier phase was resumed
+        encoder.requires_grad_(not settings.frozen)
+        return ConTextING(encoder, len(self.targets.classes), settings).to(self.device)
+
+    def _train(
+        self, network: ConTextING, batch_of: Callable[[np.ndarray], Batch], seed: int
+    ) -> Record:
+        sizes = np.bincount(self.targets.y[self.targets.train], minlength=len(self.targets.classes))
+        balanced = sizes.mean() / np.maximum(sizes, 1)
+        descent = Descent(
+            network,
+            batch_of,
+            Schedule(self.targets.train, self.documents.lengths, self.finetuning, seed),
+            self.targets,
+            balanced if self.class_weight else np.ones(len(sizes)),
+            ETA_WHILE_CHOOSING if self.eta is None else self.eta,
+            start_accelerator(self.device, self.finetuning.precision),
+        )
+        checkpoint = checkpoint_path(f"seed-{seed}-{network.variant}.pt")
+        return descent.train(f"Seed {seed}, {network.variant}", checkpoint)
+
+    def _frozen(self, network: ConTextING) -> Callable[[np.ndarray], Batch]:
+        """Return batches that carry their nodes' features, so each document is encoded once."""
+        if self.settings.variant == "frozen_tuned" or not self._encoded:
+            self._encoded[:] = [self._encode(network)]
+        (nodes,) = self._encoded
+
+        def batch_of(documents: np.ndarray) -> Batch:
+            batch = self.documents.batch(documents)
+            batch.x = nodes[batch.node_id]
+            return batch
+
+        return batch_of
+
+    @cached_property
+    def _encoded(self) -> list[torch.Tensor]:
+        """Holds the nodes' features from one seed to the next."""
+        return []
+
+    @torch.no_grad()
+    def _encode(self, network: ConTextING) -> torch.Tensor:
+        network.eval()
+        used = np.union1d(self.targets.labelled, self.test)
+        nodes = torch.empty(self.documents.graphs.offsets[-1], network.encoder.config.hidden_size)
+        with Progress("Encoding", len(used), "documents") as progress:
+            for group in length_batches(self.documents.lengths[used], BATCH_TOKENS):
+                batch = self.documents.batch(used[group]).to(self.device)
+                nodes[batch.node_id.cpu()] = map_to_nodes(network.encode(batch), batch).cpu()
+                progress.advance(len(group))
+        return nodes

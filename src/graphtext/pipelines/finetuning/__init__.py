@@ -1,0 +1,1 @@
+"""ConTextING's joint training."""

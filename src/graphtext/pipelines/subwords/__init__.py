@@ -1,0 +1,1 @@
+"""Sub-words, and each document's graph."""

@@ -1,0 +1,62 @@
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphtext.corpus.table import TEST, TRAIN
+from graphtext.graphs.documents import DocumentGraphs, document_graphs
+from graphtext.graphs.settings import WindowSettings
+from graphtext.text.encoders import PretrainedEncoder
+from graphtext.text.subwords import SubwordReader, Subwords, SubwordSettings
+from graphtext.text.tokens import TOKENIZERS
+from graphtext.text.vocabulary import TokenSettings
+
+
+def choose_encoder(name: str) -> PretrainedEncoder:
+    return PretrainedEncoder(name)
+
+
+def tokenize_subwords(
+    texts: pd.DataFrame,
+    encoder: PretrainedEncoder,
+    settings: SubwordSettings,
+    tokens: TokenSettings,
+) -> tuple[SubwordReader, Subwords]:
+    tokenizer, limit = encoder.tokenizer()
+    reader = SubwordReader(
+        tokenizer,
+        longest=min(limit, settings.longest or limit),
+        units=settings.units,
+        cleaning=tokens.cleaning if settings.clean else None,
+        drop_stop_words=settings.clean and tokens.drop_stop_words,
+    )
+    return reader, reader.read(texts["text"].tolist())
+
+
+def build_document_graphs(subwords: Subwords, settings: WindowSettings) -> DocumentGraphs:
+    return document_graphs(subwords, settings.window)
+
+
+def summarise_graphs(
+    reader: SubwordReader,
+    subwords: Subwords,
+    graphs: DocumentGraphs,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    tokens: TokenSettings,
+) -> dict[str, Any]:
+    split = TOKENIZERS[tokens.cleaning]
+    seen, tested = (
+        {word for text in texts["text"][labels["split"] == name] for word in split(text)}
+        for name in (TRAIN, TEST)
+    )
+    return {
+        "documents": len(texts),
+        "mean_length": float(np.diff(subwords.offsets).mean()),
+        "longest": reader.longest,
+        "cut_documents": int(subwords.cut.sum()),
+        "nodes": int(graphs.offsets[-1]),
+        "words": len(seen),
+        "unseen_test_words": len(tested - seen),
+        "edges": {reader.units: int(graphs.edges.nnz)},
+    }
