@@ -54,4 +54,5 @@ def model_card(model: Classifier) -> str:
 def quote(text: str) -> str:
     """Quote users' text so that Markdown shows it as it is."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {' '.join(text.split())} {fence}"
+    gap = " " if "`" in text else ""
+    return f"{fence}{gap}{' '.join(text.split())}{gap}{fence}"

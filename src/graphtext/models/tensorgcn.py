@@ -94,8 +94,8 @@ class TensorGCN(nn.Module):
         with torch.no_grad():
             self.intra1.weight.mul_(0.01)
             for inter in (self.inter1, self.inter2):
-                if inter is not None:
-                    inter.weight.copy_(torch.eye(inter.weight.shape[1]) / 2)
+                if inter is not None:  # the mean of the other graphs
+                    inter.weight.copy_(torch.eye(inter.weight.shape[1]) / (self.intra1.graphs - 1))
             self.bias.copy_(2 * class_shares - 1)
         self.bias.requires_grad_()
 

@@ -123,6 +123,9 @@ class Trainer:
             return network, torch.optim.Adam(
                 network.parameters(), rate, weight_decay=decay, fused=True
             )
+        # The rate is stated for three sets of inputs. Each set is 1 / sets of a score, so with
+        # fewer the loss is steeper, and the full step oscillates.
+        rate *= len(network.intra1.weight) / 3
         steps = {
             "intra1.weight": rate / wiring.curvature(train.gather, train.weights),
             "bias": BIAS_STEP,

@@ -113,7 +113,8 @@ class ReusingRunner(SequentialRunner):
             }
             with atomic(path) as partial:
                 write_json(partial, entry)
-            log.info("  done in %.1f s", entry["seconds"])
+            if entry["seconds"] >= 1:
+                log.info("  done in %.1f s", entry["seconds"])
         else:
             log.info("%s: reused", title)
         for name, version in (entry["versions"] | asked).items():

@@ -43,20 +43,24 @@ class Session(KedroSession):
         with one_message():
             parameters: Parameters = self._get_config_loader().parameters  # type: ignore[attr-defined]
             _check_request(names, runner, parameters)
+            model = model_named(names[0])
+
+            # Kedro's registry knows nothing of a run. Loading the catalog checks against it too.
+            pipelines.set_requested(names)
+            pipelines.update(create_pipelines(parameters, test_set_given=True))
+            corpus = self.load_context().catalog.load("corpus")
+            pipelines.update(create_pipelines(parameters, corpus.has_test_set))
+
             storage = Storage(self._project_path / "data")
-            with tracked(storage, model_named(names[0]), parameters) as tracker, one_message():
+            with tracked(storage, model, parameters) as tracker, one_message():
 
                 def on_stage(stage: Stage) -> None:
                     self.outputs |= stage.outputs
                     tracker.record(stage)
                     _announce(stage)
 
-                pipelines.set_requested(names)
-                pipelines.update(create_pipelines(parameters, test_set_given=True))
-                corpus = self.load_context().catalog.load("corpus")
-                pipelines.update(create_pipelines(parameters, corpus.has_test_set))
                 runner = ReusingRunner(
-                    pipelines[names[0]], storage, parameters.reuse, corpus, on_stage
+                    pipelines[model], storage, parameters.reuse, corpus, on_stage
                 )
                 result = super().run(pipeline_names=names, runner=runner, **slicing)
         self._conclude(tracker.run_id)
