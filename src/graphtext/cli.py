@@ -243,11 +243,12 @@ def mlflow(port: int) -> None:
     """Serve MLflow's UI over the runs."""
     from graphtext.platform.mlflow_store import open_store
 
-    uri = open_store(find_root() / "data")[0].tracking_uri
+    client, experiment = open_store(find_root() / "data")
+    uri = client.tracking_uri
     if uri.startswith("http"):
         click.echo("The runs are on the server at MLFLOW_TRACKING_URI. Open that address.")
         return
-    click.echo(f"Open http://127.0.0.1:{port} and choose the experiment. Ctrl+C stops it.")
+    click.echo(f"Open http://127.0.0.1:{port}/#/experiments/{experiment}/runs (Ctrl+C stops it).")
     arguments = ["ui", "--backend-store-uri", uri, "--port", str(port), "--workers", "1"]
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", *arguments])
 

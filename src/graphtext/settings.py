@@ -6,6 +6,7 @@ from graphtext.platform.config import ConfigLoader
 from graphtext.platform.session import Session
 
 os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # By default torch's idle threads spin for so long that two runs at once slow each other tenfold.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 

@@ -44,7 +44,7 @@ def test_small_honest_data_is_trainable(labels):
         (["a", "a", ""], "only one class, 'a'"),
         (list("abcdef"), "look like ids"),
         ([str(n) for n in (*range(100), 1, 2, 3)], "look like ids"),
-        ([str(n) for n in range(5001)] * 2, "5,001 classes"),
+        ([str(n) for n in range(2001)] * 2, "2,001 classes"),
     ],
 )
 def test_untrainable_labels_are_refused_with_the_cause(labels, cause):

@@ -6,7 +6,7 @@ MAX_BYTES = 2_000_000_000  # a file or folder that is held in memory
 MAX_WORKBOOK_BYTES = 250_000_000  # compressed; a sheet is loaded whole
 MAX_CHARACTERS = 10_000_000  # one document
 MAX_COLUMNS = 16_384  # as many as Excel has
-MAX_CLASSES = 5_000
+MAX_CLASSES = 2_000  # the exchange and the confusion matrix both grow with its square
 
 
 def check_size(name: str, size: int, limit: int) -> None:

@@ -17,6 +17,7 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # the default waits minutes for a server that is down
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # else the UI opens on LLM traces
 
 
 def open_store(data: Path) -> tuple[Any, str]:
@@ -41,7 +42,7 @@ def open_store(data: Path) -> tuple[Any, str]:
             if experiment is None:
                 served = uri.startswith(("http", "databricks"))
                 artifacts = None if served else (folder / "artifacts").as_uri()
-                return client, client.create_experiment(name, artifacts)
+                return client, client.create_experiment(name, artifacts, KIND)
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             return client, experiment.experiment_id
