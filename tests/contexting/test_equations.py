@@ -142,7 +142,7 @@ def test_a_prediction_is_finite_and_does_not_depend_on_its_batch(changes):
 @pytest.mark.parametrize(
     "name", ["sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-base"]
 )
-def test_real_tokenizers_give_subword_and_whole_word_nodes(name):
+def test_real_tokenizers_give_subword_and_whole_word_nodes(hub, name):
     tokenizer, longest = PretrainedEncoder(name).tokenizer()
     assert longest == 512
     texts = ["Unbelievableness cat unbelievableness", "", "word " * 40, "[SEP] </s>"]

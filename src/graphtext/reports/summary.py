@@ -14,8 +14,8 @@ def headline(metrics: dict[str, Any]) -> str:
     ]
     setting = metrics["setting"] + (f", mean of {seeds} seeds" if seeds > 1 else "")
     return (
-        f"Accuracy {scores[0]} and macro F1 {scores[1]} on {metrics['documents']['test']:,} "
-        f"test documents ({setting})."
+        f"Accuracy {scores[0]} and macro F1 {scores[1]} on "
+        f"{counted(metrics['documents']['test'], 'test document')} ({setting})."
     )
 
 

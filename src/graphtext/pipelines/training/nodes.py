@@ -1,12 +1,17 @@
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.models.results import Fits
 from graphtext.models.settings import ModelSettings, TrainingSettings
+from graphtext.models.targets import Targets
 from graphtext.pipelines.preprocessing.nodes import targets_of
 from graphtext.text.vocabulary import Tokens
+
+if TYPE_CHECKING:
+    from graphtext.models.training import Trainer
 
 
 def train(
@@ -19,12 +24,7 @@ def train(
     seed: int,
     seeds: int,
 ) -> Fits:
-    from graphtext.core.devices import resolve_device
-    from graphtext.models.training import Trainer
-
-    trainer = Trainer(
-        tensor, targets_of(labels.iloc[tokens.rows]), model, training, resolve_device(device)
-    )
+    trainer = _trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
     fits = [trainer.fit(each) for each in range(seed, seed + seeds)]
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, fits)
 
@@ -39,13 +39,21 @@ def refit(
     scored: Fits,
 ) -> Fits:
     """Train the first seed again on more labels, with the choices that it has already made."""
-    from graphtext.core.devices import resolve_device
-    from graphtext.models.training import Trainer
-
-    trainer = Trainer(
-        tensor, targets_of(labels.iloc[tokens.rows]), model, training, resolve_device(device)
-    )
+    trainer = _trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
     first = scored.seeds[0]
     scorer, scores = trainer.refit(first.choices, first.seed)
     fit = replace(first, scorer=scorer, scores=scores)
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, [fit])
+
+
+def _trainer(
+    tensor: GraphTensor,
+    targets: Targets,
+    model: ModelSettings,
+    training: TrainingSettings,
+    device: str,
+) -> "Trainer":
+    from graphtext.core.devices import resolve_device
+    from graphtext.models.training import Trainer
+
+    return Trainer(tensor, targets, model, training, resolve_device(device))
