@@ -8,7 +8,7 @@ run: $(READY)
 	$(BIN)/kedro run --pipelines=tensorgcn $(if $(PARAMS),--params $(PARAMS))
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: $(READY)
 	$(BIN)/ruff check .

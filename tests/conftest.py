@@ -8,7 +8,8 @@ from support import SMALL_LSTM, graphtext, tickets
 
 from graphtext.platform.mlflow_store import ENVIRONMENT
 
-os.environ.update(ENVIRONMENT, GOMP_SPINCOUNT="10000")
+# The tests run side by side, so each keeps to one thread.
+os.environ.update(ENVIRONMENT, OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
 for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHTEXT_MIRROR", "KEDRO_ENV"):
     os.environ.pop(variable, None)
 

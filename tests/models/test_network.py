@@ -159,7 +159,8 @@ def test_the_curvature_is_the_top_eigenvalue():
 
 
 @pytest.mark.parametrize("width", [1, 7, 96])
-def test_the_compiled_product_matches_the_dense_one(width):
+def test_the_compiled_product_matches_the_dense_one(width, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)  # how the rows are shared out
     matrix = random_array((150, 90), density=0.1, format="csr", rng=width, dtype=np.float32)
     adjacency, x = Adjacency.of(matrix, CPU), torch.randn(90, width, requires_grad=True)
     ours = SparseProduct.apply(adjacency.matrix, adjacency.transposed, None, x)

@@ -15,7 +15,7 @@ def refusal(*arguments):
     ("parameters", "message"),
     [
         ("seedss=3", "Unknown parameter 'seedss'. Did you mean 'seeds'?"),
-        ("window=5", "Did you mean 'sequential.window'?"),
+        ("window=5", "Did you mean 'sequential.window' or 'document_graphs.window'?"),
         ("trainig.epochs=5", "'training.epochs'"),
         ("training.learning_rte=1", "Did you mean 'training.learning_rate'?"),
         ("model.dropout=1.5", "model.dropout=1.5 is not valid: it should be less than 1"),

@@ -100,6 +100,6 @@ def test_the_served_model_gives_the_same_labels_and_refuses_malformed_requests(t
             {"data": "{not json"},
             {"json": {"texts": texts}},
             {"json": {"dataframe_records": [{"body": "wrong column"}]}},
-            {"json": {"inputs": {"text": [{"nested": 1}]}}},
+            {"json": {"dataframe_records": [{"text": {"nested": 1}}]}},
         ):
             assert 400 <= post(**malformed).status_code < 500, malformed
