@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 from contextlib import chdir
@@ -60,6 +61,16 @@ def trained(tmp_path_factory):
     return SimpleNamespace(
         root=folder, model=folder / "model", output=result.output, parameters=parameters
     )
+
+
+@pytest.fixture
+def warnings_shown():
+    """graphtext's own warnings. Its logger does not pass them on to pytest's."""
+    shown, handler = [], logging.Handler(logging.WARNING)
+    handler.emit = lambda record: shown.append(record.getMessage())
+    logging.getLogger("graphtext").addHandler(handler)
+    yield shown
+    logging.getLogger("graphtext").removeHandler(handler)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from graphtext.text.vocabulary import Tokens
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+STANZA_TINY = SHARED / "parsers" / "stanza-tiny"
 BIN = Path(sys.executable).parent
 
 needs_shared = pytest.mark.skipif(
@@ -55,6 +57,37 @@ def tickets(count=150, seed=0):
         parts = (choose(things), choose(states), choose(things), choose(states), choose(TIMES))
         rows.setdefault(choose(FRAMES).format(*parts), label)
     return pd.DataFrame({"text": list(rows), "label": list(rows.values())})
+
+
+def _every_ticket(frames, topics):
+    rows = [
+        (frame.format(thing, state), label)
+        for label, (things, states) in topics.items()
+        for frame, thing, state in product(frames, things.split(), states.split())
+    ]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+GERMAN = _every_ticket(
+    ("Warum ist das Ding mit Größe und {0} schon wieder {1}?", "Ich glaube, die {0} ist {1}."),
+    {
+        "Rechnung": ("Überweisung Gebühr Mahnung Quittung", "überhöht doppelt fällig"),
+        "Lieferung": ("Päckchen Sendung Zustellung Straße", "verspätet beschädigt verloren"),
+    },
+)
+CHINESE = _every_ticket(
+    ("为什么我的{0}又{1}了？", "请帮我查一下，{0}好像{1}了。"),
+    {
+        "账单": ("发票 账单 退款 费用 收据", "算错 重复 多收"),
+        "物流": ("包裹 快递 货物 司机 订单", "迟到 丢失 损坏"),
+    },
+)
+
+
+def conllu(text):
+    """One sentence, in which each word hangs from the one before it."""
+    words = enumerate(text.split(), 1)
+    return "".join(f"{n}\t{word}\t_\t_\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, word in words) + "\n"
 
 
 def random_tokens(random, words=12, documents=14, longest=30):

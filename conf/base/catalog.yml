@@ -37,10 +37,20 @@ dependencies:
   filepath: data/03_primary/dependencies
   metadata: {kedro-viz: {layer: primary}}
 
+parse_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/03_primary/parse_summary
+  metadata: {kedro-viz: {layer: primary}}
+
 word_vectors:
   type: graphtext.platform.datasets.RecordDataset
   record: numpy.ndarray
   filepath: data/04_feature/word_vectors
+  metadata: {kedro-viz: {layer: feature}}
+
+vector_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/04_feature/vector_summary
   metadata: {kedro-viz: {layer: feature}}
 
 lstm:

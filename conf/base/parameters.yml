@@ -3,6 +3,7 @@
 corpus: pydocs        # a name in corpora/, or the path of your data
 test: null            # the path of a test set
 recipe: tuned         # a name in recipes/
+language: en          # an ISO 639 code; languages.yml has what it changes
 seed: 0
 seeds: 1
 device: auto
@@ -35,11 +36,22 @@ tokens:
 
 parser: spacy         # a name in `parsers`, or an import path
 parsing:
-  model: en_core_web_sm
+  model: en_core_web_sm   # spaCy's
+  folder: null            # of Stanza's models; null downloads them
+  server: null            # CoreNLP's address; null starts one from CORENLP_HOME
+  timeout: 60             # seconds for one request to it
+  retries: 2
+  conllu: []              # your own parses: files or folders
+  language: null          # null follows `language`
+  device: null            # null follows `device`
+  most_failures: 0.05     # of the documents
 parsers:
   spacy: graphtext.text.spacy_parser.SpacyParser
+  stanza: graphtext.text.stanza_parser.StanzaParser
+  corenlp: graphtext.text.corenlp_parser.CoreNlpParser
+  conllu: graphtext.text.conllu_parser.ConlluParser
 
-vectors: en_core_web_md
+vectors: en_core_web_md   # a spaCy model, a GloVe, word2vec or fastText file, or null
 lstm:
   seed: 0
   hidden: 300

@@ -37,6 +37,7 @@ READ_OPTIONS: dict[str, Decorator] = {
 }
 TEST = click.option("--test", type=PATH, help="A test set, which is never trained on.")
 TRUST = click.option("--trust-layer", metavar="PATH", help="Import this layer, which MODEL names.")
+LANGUAGE = click.option("--language", metavar="CODE", help="Such as de or zh. Default: en.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
@@ -77,6 +78,7 @@ cli.command_class = Command
     show_default=True,
 )
 @click.option("--encoder", help="ConTextING's encoder: a Hugging Face name, or a folder.")
+@LANGUAGE
 @TEST
 @reads()
 @click.option("--balanced", is_flag=True, help="Weigh every class equally, whatever its size.")
@@ -86,6 +88,7 @@ def train(
     out: Path,
     model: str,
     encoder: str | None,
+    language: str | None,
     test: Path | None,
     balanced: bool,
     params: tuple[str, ...],
@@ -109,6 +112,8 @@ def train(
         raise click.UsageError("--encoder is ConTextING's. Add --model contexting.")
     if encoder:
         flags["encoder"] = encoder
+    if language:
+        flags["language"] = language
     if balanced:
         flags["training"] = {"class_weight": "balanced"}
     train_into(out, model, merge(*map(parse_params, params), flags))
@@ -191,16 +196,23 @@ def explain(
 
 @cli.command()
 @click.argument("file", type=PATH)
+@LANGUAGE
 @TEST
 @JSON
 @reads()
-def inspect(file: Path, test: Path | None, as_json: bool, **read: Any) -> None:
+def inspect(
+    file: Path, language: str | None, test: Path | None, as_json: bool, **read: Any
+) -> None:
     """Show what is read from FILE, and what looks wrong."""
     from graphtext.corpus.inspection import describe, inspect_corpus
+    from graphtext.corpus.language import language_code, language_warnings
     from graphtext.corpus.reading import read_corpus
     from graphtext.corpus.table import ReadOptions
 
-    summary = inspect_corpus(read_corpus(file, ReadOptions(**read), test))
+    code = language_code(language or "en")
+    corpus = read_corpus(file, ReadOptions(**read), test)
+    summary = inspect_corpus(corpus)
+    summary["language_warnings"] = language_warnings(corpus.rows["text"].tolist(), code)
     _show(summary if as_json else [describe(summary)])
 
 

@@ -25,6 +25,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         model: `tensorgcn` or `contexting`.
         encoder: ConTextING's encoder, by name or folder, or None for the recipe's.
         recipe: `tuned`, `paper` or `textgcn`.
+        language: An ISO 639 code. It chooses the tokeniser, parser, vectors and encoder.
         graphs: TensorGCN's word graphs, or None for the recipe's.
         class_weight: None or `balanced`.
         seed: Seeds the network. `split.seed` in `params` chooses the validation rows.
@@ -42,6 +43,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         model: str = "tensorgcn",
         encoder: str | None = None,
         recipe: str = "tuned",
+        language: str = "en",
         graphs: Sequence[str] | str | None = None,
         class_weight: str | None = None,
         seed: int = 0,
@@ -51,6 +53,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         self.model = model
         self.encoder = encoder
         self.recipe = recipe
+        self.language = language
         self.graphs = graphs
         self.class_weight = class_weight
         self.seed = seed
@@ -114,6 +117,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         settings = {"recipe": self.recipe, "seed": self.seed, "device": self.device}
         optional = {
             "encoder": self.encoder and str(self.encoder),
+            "language": self.language,
             "graphs": self.graphs,
             "training.class_weight": self.class_weight,
         }

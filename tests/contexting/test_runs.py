@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 import pytest
 import torch
 from safetensors.numpy import load_file
-from support import finish, graphtext, mlflow_runs, stages, start, tickets
+from support import CHINESE, finish, graphtext, mlflow_runs, stages, start, tickets
 
 from graphtext import GraphTextClassifier, GraphtextError, load
 from graphtext.models.contexting.network import ConTextING
@@ -32,6 +34,13 @@ class Scaled(torch.nn.Module):
     def forward(self, h, edge_index, edge_weight):
         return h * self.scale
 """
+
+
+class Refusing(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_error(403)
+
+    do_GET = do_HEAD
 
 
 def fit(encoder, **changes):
@@ -108,6 +117,16 @@ def test_variants_learn(encoder, changes):
     assert fit(encoder, **changes).score(ROWS["text"][54:], ROWS["label"][54:]) > 0.8
 
 
+def test_chinese_gets_the_multilingual_encoder(hub):
+    settings = BRIEF | {"contexting.variant": "frozen", "subwords.clean": True}
+    estimator = GraphTextClassifier(model="contexting", language="zh", params=settings)
+    model = estimator.fit(CHINESE["text"], CHINESE["label"]).model_
+    assert "multilingual" in model.about["encoder"]
+    assert (model.language, model.reader.part_read("包裹丢了")) == ("zh", "包 裹 丢 了")
+    assert model.predict(["我的快递丢了", "发票不对"]) == ["物流", "账单"]
+    assert next(iter(model.explain("为什么快递").words)) in "快递"
+
+
 def test_a_frozen_encoder_reads_each_document_once_and_stays_as_it_was(encoder, monkeypatch):
     encoded, encode = [], ConTextING.encode
     monkeypatch.setattr(
@@ -161,6 +180,17 @@ def test_a_users_layer_has_to_be_named_again_to_load(project, tiny):
     assert (
         "For:" in graphtext("explain", "out", "parcel", "--trust-layer", "my_layers.Scaled").stdout
     )
+
+
+def test_a_failed_download_names_its_fix(project, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
+        code, output = finish(start("graphtext", *train("some/encoder"), folder=project, **hub))
+        server.shutdown()
+    assert code == 1
+    assert "download failed" in output
+    assert "Traceback" not in output
 
 
 def test_failures_name_their_fix(project, tiny, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from graphtext.core.errors import GraphtextError
-from graphtext.text.tokens import paper_tokens, unicode_tokens
+from graphtext.text.tokens import pair_tokens, paper_tokens, unicode_tokens
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
 
@@ -47,3 +47,11 @@ def test_the_minimum_count_follows_the_size_of_the_corpus():
 def test_no_word_at_all_is_refused():
     with pytest.raises(GraphtextError, match="No word is left"):
         tokenize(["...", ""], np.arange(2), TokenSettings("unicode", False, None))
+
+
+def test_pairs_join_only_neighbours():
+    assert pair_tokens("A股上涨，港 股 13800138000") == [
+        *("a", "股", "股上", "上", "上涨", "涨", "港", "股", "<number>")
+    ]
+    text = "Größe isn't 12, ann@example.org!"
+    assert pair_tokens(text) == unicode_tokens(text)

@@ -9,6 +9,7 @@ def model_card(model: Classifier) -> str:
     about = model.about
     facts = {
         "Trained on": f"{about['labelled']:,} labelled documents of {quote(about['corpus'])}",
+        "Language": quote(model.language),
         "Recipe": quote(about["recipe"]),
         **model.facts(),
     }

@@ -36,6 +36,7 @@ def write_model(model: Classifier, folder: Path) -> None:
         "temperature": model.temperature,
         "text_columns": model.text_columns,
         "label_column": model.label_column,
+        "language": model.language,
         "sha256": {file.relative_to(folder).as_posix(): sha256(file) for file in weights},
         "about": model.about,
     }
@@ -43,7 +44,7 @@ def write_model(model: Classifier, folder: Path) -> None:
 
 
 def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
-    with replacing(Path(folder)) as fresh:
+    with replacing(Path(folder).expanduser()) as fresh:
         write_model(model, fresh)
 
 
@@ -159,10 +160,10 @@ def _read(folder: Path, trust_layer: str | None) -> Classifier:
         temperature=manifest["temperature"],
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],
+        language=manifest.get("language", "en"),
         about=manifest["about"],
     )
-    if isinstance(model, ContextualClassifier):
-        model.require_trust(trust_layer or os.environ.get("GRAPHTEXT_TRUST_LAYER"))
+    model.require_trust(trust_layer or os.environ.get("GRAPHTEXT_TRUST_LAYER"))
     chances = model.predict_proba(["a trial"])[0]
     if len({label for label in model.labels if isinstance(label, str)}) != len(chances):
         raise ValueError("labels.json does not match the weights")

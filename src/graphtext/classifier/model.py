@@ -53,6 +53,7 @@ class Classifier(ABC):
     temperature: float
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
+    language: str = "en"
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def predict(self, texts: Iterable[str]) -> list[str]:
@@ -99,6 +100,9 @@ class Classifier(ABC):
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
             note=_notes([text], known)[0],
         )
+
+    def require_trust(self, trusted: str | None) -> None:  # noqa: B027
+        """Refuse if predicting would import code, other than the import path `trusted`."""
 
     @abstractmethod
     def top_words(self, count: int = 10) -> dict[str, list[str]]:

@@ -1,10 +1,24 @@
-"""Private scratch through which a long stage resumes. It is removed when the stage ends."""
+"""Where a long stage keeps its work: checkpoints go when the stage ends, and its cache stays."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
+
+@dataclass(frozen=True)
+class Cache:
+    """A folder for one stage, code and model, which every corpus shares.
+
+    Unless `reuse`, the stage writes to it but does not read it.
+    """
+
+    folder: Path
+    reuse: bool = True
+
+
+_cache: ContextVar[Cache | None] = ContextVar("cache", default=None)
 _folder: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
 
 
@@ -21,3 +35,17 @@ def checkpoint_path(name: str) -> Path | None:
     """Return where this stage may keep `name`, or None if the run keeps nothing."""
     folder = _folder.get()
     return folder and folder / name
+
+
+@contextmanager
+def cache_in(cache: Cache) -> Iterator[None]:
+    token = _cache.set(cache)
+    try:
+        yield
+    finally:
+        _cache.reset(token)
+
+
+def current_cache() -> Cache | None:
+    """Return this stage's cache, or None if the run keeps nothing."""
+    return _cache.get()

@@ -5,9 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
+
+from graphtext.core.errors import GraphtextError
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -30,7 +33,13 @@ def map_in_processes(
         initializer=_exit_with,
         initargs=(os.getpid(),),
     )
-    yield from pool(delayed(work)(shard) for shard in shards)
+    try:
+        yield from pool(delayed(work)(shard) for shard in shards)
+    except BrokenProcessPool as error:
+        raise GraphtextError(
+            "A worker process died, most likely for lack of memory. Set LOKY_MAX_CPU_COUNT=1 to "
+            "use fewer of them, and run again: finished work is kept."
+        ) from error
 
 
 def _exit_with(parent: int) -> None:

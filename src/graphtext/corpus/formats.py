@@ -7,6 +7,7 @@ from pathlib import Path
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits, records, workbook
 from graphtext.corpus.cells import Grid
+from graphtext.corpus.conllu import is_conllu, read_conllu
 from graphtext.corpus.decoding import FORMATS, TextFile, explained
 from graphtext.corpus.delimited import TABLE_SUFFIXES, find_dialect, read_delimited
 from graphtext.corpus.layout import Table, lay_out
@@ -80,6 +81,8 @@ def text_grid(
             "or name its encoding with --encoding."
         )
     if not options.separator:
+        if is_conllu(file.path, lines):
+            return read_conllu(file, labelled)
         if JSON_ARRAY.match(start):
             return records.read_json(file, is_array=True)
         if JSON_OBJECT.match(start) or suffix in (".jsonl", ".ndjson", ".json"):

@@ -88,6 +88,7 @@ def obstacle(labels: list[str]) -> str | None:
 def warnings_of(summary: dict[str, Any]) -> list[str]:
     """Return a sentence, safe to print, on each thing that looks wrong."""
     warnings = [summary["cannot_train"]] if summary["cannot_train"] else []
+    warnings += summary.get("language_warnings", ())
     for key, noun, problem in (
         ("empty_texts", "row", "with no text"),
         ("duplicates", "row", "repeating an earlier text"),

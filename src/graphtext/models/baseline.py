@@ -1,5 +1,6 @@
 """The baseline that every run reports: sublinear TF-IDF of words and a linear SVM."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -8,16 +9,21 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-# scikit-learn's words, except that a run of Chinese or Japanese is not one word.
+# scikit-learn's words, except that Chinese or Japanese gives characters and pairs of them.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{2,}}"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{2,}}")
+_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
+
+
+def _terms(text: str) -> list[str]:
+    return _WORD.findall(text) + ([] if text.isascii() else _PAIR.findall(text))
 
 
 def predict_with_baseline(
     texts: Sequence[str], labels: Sequence[str], unseen: Sequence[str], class_weight: str | None
 ) -> list[str]:
     """Train on `texts`, and label `unseen`."""
-    vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=_WORD)
+    vectorizer = TfidfVectorizer(sublinear_tf=True, tokenizer=_terms, token_pattern=None)
     if not any(map(vectorizer.build_analyzer(), texts)):
         return [Counter(labels).most_common(1)[0][0]] * len(unseen)
     svm = LinearSVC(class_weight=class_weight, random_state=0)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from graphtext.core.errors import GraphtextError, suggest
+from graphtext.corpus.language import language_code
 from graphtext.corpus.split import SplitSettings
 from graphtext.corpus.table import ReadOptions
 from graphtext.graphs.settings import (
@@ -30,6 +32,7 @@ OWN = {
     ),
     "contexting": ("encoder", "eta", "subwords", "document_graphs", "contexting", "finetuning"),
 }
+PARSERS_OWN = {"folder": "stanza", "server": "corenlp", "conllu": "conllu"}
 LISTS = {"read": "text", "training": "graph_weights"}
 
 
@@ -41,6 +44,7 @@ class Parameters(BaseModel):
     corpus: str = Field(min_length=1)
     test: str | None
     recipe: str
+    language: str = "en"
     seed: int = Field(ge=0, lt=2**31)
     seeds: int = Field(ge=1, le=1000)
     device: str = Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -53,7 +57,7 @@ class Parameters(BaseModel):
     parser: str
     parsers: dict[str, str]
     parsing: ParserSettings
-    vectors: str
+    vectors: str | None
     lstm: LstmSettings
     graphs: tuple[str, ...] = Field(min_length=1)
     builders: dict[str, str]
@@ -71,6 +75,16 @@ class Parameters(BaseModel):
     contexting: ContextingSettings
     finetuning: FineTuningSettings
 
+    @property
+    def built_graphs(self) -> tuple[str, ...]:
+        """`graphs`, less the syntactic one if the language has no parser model."""
+        unparsed = self.parser == "spacy" and self.parsing.model is None
+        others = tuple(name for name in self.graphs if name != "syntactic")
+        return others if unparsed and others else self.graphs
+
+    def for_nodes(self) -> dict[str, Any]:
+        return self.model_dump() | {"graphs": self.built_graphs}
+
     def section_of(self, graph: str) -> str:
         """Name the parameters that a graph's builder gets as `settings`."""
         return graph if graph in BUILT_IN_GRAPHS else f"options.{graph}"
@@ -78,7 +92,7 @@ class Parameters(BaseModel):
     def used_by(self, model: str) -> dict[str, Any]:
         """Return the parameters, less those that only another model reads."""
         others = {name for other, names in OWN.items() if other != model for name in names}
-        used = self.model_dump(exclude=others)
+        used = {name: value for name, value in self.for_nodes().items() if name not in others}
         return {"training": {"class_weight": self.training.class_weight}, **used}
 
     @field_validator("graphs", mode="before")
@@ -94,6 +108,34 @@ class Parameters(BaseModel):
         if isinstance(section, dict) and key in section:
             return {**section, key: cls._list(section[key])}
         return section
+
+    @field_validator("language", mode="before")
+    @classmethod
+    def _code(cls, value: Any) -> str:
+        return language_code("no" if value is False else str(value))  # YAML reads `no` as false
+
+    @field_validator("parsing", mode="before")
+    @classmethod
+    def _paths(cls, section: Any) -> Any:
+        if isinstance(section, dict) and isinstance(section.get("conllu"), str):
+            return {**section, "conllu": [section["conllu"]]}
+        return section
+
+    @model_validator(mode="after")
+    def _parser_agrees(self) -> Self:
+        """A setting of another parser would be ignored, and the user would not know."""
+        if self.parser not in ("spacy", *PARSERS_OWN.values()):
+            return self
+        for name, parser in PARSERS_OWN.items():
+            if getattr(self.parsing, name) and self.parser != parser:
+                raise ValueError(
+                    f"parsing.{name} is for parser={parser}, but the parser is {self.parser}. "
+                    f"Add parser={parser}, or drop parsing.{name}."
+                )
+        model = self.parsing.model
+        if self.parser == "stanza" and model and (Path(model) / "resources.json").is_file():
+            raise ValueError(f"parsing.model is spaCy's. For Stanza, write parsing.folder={model}")
+        return self
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

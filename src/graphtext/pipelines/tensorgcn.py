@@ -19,11 +19,16 @@ ALL_ROWS = "all_rows"
 def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
     """From the corpus to a scored model and its report."""
     stages = _graph_stages(parameters)
+    summaries = _summaries(stages)
     extra = {name: f"params:{name}" for name in ("transductive", "refit_on_all")}
+    extra |= {name: name for name in summaries.all_outputs()}
     if "lstm_history" in stages.all_outputs():
         extra["lstm_history"] = "lstm_history"
+    if parameters.built_graphs != parameters.graphs:
+        extra["unparsed_language"] = "params:language"
     pipeline = (
         stages
+        + summaries
         + training.create_pipeline()
         + evaluation.create_prediction_pipeline()
         + evaluation.create_pipeline(extra)
@@ -44,8 +49,10 @@ def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
 
 def create_fit_pipeline(parameters: Parameters) -> Pipeline:
     """From the corpus to a model, with no test set."""
+    stages = _graph_stages(parameters)
     return (
-        _graph_stages(parameters)
+        stages
+        + _summaries(stages)
         + training.create_pipeline()
         + packaging.create_tensorgcn_pipeline("", "", scored=False)
     )
@@ -53,8 +60,8 @@ def create_fit_pipeline(parameters: Parameters) -> Pipeline:
 
 def _graph_stages(parameters: Parameters) -> Pipeline:
     """Everything up to the tensor. The parser and the LSTM drop out if no graph needs them."""
-    builders = {name: parameters.builders[name] for name in parameters.graphs}
-    settings = {name: parameters.section_of(name) for name in parameters.graphs}
+    builders = {name: parameters.builders[name] for name in parameters.built_graphs}
+    settings = {name: parameters.section_of(name) for name in parameters.built_graphs}
     return (
         splitting.create_pipeline()
         + preprocessing.create_pipeline()
@@ -62,6 +69,13 @@ def _graph_stages(parameters: Parameters) -> Pipeline:
         + semantic.create_pipeline()
         + graphs.create_pipeline(builders, settings)
     ).to_outputs("tensor")
+
+
+def _summaries(stages: Pipeline) -> Pipeline:
+    """Describe the parses and the word vectors, if `stages` make them."""
+    nodes = (parsing.create_summary_pipeline() + semantic.create_summary_pipeline()).nodes
+    made = stages.all_outputs() | stages.inputs()
+    return Pipeline([node for node in nodes if made.issuperset(node.inputs)])
 
 
 def _again_with_all_rows(stages: Pipeline) -> Pipeline:

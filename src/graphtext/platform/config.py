@@ -12,7 +12,8 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from graphtext.core.errors import GraphtextError, suggest
-from graphtext.pipelines.parameters import Parameters, check_parameters
+from graphtext.corpus.conllu import has_conllu_suffix
+from graphtext.pipelines.parameters import Parameters, check_parameters, flatten
 from graphtext.platform.project import packaged_conf
 
 # Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
@@ -20,8 +21,8 @@ warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
 
 
 class ConfigLoader(OmegaConfigLoader):
-    """Parameters are, from weakest to strongest: the recipe, `base`, the corpus's own, the run's
-    environment (`local`), and `--params`.
+    """Parameters are, from weakest to strongest: the recipe, `base`, the language's, the corpus's
+    own, the run's environment (`local`), and `--params`.
 
     The packaged `base` lies under the project's, so a project made by an earlier release gains
     new parameters and catalog entries without being edited.
@@ -29,7 +30,7 @@ class ConfigLoader(OmegaConfigLoader):
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters":
-            return self.parameters.model_dump()
+            return self.parameters.for_nodes()
         if key == "catalog":
             return self._catalog()
         return super().__getitem__(key)
@@ -44,7 +45,20 @@ class ConfigLoader(OmegaConfigLoader):
         own = corpus.get("parameters", {})
         name = str(merge(base, own, local)["recipe"])
         own = merge(own, corpus.get("recipes", {}).get(name, {}))
-        return check_parameters(merge(self._recipe(name, ()), base, own, local))
+        defaults = merge(self._recipe(name, ()), base)
+        own = merge(_own_parses(chosen, local), own)
+        language = check_parameters(merge(defaults, own, local)).language
+        return check_parameters(merge(defaults, self._translate(defaults, language), own, local))
+
+    def _translate(self, defaults: dict[str, Any], language: str) -> dict[str, Any]:
+        """Return the language's values for those of `defaults` that suit only English."""
+        if language == "en":
+            return {}
+        folders = (*self._bases, *self._environment)
+        table = merge(*(self._read(folder, ["languages.yml"]) for folder in folders))
+        current, english = dict(flatten(defaults)), dict(flatten(table["english"]))
+        theirs = flatten(merge(table["others"], table.get(language, {})))
+        return nest({k: v for k, v in theirs if k not in english or current[k] in english[k]})
 
     @cached_property
     def _bases(self) -> list[Path]:
@@ -101,6 +115,17 @@ class ConfigLoader(OmegaConfigLoader):
         except (YAMLError, OmegaConfBaseException, ValueError) as error:
             raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
         return layer
+
+
+def _own_parses(values: dict[str, Any], local: dict[str, Any]) -> dict[str, Any]:
+    """A corpus in CoNLL-U brings its parses, unless another parser was chosen."""
+    files = [str(values[name]) for name in ("corpus", "test") if values.get(name)]
+    is_free = values["parser"] == "conllu" or (
+        values["parser"] == "spacy" and "parser" not in local
+    )
+    if is_free and files and all(map(has_conllu_suffix, files)):
+        return {"parser": "conllu", "parsing": {"conllu": files}}
+    return {}
 
 
 def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:

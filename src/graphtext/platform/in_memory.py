@@ -1,5 +1,6 @@
 """The training pipeline over a catalog in memory, which leaves nothing behind."""
 
+import logging
 from collections.abc import Mapping
 from functools import reduce
 from typing import Any
@@ -13,6 +14,9 @@ from graphtext.corpus.table import Corpus
 from graphtext.pipelines.registry import create_fit_pipeline
 from graphtext.platform.config import ConfigLoader, nest
 from graphtext.platform.project import packaged_conf
+from graphtext.reports.summary import no_parser
+
+log = logging.getLogger(__name__)
 
 
 class _Runner(SequentialRunner):
@@ -22,18 +26,24 @@ class _Runner(SequentialRunner):
         """Nothing is kept, so there is nothing to resume."""
 
 
+def _member(group: Any, key: str) -> Any:
+    return group[key] if isinstance(group, dict) else getattr(group, key)
+
+
 def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> Classifier:
     """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
     pipeline = create_fit_pipeline(model, loader.parameters)
+    if model == "tensorgcn" and loader.parameters.built_graphs != loader.parameters.graphs:
+        log.warning("%s", no_parser(loader.parameters.language))
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
     datasets["corpus"] = MemoryDataset(corpus, "assign")
     for name in pipeline.inputs() - {"corpus"}:
         keys = name.removeprefix("params:").split(".")
-        datasets[name] = MemoryDataset(reduce(dict.__getitem__, keys, typed))
+        datasets[name] = MemoryDataset(reduce(_member, keys, typed))
     catalog = DataCatalog(dict(datasets))
     _Runner().run(pipeline, catalog)
     fitted: Classifier = catalog.load("model")

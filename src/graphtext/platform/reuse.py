@@ -7,7 +7,8 @@ versions, and gains an entry only when all of a stage's outputs are whole. Every
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from kedro.pipeline import Node, Pipeline
 from kedro.runner import SequentialRunner
 from kedro.runner.task import Task
 
-from graphtext.core.checkpoints import checkpoints_in
+from graphtext.core.checkpoints import Cache, cache_in, checkpoints_in
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic, read_json, write_json
 from graphtext.corpus.table import Corpus
@@ -96,20 +97,27 @@ class ReusingRunner(SequentialRunner):
             log.info("%s: reused, from --load-versions", title)
             return Stage(node.name, True, 0.0, outputs)
 
-        key = _key(node, task.catalog)
+        key, cache_key = _keys(node, task.catalog)
+        cache = Cache(self._storage.cache(node.name, cache_key), self._reuse)
         path = self._storage.ledger / f"{key}.json"
         entry = _whole_entry(path, outputs) if self._reuse else None
         reused = entry is not None
         if entry is None:
             log.info("%s", title)
             started = time.perf_counter()
-            with self._storage.scratch(key, resume=self._reuse) as folder, checkpoints_in(folder):
+            with (
+                self._storage.scratch(key, resume=self._reuse) as folder,
+                checkpoints_in(folder),
+                cache_in(cache),
+                _collected_warnings() as warnings,
+            ):
                 task.execute()
             entry = {
                 "format_version": FORMAT_VERSION,
                 "stage": node.name,
                 "seconds": time.perf_counter() - started,
                 "versions": {name: dataset.pinned for name, dataset in outputs.items()},
+                "warnings": warnings,
             }
             with atomic(path) as partial:
                 write_json(partial, entry)
@@ -117,6 +125,8 @@ class ReusingRunner(SequentialRunner):
                 log.info("  done in %.1f s", entry["seconds"])
         else:
             log.info("%s: reused", title)
+            for warning in entry.get("warnings", ()):
+                log.warning("%s", warning)
         for name, version in (entry["versions"] | asked).items():
             outputs[name].pin(version)
         return Stage(node.name, reused, entry["seconds"], outputs)
@@ -129,10 +139,34 @@ def _in_order(pipeline: Pipeline) -> list[Node]:
     return sorted(pipeline.nodes, key=late.__contains__)
 
 
-def _key(node: Node, catalog: Any) -> str:
-    inputs = [_identity(name, catalog[name]) for name in node.inputs]
+@contextmanager
+def _collected_warnings() -> Iterator[list[str]]:
+    """Gather a stage's warnings, which still hold when it is reused."""
+    messages: list[str] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            messages.append(record.getMessage())
+
+    logger, handler = logging.getLogger("graphtext"), Collector(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield messages
+    finally:
+        logger.removeHandler(handler)
+
+
+def _keys(node: Node, catalog: Any) -> tuple[str, str]:
+    """Return the stage's key, and its cache's, which leaves out the data and the parameters."""
+    inputs = {name: _identity(name, catalog[name]) for name in node.inputs}
     code = [node.func.__qualname__, code_identity(node.func)]
-    return digest([FORMAT_VERSION, node.name, node.outputs, code, inputs])
+    chosen = [
+        identity
+        for name, identity in inputs.items()
+        if not (name.startswith("params:") or isinstance(catalog[name], VersionedFolder))
+    ]
+    key = digest([FORMAT_VERSION, node.name, node.outputs, code, list(inputs.values())])
+    return key, digest([code, chosen])
 
 
 def _identity(name: str, dataset: Any) -> Any:
@@ -142,7 +176,8 @@ def _identity(name: str, dataset: Any) -> Any:
     if name.startswith("params:"):
         return value
     # The corpus, or what a `choose_` node made: a parser, word vectors, an encoder, a layer.
-    return [value.identity(), code_identity(getattr(value, "code", type(value)))]
+    code = getattr(value, "code", type(value))
+    return [value.identity(), code.__qualname__, code_identity(code)]
 
 
 def _whole_entry(path: Path, outputs: Mapping[str, VersionedFolder]) -> dict[str, Any] | None:

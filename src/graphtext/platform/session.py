@@ -16,7 +16,7 @@ from graphtext.platform.reuse import ReusingRunner, Stage
 from graphtext.platform.storage import Storage
 from graphtext.platform.tracking import tracked
 from graphtext.platform.versions import VersionedFolder
-from graphtext.reports.summary import findings, headline
+from graphtext.reports.summary import findings, headline, no_parser
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +50,8 @@ class Session(KedroSession):
             pipelines.update(create_pipelines(parameters, test_set_given=True))
             corpus = self.load_context().catalog.load("corpus")
             pipelines.update(create_pipelines(parameters, corpus.has_test_set))
+            if model == "tensorgcn" and parameters.built_graphs != parameters.graphs:
+                log.warning("%s", no_parser(parameters.language))
 
             storage = Storage(self._project_path / "data")
             with tracked(storage, model, parameters) as tracker, one_message():
@@ -105,6 +107,15 @@ def _announce(stage: Stage) -> None:
             *corpus["notes"],
         ):
             log.info("  %s", line)
+    if dataset := stage.outputs.get("parse_summary"):
+        parses = dataset.load()
+        log.info("  %s dependencies, from %s", f"{parses['dependencies']:,}", parses["parser"])
+    if dataset := stage.outputs.get("vector_summary"):
+        vectors = dataset.load()
+        log.info(
+            "  %.1f%% of the words, and %.1f%% of the running text, have a pretrained vector",
+            *(100 * vectors["word_coverage"], 100 * vectors["token_coverage"]),
+        )
     if dataset := stage.outputs.get("lstm_history"):
         log.info(
             "  LSTM validation accuracy %.2f%%", 100 * max(dataset.load()["validation_accuracy"])

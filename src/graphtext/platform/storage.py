@@ -1,5 +1,6 @@
 """Which runs are going on, what the catalog takes on disk, and pruning it."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,13 @@ class Storage:
     @property
     def ledger(self) -> Path:
         return self.data / "ledger"
+
+    def cache(self, stage: str, key: str) -> Path:
+        """Return the folder, perhaps not yet made, in which a stage keeps work for later runs."""
+        folder = self.data / "cache" / stage / key[:32]
+        with suppress(FileNotFoundError):
+            os.utime(folder)  # marks it as in use, for pruning
+        return folder
 
     @contextmanager
     def running(self) -> Iterator[Path]:
@@ -77,15 +85,20 @@ class Storage:
 
     def usage(self) -> list[Usage]:
         lines = [self._use(folder, len(versions_in(folder))) for folder in self._datasets()]
-        others = (self.data / name for name in ("01_raw", "checkpoints", "mlflow"))
+        others = (self.data / name for name in ("01_raw", "cache", "checkpoints", "mlflow"))
         return lines + [self._use(folder, None) for folder in others if folder.is_dir()]
 
     def prune(self, keep: int) -> int:
-        """Keep each dataset's `keep` most recently used versions. Return the bytes freed."""
+        """Keep each dataset's `keep` most recently used versions, and each stage's caches likewise.
+
+        Return the bytes freed.
+        """
         with self._gate():
             if any(map(_held, (self.data / "running").glob("*.lock"))):
                 raise GraphtextError(f"A run is using {self.data}. Prune when it has finished.")
             old = [v for dataset in self._datasets() for v in versions_in(dataset)[keep:]]
+            for stage in self.data.glob("cache/*"):
+                old += sorted(stage.glob("[!.]*"), key=lambda c: -c.stat().st_mtime_ns)[keep:]
             for version in old:
                 version.rename(partial_path(version))  # so that it never lies half deleted
             freed = 0

@@ -31,9 +31,19 @@ def verdict(metrics: dict[str, Any]) -> str:
     return f"{winner} by {abs(lead):.2f} points: {rival}{doubt}"
 
 
+def no_parser(language: str) -> str:
+    return (
+        f"There is no spaCy parser for the language '{language}', so the model has no syntactic "
+        "graph. To add it, set parsing.model to a spaCy model, or use parser=stanza."
+    )
+
+
 def findings(metrics: dict[str, Any]) -> list[str]:
     """Return what a reader must know beside the headline."""
     lines = [verdict(metrics)] if "baseline" in metrics else []
+    lines += metrics.get("warnings", ())
+    if failed := (metrics.get("parsing") or {}).get("failed"):
+        lines.append(f"The parser failed on {counted(failed, 'document')}, in whole or in part.")
     if sides := metrics.get("classifiers"):
         alone = (f"the {side} classifier scores {s['accuracy']:.2%}" for side, s in sides.items())
         lines.append(f"Taken alone, {' and '.join(alone)}.")

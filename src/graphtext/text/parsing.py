@@ -1,19 +1,31 @@
 """Dependency parsing of a corpus, by any parser."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_in_processes
 from graphtext.core.progress import Progress
+from graphtext.core.settings import within
+from graphtext.corpus.cells import counted
+from graphtext.text import parse_cache
+
+log = logging.getLogger(__name__)
 
 LONGEST_PIECE = 5_000  # characters; a parser's memory grows with the text that it is given
+SENTENCE_ENDS = (". ", "。", " ")  # in order of preference
 SHARD_CHARACTERS = 100_000
 SHARDS_PER_WORKER = 4  # less work than this does not repay starting a process
+MOST_FAILURES = 0.05
 
 SCHEMA = pa.schema(
     [("row", pa.int32())] + [(name, pa.string()) for name in ("head", "dependent", "relation")]
@@ -22,7 +34,20 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class ParserSettings:
-    model: str
+    """`model` is spaCy's, `folder` Stanza's, and `server`, `timeout` and `retries` CoreNLP's.
+
+    The pipeline fills an unset `language` or `device` with the run's.
+    """
+
+    model: str | None
+    folder: str | None = None
+    server: str | None = None
+    conllu: tuple[str, ...] = ()
+    language: str | None = None
+    device: str | None = None
+    timeout: float = within(60, gt=0)
+    retries: int = within(2, ge=0, le=10)
+    most_failures: float = within(MOST_FAILURES, ge=0, le=1)
 
 
 class Dependency(NamedTuple):
@@ -33,64 +58,164 @@ class Dependency(NamedTuple):
     relation: str
 
 
+Parse = list[Dependency] | Exception  # the latter says why a text has none
+
+
 class Parser(Protocol):
-    """Made from a `ParserSettings` and sent to worker processes, so it loads its model late."""
+    """Made from a `ParserSettings` and sent to worker processes, so it loads its model late.
+
+    A parser may also have:
+
+    - `parallel = True`, if it runs in parallel by itself and so needs no worker processes.
+    - `whole_texts = True`, if long texts must not be cut.
+    - `running()`, a context manager that starts what it needs and yields the parser to use.
+    """
 
     def identity(self) -> object:
         """Return JSON-ready facts that change whenever the parses would."""
 
-    def parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
-        """Yield the dependencies of each text, in order."""
+    def parse(self, texts: Sequence[str]) -> Iterator[Parse]:
+        """Yield the dependencies of each text, in order. A `GraphtextError` stops the run."""
 
 
-def parse_corpus(texts: Sequence[str], parser: Parser) -> pd.DataFrame:
-    """Return a line per dependency: the corpus `row`, `head`, `dependent` and `relation`."""
-    shards = list(_shards(texts))
-    parsed = map_in_processes(
-        partial(_parse_shard, parser), shards, most_workers=len(shards) // SHARDS_PER_WORKER
-    )
-    tables, done = [SCHEMA.empty_table()], 0
-    with Progress("Parsing", len(texts), "documents") as progress:
-        for table, shard in zip(parsed, shards, strict=True):
-            tables.append(table)
-            progress.advance(shard[-1][0] + 1 - done)
-            done = shard[-1][0] + 1
-    return pa.concat_tables(tables).to_pandas()
+def spellings(token: str, words: Sequence[str]) -> Sequence[str]:
+    """Spell the words of a multi-word token so that the vocabulary has them.
+
+    "can't" holds "ca" and "n't". "zum" holds neither "zu" nor "dem", so it stands for both.
+    """
+    return words if "".join(words) == token else [token] * len(words)
 
 
-def pieces(text: str) -> Iterator[str]:
+def parse_corpus(
+    texts: Sequence[str], parser: Parser, most_failures: float = MOST_FAILURES
+) -> pd.DataFrame:
+    """Return a line per dependency: the corpus `row`, `head`, `dependent` and `relation`.
+
+    The table's `attrs` count the `documents`, and those that `failed` in whole or in part.
+    """
+    whole = getattr(parser, "whole_texts", False)
+    rows, keys = [], []
+    waiting: dict[bytes, str] = {}
+    for row, text in enumerate(texts):
+        for piece in filter(None, [text.strip()] if whole else pieces(text)):
+            rows.append(row)
+            keys.append(key := parse_cache.key_of(piece))
+            waiting.setdefault(key, piece)
+    owners, wanted = np.array(rows, np.int32), pa.array(keys, parse_cache.KEY)
+    tables = [parse_cache.SCHEMA.empty_table(), *parse_cache.find(waiting.keys())]
+    for table in tables:
+        for key in table["key"].to_pylist():
+            waiting.pop(key, None)
+    if len(tables) > 1:
+        left = len({row for row, key in zip(rows, keys, strict=True) if key in waiting})
+        log.info("  %s to parse; the rest are in the cache", counted(left, "document"))
+
+    failures = _Failures(texts, owners, wanted, most_failures)
+    for table, reasons in _parse_shards(waiting, parser):
+        parse_cache.keep(table)
+        tables.append(table)
+        failures.add(reasons)
+    failures.report()
+
+    parsed = pa.concat_tables(tables)
+    found = parsed["dependencies"].take(pc.index_in(wanted, parsed["key"])).combine_chunks()
+    columns = [owners[found.value_parent_indices().to_numpy()], *found.flatten().flatten()]
+    dependencies: pd.DataFrame = pa.table(columns, names=SCHEMA.names).to_pandas()
+    dependencies.attrs = {"documents": len(texts), "failed": len(failures.rows)}
+    return dependencies
+
+
+def pieces(text: str, longest: int = LONGEST_PIECE) -> Iterator[str]:
     """Cut a long text at the end of a sentence, or failing that of a word."""
     text = " ".join(text.split())
     start = 0
     while start < len(text):
-        end = start + LONGEST_PIECE
+        end = start + longest
         if end < len(text):
-            middle = start + LONGEST_PIECE // 2
-            end = text.rfind(". ", middle, end) + 1 or text.rfind(" ", middle, end) + 1 or end
+            cuts = (text.rfind(mark, start + longest // 2, end) + 1 for mark in SENTENCE_ENDS)
+            end = next(filter(None, cuts), end)
         yield text[start:end].strip()
         start = end
 
 
-def _shards(texts: Sequence[str]) -> Iterator[list[tuple[int, str]]]:
-    shard, size = [], 0
-    for row, text in enumerate(texts):
-        for piece in pieces(text):
-            shard.append((row, piece))
-            size += len(piece)
-            if size >= SHARD_CHARACTERS:
-                yield shard
-                shard, size = [], 0
+class _Failures:
+    """The documents that have a piece with no parse. Too many of them stop the run."""
+
+    def __init__(
+        self, texts: Sequence[str], owners: np.ndarray, keys: pa.Array, share: float
+    ) -> None:
+        self.texts, self.owners, self.keys, self.share = texts, owners, keys, share
+        self.rows: set[int] = set()
+        self.first = ""
+
+    def add(self, reasons: dict[bytes, str]) -> None:
+        if not reasons:
+            return
+        hit = pc.is_in(self.keys, pa.array(reasons, parse_cache.KEY))
+        rows = self.owners[hit.to_numpy(zero_copy_only=False)].tolist()
+        start = " ".join(self.texts[rows[0]][:40].split())
+        self.first = self.first or f"The first starts '{start}' ({next(iter(reasons.values()))})."
+        self.rows.update(rows)
+        if len(self.rows) > np.ceil(self.share * len(self.texts)):
+            raise GraphtextError(
+                f"{len(self.rows):,} of {len(self.texts):,} documents have failed to parse, which "
+                f"is over parsing.most_failures={self.share:g}. {self.first} Mend that, choose "
+                "another parser, or raise the limit."
+            )
+
+    def report(self) -> None:
+        if self.rows:
+            log.warning(
+                "%s of %s failed to parse. They keep their other edges. %s",
+                *(f"{len(self.rows):,}", counted(len(self.texts), "document"), self.first),
+            )
+
+
+def _parse_shards(
+    texts: dict[bytes, str], parser: Parser
+) -> Iterator[tuple[pa.Table, dict[bytes, str]]]:
+    shards = list(_shards(texts))
+    if not shards:
+        return
+    workers = 1 if getattr(parser, "parallel", False) else len(shards) // SHARDS_PER_WORKER
+    running = getattr(parser, "running", lambda: nullcontext(parser))
+    with running() as ready, Progress("Parsing", len(texts), "texts") as progress:
+        for table, reasons in map_in_processes(partial(_parse_shard, ready), shards, workers):
+            yield table, reasons
+            progress.advance(len(table) + len(reasons))
+
+
+def _shards(texts: dict[bytes, str]) -> Iterator[dict[bytes, str]]:
+    shard, size = {}, 0
+    for key, text in texts.items():
+        shard[key] = text
+        size += len(text)
+        if size >= SHARD_CHARACTERS:
+            yield shard
+            shard, size = {}, 0
     if shard:
         yield shard
 
 
-def _parse_shard(parser: Parser, shard: list[tuple[int, str]]) -> pa.Table:
-    rows, texts = zip(*shard, strict=True)
-    lines = [
-        (row, *dependency)
-        for row, dependencies in zip(rows, parser.parse(texts), strict=True)
-        for dependency in dependencies
-    ]
-    if not lines:
-        return SCHEMA.empty_table()
-    return pa.table(list(zip(*lines, strict=True)), schema=SCHEMA)
+def _parse_shard(parser: Parser, shard: dict[bytes, str]) -> tuple[pa.Table, dict[bytes, str]]:
+    """Return the parses in the cache's form, and the reason for each that failed."""
+    parses, reasons = {}, {}
+    for key, parse in zip(shard, _parse_each(parser, list(shard.values())), strict=True):
+        if isinstance(parse, Exception):
+            reasons[key] = " ".join(f"{type(parse).__name__}: {parse}"[:300].split())
+        else:
+            parses[key] = [tuple(dependency) for dependency in parse]
+    return pa.table([list(parses), list(parses.values())], schema=parse_cache.SCHEMA), reasons
+
+
+def _parse_each(parser: Parser, texts: list[str]) -> list[Parse]:
+    """Halve a batch that fails, until the texts that cause it stand alone."""
+    try:
+        return list(parser.parse(texts))
+    except GraphtextError:
+        raise
+    except Exception as error:
+        if len(texts) == 1:
+            return [error.with_traceback(None)]
+    middle = len(texts) // 2
+    return _parse_each(parser, texts[:middle]) + _parse_each(parser, texts[middle:])

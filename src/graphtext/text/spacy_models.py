@@ -14,6 +14,7 @@ from graphtext.core.files import atomic, files_under
 
 log = logging.getLogger(__name__)
 
+MODEL_NAME = re.compile(r"[a-z]{2,3}(_[a-z]+){3}")
 SERIES = "3.8"  # a model works with the minor release of spaCy that it was trained with
 
 
@@ -21,7 +22,7 @@ def find_model(name: str) -> Path:
     """Return the folder of a model given as a path, installed, or else fetched from conda-forge."""
     place = Path(name).expanduser()
     if not place.is_dir():
-        if not re.fullmatch(r"[a-z]{2,3}(_[a-z]+){3}", name):
+        if not MODEL_NAME.fullmatch(name):
             raise GraphtextError(
                 f"'{name}' is neither a folder nor the name of a spaCy model, such as "
                 "en_core_web_sm. Correct parsing.model or vectors."

@@ -1,14 +1,19 @@
 """spaCy behind the `Parser` interface."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.files import read_json
 from graphtext.text.parsing import Dependency, ParserSettings
 from graphtext.text.spacy_models import find_model, model_identity
+
+log = logging.getLogger(__name__)
 
 UNUSED = ("tagger", "morphologizer", "attribute_ruler", "lemmatizer", "ner", "senter")
 
@@ -18,22 +23,48 @@ class SpacyParser:
     settings: ParserSettings
 
     def identity(self) -> object:
-        return model_identity(find_model(self.settings.model))
+        return model_identity(self._folder)
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        found, language = read_json(self._folder / "meta.json")["lang"], self.settings.language
+        if language not in (None, found):
+            log.warning(
+                "parsing.model=%s is for the language '%s', but the text is read as '%s'. "
+                "Correct that, or --language.",
+                *(self.settings.model, found, language),
+            )
+        yield self
 
     def parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
-        for document in _load(find_model(self.settings.model)).pipe(texts, batch_size=64):
+        for document in _load(self._folder).pipe(texts, batch_size=64):
             yield [
                 Dependency(token.head.text, token.text, token.dep_)
                 for token in document
                 if token.head.i != token.i
             ]
 
+    @property
+    def _folder(self) -> Path:
+        if self.settings.model is None:
+            raise GraphtextError(
+                "A graph needs parses, but there is no spaCy model for this language. Set "
+                "parsing.model to one, or use parser=stanza."
+            )
+        return find_model(self.settings.model)
+
 
 @lru_cache(maxsize=1)
 def _load(folder: Path) -> Any:
     import spacy
 
-    language = spacy.load(folder, exclude=UNUSED)
+    try:
+        language = spacy.load(folder, exclude=UNUSED)
+    except Exception as error:  # a missing tokeniser's package, or a damaged file
+        raise GraphtextError(
+            f"The spaCy model in {folder} cannot be loaded ({str(error).strip()[:300]}). Install "
+            "any package that this names, or else delete the folder and fetch the model again."
+        ) from error
     if "parser" not in language.pipe_names:
         raise GraphtextError(
             f"The spaCy model in {folder} has no dependency parser. Set parsing.model to one "

@@ -7,7 +7,7 @@ from typing import Literal
 
 import regex
 
-Cleaning = Literal["unicode", "paper"]
+Cleaning = Literal["unicode", "pairs", "paper"]
 
 EMAIL, NUMBER = "<email>", "<number>"
 
@@ -19,6 +19,7 @@ _PAPER_MARKS = re.compile(r"[,!()?]")
 _EMAIL = regex.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
 _LONG_NUMBER = re.compile(r"\d{5}|\d(?:[ ./()-]{0,2}\d){6}")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}\p{{Variation_Selector}}]]"
 _CLITIC = rf"(?:n't|'(?:s|ve|re|d|ll|m))(?!{_LETTER})"
 _TOKEN = regex.compile(
@@ -46,18 +47,45 @@ def unicode_tokens(text: str) -> list[str]:
 
     E-mail addresses and long numbers are masked, to keep them out of a shared model.
     """
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
-    text = text.lower()
-    if "@" in text:
-        text = _EMAIL.sub(f" {EMAIL} ", text)
+    text = _masked(text)
     tokens = _TOKEN.findall(text)
     if _LONG_NUMBER.search(text):
         return [NUMBER if _LONG_NUMBER.search(token) else token for token in tokens]
     return tokens
 
 
+def pair_tokens(text: str) -> list[str]:
+    """As `unicode_tokens`, and each pair of neighbours in a script without spaces.
+
+    Most Chinese words are two characters long, so pairs do the work of a segmenter, and a saved
+    model needs none.
+    """
+    tokens: list[str] = []
+    pairs_at = -1
+    for match in _TOKEN.finditer(_masked(text)):
+        token = match[0]
+        if _UNSPACED.match(token):
+            if match.start() == pairs_at:
+                tokens.append(tokens[-1] + token)
+            pairs_at = match.end()
+        tokens.append(NUMBER if _LONG_NUMBER.search(token) else token)
+    return tokens
+
+
+def fold(text: str) -> str:
+    """Spell as the vocabulary does. Accents and ß stay."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    return text.lower()
+
+
+def _masked(text: str) -> str:
+    text = fold(text)
+    return _EMAIL.sub(f" {EMAIL} ", text) if "@" in text else text
+
+
 TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
     "paper": paper_tokens,
     "unicode": unicode_tokens,
+    "pairs": pair_tokens,
 }

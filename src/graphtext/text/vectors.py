@@ -1,30 +1,121 @@
-"""Pretrained word vectors."""
+"""Pretrained word vectors: a spaCy model's, a file's, or none."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from graphtext.core.errors import GraphtextError
-from graphtext.text.spacy_models import find_model, model_identity
+from graphtext.core.files import read_json
+from graphtext.core.progress import Progress
+from graphtext.corpus.language import other_language
+from graphtext.text.spacy_models import MODEL_NAME, find_model, model_identity
+from graphtext.text.tokens import fold
+from graphtext.text.vector_files import locate, read_entries
+from graphtext.text.vocabulary import index_words
+
+log = logging.getLogger(__name__)
+
+PAPER_WIDTH = 300
+TELLING_WORDS = 1000  # a file starts with its commonest words, which show its language
+
+
+class WordVectors(Protocol):
+    def identity(self) -> object:
+        """Return JSON-ready facts that change whenever the vectors do."""
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """Return a row for each word, of zeros where there is no vector for it."""
 
 
 @dataclass(frozen=True)
 class SpacyVectors:
     model: str
+    language: str | None = None
 
     def identity(self) -> object:
-        return model_identity(find_model(self.model))
+        return [model_identity(find_model(self.model)), self.language]
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        """Return a row for each word, of zeros where the model has no vector for it."""
         from spacy.vectors import Vectors
 
-        table = Vectors().from_disk(find_model(self.model) / "vocab")
+        folder = find_model(self.model)
+        table = Vectors().from_disk(folder / "vocab")
         if not table.size:
             raise GraphtextError(
                 f"vectors={self.model} has no word vectors. Use a model whose name ends in _md "
                 "or _lg, such as en_core_web_md."
             )
+        if self.language not in (None, found := read_json(folder / "meta.json")["lang"]):
+            _warn_of_language(self.model, found, self.language)
+        if table.mode == "floret":  # built from pieces of words, so there is one for any word
+            return np.asarray(table.get_batch(list(words)), dtype=np.float32)
         rows = np.asarray(table.find(keys=list(words)))
         return np.where(rows[:, None] >= 0, table.data[rows], 0).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class FileVectors:
+    path: Path
+    language: str | None = None
+
+    def identity(self) -> object:
+        """Not a checksum: the file may take as long to hash as to read."""
+        stat = locate(self.path)[0].stat()
+        return [self.path.name, stat.st_size, stat.st_mtime_ns, self.language]
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """The vocabulary is in lower case. A word takes that spelling, or else the first other."""
+        index, table = index_words(words), np.empty((0, 0), np.float32)
+        match = np.zeros(len(words), np.int8)  # 1 for another letter case, 2 for the very word
+        first_words: list[str] = []
+        with Progress("Reading vectors", None, "words") as progress:
+            for word, decode in read_entries(self.path):
+                if not first_words:
+                    table = np.zeros((len(words), len(decode())), np.float32)
+                if len(first_words) < TELLING_WORDS:
+                    first_words.append(word)
+                row = index.get(folded := fold(word))
+                if row is not None and match[row] < (closeness := 1 + (folded == word)):
+                    table[row], match[row] = decode(), closeness
+                progress.advance()
+        phrases = [" ".join(first_words[at : at + 10]) for at in range(0, len(first_words), 10)]
+        if self.language and (found := other_language(phrases, self.language)):
+            _warn_of_language(self.path.name, found, self.language)
+        return table
+
+
+@dataclass(frozen=True)
+class NoVectors:
+    """The LSTM then learns every word's vector from the labels."""
+
+    def identity(self) -> object:
+        return None
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        return np.zeros((len(words), PAPER_WIDTH), np.float32)
+
+
+def open_vectors(name: str | None, language: str | None = None) -> WordVectors:
+    if name is None:
+        return NoVectors()
+    path = Path(name).expanduser()
+    if locate(path)[0].is_file():
+        return FileVectors(path, language)
+    if path.is_dir() or MODEL_NAME.fullmatch(name):
+        return SpacyVectors(name, language)
+    raise GraphtextError(
+        f"vectors={name} is neither a file, a folder nor the name of a spaCy model, such as "
+        "en_core_web_md. Check the path."
+    )
+
+
+def _warn_of_language(name: str, found: str, language: str | None) -> None:
+    log.warning(
+        "The word vectors in %s look like the language '%s', but the text is read as '%s'. "
+        "Correct --language, or the parameter vectors.",
+        *(name, found, language),
+    )

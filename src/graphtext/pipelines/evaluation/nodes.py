@@ -9,6 +9,7 @@ from graphtext.models.calibration import prediction_lines, probabilities
 from graphtext.models.results import Fits
 from graphtext.reports.evaluation import unseen_labels
 from graphtext.reports.metrics import FORMAT_VERSION, mcnemar, score, score_predictions
+from graphtext.reports.summary import no_parser
 from graphtext.text.vocabulary import Tokens
 
 SCORES = ("accuracy", "macro_f1")
@@ -66,6 +67,9 @@ def evaluate(
     transductive: bool = False,
     refit_on_all: bool = False,
     lstm_history: dict[str, list[float]] | None = None,
+    parse_summary: dict[str, Any] | None = None,
+    vector_summary: dict[str, Any] | None = None,
+    unparsed_language: str | None = None,
 ) -> dict[str, Any]:
     """The two scores are means over the seeds. Intervals and details are the first seed's."""
     by_seed = [with_answers(lines, answers) for _, lines in predictions.groupby("seed")]
@@ -79,6 +83,7 @@ def evaluate(
         "corpus": corpus["name"],
         "model": fits.model,
         "recipe": recipe,
+        "language": corpus.get("language", "en"),
         "setting": "transductive" if transductive else "inductive",
         "transductive": transductive,
         "split": corpus["split"],
@@ -88,6 +93,8 @@ def evaluate(
         "baseline": {**{name: rival[name] for name in WITH_INTERVALS}, "p_value": mcnemar(*right)},
         "graph": graph,
         "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
+        "parsing": parse_summary,
+        "vectors": vector_summary,
         "classifiers": {
             column.removeprefix("label_by_"): {
                 "accuracy": float(np.mean([(r[column] == r["label"]).mean() for r in by_seed]))
@@ -100,6 +107,8 @@ def evaluate(
         ],
         "unseen_labels": unseen_labels(ours["label"], fits.classes),
         "notes": corpus["notes"],
+        "warnings": corpus.get("warnings", [])
+        + ([no_parser(unparsed_language)] if unparsed_language else []),
         **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in values.items()},
         **results[0],
         **{name: float(np.mean(v)) for name, v in values.items()},

@@ -76,5 +76,6 @@ def _common(
         "temperature": first.choices.temperature,
         "text_columns": tuple(corpus["text_columns"]),
         "label_column": corpus["label_column"],
+        "language": corpus.get("language", "en"),
         "about": about,
     }

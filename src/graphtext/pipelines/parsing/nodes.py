@@ -1,16 +1,33 @@
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from graphtext.core.imports import import_object
-from graphtext.text.parsing import Parser, ParserSettings, parse_corpus
+from graphtext.text.parsing import MOST_FAILURES, Parser, ParserSettings, parse_corpus
 
 
-def choose_parser(name: str, parsers: Mapping[str, str], settings: ParserSettings) -> Parser:
+def choose_parser(
+    name: str,
+    parsers: Mapping[str, str],
+    settings: ParserSettings,
+    language: str | None = None,
+    device: str | None = None,
+) -> Parser:
+    settings = replace(
+        settings, language=settings.language or language, device=settings.device or device
+    )
     parser: Parser = import_object(parsers.get(name, name), "parser")(settings)
     return parser
 
 
-def parse(texts: pd.DataFrame, parser: Parser) -> pd.DataFrame:
+def parse(
+    texts: pd.DataFrame, parser: Parser, most_failures: float = MOST_FAILURES
+) -> pd.DataFrame:
     """Parse every row, whatever its split, so that another split never parses again."""
-    return parse_corpus(texts["text"].tolist(), parser)
+    return parse_corpus(texts["text"].tolist(), parser, most_failures)
+
+
+def summarise_parses(dependencies: pd.DataFrame, parser: str) -> dict[str, Any]:
+    return {"parser": parser, **dependencies.attrs, "dependencies": len(dependencies)}

@@ -1,13 +1,23 @@
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.pipelines.semantic.nodes import choose_vectors, fit_lstm, look_up_vectors
+from graphtext.pipelines.semantic.nodes import (
+    choose_vectors,
+    fit_lstm,
+    look_up_vectors,
+    summarise_vectors,
+)
 
 
 def create_pipeline() -> Pipeline:
     """The mining itself is a graph builder, which the `graphs` stage wires."""
     return Pipeline(
         [
-            Node(choose_vectors, "params:vectors", "vectors", name="choose_vectors"),
+            Node(
+                choose_vectors,
+                ["params:vectors", "params:language"],
+                "vectors",
+                name="choose_vectors",
+            ),
             Node(look_up_vectors, ["tokens", "vectors"], "word_vectors", name="look_up_vectors"),
             Node(
                 fit_lstm,
@@ -17,3 +27,8 @@ def create_pipeline() -> Pipeline:
             ),
         ]
     )
+
+
+def create_summary_pipeline() -> Pipeline:
+    inputs = ["tokens", "word_vectors", "params:vectors"]
+    return Pipeline([Node(summarise_vectors, inputs, "vector_summary", name="summarise_vectors")])

@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 import pandas as pd
@@ -5,12 +6,15 @@ import pandas as pd
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.inspection import inspect_corpus, warnings_of
 from graphtext.corpus.labels import check_trainable
+from graphtext.corpus.language import language_warnings
 from graphtext.corpus.split import SplitSettings, assign_splits, describe_split
 from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
 
+log = logging.getLogger(__name__)
+
 
 def split_corpus(
-    corpus: Corpus, settings: SplitSettings
+    corpus: Corpus, settings: SplitSettings, language: str = "en"
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """Return the texts, the labels that training may see, all the labels, and a summary."""
     rows = corpus.rows
@@ -33,14 +37,18 @@ def split_corpus(
             "earlier examples of another class."
         )
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
-    summary = {
+    summary: dict[str, Any] = {
         "name": corpus.name,
         "split": describe_split(corpus),
         "documents": {s: int(sizes.get(s, 0)) for s in names},
         "text_columns": corpus.text_columns,
         "label_column": corpus.label_column,
         "notes": [*corpus.notes, *warnings_of(inspect_corpus(corpus))],
+        "language": language,
+        "warnings": language_warnings(rows["text"].tolist(), language),
     }
+    for warning in summary["warnings"]:
+        log.warning("%s", warning)
     return rows[["text"]], training, rows[["origin", "split", "label"]], summary
 
 

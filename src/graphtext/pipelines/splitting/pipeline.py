@@ -5,4 +5,5 @@ from graphtext.pipelines.splitting.nodes import split_corpus
 
 def create_pipeline() -> Pipeline:
     outputs = ["texts", "training_labels", "answers", "corpus_summary"]
-    return Pipeline([Node(split_corpus, ["corpus", "params:split"], outputs, name="split")])
+    inputs = ["corpus", "params:split", "params:language"]
+    return Pipeline([Node(split_corpus, inputs, outputs, name="split")])

@@ -8,7 +8,7 @@ from graphtext.graphs.documents import DocumentGraphs, document_graphs
 from graphtext.graphs.settings import WindowSettings
 from graphtext.text.encoders import PretrainedEncoder
 from graphtext.text.subwords import SubwordReader, Subwords, SubwordSettings
-from graphtext.text.tokens import TOKENIZERS
+from graphtext.text.tokens import TOKENIZERS, Cleaning
 from graphtext.text.vocabulary import TokenSettings
 
 
@@ -27,7 +27,7 @@ def tokenize_subwords(
         tokenizer,
         longest=min(limit, settings.longest or limit),
         units=settings.units,
-        cleaning=tokens.cleaning if settings.clean else None,
+        cleaning=_without_pairs(tokens) if settings.clean else None,
         drop_stop_words=settings.clean and tokens.drop_stop_words,
     )
     return reader, reader.read(texts["text"].tolist())
@@ -45,7 +45,7 @@ def summarise_graphs(
     labels: pd.DataFrame,
     tokens: TokenSettings,
 ) -> dict[str, Any]:
-    split = TOKENIZERS[tokens.cleaning]
+    split = TOKENIZERS[_without_pairs(tokens)]
     seen, tested = (
         {word for text in texts["text"][labels["split"] == name] for word in split(text)}
         for name in (TRAIN, TEST)
@@ -60,3 +60,8 @@ def summarise_graphs(
         "unseen_test_words": len(tested - seen),
         "edges": {reader.units: int(graphs.edges.nnz)},
     }
+
+
+def _without_pairs(tokens: TokenSettings) -> Cleaning:
+    """An encoder must not read each character three times."""
+    return "unicode" if tokens.cleaning == "pairs" else tokens.cleaning

@@ -1,0 +1,146 @@
+"""CoNLL-U: sentences with their parses, and documents whose comments are their columns."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.cells import Grid, Row, quoted
+from graphtext.corpus.decoding import TextFile
+
+SUFFIXES = (".conllu", ".conll")
+COLUMNS = 10
+OPENING = re.compile(r"#\s*(newdoc\b|(sent_id|text|global\.columns)\s*=)", re.IGNORECASE)
+OF_A_SENTENCE = re.compile(r"text|sent_id|(newdoc|newpar|global)\b.*")
+MOST_COMMENT_COLUMNS = 100
+
+
+class Word(NamedTuple):
+    form: str
+    head: int  # from 1; 0 for the root, or for a word with no head given
+    relation: str
+
+
+@dataclass
+class Token:
+    """A word as it is written, or a contraction of several."""
+
+    form: str
+    space_after: bool
+    words: list[Word] = field(default_factory=list)
+
+
+@dataclass
+class Sentence:
+    line: int
+    comments: dict[str, str] = field(default_factory=dict)
+    tokens: list[Token] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        joined = "".join(token.form + " " * token.space_after for token in self.tokens)
+        return self.comments.get("text") or joined.strip()
+
+    @property
+    def starts_document(self) -> bool:
+        return any(name.startswith("newdoc") for name in self.comments)
+
+
+def has_conllu_suffix(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in SUFFIXES
+
+
+def is_conllu(path: Path, lines: list[str]) -> bool:
+    """Judge a file by its name, or by its first lines."""
+    has_word = any(line.startswith("1\t") and line.count("\t") == COLUMNS - 1 for line in lines)
+    return has_conllu_suffix(path) or (has_word and any(map(OPENING.match, lines)))
+
+
+def read_sentences(file: TextFile) -> Iterator[Sentence]:
+    block: list[tuple[int, str]] = []
+    has_words = False
+    for number, line in enumerate(file.lines(), 1):
+        line = line.strip(" \t\r\n")
+        if has_words and line[:1] in ("", "#"):
+            yield _sentence(file.path.name, block)
+            block, has_words = [], False
+        if line:
+            block.append((number, line))
+            has_words = line[0] != "#"
+    if has_words:
+        yield _sentence(file.path.name, block)
+
+
+def read_conllu(file: TextFile, labelled: bool) -> Grid:
+    """A document runs from one `# newdoc` to the next. With none, each sentence is one."""
+    names: dict[str, None] = {}
+    marked = False
+    for sentence in read_sentences(file):
+        marked |= sentence.starts_document
+        if len(names) < MOST_COMMENT_COLUMNS:
+            names |= {name: None for name in sentence.comments if not OF_A_SENTENCE.fullmatch(name)}
+    if labelled and not names:
+        raise GraphtextError(
+            f"{file.path.name} has no labels. Put a comment such as `# label = sport` before "
+            "each document, or train on a table with parser=conllu,parsing.conllu=THIS_FILE."
+        )
+
+    def row(document: list[Sentence]) -> Row:
+        values = (dict.fromkeys(s.comments.get(name, "") for s in document) for name in names)
+        cells = (", ".join(filter(None, distinct)) for distinct in values)
+        return Row(document[0].line, [" ".join(s.text for s in document), *cells])
+
+    def rows() -> Iterator[Row]:
+        document: list[Sentence] = []
+        for sentence in read_sentences(file):
+            if document and (sentence.starts_document or not marked):
+                yield row(document)
+                document = []
+            document.append(sentence)
+        if document:
+            yield row(document)
+
+    return Grid(file.path.name, rows(), ["text", *names], "line")
+
+
+def _sentence(name: str, lines: list[tuple[int, str]]) -> Sentence:
+    sentence = Sentence(lines[0][0])
+    words = contracted_to = farthest = 0
+    for number, line in lines:
+        if line[0] == "#":
+            key, equals, value = (part.strip() for part in line[1:].partition("="))
+            if equals or key.lower().startswith("newdoc"):
+                sentence.comments[key.lower()] = value
+            continue
+        cells = line.split("\t")
+        if len(cells) != COLUMNS:
+            raise GraphtextError(
+                f"{name}, line {number} is {quoted(line)}. In CoNLL-U a word has {COLUMNS} "
+                "columns with tabs between them, and a comment starts with #."
+            )
+        place, form, *_, head, relation, _, extras = cells
+        token = Token(form, "spaceafter=no" not in extras.lower())
+        if span := re.fullmatch(r"\d{1,9}-(\d{1,9})", place):
+            sentence.tokens.append(token)
+            contracted_to = int(span[1])
+        elif "." not in place:  # else an empty node, which is not in the text
+            words += 1
+            if place != str(words) or not re.fullmatch(r"\d{1,9}|_", head):
+                raise GraphtextError(
+                    f"{name}, line {number} has the ID {quoted(place)} and the HEAD "
+                    f"{quoted(head)}. Number each sentence's words from 1, give the head's "
+                    "number, and leave an empty line between sentences."
+                )
+            if words > contracted_to:
+                sentence.tokens.append(token)
+            word = Word(form, 0 if head == "_" else int(head), relation)
+            sentence.tokens[-1].words.append(word)
+            farthest = max(farthest, word.head)
+    if farthest > words:
+        raise GraphtextError(
+            f"{name}: the sentence at line {sentence.line} has {words} words, but a HEAD of "
+            f"{farthest}. Restore its missing lines, and remove any empty line inside it."
+        )
+    return sentence

@@ -1,0 +1,63 @@
+"""Whether a corpus is plainly in another language than the chosen one."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from graphtext.core.errors import GraphtextError
+
+SAMPLES, TEXTS_PER_SAMPLE, CHARACTERS = 40, 5, 200
+PLAINLY = 0.7  # of the samples
+NO_LANGUAGE = "zxx"
+
+# Languages that a sample of text does not tell apart. The first code stands for each group.
+KIN = (
+    ("en", "pcm"),
+    ("zh", "yue", "wuu"),
+    ("nb", "no", "nn"),
+    ("hr", "bs", "sr"),
+    ("id", "ms"),
+    ("ar", "ary", "arz"),
+    ("he", "hbo"),
+    ("el", "grc"),
+)
+_GROUP = {code: group[0] for group in KIN for code in group}
+
+
+def other_language(texts: Sequence[str], language: str) -> str | None:
+    """Return the code of the language that most texts are in, unless it is `language`."""
+    import py3langid
+
+    step = max(1, len(texts) // (SAMPLES * TEXTS_PER_SAMPLE))
+    spread = [text[:CHARACTERS].lower() for text in texts[::step]]
+    samples = [" ".join(spread[at::SAMPLES]) for at in range(min(SAMPLES, len(spread)))]
+    codes = [py3langid.classify(text)[0] for text in samples if any(map(str.isalpha, text))]
+    votes = Counter(_GROUP.get(code, code) for code in codes)
+    for found, count in votes.most_common(1):
+        if count >= PLAINLY * len(codes) and found not in (
+            NO_LANGUAGE,
+            _GROUP.get(language, language),
+        ):
+            return str(found)
+    return None
+
+
+def language_warnings(texts: Sequence[str], language: str) -> list[str]:
+    found = other_language(texts, language)
+    if found is None:
+        return []
+    return [
+        f"The text looks like the language '{found}', but it is read as '{language}'. Add "
+        f"--language {found} (or the parameter language={found}) for the right tokeniser, parser, "
+        "word vectors and encoder."
+    ]
+
+
+def language_code(name: str) -> str:
+    """Return `de` for de, DE, de-AT or de_AT."""
+    code = name.strip().lower().replace("_", "-").partition("-")[0]
+    if not (code.isascii() and code.isalpha() and len(code) in (2, 3)):
+        raise GraphtextError(
+            f"The language '{name}' is not an ISO 639 code. Give one such as en for English, de "
+            "for German or zh for Chinese."
+        )
+    return code

@@ -1,0 +1,113 @@
+"""Parses that the user already has, behind the `Parser` interface."""
+
+import logging
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from graphtext.core.errors import GraphtextError
+from graphtext.core.files import files_under, sha256
+from graphtext.corpus.conllu import Sentence, has_conllu_suffix, read_sentences
+from graphtext.corpus.decoding import TextFile
+from graphtext.text.parsing import Dependency, Parse, ParserSettings, spellings
+
+log = logging.getLogger(__name__)
+
+START = 8  # characters by which the sentences are indexed
+
+
+@dataclass(frozen=True)
+class ConlluParser:
+    """Finds each document's sentences by their text, so the files' order and ids do not matter."""
+
+    settings: ParserSettings
+    parallel: ClassVar[bool] = True  # a worker would only read the files again
+    whole_texts: ClassVar[bool] = True
+
+    def identity(self) -> object:
+        return [sha256(file) for file in self._files]
+
+    def parse(self, texts: Sequence[str]) -> Iterator[Parse]:
+        for text in texts:
+            yield self._parse(_letters(text))
+
+    def _parse(self, text: str) -> Parse:
+        """Cover the text with whole sentences, trying the longest first."""
+        came_from, waiting = {0: 0}, [0]
+        while waiting and len(text) not in came_from:
+            at = waiting.pop()
+            for length in sorted({*range(1, START), *self._lengths.get(text[at : at + START], ())}):
+                end = at + length
+                if end <= len(text) and end not in came_from and text[at:end] in self._parses:
+                    came_from[end] = at
+                    waiting.append(end)
+        if len(text) not in came_from:
+            at = max(came_from)
+            return LookupError(f"parsing.conllu has no sentence for '{text[at : at + 30]}'")
+        sentences, end = [], len(text)
+        while end:
+            sentences.append(self._parses[text[came_from[end] : end]])
+            end = came_from[end]
+        return [dependency for sentence in reversed(sentences) for dependency in sentence]
+
+    @cached_property
+    def _parses(self) -> dict[str, list[Dependency]]:
+        parses: dict[str, list[Dependency]] = {}
+        notes: list[str] = []
+        for file in self._files:
+            for sentence in read_sentences(TextFile.at(file, None, notes)):
+                found = _dependencies(sentence)
+                for text in (sentence.text, "".join(token.form for token in sentence.tokens)):
+                    parses.setdefault(_letters(text), found)
+        for note in notes:
+            log.info("  %s", note)
+        if not any(parses.values()):
+            raise GraphtextError(
+                f"{', '.join(self.settings.conllu)} holds no dependencies. Fill the HEAD and "
+                "DEPREL columns, or parse the text with parser=spacy."
+            )
+        return parses
+
+    @cached_property
+    def _lengths(self) -> dict[str, set[int]]:
+        lengths = defaultdict(set)
+        for sentence in self._parses:
+            lengths[sentence[:START]].add(len(sentence))
+        return lengths
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        fix = "Set parsing.conllu to a CoNLL-U file, or to a folder of .conllu files."
+        if not self.settings.conllu:
+            raise GraphtextError(f"parser=conllu needs your parses. {fix}")
+        files = []
+        for name in self.settings.conllu:
+            path = Path(name).expanduser()
+            found = [f for f in files_under(path) if f == path or has_conllu_suffix(f)]
+            if not found:
+                raise GraphtextError(f"There is no CoNLL-U file at {path}. {fix}")
+            files += found
+        return files
+
+
+def _letters(text: str) -> str:
+    """Return what is left of a text whatever a tokeniser did to its spaces and letter case."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _dependencies(sentence: Sentence) -> list[Dependency]:
+    words = [word for token in sentence.tokens for word in token.words]
+    spelt = [
+        spelling
+        for token in sentence.tokens
+        for spelling in spellings(token.form, [word.form for word in token.words])
+    ]
+    return [
+        Dependency(spelt[word.head - 1], own, word.relation)
+        for word, own in zip(words, spelt, strict=True)
+        if word.head
+    ]

@@ -1,0 +1,47 @@
+"""One parser's finished shards, as Parquet files keyed by each text's hash."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from graphtext.core.checkpoints import current_cache
+from graphtext.core.files import atomic
+
+SUFFIX = ".v1.parquet"  # files of another format version are passed over
+
+KEY = pa.binary(16)
+_DEPENDENCY = pa.struct([(name, pa.large_string()) for name in ("head", "dependent", "relation")])
+SCHEMA = pa.schema([("key", KEY), ("dependencies", pa.large_list(_DEPENDENCY))])
+
+
+def key_of(text: str) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=KEY.byte_width).digest()
+
+
+def find(keys: Iterable[bytes]) -> Iterator[pa.Table]:
+    """Yield the cached parses of these texts. A damaged shard is deleted, and so parsed again."""
+    cache = current_cache()
+    if cache is None or not cache.reuse:
+        return
+    wanted = set(keys)
+    for file in sorted(cache.folder.glob(f"*{SUFFIX}")):
+        try:
+            with pq.ParquetFile(file, page_checksum_verification=True) as shard:
+                held = [key in wanted for key in shard.read(["key"])["key"].to_pylist()]
+                found = pc.filter(shard.read().cast(SCHEMA), held) if any(held) else None
+        except (OSError, pa.ArrowInvalid):
+            file.unlink(missing_ok=True)
+        else:
+            if found is not None:
+                yield found
+
+
+def keep(shard: pa.Table) -> None:
+    cache = current_cache()
+    if cache is not None and len(shard):
+        name = blake2b(b"".join(shard["key"].to_pylist()), digest_size=16).hexdigest()
+        with atomic(cache.folder / f"{name}{SUFFIX}") as partial:
+            pq.write_table(shard, partial, compression="zstd", write_page_checksum=True)

@@ -1,0 +1,80 @@
+"""Stanza behind the `Parser` interface."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from graphtext.core.errors import GraphtextError
+from graphtext.core.files import files_under
+from graphtext.text.parsing import Dependency, ParserSettings, spellings
+from graphtext.text.stanza_models import PROCESSORS, download_command, find_models, import_stanza
+
+LONGEST_SENTENCE = 150  # words; the parser scores every pair of a sentence's words
+
+
+@dataclass(frozen=True)
+class _Word:
+    form: str  # what the parser reads
+    spelling: str  # what the text has
+
+
+class StanzaParser:
+    def __init__(self, settings: ParserSettings) -> None:
+        from graphtext.core.devices import resolve_device
+
+        self.folder, self.language = find_models(settings.language or "en", settings.folder)
+        self.device = resolve_device(settings.device or "auto")
+        self.parallel = self.device.type == "cuda"
+
+    def identity(self) -> object:
+        models = self.folder / self.language
+        files = {str(f.relative_to(models)): f.stat() for f in files_under(models)}
+        stamps = {name: [stat.st_size, stat.st_mtime_ns] for name, stat in files.items()}
+        return [version("stanza"), self.language, stamps]
+
+    def parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
+        """Tokenise, cut the long sentences, and then parse all the sentences as one batch."""
+        pipeline = _load(self.folder, self.language, str(self.device))
+        documents = [list(_sentences(d)) for d in pipeline.bulk_process(texts, "tokenize")]
+        batch = [
+            [{"id": place, "text": word.form} for place, word in enumerate(sentence, 1)]
+            for document in documents
+            for sentence in document
+        ]
+        unparsed = import_stanza().Document(batch)
+        parsed = iter(pipeline(unparsed, "pos,lemma,depparse").sentences if batch else ())
+        for document in documents:
+            yield [
+                Dependency(sentence[word.head - 1].spelling, own.spelling, word.deprel)
+                for sentence in document
+                for own, word in zip(sentence, next(parsed).words, strict=True)
+                if word.head
+            ]
+
+
+def _sentences(document: Any) -> Iterator[list[_Word]]:
+    for sentence in document.sentences:
+        words: list[_Word] = []
+        for token in sentence.tokens:
+            forms = [word.text for word in token.words]
+            written = document.text[token.start_char : token.end_char]
+            words += map(_Word, forms, spellings(written, forms))
+        for at in range(0, len(words), LONGEST_SENTENCE):
+            yield words[at : at + LONGEST_SENTENCE]
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, language: str, device: str) -> Any:
+    stanza = import_stanza()
+    try:
+        return stanza.Pipeline(
+            language, str(folder), processors=PROCESSORS, download_method=None, device=device
+        )
+    except Exception as error:  # torch's loader and Stanza's raise no common class
+        raise GraphtextError(
+            f"Stanza cannot load its '{language}' models from {folder} ({str(error)[:200]}). "
+            f"Fetch them again with: {download_command(language, folder)}"
+        ) from error

@@ -1,0 +1,155 @@
+"""Stanza's real client against a server that misbehaves, and the local server's life."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import corenlp_stand_in
+import psutil
+import pytest
+from corenlp_stand_in import SENTENCE, corenlp
+from joblib import cpu_count
+from support import needs_shared
+
+from graphtext.core.errors import GraphtextError
+from graphtext.text import corenlp_parser
+from graphtext.text.corenlp_parser import CoreNlpParser
+from graphtext.text.parsing import ParserSettings, parse_corpus
+
+TEXTS = ["first good text", "a bad text", "last good text"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(corenlp_parser, "FIRST_PAUSE", 0)
+    corenlp_stand_in.reply_to("imports Stanza before any request is timed")
+    with corenlp() as running:
+        yield running
+
+
+def client(server, **settings):
+    return CoreNlpParser(ParserSettings(None, server=server.address, **settings))
+
+
+@pytest.fixture
+def java(tmp_path, monkeypatch):
+    home = tmp_path / "Chris's CoreNLP"
+    home.mkdir()
+    (home / "stanford-corenlp.jar").touch()
+    program = home / "java"
+    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{corenlp_stand_in.__file__}" "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("CORENLP_HOME", str(home))
+    monkeypatch.setenv("PATH", str(home))
+    return program
+
+
+def started():
+    pid, *arguments = Path("java.txt").read_text().split("\n")
+    return int(pid), arguments
+
+
+@needs_shared
+def test_the_real_reply_gives_its_eleven_dependencies(server):
+    [found] = client(server).parse([SENTENCE])
+    assert len(found) == 11
+    assert {("wrote", "Chris", "nsubj"), ("CoreNLP", "Stanford", "compound")} <= set(found)
+
+
+def test_offsets_count_an_emoji_twice(server):
+    [found] = client(server, language="de").parse(["😀 😀 Grüße 𝒳 dir"])
+    assert [dependent for _, dependent, _ in found] == ["😀", "Grüße", "𝒳", "dir"]
+    assert server.properties["pipelineLanguage"] == "german"
+    assert server.properties["annotators"] == "tokenize,ssplit,mwt,pos,depparse"
+
+
+@pytest.mark.parametrize("fault", ["stall", "fail", "drop", "cut"])
+def test_a_fault_is_retried_and_then_costs_one_document(server, fault):
+    parser = client(server, timeout=1 if fault == "stall" else 60, retries=1)
+    server.fault = lambda text: server.asked.count(text) == 1 and "bad" in text and fault
+    assert len(parse_corpus(TEXTS, parser)) == 6
+
+    server.asked.clear()
+    server.fault = lambda text: "bad" in text and fault
+    table = parse_corpus(TEXTS, parser)
+    assert (set(table["row"]), table.attrs["failed"]) == ({0, 2}, 1)
+    assert server.asked.count("a bad text") == 2
+
+
+def test_a_reply_about_another_text_is_refused(server):
+    server.fault = lambda _: "confuse"
+    with pytest.raises(GraphtextError, match=r"3 of 3 documents.*about another text"):
+        parse_corpus(TEXTS, client(server))
+
+
+@pytest.mark.skipif(cpu_count() < 2, reason="needs two cores")
+def test_requests_go_in_parallel(server):
+    both = threading.Barrier(2, timeout=30)
+    server.fault = lambda text: "good" in text and both.wait()
+    assert len(parse_corpus(TEXTS[::2], client(server, retries=0))) == 4
+
+
+def test_requests_keep_under_the_servers_limit(server):
+    text = " ".join(f"word{number}" for number in range(15_000))
+    table = parse_corpus([text], client(server))
+    assert len(text) > server.longest > max(map(len, server.asked))
+    server.longest = 1000
+    again = parse_corpus([text[:4000]], client(server))
+    for found, whole in ((table, text), (again, text[:4000])):
+        assert {*found["head"], *found["dependent"]} == set(whole.split())
+
+
+def test_a_server_that_goes_away_stops_the_run_with_the_command(server):
+    server.fault = lambda _: len(server.asked) > 1 and "fail"
+    with pytest.raises(GraphtextError, match=r"NullPointer.*java -mx4g"):
+        parse_corpus([f"text {number}" for number in range(500)], client(server))
+    assert len(server.asked) < 100
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(GraphtextError, match=r"cannot parse german.*download_corenlp_models"):
+        parse_corpus(TEXTS, client(server, language="de"))
+
+
+@needs_shared
+def test_the_local_server_is_always_stopped(java):
+    parser = CoreNlpParser(ParserSettings(None))
+    assert len(parse_corpus([SENTENCE], parser)) == 11
+    pid, arguments = started()
+    assert arguments[arguments.index("-cp") + 1] == str(java.parent / "*")
+    assert not psutil.pid_exists(pid)
+    with pytest.raises(GraphtextError, match="failed to parse"):
+        parse_corpus(TEXTS, parser)
+    assert started()[0] != pid
+    assert not psutil.pid_exists(started()[0])
+
+
+def test_a_tethered_program_ends_when_its_caller_is_killed():
+    script = (
+        "import subprocess, sys; from graphtext.core.tether import tethered; "
+        "subprocess.run(tethered(['sh', '-c', 'echo $$; exec sleep 300']))"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as caller:
+        pid = int(caller.stdout.readline())
+        caller.kill()
+    deadline = time.time() + 60
+    while psutil.pid_exists(pid):
+        assert time.time() < deadline
+        time.sleep(0.05)
+
+
+def test_what_is_missing_is_named_with_its_command(java, monkeypatch):
+    parser = CoreNlpParser(ParserSettings(None))
+    java.write_text("#!/bin/sh\necho Could not find or load main class >&2; exit 1\n")
+    with pytest.raises(GraphtextError, match=r"did not start \(Could not find or load"):
+        parse_corpus(TEXTS, parser)
+    java.unlink()
+    with pytest.raises(GraphtextError, match="apt-get install default-jre"):
+        parse_corpus(TEXTS, parser)
+    monkeypatch.setenv("CORENLP_HOME", os.curdir)
+    with pytest.raises(GraphtextError, match=r"holds no \.jar.*install_corenlp"):
+        parser.identity()
+    with pytest.raises(GraphtextError, match="no dependency parser for the language 'sw'"):
+        CoreNlpParser(ParserSettings(None, server="127.0.0.1:1", language="sw")).identity()
