@@ -7,6 +7,10 @@ language: en          # an ISO 639 code; languages.yml has what it changes
 seed: 0
 seeds: 1
 device: auto
+executor: local       # or ray
+ray:
+  address: null       # of a running cluster; null is RAY_ADDRESS
+  cpus: 1             # that each shard reserves
 transductive: false   # true lets test documents, without their labels, join the graphs
 refit_on_all: true    # if we made the test split: score, then train on it too
 reuse: true
@@ -61,6 +65,7 @@ lstm:
   patience: 2
   batch_size: 32
   longest: 128
+  precision: auto         # bfloat16 on a CPU that has it; or float32
 
 sequential:
   window: 20

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from support import documents_of, random_tensor, random_tokens
 
 from graphtext.core.errors import GraphtextError
-from graphtext.graphs import rows
+from graphtext.graphs import rows, semantic, syntactic
 from graphtext.graphs.semantic import semantic_graph
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import SemanticSettings, SyntacticSettings, WindowSettings
@@ -27,6 +27,9 @@ weightings = pytest.mark.parametrize("weighting", ["ratio", "ppmi"])
 @pytest.fixture(autouse=True)
 def several_blocks(monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_ROWS", 5)
+    monkeypatch.setattr(syntactic, "SHARD_DEPENDENCIES", 25)
+    monkeypatch.setattr(semantic, "BATCH_TOKENS", 32)
+    monkeypatch.setattr(semantic, "SHARD_BATCHES", 2)
 
 
 def assert_same_graph(built, plain):
@@ -146,6 +149,16 @@ def test_document_rows(seed, layout):
         if layout == "words" and document:
             plain /= np.linalg.norm(plain)
         assert_allclose(built, plain, rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_only_a_graph_that_is_in_form_is_taken_as_it_is(seed):
+    random = np.random.default_rng(seed)
+    dense = np.triu(random.integers(0, 3, (6, 6)), 1)
+    dense += dense.T
+    dense[tuple(random.integers(0, 6, 2))] = random.integers(0, 3)
+    plain = np.maximum(dense, dense.T) * (1 - np.eye(6))
+    assert_same_graph(as_word_graph("", dense, list("abcdef")).weights, plain)
 
 
 def test_a_builders_result_is_made_symmetric_or_refused():

@@ -107,6 +107,7 @@ def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, ch
     sparse = network(wiring.spread, wiring.gather(documents))
     dense = dense_scores(tensor, network.settings, weights)[documents]
     assert_close(sparse, dense, rtol=1e-4, atol=1e-4)
+    assert_close(network(*wiring.for_scoring(documents[:3])), dense[:3], rtol=1e-4, atol=1e-4)
     direction = torch.randn_like(dense)
     gradients = [torch.autograd.grad(s, list(weights.values()), direction) for s in (sparse, dense)]
     assert_close(*gradients, rtol=1e-4, atol=1e-4)
@@ -149,16 +150,17 @@ def test_dropout_zeroes_whole_words_in_every_graph_at_once():
     assert (dropped == dropped[:1, :, :1]).all()
 
 
-def test_the_curvature_is_the_top_eigenvalue():
-    _, tensor, wiring, _ = random_network(0, "words", 3, {})
+@layouts
+def test_the_curvature_is_the_top_eigenvalue(layout):
+    _, tensor, wiring, _ = random_network(0, layout, 3, {})
     adjacencies, x = dense_adjacencies(tensor, None)
-    x = x[:10]
-    top = torch.linalg.eigvalsh(x @ sum(a @ a for a in adjacencies) @ x.T / (3 * 10))[-1]
+    reach = [(x if layout == "words" else a[x.shape[1] :])[:10] @ a for a in adjacencies]
+    top = torch.linalg.eigvalsh(sum(rows @ rows.T for rows in reach) / (3 * 10))[-1]
     found = wiring.curvature(wiring.gather(np.arange(10)), torch.full((10,), 0.1))
     assert found == pytest.approx(float(top), rel=1e-3)
 
 
-@pytest.mark.parametrize("width", [1, 7, 96])
+@pytest.mark.parametrize("width", [1, 7, 16, 17, 40, 96, 200])
 def test_the_compiled_product_matches_the_dense_one(width, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)  # how the rows are shared out
     matrix = random_array((150, 90), density=0.1, format="csr", rng=width, dtype=np.float32)

@@ -14,7 +14,7 @@ from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.baseline import predict_with_baseline
 from graphtext.models.calibration import fit_temperature, probabilities
-from graphtext.models.lstm import encoder, train_lstm
+from graphtext.models.lstm import RowAdam, encoder, train_lstm
 from graphtext.models.settings import LstmSettings, TrainingSettings
 from graphtext.models.targets import Targets
 from graphtext.models.training import Trainer, document_losses
@@ -115,6 +115,26 @@ def test_the_lstm_learns_from_training_documents_alone():
     wider = encoder(one, ["a new word", *TOKENS.words], np.vstack([vectors[:1], vectors]), CPU)
     ids = torch.tensor([[3, 1, 4]])
     assert torch.equal(wider(ids + 1), encoder(one, TOKENS.words, vectors, CPU)(ids))
+
+
+def test_the_lstm_starts_no_epoch_after_enough_steps():
+    vectors = np.ones((len(TOKENS.words), 4), np.float32)
+    settings = replace(LSTM, enough_steps=14, precision="auto")  # an epoch has 13
+    assert len(train_lstm(TOKENS, vectors, TARGETS, settings, CPU)[1]["train_loss"]) == 2
+
+
+def test_the_word_vectors_optimiser_is_sparse_adam():
+    torch.manual_seed(0)
+    plain = torch.nn.Embedding(9, 4, sparse=True)
+    ours = RowAdam(plain.weight.clone(), 0.1)
+    optimizer = torch.optim.SparseAdam(plain.parameters(), 0.1)
+    for _ in range(6):
+        rows, gradient = torch.randperm(9)[:4], torch.randn(4, 4)
+        optimizer.zero_grad()
+        plain(rows).backward(gradient)
+        optimizer.step()
+        ours.step(rows, gradient)
+    torch.testing.assert_close(ours.table, plain.weight.detach())
 
 
 def test_the_temperature_is_recovered_and_a_few_documents_give_no_certainty():

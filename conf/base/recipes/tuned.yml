@@ -1,5 +1,7 @@
 # The paper's two propagation equations, with other edge weights and another optimiser.
 graphs: [sequential, syntactic, semantic]
+lstm:
+  enough_steps: 300     # no epoch starts after this many
 syntactic:
   weighting: ppmi
 semantic:

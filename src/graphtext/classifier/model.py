@@ -57,7 +57,7 @@ class Classifier(ABC):
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def predict(self, texts: Iterable[str]) -> list[str]:
-        return [self.labels[best] for best in self.decision_function(texts).argmax(axis=1)]
+        return [self.labels[best] for best in self.decision_function(texts).argmax(1).tolist()]
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Return calibrated probabilities, with a column for each of `labels`."""

@@ -12,8 +12,9 @@ from graphtext.classifier.model import BATCH, Classifier, lead, strongest_words
 from graphtext.core.files import read_json, write_json
 from graphtext.core.records import load_record, save_record
 from graphtext.models.scorer import Scorer
+from graphtext.text.lookup import WordLookup
 from graphtext.text.tokens import Cleaning
-from graphtext.text.vocabulary import count_known_words, index_words
+from graphtext.text.vocabulary import count_words, index_words
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,8 +70,8 @@ class WordClassifier(Classifier):
         return dict(zip(words, shares, strict=True)), float(lead(self.scorer.bias)[label])
 
     @cached_property
-    def _index(self) -> dict[str, int]:
-        return index_words(self.words)
+    def _lookup(self) -> WordLookup:
+        return WordLookup(self.cleaning, index_words(self.words).get)
 
     def _count(self, texts: list[str]) -> csr_array:
-        return count_known_words(texts, self.cleaning, self._index)
+        return count_words(texts, self._lookup, len(self.words))

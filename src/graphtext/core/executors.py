@@ -1,4 +1,4 @@
-"""Shards of work spread over this machine's cores. Results come back in the shards' order."""
+"""Shards of work spread over cores or a cluster. Results come back in the shards' order."""
 
 import os
 import threading
@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
@@ -14,6 +16,39 @@ from graphtext.core.errors import GraphtextError
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
+
+
+class Cluster(Protocol):
+    def map(
+        self, work: Callable[[Shard], Result], shards: Iterable[Shard], on_device: bool
+    ) -> Iterator[Result]: ...
+
+
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def running_on(cluster: Cluster) -> Iterator[None]:
+    token = _cluster.set(cluster)
+    try:
+        yield
+    finally:
+        _cluster.reset(token)
+
+
+def spread(
+    work: Callable[[Shard], Result],
+    shards: Iterable[Shard],
+    locally: Callable[..., Iterator[Any]] = map,
+    on_device: bool = False,
+) -> Iterator[Result]:
+    """Run `work` on the run's cluster if it has one, and otherwise through `locally`.
+
+    `work` may run on another machine and more than once, so it writes to no file or argument.
+    `on_device` work gets a GPU there, if the run uses CUDA.
+    """
+    cluster = _cluster.get()
+    return locally(work, shards) if cluster is None else cluster.map(work, shards, on_device)
 
 
 def map_in_threads(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:

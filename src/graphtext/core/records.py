@@ -4,12 +4,13 @@ The reader names the class that it expects, so a file never chooses what code ru
 """
 
 import dataclasses
+import shutil
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
 from graphtext.core.files import read_json, write_json
@@ -21,11 +22,12 @@ def save_record(record: Any, folder: Path, name: str) -> None:
     """Write `name`.json, which holds the structure, and the arrays that it points to."""
     arrays: dict[str, np.ndarray] = {}
     write_json(folder / f"{name}.json", _flatten(record, name, arrays))
-    (folder / f"{name}.safetensors").write_bytes(save(arrays))
+    save_file(arrays, folder / f"{name}.safetensors")
+    shutil.copymode(folder / f"{name}.json", folder / f"{name}.safetensors")  # it is made private
 
 
 def load_record(kind: Any, folder: Path, name: str) -> Any:
-    arrays = load_file(folder / f"{name}.safetensors")
+    arrays = load_file(folder / f"{name}.safetensors", backend="pread")  # a map would count twice
     return _restore(kind, read_json(folder / f"{name}.json"), arrays)
 
 

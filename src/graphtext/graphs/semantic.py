@@ -1,20 +1,35 @@
 """The semantic graph: words whose features in a document point alike (TensorGCN, equation 3)."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 
 from graphtext.core.batching import length_batches, padded
+from graphtext.core.executors import spread
+from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.graphs.document_word import owners
-from graphtext.graphs.rows import Block, build_rows, kernel, occurrences, room_for
+from graphtext.graphs.rows import (
+    Block,
+    build_rows,
+    kernel,
+    most_entries,
+    occurrences,
+    require_room,
+    room_for,
+    rows_of,
+    sort_words,
+)
 from graphtext.graphs.settings import SemanticSettings
 from graphtext.graphs.weighting import weigh_pairs
 from graphtext.text.vocabulary import Tokens
 
 BATCH_TOKENS = 8192
+SHARD_BATCHES = 8
+INDEX_BYTES = 16  # for each token: its document, its segment, and its place among its word's
 
 # Word ids [segments, length], padded at the end -> features [segments, length, width]. A token's
 # features must not depend on the tokens after it, or padding would change them.
@@ -27,16 +42,19 @@ def semantic_graph(tokens: Tokens, encode: Encoder, settings: SemanticSettings) 
     Long documents are mined in segments, so time and memory are linear in their length: each
     token keeps one bit for each place in its segment.
     """
-    segments = _cut(tokens.offsets, settings.segment)
+    return weigh_pairs(_related_documents(tokens, encode, settings), tokens, settings.weighting)
+
+
+def _related_documents(tokens: Tokens, encode: Encoder, settings: SemanticSettings) -> csr_array:
+    segments, words = _cut(tokens.offsets, settings.segment), len(tokens.words)
     bits, bit_starts = _similar_places(tokens.ids, segments, encode, settings.threshold)
-    starts, positions = occurrences(tokens.ids, len(tokens.words))
+    starts, positions = occurrences(tokens.ids, words)
     layout = (tokens.ids, owners(tokens.offsets), segments, owners(segments), starts, positions)
-    related = build_rows(
-        "Counting related pairs",
-        len(tokens.words),
-        lambda first, last: _related_rows(first, last, *layout, bits, bit_starts, settings.segment),
-    )
-    return weigh_pairs(related, tokens, settings.weighting)
+    rows = rows_of(_related_rows, *layout, bits, bit_starts, settings.segment)
+    most = most_entries(starts, 0, words, settings.segment)
+    fix = "raise tokens.min_count or semantic.threshold, or lower semantic.segment"
+    require_room("The semantic graph", rows, most, 2, fix)  # the counts, and then their weights
+    return build_rows("Counting related pairs", words, rows)
 
 
 def _cut(offsets: np.ndarray, longest: int) -> np.ndarray:
@@ -45,27 +63,55 @@ def _cut(offsets: np.ndarray, longest: int) -> np.ndarray:
     return np.append(np.flatnonzero(place % longest == 0), offsets[-1])
 
 
-@torch.no_grad()
 def _similar_places(
     ids: np.ndarray, segments: np.ndarray, encode: Encoder, threshold: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each segment's length x length matrix of bits, rows padded to whole bytes."""
+    """Return each segment's length x length matrix of bits, and the byte at which it starts."""
     lengths = np.diff(segments)
-    row_bytes = (lengths + 7) // 8
-    starts = np.concatenate([[0], np.cumsum(lengths * row_bytes)])
-    bits = np.empty(starts[-1], np.uint8)
+    sizes = lengths * ((lengths + 7) // 8)  # rows are padded to whole bytes
+    needs = {"lower semantic.segment": sizes.sum(), "use fewer documents": INDEX_BYTES * len(ids)}
+    require_memory("Semantic mining", needs)
+    batches = list(length_batches(lengths, BATCH_TOKENS))
+    shards = [batches[at : at + SHARD_BATCHES] for at in range(0, len(batches), SHARD_BATCHES)]
+    mined = spread(partial(_mine, ids, segments, encode, threshold), shards, on_device=True)
+    bits, starts, size = np.empty(sizes.sum(), np.uint8), np.empty_like(sizes), 0
     with Progress("Mining semantic pairs", len(ids), "tokens") as progress:
-        for batch in length_batches(lengths, BATCH_TOKENS):
-            features = encode(padded(ids, segments[batch], lengths[batch]))
-            unit = torch.nn.functional.normalize(features, dim=2)
-            similar = (unit @ unit.mT > threshold).triu(1)  # [segments, length, length]
-            similar = similar | similar.mT  # exactly symmetric, whatever the rounding
-            packed = np.packbits(similar.cpu().numpy(), axis=2, bitorder="little")
-            for segment, matrix in zip(batch, packed, strict=True):
-                used = matrix[: lengths[segment], : row_bytes[segment]]
-                bits[starts[segment] : starts[segment + 1]] = used.ravel()
-            progress.advance(int(lengths[batch].sum()))
+        for shard, found in zip(map(np.concatenate, shards), mined, strict=True):
+            starts[shard] = size + np.cumsum(sizes[shard]) - sizes[shard]
+            bits[size : size + len(found)] = found
+            size += len(found)
+            progress.advance(int(lengths[shard].sum()))
     return bits, starts
+
+
+@torch.no_grad()
+def _mine(
+    ids: np.ndarray,
+    segments: np.ndarray,
+    encode: Encoder,
+    threshold: float,
+    batches: list[np.ndarray],
+) -> np.ndarray:
+    """Return the bits of these segments, in order. They leave the device once, at the end."""
+    packed, lengths = [], [segments[batch + 1] - segments[batch] for batch in batches]
+    for batch, length in zip(batches, lengths, strict=True):
+        unit = torch.nn.functional.normalize(encode(padded(ids, segments[batch], length)), dim=2)
+        similar = (unit @ unit.mT > threshold).triu(1)  # [segments, length, length]
+        packed.append(_pack_bits(similar | similar.mT))  # exactly symmetric, whatever the rounding
+    return np.concatenate(
+        [
+            matrix[:size, : (size + 7) // 8].ravel()
+            for matrices, length in zip(packed, lengths, strict=True)
+            for matrix, size in zip(matrices.cpu().numpy(), length, strict=True)
+        ]
+    )
+
+
+def _pack_bits(flags: torch.Tensor) -> torch.Tensor:
+    """Eight flags of the last dimension to a byte, the first one lowest."""
+    octets = torch.nn.functional.pad(flags.byte(), (0, -flags.shape[-1] % 8)).unflatten(-1, (-1, 8))
+    shifts = torch.arange(8, dtype=torch.uint8, device=flags.device)
+    return (octets << shifts).sum(-1, dtype=torch.uint8)
 
 
 @kernel
@@ -87,25 +133,24 @@ def _related_rows(
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     lengths = np.zeros(last - first, np.int64)
     documents, counted_in = np.zeros(words, np.int32), np.full(words, -1, np.int32)
-    size = 0
+    marks, met, size = np.zeros(words // 64 + 1, np.int64), np.empty(words + 1, np.uint32), 0
     for word in range(first, last):
-        row_start = size
+        found = np.uint64(0)
         for p in positions[starts[word] : starts[word + 1]]:
             segment, document = segment_of[p], document_of[p]
-            begin, length = segments[segment], segments[segment + 1] - segments[segment]
-            row = bit_starts[segment] + (p - begin) * ((length + 7) // 8)
-            for place in range(length):
-                other = ids[begin + place]
-                similar = (bits[row + (place >> 3)] >> (place & 7)) & 1
-                if similar and other != word and counted_in[other] != document:
-                    if documents[other] == 0:
-                        columns[size] = other
-                        size += 1
-                    documents[other] += 1
+            others = ids[segments[segment] : segments[segment + 1]]
+            row = bits[bit_starts[segment] + (p - segments[segment]) * ((len(others) + 7) // 8) :]
+            for place in range(len(others)):
+                if row[place >> 3] >> (place & 7) & 1:
+                    other = np.uint32(others[place])
+                    met[found] = other  # kept only if it is new, as in the sequential graph
+                    found += np.uint64(documents[other] == 0)
+                    documents[other] += counted_in[other] != document
                     counted_in[other] = document
-        for entry in range(row_start, size):
-            other = columns[entry]
-            values[entry] = documents[other]
+        for other in sort_words(met[:found], marks):
+            if other != word:
+                columns[size], values[size] = other, documents[other]
+                size += 1
+                lengths[word - first] += 1
             documents[other], counted_in[other] = 0, -1
-        lengths[word - first] = size - row_start
-    return lengths, columns[:size].copy(), values[:size].copy()
+    return lengths, columns[:size], values[:size]

@@ -4,7 +4,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphtext.graphs.document_word import owners
-from graphtext.graphs.rows import Block, build_rows, kernel, occurrences, room_for
+from graphtext.graphs.rows import (
+    Block,
+    build_rows,
+    kernel,
+    most_entries,
+    occurrences,
+    require_room,
+    room_for,
+    rows_of,
+    sort_words,
+)
 from graphtext.graphs.settings import WindowSettings
 from graphtext.text.vocabulary import Tokens
 
@@ -21,11 +31,12 @@ def sequential_graph(tokens: Tokens, settings: WindowSettings) -> csr_array:
     layout = (tokens.ids, tokens.offsets, owners(tokens.offsets), starts, positions, window)
     windows = int(np.maximum(np.diff(tokens.offsets) - window + 1, 1).sum())
     holding = _windows_holding(*layout[1:])
-    return build_rows(
-        "Counting windows",
-        len(tokens.words),
-        lambda first, last: _pmi_rows(first, last, *layout, holding, windows),
-    )
+    rows, words = rows_of(_lift_rows, *layout, holding, windows), len(tokens.words)
+    fix = "raise tokens.min_count or lower sequential.window"
+    require_room("The sequential graph", rows, most_entries(starts, 0, words, 2 * window), 1, fix)
+    graph = build_rows("Counting windows", words, rows)
+    np.log1p(graph.data, out=graph.data)  # NumPy's is vectorised, and numba's is not
+    return graph
 
 
 @kernel
@@ -45,7 +56,7 @@ def _windows_holding(
 
 
 @kernel
-def _pmi_rows(
+def _lift_rows(
     first: int,
     last: int,
     ids: np.ndarray,
@@ -57,27 +68,26 @@ def _pmi_rows(
     holding: np.ndarray,
     windows: int,
 ) -> Block:
-    room = room_for(starts, first, last, 2 * window)
+    """An edge holds its lift less 1, which keeps a small logarithm precise in float32."""
+    room = room_for(starts, first, last, 2 * window) + 1
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     lengths = np.zeros(last - first, np.int64)
-    pairs, met = np.zeros(len(holding), np.int64), np.empty(len(holding), np.int32)
-    size = 0
+    pairs, met = np.zeros(len(holding), np.int64), np.empty(len(holding) + 1, np.uint32)
+    marks, size = np.zeros(len(holding) // 64 + 1, np.int64), 0
     for word in range(first, last):
-        found = 0
+        found = np.uint64(0)  # unsigned, as numba then adds no wrap-around to an index
         for p in positions[starts[word] : starts[word + 1]]:
             begin, end = offsets[owner[p]], offsets[owner[p] + 1]
-            final = max(begin, end - window)
-            for q in range(max(begin, p - window + 1), min(end, p + window)):
-                other = ids[q]
-                if pairs[other] == 0:
-                    met[found] = other
-                    found += 1
-                pairs[other] += min(p, q, final) - max(begin, max(p, q) - window + 1) + 1
-        for other in met[:found]:
-            observed, expected = float(pairs[other]) * windows, holding[word] * holding[other]
-            pairs[other] = 0
-            if other != word and observed > expected:
-                columns[size], values[size] = other, np.log(observed / expected)
-                size += 1
-                lengths[word - first] += 1
-    return lengths, columns[:size].copy(), values[:size].copy()
+            low, high = max(begin, p - window + 1), min(p, max(begin, end - window))  # p's windows
+            for step, each in enumerate(ids[low : min(end, p + window)]):
+                other, q = np.uint32(each), low + step
+                met[found] = other  # kept only if it is new; a branch would be mispredicted
+                found += np.uint64(pairs[other] == 0)
+                pairs[other] += min(q, high) - max(low, q - window + 1) + 1
+        row_start = size
+        for other in sort_words(met[:found], marks):
+            lift = float(pairs[other]) * windows / float(holding[word] * holding[other])
+            columns[size], values[size], pairs[other] = other, lift - 1, 0
+            size += (lift > 1) & (other != word)
+        lengths[word - first] = size - row_start
+    return lengths, columns[:size], values[:size]

@@ -4,20 +4,17 @@ In the `joint` layout, the paper's, words and documents are nodes of one normali
 `words` layout the first layer runs over words alone, and the second gathers them into documents.
 """
 
+import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from scipy.sparse import block_array, csr_array, eye_array
+from scipy.sparse import csr_array
 
-from graphtext.graphs.document_word import (
-    entry_rows,
-    inverse_document_frequency,
-    weigh_documents,
-    with_values,
-)
-from graphtext.graphs.rows import kernel
+from graphtext.graphs.adjacency import block_adjacency
+from graphtext.graphs.document_word import inverse_document_frequency, weigh_documents
+from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
 from graphtext.graphs.settings import Layout, TensorSettings
 from graphtext.graphs.word_graph import WordGraph, compact
 from graphtext.text.vocabulary import Tokens
@@ -44,15 +41,13 @@ class GraphTensor:
 
         `joint`: D^-½ ([[w S, Xᵀ], [X, 0]] + I) D^-½.  `words`: I + w D^-½ S D^-½.
         """
-        rows = self.documents
-        matrices = []
-        for graph in self.graphs.values():
-            if self.layout == "joint":
-                edges = block_array([[graph_weight * graph, rows.T], [rows, None]], format="csr")
-                matrices.append(_normalise(edges + _identity(edges)))
-            else:
-                matrices.append(_identity(graph) + graph_weight * _normalise(graph))
-        return [compact(matrix) for matrix in matrices]
+        alone = (replace(self, graphs={name: graph}) for name, graph in self.graphs.items())
+        return [tensor.stacked_adjacency(graph_weight) for tensor in alone]
+
+    def stacked_adjacency(self, graph_weight: float) -> csr_array:
+        """Return `adjacency`'s matrices as the blocks of a diagonal."""
+        documents = self.documents if self.layout == "joint" else None
+        return block_adjacency(list(self.graphs.values()), graph_weight, documents)
 
     def preview(self) -> dict[str, list[object]]:
         blocks = {"document-word": self.documents, **self.graphs}
@@ -76,26 +71,36 @@ def prune(graph: csr_array, neighbours: int | None) -> csr_array:
     """Keep an edge that is among the strongest of either word. Ties go to the earlier word."""
     if neighbours is None:
         return graph
-    strongest = with_values(graph, _keep_strongest(graph.indptr, graph.data, neighbours)).copy()
-    strongest.eliminate_zeros()
+    rows = rows_of(_strongest_rows, graph.indptr, graph.indices, graph.data, neighbours)
+    strongest = build_rows("Pruning", graph.shape[0], rows, here=True)
     return compact(strongest.maximum(strongest.T))
 
 
 @kernel
-def _keep_strongest(indptr: np.ndarray, values: np.ndarray, neighbours: int) -> np.ndarray:
-    kept = values.copy()
-    for word in range(len(indptr) - 1):
-        row = kept[indptr[word] : indptr[word + 1]]
-        if len(row) > neighbours:
-            row[np.argsort(-row, kind="mergesort")[neighbours:]] = 0
-    return kept
-
-
-def _normalise(matrix: csr_array) -> csr_array:
-    degrees = matrix.sum(axis=1)
-    scale = np.where(degrees > 0, degrees, 1) ** -0.5
-    return with_values(matrix, matrix.data * (scale[entry_rows(matrix)] * scale[matrix.indices]))
-
-
-def _identity(like: csr_array) -> csr_array:
-    return eye_array(like.shape[0], dtype=np.float32, format="csr")
+def _strongest_rows(
+    first: int,
+    last: int,
+    indptr: np.ndarray,
+    others: np.ndarray,
+    weights: np.ndarray,
+    neighbours: int,
+) -> Block:
+    lengths = np.minimum(np.diff(indptr[first : last + 1]), neighbours)
+    columns, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum(), np.float32)
+    size = 0
+    for word in range(first, last):
+        row, kept = weights[indptr[word] : indptr[word + 1]], lengths[word - first]
+        if not kept:
+            continue
+        heap = list(row[:kept])
+        heapq.heapify(heap)
+        for weight in row[kept:]:
+            if weight > heap[0]:
+                heapq.heapreplace(heap, weight)
+        ties = heap.count(heap[0])  # places for edges as weak as the weakest that is kept
+        for place, weight in enumerate(row):
+            if weight > heap[0] or (weight == heap[0] and ties):
+                ties -= weight == heap[0]
+                columns[size], values[size] = others[indptr[word] + place], weight
+                size += 1
+    return lengths, columns, values

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphtext.graphs.document_word import entry_rows, with_values
-from graphtext.graphs.rows import Block, build_rows, kernel
+from graphtext.graphs.adjacency import row_sums
+from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
 from graphtext.graphs.settings import Weighting
 from graphtext.text.vocabulary import Tokens
 
@@ -15,21 +15,39 @@ def weigh_pairs(related: csr_array, tokens: Tokens, weighting: Weighting) -> csr
     `ratio`: c_ij / documents holding both words (TensorGCN, equations 3 and 4).
     `ppmi`: the positive part of log(c_ij x sum(c) / (c_i x c_j)), where c_i is a row's sum.
     """
+    arrays = (related.indptr, related.indices, related.data)
     if weighting == "ratio":
         counts = tokens.counts()
         by_word = counts.tocsc()
-        arrays = (related.indptr, related.indices, related.data)
         layout = (by_word.indptr, by_word.indices, counts.indptr, counts.indices)
-        return build_rows(
-            "Weighing pairs",
-            len(tokens.words),
-            lambda first, last: _ratio_rows(first, last, *arrays, *layout),
-        )
-    sums = related.astype(np.float64).sum(axis=1)
-    lift = related.data * sums.sum() / (sums[entry_rows(related)] * sums[related.indices])
-    weights = with_values(related, np.log(np.maximum(lift, 1))).copy()
-    weights.eliminate_zeros()
-    return weights
+        rows = rows_of(_ratio_rows, *arrays, *layout)
+    else:
+        sums = row_sums(related.indptr, related.data)
+        rows = rows_of(_ppmi_rows, *arrays, sums, sums.sum())
+    return build_rows("Weighing pairs", len(tokens.words), rows, here=weighting == "ppmi")
+
+
+@kernel
+def _ppmi_rows(
+    first: int,
+    last: int,
+    indptr: np.ndarray,
+    others: np.ndarray,
+    related: np.ndarray,
+    sums: np.ndarray,
+    total: float,
+) -> Block:
+    room = indptr[last] - indptr[first]
+    columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    lengths, size = np.zeros(last - first, np.int64), 0
+    for word in range(first, last):
+        for entry in range(indptr[word], indptr[word + 1]):
+            lift = related[entry] * total / (sums[word] * sums[others[entry]])
+            if lift > 1:
+                columns[size], values[size] = others[entry], np.log(lift)
+                size += 1
+                lengths[word - first] += 1
+    return lengths, columns[:size], values[:size]
 
 
 @kernel

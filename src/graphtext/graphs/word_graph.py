@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, issparse
 
 from graphtext.core.errors import GraphtextError
+from graphtext.graphs.rows import kernel
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,33 @@ def as_word_graph(name: str, matrix: Any, words: list[str]) -> WordGraph:
             f"The builder of the graph '{name}' returned a {got}. It must return a {size} x "
             f"{size} SciPy sparse matrix, with a row and a column for each of tokens.words."
         )
-    weights = csr_array(matrix, dtype=np.float32)
+    weights = compact(matrix)
     if not np.isfinite(weights.data).all() or (weights.data < 0).any():
         raise GraphtextError(
             f"The builder of the graph '{name}' returned negative or non-finite weights. "
             "Drop those edges, or clip them at zero."
         )
+    if _is_in_form(weights.indptr, weights.indices, weights.data):
+        return WordGraph(words, weights)
     if weights.diagonal().any():
         weights = weights - diags_array(weights.diagonal())
     return WordGraph(words, compact(weights.maximum(weights.T)))
+
+
+@kernel
+def _is_in_form(indptr: np.ndarray, columns: np.ndarray, values: np.ndarray) -> bool:
+    """Say, with no transposed copy, whether sorted rows are symmetric, with no zero or loop."""
+    mirror = indptr[:-1].copy()  # each row's first entry that no earlier row has matched
+    for word in range(len(mirror)):
+        for entry in range(mirror[word], indptr[word + 1]):
+            other = columns[entry]
+            twin = mirror[other]
+            if other <= word or twin == indptr[other + 1] or columns[twin] != word:
+                return False
+            if values[twin] != values[entry] or values[entry] == 0:
+                return False
+            mirror[other] += 1
+    return True
 
 
 def compact(matrix: Any) -> csr_array:

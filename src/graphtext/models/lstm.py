@@ -1,13 +1,18 @@
 """The LSTM classifier whose outputs the semantic graph compares."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from graphtext.core.batching import length_batches, padded, shuffled_batches
-from graphtext.core.devices import seeded
+from graphtext.core.devices import has_bfloat16, seeded
+from graphtext.core.heap import reusing_freed_memory
+from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.graphs.semantic import BATCH_TOKENS, Encoder
+from graphtext.models.footprint import lstm_footprint
 from graphtext.models.results import TrainedLstm
 from graphtext.models.settings import LstmSettings
 from graphtext.models.targets import Targets, require_finite
@@ -30,10 +35,28 @@ class LstmClassifier(nn.Module):
         return self.lstm(self.embedding(ids))[0]  # [documents, length, hidden]
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        real = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+        return self.classify(self.embedding(ids), lengths)
+
+    def classify(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        real = torch.arange(vectors.shape[1], device=vectors.device) < lengths[:, None]
         shares = real / lengths.clamp(min=1)[:, None]  # [documents, length]; zeros if empty
-        mean = (shares[:, None] @ self.features(ids)).squeeze(1)  # [documents, hidden]
+        mean = (shares[:, None] @ self.lstm(vectors)[0]).squeeze(1)  # [documents, hidden]
         return self.output(self.dropout(mean))
+
+
+class RowAdam:
+    """torch's SparseAdam, given a batch's distinct rows. Finding them would stall a GPU."""
+
+    def __init__(self, table: Tensor, rate: float) -> None:
+        self.table, self.rate, self.steps = table.detach(), rate, 0
+        self.mean, self.square = torch.zeros_like(self.table), torch.zeros_like(self.table)
+
+    def step(self, rows: Tensor, gradient: Tensor) -> None:
+        self.steps += 1
+        mean = self.mean[rows] = self.mean[rows].lerp_(gradient, 0.1)
+        square = self.square[rows] = self.square[rows].lerp_(gradient**2, 0.001)
+        size = self.rate * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
+        self.table.index_add_(0, rows, mean / (square.sqrt() + 1e-8), alpha=-size)
 
 
 def encoder(
@@ -67,33 +90,46 @@ def train_lstm(
     lengths = np.minimum(np.diff(tokens.offsets), settings.longest)
     random = np.random.default_rng(settings.seed)
     history: dict[str, list[float]] = {"train_loss": [], "validation_accuracy": []}
-    total = settings.epochs * len(targets.train)
+    steps = math.ceil(len(targets.train) / settings.batch_size)
+    epochs = min(settings.epochs, math.ceil((settings.enough_steps or 2**62) / steps))
+    largest = max(BATCH_TOKENS, min(settings.batch_size, len(lengths)) * int(lengths.max()))
+    require_memory("The LSTM", lstm_footprint(*vectors.shape, largest, settings), device)
+    half = settings.precision == "auto" and device.type == "cpu" and has_bfloat16(device)
 
     def scores(batch: np.ndarray) -> Tensor:
         ids = padded(tokens.ids, tokens.offsets[batch], lengths[batch])
         return model(ids.to(device), torch.from_numpy(lengths[batch]).to(device))
 
-    with seeded(settings.seed, device), Progress("LSTM", total, "documents") as progress:
+    def step(batch: np.ndarray) -> Tensor:
+        ids = padded(tokens.ids, tokens.offsets[batch], lengths[batch])
+        words, places = (part.to(device) for part in ids.unique(return_inverse=True))
+        rows = of_words.table[words].requires_grad_()
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            inputs = nn.functional.embedding(places, rows)
+            outputs = model.classify(inputs, torch.from_numpy(lengths[batch]).to(device))
+            loss = nn.functional.cross_entropy(outputs, y[batch])
+        model.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(dense, 1.0)
+        of_layers.step()
+        assert rows.grad is not None
+        of_words.step(words, rows.grad)
+        return loss.detach()
+
+    progress = Progress("LSTM", epochs * len(targets.train), "documents")
+    with seeded(settings.seed, device), reusing_freed_memory(), progress:
         start = torch.from_numpy(_unit_scale(vectors))
         model = LstmClassifier(start, settings.hidden, len(targets.classes), settings.dropout)
         model.to(device)
         dense = [*model.lstm.parameters(), *model.output.parameters()]
-        optimizers = (
-            torch.optim.Adam(dense, settings.learning_rate, fused=True),
-            torch.optim.SparseAdam(model.embedding.parameters(), settings.learning_rate),
-        )
+        of_layers = torch.optim.Adam(dense, settings.learning_rate, fused=True)
+        of_words = RowAdam(model.embedding.weight, settings.learning_rate)
         y = torch.from_numpy(targets.y).long().to(device)
-        for epoch in range(1, settings.epochs + 1):
+        for epoch in range(1, epochs + 1):
             model.train()
             summed = torch.zeros((), device=device)
             for batch in shuffled_batches(targets.train, lengths, settings.batch_size, random):
-                model.zero_grad()
-                loss = nn.functional.cross_entropy(scores(batch), y[batch])
-                loss.backward()
-                nn.utils.clip_grad_norm_(dense, 1.0)
-                for optimizer in optimizers:
-                    optimizer.step()
-                summed += loss.detach() * len(batch)
+                summed += step(batch) * len(batch)
                 progress.advance(len(batch), f"epoch {epoch}")
             require_finite(summed.item(), epoch, "lstm.learning_rate", settings.learning_rate)
             history["train_loss"].append(summed.item() / len(targets.train))
@@ -102,7 +138,7 @@ def train_lstm(
             watched = targets.watched
             with torch.no_grad():
                 batches = (watched[b] for b in length_batches(lengths[watched], BATCH_TOKENS))
-                right = sum(int((scores(b).argmax(1) == y[b]).sum()) for b in batches)
+                right = int(sum((scores(b).argmax(1) == y[b]).sum() for b in batches))
             history["validation_accuracy"].append(right / len(watched))
             best = int(np.argmax(history["validation_accuracy"])) + 1
             if best == epoch:

@@ -16,6 +16,8 @@ class LstmSettings:
     patience: int = within(ge=1)
     batch_size: int = within(ge=1)
     longest: int = within(ge=1)
+    enough_steps: int | None = within(None, ge=1)
+    precision: Literal["auto", "float32"] = "float32"
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
+
+from graphtext.models.product import PANEL, csr_product
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,15 @@ class Adjacency:
     """A CSR matrix beside its transpose, which the backward pass needs.
 
     With learned edges, `values` is the differentiable copy of the matrix's entries, and `edges`
-    says which learned edge each entry of the matrix and of the transpose is.
+    says which learned edge each entry of the matrix and of the transpose is. A `shared` matrix
+    serves every graph, where another has a diagonal block for each.
     """
 
     matrix: Tensor
     transposed: Tensor
     values: Tensor | None = None
     edges: tuple[Tensor, Tensor] | None = None
+    shared: bool = False
 
     @classmethod
     def of(cls, matrix: csr_array, device: torch.device, symmetric: bool = False) -> "Adjacency":
@@ -70,43 +73,13 @@ class SparseProduct(torch.autograd.Function):
 
 
 def multiply(matrix: Tensor, x: Tensor) -> Tensor:
-    if x.device.type != "cpu":
+    if not x.is_cpu:
         return matrix @ x
-    product = x.new_empty(matrix.shape[0], x.shape[1])
-    parts = (matrix.crow_indices(), matrix.col_indices(), matrix.values(), x.contiguous(), product)
-    _multiply(*(part.detach().numpy() for part in parts), torch.get_num_threads())
+    product, scratch = x.new_empty(matrix.shape[0], x.shape[1]), x.new_empty(len(x) * PANEL)
+    parts = (matrix.crow_indices(), matrix.col_indices(), matrix.values(), x.contiguous())
+    arrays = (part.detach().numpy() for part in (*parts, product, scratch))
+    csr_product(*arrays, torch.get_num_threads())
     return product
-
-
-@numba.njit(parallel=True, fastmath={"contract"}, cache=True)
-def _multiply(
-    indptr: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    x: np.ndarray,
-    product: np.ndarray,
-    threads: int,
-) -> None:
-    """Each row is summed by one thread in one order, so the result is reproducible."""
-    rows, width = product.shape
-    for thread in numba.prange(threads):
-        for block in range(thread * 16, rows, threads * 16):  # interleaved, to share dense rows
-            for row in range(block, min(block + 16, rows)):
-                out = product[row]
-                for k in range(width):
-                    out[k] = 0
-                at, end = indptr[row], indptr[row + 1]
-                while at + 4 <= end:  # four neighbours for each pass over the output
-                    a, b, c, d = values[at], values[at + 1], values[at + 2], values[at + 3]
-                    p, q = x[columns[at]], x[columns[at + 1]]
-                    r, s = x[columns[at + 2]], x[columns[at + 3]]
-                    for k in range(width):
-                        out[k] += a * p[k] + b * q[k] + c * r[k] + d * s[k]
-                    at += 4
-                for entry in range(at, end):
-                    a, p = values[entry], x[columns[entry]]
-                    for k in range(width):
-                        out[k] += a * p[k]
 
 
 def _to_torch(matrix: csr_array, device: torch.device) -> Tensor:

@@ -3,14 +3,15 @@
 Features are [r graphs, n nodes, width]. The r adjacencies form one block-diagonal matrix.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, leaky_relu
+from torch.nn.functional import dropout, leaky_relu, leaky_relu_
 from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.inits import glorot
 from torch_geometric.typing import OptTensor
 
-from graphtext.models.scorer import exchange
 from graphtext.models.settings import ModelSettings
 from graphtext.models.sparse import Adjacency, SparseProduct
 
@@ -30,16 +31,33 @@ class IntraGraph(MessagePassing):
     def forward(self, h: Tensor, adjacency: Adjacency) -> Tensor:
         """`h` is [r, n, in], or [n]: the diagonal of one-hot inputs that all graphs share."""
         x = self.weight * h[:, None] if h.dim() == 1 else h @ self.weight
-        x = x.expand(self.graphs, -1, -1).flatten(0, 1)  # [r n, out]
+        x = x.expand(self.graphs, -1, -1)
+        x = (
+            x.transpose(0, 1).flatten(1) if adjacency.shared else x.flatten(0, 1)
+        )  # [n, r out] or [r n, out]
         out = self.propagate(
             adjacency.matrix, x=x, transposed=adjacency.transposed, values=adjacency.values
         )
+        if adjacency.shared:
+            return out.unflatten(1, (self.graphs, -1)).transpose(0, 1)
         return out.unflatten(0, (self.graphs, -1))  # [r, rows of one adjacency, out]
 
     def message_and_aggregate(
         self, edge_index: Tensor, x: Tensor, transposed: Tensor, values: OptTensor
     ) -> Tensor:
         return SparseProduct.apply(edge_index, transposed, values, x)
+
+
+class _Others(torch.autograd.Function):
+    """out_g = Σ_{k ≠ g} x_k. It is its own adjoint, which saves autograd two passes."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        return x.sum(0) - x
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return gradients[0].sum(0) - gradients[0]
 
 
 class InterGraph(nn.Module):
@@ -51,7 +69,8 @@ class InterGraph(nn.Module):
         glorot(self.weight)
 
     def forward(self, h: Tensor) -> Tensor:
-        return exchange(h, self.weight)
+        """Equation 8 before its activation, as in `scorer.exchange`."""
+        return _Others.apply(h @ self.weight)
 
 
 class EdgeAttention(nn.Module):
@@ -105,7 +124,7 @@ class TensorGCN(nn.Module):
         one_hot = self.bias.new_ones(self.intra1.weight.shape[1])
         kept = dropout(one_hot, self.settings.dropout, self.training)  # drops whole nodes
         h = leaky_relu(self.intra1(kept, self._weighted(spread)), slope)
-        return h if self.inter1 is None else leaky_relu(self.inter1(h), slope)
+        return h if self.inter1 is None else leaky_relu_(self.inter1(h), slope)
 
     def forward(self, spread: Adjacency, gather: Adjacency) -> Tensor:
         """Score the documents that are `gather`'s rows: [documents, classes]."""

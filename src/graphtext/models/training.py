@@ -8,10 +8,13 @@ import torch
 from torch import Tensor
 
 from graphtext.core.devices import seeded
+from graphtext.core.heap import reusing_freed_memory
+from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.models.calibration import fit_temperature
 from graphtext.models.folding import as_array, fold
+from graphtext.models.footprint import tensorgcn_footprint
 from graphtext.models.results import Choices, Fit
 from graphtext.models.scorer import Scorer
 from graphtext.models.settings import ModelSettings, TrainingSettings
@@ -26,6 +29,7 @@ MOMENTUM = 0.9
 MATRIX_STEP = 0.001  # 0.01 can diverge
 BIAS_STEP = 0.1
 ATTENTION_STEP = 0.1  # the inputs' step diverges here
+EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
 
 
 def document_losses(scores: Tensor, y: Tensor, loss: str) -> Tensor:
@@ -61,32 +65,41 @@ class Trainer:
 
     def refit(self, choices: Choices, seed: int) -> tuple[Scorer, np.ndarray]:
         """Train from scratch on every labelled document, for the epochs already chosen."""
-        wiring = Wiring(self.tensor, choices.graph_weight or 0, self.model, self.device)
+        wiring = self._wiring(choices.graph_weight or 0)
         documents = self._documents(wiring, self.targets.labelled)
         progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
-        with seeded(seed, self.device), progress:
+        with seeded(seed, self.device), reusing_freed_memory(), progress:
             network, optimizer = self._start(wiring, documents)
             for epoch in range(1, choices.epochs + 1):
-                loss = self._step(network, optimizer, wiring, documents, epoch)
-                progress.advance(status=f"loss {loss:.4f}")
+                loss = self._step(network, optimizer, wiring, documents)
+                if epoch % EPOCHS_BETWEEN_READS == 1 or epoch == choices.epochs:
+                    status = f"loss {self._checked(loss.item(), epoch):.4f}"
+                progress.advance(status=status)
         return self._finish(network, wiring)
 
     def _try(self, graph_weight: float, seed: int) -> Fit:
-        wiring = Wiring(self.tensor, graph_weight, self.model, self.device)
+        wiring = self._wiring(graph_weight)
         train = self._documents(wiring, self.targets.train)
         watched = self._documents(wiring, self.targets.watched)
+        to_watched = wiring.for_scoring(self.targets.watched)
         curves: list[tuple[float, float, float]] = []
         best, lowest = 0, np.inf
         title = f"Seed {seed}, graph weight {graph_weight:g}"
-        with seeded(seed, self.device), Progress(title, self.training.epochs, "epochs") as progress:
+        progress = Progress(title, self.training.epochs, "epochs")
+        with seeded(seed, self.device), reusing_freed_memory(), progress:
             network, optimizer = self._start(wiring, train)
             for epoch in range(1, self.training.epochs + 1):
-                train_loss = self._step(network, optimizer, wiring, train, epoch)
+                train_loss = self._step(network, optimizer, wiring, train)
                 with torch.no_grad():
-                    scores = network.eval()(wiring.spread, watched.gather)
-                loss = self._checked(self._loss(scores, watched), epoch)
-                accuracy = int((scores.argmax(1) == watched.y).sum()) / len(scores)
-                curves.append((train_loss, loss, accuracy))
+                    scores = network.eval()(*to_watched)
+                figures = (
+                    train_loss,
+                    self._loss(scores, watched),
+                    (scores.argmax(1) == watched.y).sum(),
+                )
+                trained, loss, right = torch.stack(figures).tolist()  # the epoch's one read
+                self._checked(trained + loss, epoch)
+                curves.append((trained, loss, right / len(scores)))
                 progress.advance(status=f"validation loss {loss:.4f}")
                 if loss < lowest:
                     best, lowest = epoch, loss
@@ -103,6 +116,11 @@ class Trainer:
         names = ("train_loss", "validation_loss", "validation_accuracy")
         history = dict(zip(names, map(list, zip(*curves, strict=True)), strict=True))
         return Fit(seed, choices, history, scorer, all_scores)
+
+    def _wiring(self, graph_weight: float) -> Wiring:
+        needs = tensorgcn_footprint(self.tensor, self.model, len(self.targets.classes))
+        require_memory("Training TensorGCN", needs, self.device)
+        return Wiring(self.tensor, graph_weight, self.model, self.device)
 
     def _documents(self, wiring: Wiring, documents: np.ndarray) -> _Documents:
         y = self.targets.y[documents]
@@ -145,20 +163,19 @@ class Trainer:
         optimizer: torch.optim.Optimizer,
         wiring: Wiring,
         train: _Documents,
-        epoch: int,
-    ) -> float:
+    ) -> Tensor:
         optimizer.zero_grad()
         loss = self._loss(network.train()(wiring.spread, train.gather), train)
         loss.backward()
         optimizer.step()
-        return self._checked(loss, epoch)
+        return loss.detach()
 
     def _loss(self, scores: Tensor, documents: _Documents) -> Tensor:
         return (document_losses(scores, documents.y, self.training.loss) * documents.weights).sum()
 
-    def _checked(self, loss: Tensor, epoch: int) -> float:
-        require_finite(loss.item(), epoch, "training.learning_rate", self.training.learning_rate)
-        return loss.item()
+    def _checked(self, loss: float, epoch: int) -> float:
+        require_finite(loss, epoch, "training.learning_rate", self.training.learning_rate)
+        return loss
 
     @torch.no_grad()
     def _finish(self, network: TensorGCN, wiring: Wiring) -> tuple[Scorer, np.ndarray]:

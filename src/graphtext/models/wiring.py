@@ -1,8 +1,10 @@
 """A graph tensor, as the adjacencies that the network's two layers take."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
-from scipy.sparse import block_diag, csr_array
+from scipy.sparse import csr_array
 
 from graphtext.graphs.document_word import entry_rows
 from graphtext.graphs.tensor import GraphTensor
@@ -28,32 +30,45 @@ class Wiring:
             tensor = tensor.merged(settings.merge)
         self.tensor, self.settings, self.device = tensor, settings, device
         self.words = tensor.documents.shape[1]
-        self._matrices = tensor.adjacency(graph_weight)
-        self._edges = None
-        self.self_loops = np.stack([matrix.diagonal() for matrix in self._matrices])
+        self._nodes = sum(tensor.documents.shape) if tensor.layout == "joint" else self.words
+        self._matrix, self._edges = tensor.stacked_adjacency(graph_weight), None
+        self.self_loops = self._matrix.diagonal().reshape(-1, self._nodes)
         if settings.merge == "attention":
-            union = compact(sum(self._matrices[1:], self._matrices[0]))
+            matrices = tensor.adjacency(graph_weight)
+            union = compact(sum(matrices[1:], matrices[0]))
             places = (entry_rows(union), union.indices)
-            self._edges = torch.from_numpy(np.stack([m[places] for m in self._matrices]))
+            self._edges = torch.from_numpy(np.stack([m[places] for m in matrices]))
             numbers = np.arange(1, union.nnz + 1)
-            self._matrices = [csr_array((numbers, union.indices, union.indptr), union.shape)]
-            self.spread = Adjacency.learned(self._matrices[0], device)
+            self._matrix = csr_array((numbers, union.indices, union.indptr), union.shape)
+            self.spread = Adjacency.learned(self._matrix, device)
         else:
-            self.spread = Adjacency.of(_stack(self._matrices), device, symmetric=True)
-        self.graphs = len(self._matrices)
+            self.spread = Adjacency.of(self._matrix, device, symmetric=True)
+        self.graphs = self._matrix.shape[0] // self._nodes
 
     def network(self, classes: int) -> TensorGCN:
         """Return an untrained network for these graphs."""
         attention = None if self._edges is None else EdgeAttention(self._edges)
-        nodes = self._matrices[0].shape[0]
-        return TensorGCN(self.graphs, nodes, classes, self.settings, attention).to(self.device)
+        network = TensorGCN(self.graphs, self._nodes, classes, self.settings, attention)
+        return network.to(self.device)
 
     def gather(self, documents: np.ndarray) -> Adjacency:
         if self.tensor.layout == "words":
-            rows = self.tensor.documents[documents]
-            return Adjacency.of(_stack([rows] * self.graphs), self.device)
-        rows = _stack([matrix[self.words + documents] for matrix in self._matrices])
+            return replace(Adjacency.of(self.tensor.documents[documents], self.device), shared=True)
+        starts = self.words + self._nodes * np.arange(self.graphs)
+        rows = self._matrix[np.add.outer(starts, documents).ravel()]
         return (Adjacency.of if self._edges is None else Adjacency.learned)(rows, self.device)
+
+    def for_scoring(self, documents: np.ndarray) -> tuple[Adjacency, Adjacency]:
+        """Return a `spread` and `gather` with no gradients, which skip words in no document."""
+        if self.tensor.layout == "joint" or self._edges is not None:
+            return self.spread, self.gather(documents)
+        rows = self.tensor.documents[documents]
+        used = np.union1d(rows.indices, [0])
+        spread = self._matrix[np.add.outer(self.words * np.arange(self.graphs), used).ravel()]
+        return (
+            Adjacency.of(spread, self.device, symmetric=True),  # the transpose is never read
+            replace(Adjacency.of(rows[:, used], self.device), shared=True),
+        )
 
     def curvature(self, gather: Adjacency, weights: torch.Tensor) -> float:
         """Return the top eigenvalue of X (Σ_g A_g²) Xᵀ / (r n), for `gather`'s n rows X.
@@ -64,15 +79,13 @@ class Wiring:
         if self._edges is not None:
             start = self._edges.mean(0).to(self.device)
             spread, gather = spread.filled(start), gather.filled(start)
-        root = weights.sqrt()[:, None]
+        root, blocks = weights.sqrt()[:, None], 1 if gather.shared else self.graphs
         vector = torch.ones_like(root)
         for _ in range(POWER_ITERATIONS):
             vector = vector / vector.norm().clamp(min=1e-30)
-            x = multiply(gather.transposed, (root * vector).repeat(self.graphs, 1))
-            x = multiply(gather.matrix, multiply(spread.matrix, multiply(spread.matrix, x)))
-            vector = root * x.view(self.graphs, -1, 1).mean(0)
+            x = multiply(gather.transposed, (root * vector).repeat(blocks, 1))
+            x = x.repeat(self.graphs // blocks, 1)
+            x = multiply(spread.matrix, multiply(spread.matrix, x))
+            x = multiply(gather.matrix, x.view(self.graphs // blocks, -1, 1).mean(0))
+            vector = root * x.view(blocks, -1, 1).mean(0)
         return float(vector.norm()) or 1.0  # zero when every training document is empty
-
-
-def _stack(matrices: list[csr_array]) -> csr_array:
-    return block_diag(matrices, format="csr") if len(matrices) > 1 else matrices[0]

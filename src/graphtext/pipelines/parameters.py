@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from graphtext.core.errors import GraphtextError, suggest
+from graphtext.core.ray_cluster import RaySettings
 from graphtext.corpus.language import language_code
 from graphtext.corpus.split import SplitSettings
 from graphtext.corpus.table import ReadOptions
@@ -48,6 +49,8 @@ class Parameters(BaseModel):
     seed: int = Field(ge=0, lt=2**31)
     seeds: int = Field(ge=1, le=1000)
     device: str = Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    executor: Literal["local", "ray"] = "local"
+    ray: RaySettings = RaySettings()
     transductive: bool
     refit_on_all: bool
     reuse: bool

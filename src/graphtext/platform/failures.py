@@ -36,6 +36,7 @@ def _message(error: BaseException) -> str | None:
     if isinstance(error, GraphtextError):
         return str(error)
     disk_error = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+    disk_error |= any(f"(os error {number})" in str(error) for number in FULL)  # safetensors'
     if disk_error or (isinstance(error, OSError) and error.errno in FULL):
         return (
             f"The disk is full ({error}). Free some space, for example with `graphtext storage "

@@ -13,6 +13,7 @@ from graphtext.classifier.model import Classifier
 from graphtext.corpus.table import Corpus
 from graphtext.pipelines.registry import create_fit_pipeline
 from graphtext.platform.config import ConfigLoader, nest
+from graphtext.platform.executor import chosen_executor
 from graphtext.platform.project import packaged_conf
 from graphtext.reports.summary import no_parser
 
@@ -45,6 +46,7 @@ def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> C
         keys = name.removeprefix("params:").split(".")
         datasets[name] = MemoryDataset(reduce(_member, keys, typed))
     catalog = DataCatalog(dict(datasets))
-    _Runner().run(pipeline, catalog)
+    with chosen_executor(loader.parameters):
+        _Runner().run(pipeline, catalog)
     fitted: Classifier = catalog.load("model")
     return fitted

@@ -11,6 +11,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.registry import create_pipelines, model_named
+from graphtext.platform.executor import chosen_executor
 from graphtext.platform.failures import one_message
 from graphtext.platform.reuse import ReusingRunner, Stage
 from graphtext.platform.storage import Storage
@@ -54,7 +55,11 @@ class Session(KedroSession):
                 log.warning("%s", no_parser(parameters.language))
 
             storage = Storage(self._project_path / "data")
-            with tracked(storage, model, parameters) as tracker, one_message():
+            with (
+                chosen_executor(parameters),
+                tracked(storage, model, parameters) as tracker,
+                one_message(),
+            ):
 
                 def on_stage(stage: Stage) -> None:
                     self.outputs |= stage.outputs
@@ -91,6 +96,8 @@ def _check_request(names: list[str], runner: Any, parameters: Parameters) -> Non
             f"{type(runner).__name__} cannot reuse or track stages. Drop --runner: each stage "
             "uses every core by itself."
         )
+    if parameters.ray.address and parameters.executor == "local":
+        log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
     if parameters.device.startswith("cuda"):
         from graphtext.core.devices import resolve_device
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import map_in_processes
+from graphtext.core.executors import map_in_processes, spread
+from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.core.settings import within
 from graphtext.corpus.cells import counted
@@ -26,6 +27,7 @@ SENTENCE_ENDS = (". ", "。", " ")  # in order of preference
 SHARD_CHARACTERS = 100_000
 SHARDS_PER_WORKER = 4  # less work than this does not repay starting a process
 MOST_FAILURES = 0.05
+BYTES_PER_CHARACTER = 25  # for the table of dependencies, while it is put together
 
 SCHEMA = pa.schema(
     [("row", pa.int32())] + [(name, pa.string()) for name in ("head", "dependent", "relation")]
@@ -66,7 +68,7 @@ class Parser(Protocol):
 
     A parser may also have:
 
-    - `parallel = True`, if it runs in parallel by itself and so needs no worker processes.
+    - `parallel = True`, if it runs in parallel by itself and so stays in this process.
     - `whole_texts = True`, if long texts must not be cut.
     - `running()`, a context manager that starts what it needs and yields the parser to use.
     """
@@ -93,6 +95,8 @@ def parse_corpus(
 
     The table's `attrs` count the `documents`, and those that `failed` in whole or in part.
     """
+    fix = "leave the parser out, with graphs=sequential+semantic"
+    require_memory("Parsing", {fix: BYTES_PER_CHARACTER * sum(map(len, texts))})
     whole = getattr(parser, "whole_texts", False)
     rows, keys = [], []
     waiting: dict[bytes, str] = {}
@@ -177,10 +181,11 @@ def _parse_shards(
     shards = list(_shards(texts))
     if not shards:
         return
-    workers = 1 if getattr(parser, "parallel", False) else len(shards) // SHARDS_PER_WORKER
+    in_processes = partial(map_in_processes, most_workers=len(shards) // SHARDS_PER_WORKER)
+    run: Any = map if getattr(parser, "parallel", False) else partial(spread, locally=in_processes)
     running = getattr(parser, "running", lambda: nullcontext(parser))
     with running() as ready, Progress("Parsing", len(texts), "texts") as progress:
-        for table, reasons in map_in_processes(partial(_parse_shard, ready), shards, workers):
+        for table, reasons in run(partial(_parse_shard, ready), shards):
             yield table, reasons
             progress.advance(len(table) + len(reasons))
 

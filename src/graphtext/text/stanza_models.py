@@ -4,6 +4,8 @@ import logging
 from pathlib import Path
 from types import ModuleType
 
+from filelock import FileLock
+
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import read_json
 
@@ -52,14 +54,15 @@ def _downloaded(language: str) -> Path:
     folder = Path(source.DEFAULT_MODEL_DIR)
     log.info("Stanza's models are in %s. Those that are missing are fetched.", folder)
     try:
-        stanza.download(
-            language,
-            str(folder),
-            processors=PROCESSORS,
-            resources_url=source.DEFAULT_RESOURCES_URL,
-            model_url=source.DEFAULT_MODEL_URL,
-            download_json=False,
-        )
+        with FileLock(folder / "fetching.lock"):  # a node's workers all start at once
+            stanza.download(
+                language,
+                str(folder),
+                processors=PROCESSORS,
+                resources_url=source.DEFAULT_RESOURCES_URL,
+                model_url=source.DEFAULT_MODEL_URL,
+                download_json=False,
+            )
     except source.UnknownLanguageError as error:
         raise GraphtextError(
             f"Stanza has no models for the language '{language}'. Give Stanza's own code for it "

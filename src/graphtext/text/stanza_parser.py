@@ -25,7 +25,8 @@ class StanzaParser:
     def __init__(self, settings: ParserSettings) -> None:
         from graphtext.core.devices import resolve_device
 
-        self.folder, self.language = find_models(settings.language or "en", settings.folder)
+        self._asked = (settings.language or "en", settings.folder)
+        self.folder, self.language = find_models(*self._asked)
         self.device = resolve_device(settings.device or "auto")
         self.parallel = self.device.type == "cuda"
 
@@ -37,6 +38,8 @@ class StanzaParser:
 
     def parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
         """Tokenise, cut the long sentences, and then parse all the sentences as one batch."""
+        if not (self.folder / self.language / "depparse").is_dir():  # a node of a cluster
+            self.folder, self.language = _find_again(*self._asked)
         pipeline = _load(self.folder, self.language, str(self.device))
         documents = [list(_sentences(d)) for d in pipeline.bulk_process(texts, "tokenize")]
         batch = [
@@ -64,6 +67,9 @@ def _sentences(document: Any) -> Iterator[list[_Word]]:
             words += map(_Word, forms, spellings(written, forms))
         for at in range(0, len(words), LONGEST_SENTENCE):
             yield words[at : at + LONGEST_SENTENCE]
+
+
+_find_again = lru_cache(maxsize=1)(find_models)
 
 
 @lru_cache(maxsize=1)

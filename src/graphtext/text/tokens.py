@@ -72,6 +72,10 @@ def pair_tokens(text: str) -> list[str]:
     return tokens
 
 
+def has_long_number(text: str) -> bool:
+    return bool(_LONG_NUMBER.search(fold(text)))
+
+
 def fold(text: str) -> str:
     """Spell as the vocabulary does. Accents and ß stay."""
     if not text.isascii():

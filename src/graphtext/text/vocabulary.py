@@ -1,11 +1,10 @@
 """Documents as integer arrays over a sorted vocabulary."""
 
-from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,10 +12,12 @@ from scipy.sparse import csr_array
 from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import Progress
 from graphtext.core.settings import within
-from graphtext.text.tokens import TOKENIZERS, Cleaning
+from graphtext.text.lookup import WordLookup
+from graphtext.text.tokens import Cleaning
 
 # With no `min_count`, each of these corpus sizes, in tokens, raises it by one.
 RARE_WORD_STEPS = (500_000, 2_000_000, 4_000_000, 8_000_000)
+BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,11 @@ def index_words(words: Iterable[str]) -> dict[str, int]:
 
 def tokenize(texts: Sequence[str], rows: np.ndarray, settings: TokenSettings) -> Tokens:
     """Build the vocabulary from `texts`, the corpus's `rows` in ascending order."""
-    split = TOKENIZERS[settings.cleaning]
     seen: dict[str, int] = defaultdict(count().__next__)
-    stream, ends = array("i"), [0]
     with Progress("Tokenising", len(texts), "documents") as progress:
-        for text in texts:
-            stream.extend(map(seen.__getitem__, split(text)))
-            ends.append(len(stream))
-            progress.advance()
-    ids = np.asarray(stream, dtype=np.int32)
+        ids, ends = _look_up(
+            WordLookup(settings.cleaning, seen.__getitem__), texts, progress.advance
+        )
 
     least = settings.min_count or 1 + int(np.searchsorted(RARE_WORD_STEPS, len(ids)))
     frequency = np.bincount(ids, minlength=len(seen))
@@ -94,16 +91,27 @@ def count_known_words(
     texts: Iterable[str], cleaning: Cleaning, index: Mapping[str, int]
 ) -> csr_array:
     """Return the texts x words matrix of counts, passing over words outside `index`."""
-    split = TOKENIZERS[cleaning]
-    ids, ends = array("i"), [0]
-    for text in texts:
-        ids.extend([word for word in map(index.get, split(text)) if word is not None])
-        ends.append(len(ids))
-    return _count(np.asarray(ids, dtype=np.int32), np.asarray(ends), len(index))
+    return count_words(texts, WordLookup(cleaning, index.get), len(index))
+
+
+def count_words(texts: Iterable[str], lookup: WordLookup, words: int) -> csr_array:
+    return _count(*_look_up(lookup, texts), words)
 
 
 def stop_words() -> frozenset[str]:
     return frozenset((files(__package__) / "stop-words.txt").read_text("utf-8").split())
+
+
+def _look_up(
+    lookup: WordLookup, texts: Iterable[str], advance: Callable[[int], object] = int
+) -> tuple[np.ndarray, np.ndarray]:
+    parts, lengths, remaining = [np.empty(0, np.int32)], [np.zeros(1, np.int64)], iter(texts)
+    while batch := list(islice(remaining, BATCH)):
+        ids, offsets = lookup.numbers(batch)
+        parts.append(ids)
+        lengths.append(np.diff(offsets))
+        advance(len(batch))
+    return np.concatenate(parts), np.concatenate(lengths).cumsum()
 
 
 def _count(ids: np.ndarray, offsets: np.ndarray, words: int) -> csr_array:

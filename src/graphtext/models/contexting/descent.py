@@ -20,7 +20,9 @@ from torch.nn.functional import nll_loss
 from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
+from graphtext.core.devices import has_bfloat16
 from graphtext.core.files import atomic
+from graphtext.core.heap import reusing_freed_memory
 from graphtext.core.progress import Progress
 from graphtext.models.contexting.inference import run
 from graphtext.models.contexting.network import ConTextING, mix
@@ -32,16 +34,14 @@ log = logging.getLogger(__name__)
 
 CURVES = ("train_loss", "validation_loss", "validation_accuracy")
 STEPS_BEFORE_ESTIMATE = 5
+STEPS_BETWEEN_READS = 5  # of the loss, since a GPU stalls for each
 
 
 def start_accelerator(device: torch.device, precision: str) -> Accelerator:
-    """`auto` is bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    """`auto` is bfloat16 where the hardware has it."""
     if device.type == "cuda":
         torch.cuda.set_device(device.index or 0)
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = any(torch.cpu.get_capabilities().get(k) for k in ("amx_bf16", "avx512_bf16"))
-    half = precision == "bfloat16" or (precision == "auto" and native)
+    half = precision == "bfloat16" or (precision == "auto" and has_bfloat16(device))
     # accelerate keeps one device and precision per process, and has no public way to change them.
     AcceleratorState._reset_state(reset_partial_state=True)
     return Accelerator(cpu=device.type == "cpu", mixed_precision="bf16" if half else "no")
@@ -91,6 +91,7 @@ class Descent:
         ]
         self.optimizer = accelerator.prepare(torch.optim.AdamW(groups, fused=True))
         self.rate, self.record = rate, Record()
+        self._unread: list[Tensor] = []  # the latest steps' summed losses, still on the device
 
     def train(self, title: str, checkpoint: Path | None) -> Record:
         """Leave the network at its most accurate epoch."""
@@ -98,13 +99,18 @@ class Descent:
             self._resume(checkpoint)
             log.info("  %s: resumed at step %d", title, self.record.step)
         record, saved = self.record, time.monotonic()
-        with Progress(title, self.schedule.steps, "steps", done=record.step) as progress:
-            first = record.step
+        progress = Progress(title, self.schedule.steps, "steps", done=record.step)
+        with reusing_freed_memory(), progress:
+            first, status = record.step, ""
             while not record.finished:
                 epoch, place = divmod(record.step, self.schedule.steps_per_epoch)
                 for documents in self.schedule.batches(epoch)[place:]:
-                    loss = self.step(documents)
-                    progress.advance(status=f"epoch {epoch + 1}, loss {loss:.3f}")
+                    self._descend(documents)
+                    if record.step % STEPS_BETWEEN_READS == 0:
+                        status = (
+                            f"epoch {epoch + 1}, loss {self._read_losses() / len(documents):.3f}"
+                        )
+                    progress.advance(status=status)
                     if record.step == first + STEPS_BEFORE_ESTIMATE:
                         progress.report()
                     if record.step % self.schedule.steps_per_epoch == 0:
@@ -117,7 +123,12 @@ class Descent:
         return record
 
     def step(self, documents: np.ndarray) -> float:
-        """Train on one batch, in as many parts as `batch_tokens` asks for."""
+        """Train on one batch, and return its mean loss."""
+        self._descend(documents)
+        return self._read_losses() / len(documents)
+
+    def _descend(self, documents: np.ndarray) -> None:
+        """Take one step, in as many parts as `batch_tokens` asks for, with no copy to the host."""
         accelerator, record = self.accelerator, self.record
         torch.manual_seed(self.schedule.dropout_seed(record.step))
         for group in self.optimizer.param_groups:
@@ -139,12 +150,20 @@ class Descent:
                     accelerator.clip_grad_norm_(self.learned.values(), 1.0)
                 self.optimizer.step()
                 self.optimizer.zero_grad()
-        self._require_finite(total.item())
         record.step += 1
-        record.epoch_loss += total.item() / len(self.schedule.documents)
-        return total.item() / len(documents)
+        self._unread.append(total)
+
+    def _read_losses(self) -> float:
+        """Add the unread steps to the record, in order, and return the last one's loss."""
+        total = 0.0
+        for total in torch.stack(self._unread).tolist() if self._unread else ():
+            self._require_finite(total)
+            self.record.epoch_loss += total / len(self.schedule.documents)
+        self._unread.clear()
+        return total
 
     def _end_epoch(self, title: str, epoch: int) -> None:
+        self._read_losses()
         record, watched = self.record, self.targets.watched
         scores = mix(run(self.network, self.batch_of, watched, self.schedule.lengths), self.eta)
         y = torch.from_numpy(self.targets.y[watched])
@@ -178,6 +197,7 @@ class Descent:
         require_finite(loss, epoch, f"finetuning.{name}", rates[name])
 
     def _save(self, checkpoint: Path) -> None:
+        self._read_losses()
         state: dict[str, Any] = {"record": vars(self.record)}
         if not self.record.finished:
             state |= {"network": self.learned, "optimizer": self.optimizer.state_dict()}

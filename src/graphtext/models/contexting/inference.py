@@ -7,7 +7,7 @@ import torch
 from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
-from graphtext.core.devices import seeded
+from graphtext.core.devices import FastLinear, seeded
 from graphtext.core.progress import Progress
 from graphtext.models.contexting.network import ConTextING, Outputs
 from graphtext.models.contexting.results import Weights
@@ -45,7 +45,7 @@ def run(
     network.eval()
     device = next(network.parameters()).device
     groups, parts = list(length_batches(lengths[documents], BATCH_TOKENS)), []
-    with Progress("Scoring", len(documents), "documents") as progress:
+    with FastLinear(), Progress("Scoring", len(documents), "documents") as progress:
         for group in groups:
             # A copy, because the [CLS] features are a view that would keep every token's alive.
             parts.append(

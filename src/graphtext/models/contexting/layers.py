@@ -10,8 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
+from torch_geometric.utils import add_self_loops
 
 HEADS = 8
+
+
+def _with_loops(h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The convolutions' own way first looks for loops, which stalls a GPU. Our graphs have none."""
+    looped: tuple[Tensor, Tensor] = add_self_loops(edge_index, edge_weight, 1.0, len(h))
+    return looped
 
 
 class Gated(nn.Module):
@@ -43,19 +50,19 @@ class Attention(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         heads = math.gcd(width, HEADS)
-        self.conv = GATConv(width, width // heads, heads)
+        self.conv = GATConv(width, width // heads, heads, add_self_loops=False)
 
     def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
-        return elu(self.conv(h, edge_index))
+        return elu(self.conv(h, _with_loops(h, edge_index, edge_weight)[0]))
 
 
 class Convolution(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv = GCNConv(width, width)
+        self.conv = GCNConv(width, width, add_self_loops=False)
 
     def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
-        return elu(self.conv(h, edge_index, edge_weight))
+        return elu(self.conv(h, *_with_loops(h, edge_index, edge_weight)))
 
 
 class Sage(nn.Module):

@@ -11,6 +11,8 @@ from torch_geometric.utils import scatter
 from graphtext.core.imports import import_object
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings
 
+FULL_ATTENTION = ("bert", "distilbert", "roberta", "xlm-roberta")
+
 
 class Outputs(NamedTuple):
     """Each side's log-probabilities and document features. A variant with one side repeats it."""
@@ -86,7 +88,10 @@ class ConTextING(nn.Module):
     def encode(self, batch: Batch) -> Tensor:
         """Return the tokens' contextual features: [documents, length, δ]."""
         ids = batch.ids.masked_fill(~batch.mask, self.encoder.config.pad_token_id or 0)
-        return self.encoder(input_ids=ids, attention_mask=batch.mask.long()).last_hidden_state
+        mask, config = batch.mask.long(), self.encoder.config
+        if config.model_type in FULL_ATTENTION and config._attn_implementation == "sdpa":
+            mask = batch.mask[:, None, None]  # a flat mask would be read on the host first
+        return self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
 
     def forward(self, batch: Batch) -> Outputs:
         """A batch whose `x` holds its nodes' features, from a frozen encoder, is not encoded."""

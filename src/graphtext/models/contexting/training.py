@@ -12,7 +12,8 @@ from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
 from graphtext.core.checkpoints import checkpoint_path
-from graphtext.core.devices import seeded
+from graphtext.core.devices import FastLinear, seeded
+from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.models.calibration import fit_temperature
 from graphtext.models.contexting.batches import Documents
@@ -21,6 +22,7 @@ from graphtext.models.contexting.inference import BATCH_TOKENS, run
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
+from graphtext.models.footprint import contexting_footprint
 from graphtext.models.results import Choices, Fit
 from graphtext.models.targets import Targets
 from graphtext.text.encoders import PretrainedEncoder
@@ -77,6 +79,8 @@ class FineTuner:
     def _train(
         self, network: ConTextING, batch_of: Callable[[np.ndarray], Batch], seed: int
     ) -> Record:
+        needs = contexting_footprint(network, int(self.documents.lengths.max()), self.finetuning)
+        require_memory("Fine-tuning", needs, self.device)
         sizes = np.bincount(self.targets.y[self.targets.train], minlength=len(self.targets.classes))
         balanced = sizes.mean() / np.maximum(sizes, 1)
         descent = Descent(
@@ -113,8 +117,11 @@ class FineTuner:
     def _encode(self, network: ConTextING) -> torch.Tensor:
         network.eval()
         used = np.union1d(self.targets.labelled, self.test)
-        nodes = torch.empty(self.documents.graphs.offsets[-1], network.encoder.config.hidden_size)
-        with Progress("Encoding", len(used), "documents") as progress:
+        shape = (int(self.documents.graphs.offsets[-1]), network.encoder.config.hidden_size)
+        fix = "lower subwords.longest, or use contexting.variant=joint"
+        require_memory("A frozen encoder's output", {fix: 4 * shape[0] * shape[1]})
+        nodes = torch.empty(shape)
+        with FastLinear(), Progress("Encoding", len(used), "documents") as progress:
             for group in length_batches(self.documents.lengths[used], BATCH_TOKENS):
                 batch = self.documents.batch(used[group]).to(self.device)
                 nodes[batch.node_id.cpu()] = map_to_nodes(network.encode(batch), batch).cpu()

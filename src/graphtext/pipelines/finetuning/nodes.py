@@ -1,16 +1,18 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from graphtext.core.executors import spread
 from graphtext.core.imports import import_object
 from graphtext.corpus.table import TEST
 from graphtext.graphs.documents import DocumentGraphs
 from graphtext.models.calibration import prediction_lines, probabilities
 from graphtext.models.contexting.results import Features, Weights
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
-from graphtext.models.results import Fits
+from graphtext.models.results import Fit, Fits
 from graphtext.pipelines.preprocessing.nodes import targets_of
 from graphtext.text.encoders import PretrainedEncoder
 from graphtext.text.subwords import Subwords
@@ -53,7 +55,6 @@ def fine_tune(
     """Each seed labels the test rows at once, so that only the first one's weights are kept."""
     from graphtext.core.devices import resolve_device
     from graphtext.models.contexting.batches import Documents
-    from graphtext.models.contexting.inference import store
     from graphtext.models.contexting.network import mix
     from graphtext.models.contexting.training import FineTuner
 
@@ -65,21 +66,21 @@ def fine_tune(
         device=resolve_device(device),
     )
     fits, tables, features = [], [], Features(test, {})
-    for each in range(seed, seed + seeds):
-        fit, network, outputs = tuner.fit(each)
+    chosen = range(seed, seed + seeds)
+    for fit, stored, outputs in spread(partial(_fit, tuner, seed), chosen, on_device=True):
         fits.append(fit)
-        if each == seed:
-            weights = store(network)
+        if stored is not None:
+            weights = stored
         if outputs is None:
             continue
         scores = mix(outputs, fit.choices.eta or 0).numpy()
         chances = probabilities(scores, fit.choices.temperature)
-        tables.append(prediction_lines(each, test, chances, targets.classes))
+        tables.append(prediction_lines(fit.seed, test, chances, targets.classes))
         if settings.variant == "joint":
             for side in ("encoder", "graph"):
                 best = getattr(outputs, side).argmax(1).tolist()
                 tables[-1][f"label_by_{side}"] = [targets.classes[position] for position in best]
-        if each == seed:
+        if fit.seed == seed:
             features = _sample_features(test, outputs, settings)
     predictions = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     return (
@@ -88,6 +89,13 @@ def fine_tune(
         predictions,
         features,
     )
+
+
+def _fit(tuner: Any, kept: int, seed: int) -> tuple[Fit, Weights | None, Any]:
+    from graphtext.models.contexting.inference import store
+
+    fit, network, outputs = tuner.fit(seed)
+    return fit, store(network) if seed == kept else None, outputs
 
 
 def _sample_features(test: np.ndarray, outputs: Any, settings: ContextingSettings) -> Features:

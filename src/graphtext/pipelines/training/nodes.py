@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from graphtext.core.executors import spread
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.models.results import Fits
 from graphtext.models.settings import ModelSettings, TrainingSettings
@@ -25,7 +26,7 @@ def train(
     seeds: int,
 ) -> Fits:
     trainer = _trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
-    fits = [trainer.fit(each) for each in range(seed, seed + seeds)]
+    fits = list(spread(trainer.fit, range(seed, seed + seeds), on_device=True))
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, fits)
 
 

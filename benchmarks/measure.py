@@ -1,0 +1,88 @@
+"""Time and peak memory, of a call in this process or of a whole `graphtext train`."""
+
+import json
+import os
+import statistics
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+SAMPLE_SECONDS = 0.1
+GRAPHTEXT = Path(sys.executable).with_name("graphtext")
+
+
+@dataclass
+class Cost:
+    seconds: float = 0.0
+    peak: int = 0  # bytes
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s, {self.peak / 1e9:.2f} GB"
+
+
+@dataclass(frozen=True)
+class Run:
+    cost: Cost
+    stages: dict[str, float]  # the seconds of those that it computed
+    metrics: dict[str, Any]
+
+
+@contextmanager
+def watching(process: psutil.Process) -> Iterator[Cost]:
+    """Sample the resident memory of a process and its children, added together."""
+    cost, stop = Cost(), threading.Event()
+
+    def sample() -> None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            cost.peak = max(cost.peak, sum(member.memory_info().rss for member in family))
+
+    def watch() -> None:
+        while not stop.wait(SAMPLE_SECONDS):
+            sample()
+
+    thread, started = threading.Thread(target=watch), time.perf_counter()
+    thread.start()
+    try:
+        yield cost
+    finally:
+        cost.seconds = time.perf_counter() - started
+        stop.set()
+        thread.join()
+        sample()
+
+
+def call(work: Callable[[], Any], repeats: int) -> tuple[Any, Cost]:
+    """Return the result, the median time, and the peak memory of this whole process."""
+    costs = []
+    for _ in range(repeats):
+        with watching(psutil.Process()) as cost:
+            result = work()
+        costs.append(cost)
+    return result, Cost(statistics.median(c.seconds for c in costs), max(c.peak for c in costs))
+
+
+def train(home: Path, corpus: str, *options: str) -> Run:
+    """Run the real command. A new `home` has nothing to reuse. The model is left in home/model."""
+    home.mkdir(parents=True, exist_ok=True)
+    ledger, log = home / "data" / "ledger", home / "log.txt"
+    earlier = set(ledger.glob("*.json"))
+    command = [GRAPHTEXT, "train", corpus, "--out", "model", "--params", "device=cpu", *options]
+    environment = {**os.environ, "GRAPHTEXT_HOME": str(home)}
+    with log.open("w") as output:
+        process = psutil.Popen(command, cwd=home, env=environment, stdout=output, stderr=output)
+        with watching(process) as cost:
+            _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"graphtext train {corpus} failed:\n{log.read_text()[-2000:]}")
+    cost.peak = max(cost.peak, usage.ru_maxrss * (1024 if psutil.LINUX else 1))
+    entries = (json.loads(file.read_bytes()) for file in set(ledger.glob("*.json")) - earlier)
+    stages = {entry["stage"]: entry["seconds"] for entry in entries}
+    return Run(cost, stages, json.loads((home / "model" / "metrics.json").read_bytes()))

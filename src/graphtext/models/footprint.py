@@ -1,0 +1,59 @@
+"""The memory that training adds, in bytes, under the advice that would shrink each part."""
+
+from typing import Any
+
+from graphtext.graphs.rows import EDGE_BYTES
+from graphtext.graphs.tensor import GraphTensor
+from graphtext.models.contexting.settings import FineTuningSettings
+from graphtext.models.settings import LstmSettings, ModelSettings
+
+FLOAT = 4
+
+
+def tensorgcn_footprint(
+    tensor: GraphTensor, model: ModelSettings, classes: int
+) -> dict[str, float]:
+    (documents, words), joint = tensor.documents.shape, tensor.layout == "joint"
+    graphs = 1 if model.merge else len(tensor.graphs)
+    edges = sum(graph.nnz for graph in tensor.graphs.values())
+    edge_copies = {None: 1, "attention": 12}.get(model.merge, 3)
+    # The rows are in each adjacency both ways round, and again in what gathers them.
+    row_copies = 4 * graphs + 2 if joint else 4
+    nodes = graphs * (words + documents * joint)
+    # Weights, gradients, the optimiser's state, the best epoch, and each layer's results.
+    per_node = model.hidden * (16 if joint else 12) + classes * 6
+    return {
+        "set a lower tensor.neighbours, or use fewer graphs": EDGE_BYTES * edges * edge_copies,
+        "lower model.hidden or raise tokens.min_count": FLOAT * nodes * per_node,
+        "train on fewer documents": EDGE_BYTES * tensor.documents.nnz * row_copies
+        + FLOAT * documents * classes * (4 * graphs + 6),
+    }
+
+
+def lstm_footprint(words: int, width: int, tokens: int, settings: LstmSettings) -> dict[str, float]:
+    """`tokens` are in the largest batch."""
+    weights = 4 * settings.hidden * (width + settings.hidden)
+    return {
+        "raise tokens.min_count": FLOAT * words * width * 5,
+        "lower lstm.hidden": FLOAT * weights * 7,
+        "lower lstm.batch_size or lstm.longest": FLOAT
+        * tokens
+        * (20 * settings.hidden + 4 * width),
+    }
+
+
+def contexting_footprint(
+    network: Any, longest: int, settings: FineTuningSettings
+) -> dict[str, float]:
+    """The network itself is loaded already. A frozen encoder keeps nothing for a backward pass."""
+    config = network.encoder.config
+    learned = sum(p.numel() for p in network.parameters() if p.requires_grad)
+    tokens = max(longest, min(settings.batch_tokens, settings.batch_size * longest))
+    heads = getattr(config, "num_attention_heads", 1)
+    tuned = any(p.requires_grad for p in network.encoder.parameters())
+    layers = 1 + tuned * getattr(config, "num_hidden_layers", 1)
+    per_token = layers * (18 * config.hidden_size + 3 * heads * longest)
+    return {
+        "choose a smaller encoder, or contexting.variant=frozen": FLOAT * learned * 4,
+        "lower finetuning.batch_tokens or subwords.longest": FLOAT * tokens * per_token,
+    }

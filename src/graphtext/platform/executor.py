@@ -1,0 +1,21 @@
+"""The executor that a run's parameters ask for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from graphtext.core.executors import running_on
+from graphtext.core.ray_cluster import connected
+from graphtext.pipelines.parameters import Parameters
+
+
+@contextmanager
+def chosen_executor(parameters: Parameters) -> Iterator[None]:
+    """It is no stage's input, because it changes no result: a stage is reused under either."""
+    if parameters.executor == "local":
+        yield
+        return
+    from graphtext.core.devices import resolve_device
+
+    gpu = resolve_device(parameters.device).type == "cuda"
+    with connected(parameters.ray, gpu) as cluster, running_on(cluster):
+        yield
