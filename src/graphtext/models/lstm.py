@@ -93,7 +93,8 @@ def train_lstm(
     steps = math.ceil(len(targets.train) / settings.batch_size)
     epochs = min(settings.epochs, math.ceil((settings.enough_steps or 2**62) / steps))
     largest = max(BATCH_TOKENS, min(settings.batch_size, len(lengths)) * int(lengths.max()))
-    require_memory("The LSTM", lstm_footprint(*vectors.shape, largest, settings), device)
+    needs = lstm_footprint(len(vectors), vectors.shape[1], largest, settings)
+    require_memory("The LSTM", needs, device)
     half = settings.precision == "auto" and device.type == "cpu" and has_bfloat16(device)
 
     def scores(batch: np.ndarray) -> Tensor:

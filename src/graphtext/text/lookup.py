@@ -31,7 +31,7 @@ class WordLookup(dict[str, bytes]):
         packed = [join(map(look_up, text.split())) for text in texts]
         ids, offsets = _unpack(packed)
         with_digits = np.diff(np.searchsorted(np.flatnonzero(ids == HAS_DIGIT), offsets))
-        for row in np.flatnonzero(with_digits > 1):
+        for row in np.flatnonzero(with_digits > 1).tolist():
             if has_long_number(texts[row]):
                 packed[row] = self._whole(texts[row]).tobytes()
         ids, offsets = _unpack(packed)
