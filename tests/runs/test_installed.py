@@ -8,7 +8,6 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import pytest
 from support import QUICK, ROOT, tickets
 
 
@@ -18,34 +17,35 @@ def run(*command, folder="."):
     return result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_train_init_and_kedro_run(source, tmp_path, monkeypatch, empty_store):
+def install(package, env):
+    """Return the installed package's files, by name."""
+    venv.create(env)
+    (site,) = Path(env).resolve().glob("lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    flags = ("--no-deps", "--no-build-isolation", "--ignore-installed", "--no-index")
+    run(f"{env}/bin/python", "-m", "pip", "install", "--no-compile", *flags, package)
+    files = (path for path in (site / "graphtext").rglob("*") if path.is_file())
+    return {path.relative_to(site): path.read_bytes() for path in files}
+
+
+def test_a_wheel_and_git_install_the_same_working_package(tmp_path, monkeypatch, empty_store):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1" if source == "git" else "0")  # compile only once
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(empty_store, tmp_path)}")
     copy = tmp_path / "source"
     for name in ("src", "conf/base"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", "conf/logging.yml"):
         shutil.copy(ROOT / name, copy / name)
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", copy)
-        (package,) = tmp_path.glob("dist/*.whl")
-    else:
-        git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.org")
-        for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
-            run(*git, *command, folder=copy)
-        package = f"git+{copy.as_uri()}"
-
-    venv.create("env")
-    python = tmp_path / "env/bin/python"
-    (site,) = tmp_path.glob("env/lib/*/site-packages")
-    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    flags = ("--no-deps", "--no-build-isolation", "--ignore-installed", "--no-index")
-    run(python, "-m", "pip", "install", *flags, package)
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.org")
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
+        run(*git, *command, folder=copy)
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", copy)
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    assert install(wheel, "env") == install(f"git+{copy.as_uri()}", "from-git")
     shutil.rmtree(copy)
-    assert str(site) in run(python, "-c", "import graphtext; print(graphtext.__file__)")
 
+    python = tmp_path / "env/bin/python"
+    assert str(tmp_path / "env") in run(python, "-c", "import graphtext; print(graphtext.__file__)")
     tickets().to_csv("tickets.csv", index=False)
     parameters = f"{QUICK},refit_on_all=false"
     run("env/bin/graphtext", "train", "tickets.csv", "--out", "out", "--params", parameters)
