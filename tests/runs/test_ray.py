@@ -61,6 +61,7 @@ def cluster():
                 "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
                 "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}",
                 "RAY_health_check_period_ms": "500",
+                "RAY_worker_niceness": "0",  # or the other tests would starve the workers
             }
             common = "--block --disable-usage-stats --num-cpus=1"
             sizes = "--object-store-memory=200000000 --min-worker-port=0 --max-worker-port=0"
