@@ -84,12 +84,10 @@ def predict(folder: Path, rows: pd.DataFrame) -> Iterator[str]:
 
     model = graphtext.load(folder)
     index = index_words(model.words)
-    places = [
-        (row, index[w]) for row, t in enumerate(texts) for w in unicode_tokens(t) if w in index
-    ]
-    ones = np.ones(len(places), np.float32)
-    counts = coo_array((ones, np.array(places).T), (len(texts), len(index))).tocsr()
-    assert_array_equal(labels, np.array(model.labels)[model.scorer.scores(counts).argmax(1)])
+    documents = [[index[w] for w in unicode_tokens(text) if w in index] for text in texts]
+    ids, ends = np.concatenate(documents).astype(np.int32), np.cumsum([0, *map(len, documents)])
+    tokens = Tokens(model.words, ids, ends, np.arange(len(texts)), model.cleaning)
+    assert_array_equal(labels, np.array(model.labels)[model.scorer.scores_of(tokens).argmax(1)])
     right = [
         (np.array(p) == rows["label"])[rows["split"] == "test"].mean() for p in (labels, rivals)
     ]

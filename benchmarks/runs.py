@@ -24,11 +24,11 @@ def read_tweets(folder: Path) -> pd.DataFrame:
 
 def warm_up(work: Path) -> None:
     """Download the spaCy models and compile the kernels, which happens once for an installation."""
-    train(work / "warm-up", "pydocs", "--params", "training.epochs=2,lstm.epochs=1")
+    train(work / "warm-up", "pydocs", "--params", "training.epochs=2,lstm.epochs=1,tuning.trials=1")
 
 
 def cold_and_again(work: Path) -> Iterator[str]:
-    cold, again = train(work / "r8", "r8"), train(work / "r8", "r8")
+    cold, again = (train(work / "r8", "r8", "--params", "tuning.trials=0") for _ in range(2))
     assert cold.metrics == again.metrics
     parsing = cold.stages["parse"]
     yield _described("R8, cold", cold)

@@ -30,8 +30,8 @@ needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="needs the corpora in ../shared, which are not part of the project"
 )
 
-# No parser and no LSTM, and few epochs.
-QUICK = "graphs=sequential,training.epochs=40,training.graph_weights=1"
+# No parser, vectors, LSTM or tuning, and few epochs.
+QUICK = "graphs=sequential,tensor.vector_weight=0,tuning.trials=0,training.epochs=40"
 SMALL_LSTM = "lstm.hidden=16,lstm.epochs=2"
 
 TOPICS = {

@@ -70,6 +70,12 @@ lstm_history:
   filepath: data/04_feature/{name}_graph
   metadata: {kedro-viz: {layer: feature}}
 
+tuning:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.tuning.Tuning
+  filepath: data/05_model_input/tuning
+  metadata: {kedro-viz: {layer: model_input}}
+
 tensor:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.graphs.tensor.GraphTensor
@@ -177,6 +183,32 @@ all_rows.fits:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.models.results.Fits
   filepath: data/06_models/all_rows.fits
+  metadata: {kedro-viz: {layer: models}}
+
+# The blend's own. It shares all of TensorGCN's entries.
+
+embeddings:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/04_feature/embeddings
+  metadata: {kedro-viz: {layer: feature}}
+
+head:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.blending.KernelHead
+  filepath: data/06_models/head
+  metadata: {kedro-viz: {layer: models}}
+
+all_rows.head:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.blending.KernelHead
+  filepath: data/06_models/all_rows.head
+  metadata: {kedro-viz: {layer: models}}
+
+blend_fits:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.results.Fits
+  filepath: data/06_models/blend_fits
   metadata: {kedro-viz: {layer: models}}
 
 # ConTextING's own. It shares the entries for the split, the scores and the reports.

@@ -4,14 +4,16 @@
 english:
   tokens: {cleaning: [unicode]}
   parsing: {model: [en_core_web_sm]}
-  vectors: [en_core_web_md]
+  vectors: [en_core_web_md, en_core_web_lg]
   encoder: [sentence-transformers/all-MiniLM-L6-v2, FacebookAI/roberta-base]
+  blend: {encoder: [sentence-transformers/all-mpnet-base-v2]}
 
 # With no parser model, TensorGCN trains on the other two graphs.
 others:
   parsing: {model: null}
   vectors: null
   encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  blend: {encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
 
 de: {parsing: {model: de_core_news_sm}, vectors: de_core_news_md}
 zh: {parsing: {model: zh_core_web_sm}, vectors: zh_core_web_md, tokens: {cleaning: pairs}}

@@ -55,7 +55,7 @@ parsers:
   corenlp: graphtext.text.corenlp_parser.CoreNlpParser
   conllu: graphtext.text.conllu_parser.ConlluParser
 
-vectors: en_core_web_md   # a spaCy model, a GloVe, word2vec or fastText file, or null
+vectors: en_core_web_lg   # a spaCy model, a GloVe, word2vec or fastText file, or null
 lstm:
   seed: 0
   hidden: 300
@@ -77,6 +77,14 @@ builders:
   syntactic: graphtext.graphs.syntactic.syntactic_graph
   semantic: graphtext.pipelines.semantic.nodes.mine_semantic_graph
 options: {}           # settings of your own builders, by graph name
+
+blend:
+  encoder: sentence-transformers/all-mpnet-base-v2
+  longest: 256
+  precision: float32  # auto embeds in bfloat16 where the hardware has it
+  weight: auto        # the encoder's share of the scores
+  ridge: 0.5
+  landmarks: 8192
 
 document_graphs:
   window: 3

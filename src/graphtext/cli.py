@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -73,11 +73,11 @@ cli.command_class = Command
 @click.option("--out", "-o", type=PATH, required=True, help="Folder for the model and its report.")
 @click.option(
     "--model",
-    type=click.Choice(["tensorgcn", "contexting"]),
+    type=click.Choice(["tensorgcn", "contexting", "blend"]),
     default="tensorgcn",
     show_default=True,
 )
-@click.option("--encoder", help="ConTextING's encoder: a Hugging Face name, or a folder.")
+@click.option("--encoder", help="For contexting or blend: a Hugging Face name, or a folder.")
 @LANGUAGE
 @TEST
 @reads()
@@ -108,8 +108,8 @@ def train(
     }
     if test:
         flags["test"] = str(test)
-    if encoder and model != "contexting":
-        raise click.UsageError("--encoder is ConTextING's. Add --model contexting.")
+    if encoder and model == "tensorgcn":
+        raise click.UsageError("TensorGCN has no encoder. Add --model contexting or --model blend.")
     if encoder:
         flags["encoder"] = encoder
     if language:
@@ -214,6 +214,45 @@ def inspect(
     summary = inspect_corpus(corpus)
     summary["language_warnings"] = language_warnings(corpus.rows["text"].tolist(), code)
     _show(summary if as_json else [describe(summary)])
+
+
+@cli.command()
+@click.argument("tables", nargs=-1)
+@click.option("--out", "-o", type=PATH, default="results.md", show_default=True, help="The page.")
+@click.option("--list", "listing", is_flag=True, help="Show the runs, and start none.")
+@click.option("--corpus", "corpora", multiple=True, help="Only this corpus. May be repeated.")
+@click.option("--row", "rows", multiple=True, help="Only this row. May be repeated.")
+@click.option("--seeds", type=click.IntRange(1, 1000), help="In place of the table's own number.")
+@click.option("--params", default="", metavar="K=V,...", help="For every run, such as device=cpu.")
+@click.option("--again", is_flag=True, help="Also run what is recorded already.")
+def reproduce(
+    tables: tuple[str, ...],
+    out: Path,
+    listing: bool,
+    corpora: tuple[str, ...],
+    rows: tuple[str, ...],
+    seeds: int | None,
+    params: str,
+    again: bool,
+) -> None:
+    """Run TABLES of the papers, and write our figures beside theirs. With none, name them all."""
+    import_kedro_quietly()
+    from graphtext.platform.reproduction.running import Reproduction, known_tables
+    from graphtext.platform.reproduction.tables import plan
+
+    known = known_tables()
+    if not tables:
+        for name, table in known.items():
+            own = ", ".join(key for key, row in table.rows.items() if row.model)
+            _show([f"{name}: {table.title}", f"  rows: {own}"])
+        return
+    work = Reproduction(out, known, params)
+    runs = [replace(run, seeds=seeds or run.seeds) for run in plan(known, tables, corpora, rows)]
+    if listing:
+        _show([f"{'done ' if work.is_done(r) else 'to do'}  {r}, seeds={r.seeds}" for r in runs])
+        return
+    work.complete(runs, again)
+    click.echo(f"Wrote {out}, from the runs recorded in {work.file}.")
 
 
 @cli.command()

@@ -22,8 +22,8 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of raw texts. Fitting writes no intermediates and no MLflow run.
 
     Args:
-        model: `tensorgcn` or `contexting`.
-        encoder: ConTextING's encoder, by name or folder, or None for the recipe's.
+        model: `tensorgcn`, `contexting` or `blend`.
+        encoder: The encoder of the latter two, by name or folder, or None for the default.
         recipe: `tuned`, `paper` or `textgcn`.
         language: An ISO 639 code. It chooses the tokeniser, parser, vectors and encoder.
         graphs: TensorGCN's word graphs, or None for the recipe's.

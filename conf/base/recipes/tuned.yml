@@ -10,6 +10,8 @@ semantic:
 tensor:
   layout: words
   neighbours: 100
+  vector_weight: 1
+  pair_weight: 1
 model:
   hidden: 96
   dropout: 0.3
@@ -26,9 +28,15 @@ training:
   weight_decay: 0
   epochs: 300
   patience: 30
-  graph_weights: [1, 3, 8]
+  graph_weights: [3]
   refit: true
   class_weight: null
+tuning:                 # starts from the values above. One that you set yourself is not tuned
+  trials: 8
+  graph_weights: [0, 1, 3, 8]
+  vector_weights: [0, 0.5, 1]
+  neighbours: [30, 100, 300]
+  thresholds: [0.5, 0.8]
 
 # ConTextING, made practical.
 encoder: sentence-transformers/all-MiniLM-L6-v2

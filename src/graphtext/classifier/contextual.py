@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import regex
 from safetensors.numpy import load_file, save
 
 from graphtext.classifier.card import quote
-from graphtext.classifier.model import Classifier, lead, strongest_words
+from graphtext.classifier.encoder_files import read_encoder, write_encoder
+from graphtext.classifier.model import Classifier, strongest_words
+from graphtext.classifier.omission import omission_shares, words_of
 from graphtext.core.errors import GraphtextError
 from graphtext.graphs.documents import document_graphs
 from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings
 from graphtext.text.subwords import SubwordReader
-from graphtext.text.tokens import UNSPACED, unicode_tokens
+from graphtext.text.tokens import unicode_tokens
 
-WORD = regex.compile(rf"(?V1)[{UNSPACED}\p{{Extended_Pictographic}}]|[[\w'’]--[{UNSPACED}]]+")
 CANDIDATE_WORDS, TOP_WORDS = 2000, 10
 
 
@@ -69,14 +69,9 @@ class ContextualClassifier(Classifier):
         }
 
     def write(self, folder: Path) -> dict[str, Any]:
-        encoder = folder / "encoder"
-        encoder.mkdir()
-        (encoder / "config.json").write_text(self.weights.config, encoding="utf-8")
-        (encoder / "tokenizer.json").write_text(self.reader.tokenizer, encoding="utf-8")
-        (encoder / "model.safetensors").write_bytes(save(self.weights.encoder, {"format": "pt"}))
         (folder / "network.safetensors").write_bytes(save(self.weights.rest))
         return {
-            "reader": {k: v for k, v in asdict(self.reader).items() if k != "tokenizer"},
+            "reader": write_encoder(folder, self.weights, self.reader),
             "network": asdict(self.settings),
             "window": self.window,
             "eta": self.eta,
@@ -85,17 +80,11 @@ class ContextualClassifier(Classifier):
 
     @classmethod
     def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
-        encoder = folder / "encoder"
-        weights = Weights(
-            (encoder / "config.json").read_text("utf-8"),
-            load_file(encoder / "model.safetensors"),
-            load_file(folder / "network.safetensors"),
-        )
-        tokenizer = (encoder / "tokenizer.json").read_text("utf-8")
+        weights, reader = read_encoder(folder, settings["reader"])
         return cls(
-            reader=SubwordReader(tokenizer, **settings["reader"]),
+            reader=reader,
             settings=ContextingSettings(**settings["network"]),
-            weights=weights,
+            weights=replace(weights, rest=load_file(folder / "network.safetensors")),
             **{name: settings[name] for name in ("window", "eta", "class_words")},
             **common,
         )
@@ -125,15 +114,8 @@ class ContextualClassifier(Classifier):
         return self.reader.read(texts).known
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        """A word's share is what the label's lead loses when the word is taken out."""
         text = self.reader.part_read(text)
-        words = list(dict.fromkeys(word.lower() for word in WORD.findall(text)))
-
-        def without(word: str) -> str:
-            return " ".join(WORD.sub(lambda m: "" if m[0].lower() == word else m[0], text).split())
-
-        whole, *others = lead(self.decision_function([text, *map(without, words)]))[:, label]
-        return {word: float(whole - other) for word, other in zip(words, others, strict=True)}, None
+        return omission_shares(self, text, words_of(text), label), None
 
     @cached_property
     def _network(self) -> Any:

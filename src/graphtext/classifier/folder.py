@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.card import model_card
 from graphtext.classifier.contextual import ContextualClassifier
 from graphtext.classifier.model import Classifier
@@ -15,10 +16,10 @@ from graphtext.classifier.words import WordClassifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import flush, partial_path, read_json, remove, sha256, write_json
 
-FORMAT, FORMAT_VERSION = "graphtext-model", 1
+FORMAT, FORMAT_VERSION = "graphtext-model", 2  # version 1 has no word pairs
 MANIFEST = "model.json"
 KINDS: dict[str, type[Classifier]] = {
-    kind.kind: kind for kind in (WordClassifier, ContextualClassifier)
+    kind.kind: kind for kind in (WordClassifier, ContextualClassifier, BlendClassifier)
 }
 
 

@@ -16,7 +16,7 @@ from graphtext.models.calibration import probabilities
 
 BATCH = 2048
 
-NAMES = {"tensorgcn": "TensorGCN", "contexting": "ConTextING"}
+NAMES = {"tensorgcn": "TensorGCN", "contexting": "ConTextING", "blend": "TensorGCN blend"}
 EMPTY, UNKNOWN, UNSURE = "empty text", "no known word", "below minimum confidence"
 
 
@@ -26,7 +26,7 @@ class Explanation:
 
     `words` has each known word's share, largest first: positive for the label, negative against.
     Under TensorGCN they and `prior`, the label's lead before any word is read, add up to `score`.
-    Under ConTextING a share is what the score loses without that word, and there is no prior.
+    Under the others a share is what the score loses without that word, and there is no prior.
     """
 
     label: str

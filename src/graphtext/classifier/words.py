@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import eye_array
 
 from graphtext.classifier.model import BATCH, Classifier, lead, strongest_words
 from graphtext.core.files import read_json, write_json
@@ -14,7 +14,7 @@ from graphtext.core.records import load_record, save_record
 from graphtext.models.scorer import Scorer
 from graphtext.text.lookup import WordLookup
 from graphtext.text.tokens import Cleaning
-from graphtext.text.vocabulary import count_words, index_words
+from graphtext.text.vocabulary import Tokens, index_words
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,11 +37,13 @@ class WordClassifier(Classifier):
     def facts(self) -> dict[str, str]:
         exact = "scored exactly, by one table of words and classes"
         attached = "attached to the trained words, which approximates the network"
+        pairs = f" and {len(self.scorer.pairs.keys):,} word pairs" if self.scorer.pairs else ""
+        order = "word order beyond pairs" if pairs else "word order"
         return {
             "Graphs": ", ".join(self.about["graphs"]),
-            "Vocabulary": f"{len(self.words):,} words of the training data, names included",
+            "Vocabulary": f"{len(self.words):,} words{pairs} of the training data, names included",
             "New documents": exact if self.scorer.attachment is None else attached,
-            "Ignores": "word order, and words outside the vocabulary",
+            "Ignores": f"{order}, and words outside the vocabulary",
         }
 
     def write(self, folder: Path) -> dict[str, Any]:
@@ -57,21 +59,21 @@ class WordClassifier(Classifier):
         return cls(words=words, cleaning=settings["cleaning"], scorer=scorer, **common)
 
     def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        counts = self._count(texts)
-        return self.scorer.scores(counts), np.diff(counts.indptr) > 0
+        tokens = self._tokens(texts)
+        return self.scorer.scores_of(tokens), np.diff(tokens.offsets) > 0
 
     def _known(self, texts: list[str]) -> np.ndarray:
-        return np.diff(self._count(texts).indptr) > 0
+        return np.diff(self._tokens(texts).offsets) > 0
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        counts = self._count([text])
-        shares = lead(self.scorer.shares(counts))[:, label].tolist()
-        words = [self.words[word] for word in counts.indices]
-        return dict(zip(words, shares, strict=True)), float(lead(self.scorer.bias)[label])
+        numbers, shares = self.scorer.shares_of(self._tokens([text]))
+        words, leads = [self.words[word] for word in numbers], lead(shares)[:, label].tolist()
+        return dict(zip(words, leads, strict=True)), float(lead(self.scorer.bias)[label])
 
     @cached_property
     def _lookup(self) -> WordLookup:
         return WordLookup(self.cleaning, index_words(self.words).get)
 
-    def _count(self, texts: list[str]) -> csr_array:
-        return count_words(texts, self._lookup, len(self.words))
+    def _tokens(self, texts: list[str]) -> Tokens:
+        ids, offsets = self._lookup.numbers(texts)
+        return Tokens(self.words, ids, offsets, np.arange(len(texts)), self.cleaning)

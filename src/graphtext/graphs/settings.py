@@ -30,3 +30,5 @@ class SemanticSettings:
 class TensorSettings:
     layout: Layout
     neighbours: int | None = within(ge=1)
+    vector_weight: float = within(0, ge=0, le=100)
+    pair_weight: float = within(0, ge=0, le=100)

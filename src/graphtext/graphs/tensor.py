@@ -14,10 +14,13 @@ from scipy.sparse import csr_array
 
 from graphtext.graphs.adjacency import block_adjacency
 from graphtext.graphs.document_word import inverse_document_frequency, weigh_documents
+from graphtext.graphs.pairs import WordPairs, find_pairs
 from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
 from graphtext.graphs.settings import Layout, TensorSettings
 from graphtext.graphs.word_graph import WordGraph, compact
 from graphtext.text.vocabulary import Tokens
+
+BLOCK = 8192  # documents
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class GraphTensor:
     documents: csr_array  # documents x words, shared by every graph
     idf: np.ndarray
     graphs: dict[str, csr_array]  # words x words, pruned but not normalised
+    features: np.ndarray | None = None  # words x width: inputs beside the one-hot ones
+    pairs: WordPairs | None = None
+    pair_rows: csr_array | None = None  # documents x pairs
 
     def merged(self, pooling: str) -> "GraphTensor":
         """Pool the word graphs into one, by `mean` or `max`."""
@@ -59,12 +65,34 @@ class GraphTensor:
 
 
 def build_tensor(
-    tokens: Tokens, graphs: Mapping[str, WordGraph], settings: TensorSettings
+    tokens: Tokens,
+    graphs: Mapping[str, WordGraph],
+    settings: TensorSettings,
+    vectors: np.ndarray | None = None,
 ) -> GraphTensor:
     counts = tokens.counts()
     idf = inverse_document_frequency(counts)
     pruned = {name: prune(graph.weights, settings.neighbours) for name, graph in graphs.items()}
-    return GraphTensor(settings.layout, weigh_documents(counts, idf, settings.layout), idf, pruned)
+    rows, features = weigh_documents(counts, idf, settings.layout), None
+    if settings.vector_weight and vectors is not None and vectors.any():
+        features = settings.vector_weight * word_features(vectors, rows)
+    pairs = find_pairs(tokens, settings.pair_weight) if settings.pair_weight else None
+    pair_rows = pairs.rows(tokens.ids, tokens.offsets) if pairs else None
+    return GraphTensor(settings.layout, rows, idf, pruned, features, pairs, pair_rows)
+
+
+def word_features(vectors: np.ndarray, rows: csr_array) -> np.ndarray:
+    """Scale each vector to unit length and centre them, so that they carry no class's bias.
+
+    The documents' sums of them then have unit length on average, as their `rows` have.
+    """
+    known = np.count_nonzero(vectors, axis=1)[:, None] > 0
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+    mass = rows.sum(axis=0) * known[:, 0]
+    centred = (unit - mass @ unit / (mass.sum() or 1)) * known
+    starts = range(0, rows.shape[0], BLOCK)
+    squares = sum(np.square(rows[at : at + BLOCK] @ centred).sum() for at in starts)
+    return (centred / max(np.sqrt(squares / rows.shape[0]), 1e-3)).astype(np.float32)
 
 
 def prune(graph: csr_array, neighbours: int | None) -> csr_array:

@@ -1,5 +1,7 @@
 """From a trained network to a scorer that needs no graph."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -10,6 +12,13 @@ from graphtext.models.wiring import Wiring
 
 @torch.no_grad()
 def fold(network: TensorGCN, wiring: Wiring) -> Scorer:
+    scorer = _fold_words(network, wiring)
+    if network.pairs is None:
+        return scorer
+    return replace(scorer, pairs=wiring.tensor.pairs, pair_table=as_array(network.pairs))
+
+
+def _fold_words(network: TensorGCN, wiring: Wiring) -> Scorer:
     """In the `words` layout the second layer is linear in a document's row, so it is one table."""
     network.eval()
     words, idf, bias = wiring.words, wiring.tensor.idf, as_array(network.bias)

@@ -22,9 +22,13 @@ def tensorgcn_footprint(
     nodes = graphs * (words + documents * joint)
     # Weights, gradients, the optimiser's state, the best epoch, and each layer's results.
     per_node = model.hidden * (16 if joint else 12) + classes * 6
+    features = 0 if tensor.features is None else tensor.features.size
+    pairs = 0 if tensor.pair_rows is None else tensor.pair_rows.shape[1] * classes
+    pair_edges = 0 if tensor.pair_rows is None else tensor.pair_rows.nnz
     return {
+        "set tensor.pair_weight=0": FLOAT * pairs * 5 + EDGE_BYTES * pair_edges * 4,
         "set a lower tensor.neighbours, or use fewer graphs": EDGE_BYTES * edges * edge_copies,
-        "lower model.hidden or raise tokens.min_count": FLOAT * nodes * per_node,
+        "lower model.hidden or raise tokens.min_count": FLOAT * (nodes * per_node + 2 * features),
         "train on fewer documents": EDGE_BYTES * tensor.documents.nnz * row_copies
         + FLOAT * documents * classes * (4 * graphs + 6),
     }

@@ -27,6 +27,7 @@ class Choices:
     validation_accuracy: float
     graph_weight: float | None = None  # TensorGCN's
     eta: float | None = None  # ConTextING's
+    encoder_weight: float | None = None  # the blend's
 
     def made(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -41,6 +42,7 @@ class Fit:
     history: dict[str, list[float]]
     scorer: Scorer | None = None  # TensorGCN's
     scores: np.ndarray | None = None  # TensorGCN's own, for every document of the graph
+    held_out: np.ndarray | None = None  # and for the validation documents, from before any refit
 
 
 @dataclass(frozen=True)

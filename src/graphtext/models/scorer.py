@@ -8,6 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphtext.graphs.document_word import weigh_documents
+from graphtext.graphs.pairs import WordPairs
+from graphtext.text.vocabulary import Tokens
 
 Activation = Callable[[np.ndarray], np.ndarray]
 
@@ -54,15 +56,38 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Scorer:
-    """Either one words x classes `table`, which is exact, or an `attachment`."""
+    """Either one words x classes `table`, which is exact, or an `attachment`.
+
+    Word pairs, if it has them, add their own table's scores.
+    """
 
     idf: np.ndarray
     bias: np.ndarray
     table: np.ndarray | None = None
     attachment: Attachment | None = None
+    pairs: WordPairs | None = None
+    pair_table: np.ndarray | None = None
+
+    def scores_of(self, tokens: Tokens) -> np.ndarray:
+        """Score documents by their words and word pairs."""
+        scores = self.scores(tokens.counts())
+        if self.pairs:
+            scores += self.pairs.rows(tokens.ids, tokens.offsets) @ self.pair_table
+        return scores
+
+    def shares_of(self, document: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """Return a document's words, and their `shares`, with half of each of their pairs'."""
+        counts = document.counts()
+        shares = self.shares(counts)
+        if self.pairs and self.pair_table is not None:
+            row = self.pairs.rows(document.ids, document.offsets)
+            halves = row.data[:, None] * self.pair_table[row.indices] / 2
+            for words in self.pairs.words(row.indices):
+                np.add.at(shares, np.searchsorted(counts.indices, words), halves)
+        return counts.indices, shares
 
     def scores(self, counts: csr_array) -> np.ndarray:
-        """Word counts [documents, words] -> scores [documents, classes]."""
+        """Word counts [documents, words] -> the words' scores [documents, classes]."""
         net = self.attachment
         if net is None:
             return weigh_documents(counts, self.idf, "words") @ self.table + self.bias

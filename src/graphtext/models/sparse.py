@@ -26,6 +26,8 @@ class Adjacency:
     values: Tensor | None = None
     edges: tuple[Tensor, Tensor] | None = None
     shared: bool = False
+    rows: Tensor | None = None  # the nodes that each graph's rows stand for, if not all
+    pairs: "Adjacency | None" = None  # the same documents' edges to word pairs
 
     @classmethod
     def of(cls, matrix: csr_array, device: torch.device, symmetric: bool = False) -> "Adjacency":

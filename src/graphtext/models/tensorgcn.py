@@ -88,6 +88,26 @@ class EdgeAttention(nn.Module):
         return (self.weight * self.edges).sum(0)
 
 
+class Features(nn.Module):
+    """Fixed features E of the nodes, through a matrix V that starts at zero: E V.
+
+    They go around the first convolution. Through it, like words' vectors add up, and the step
+    that stays stable is too small for the rest.
+    """
+
+    values: Tensor
+
+    def __init__(self, values: Tensor, hidden: int) -> None:
+        super().__init__()
+        self.register_buffer("values", values, persistent=False)
+        self.weight = nn.Parameter(torch.zeros(values.shape[1], hidden))
+
+    def forward(self, kept: Tensor, rows: OptTensor) -> Tensor:
+        """`kept` is each node's dropout factor, and `rows` the nodes wanted, if not all."""
+        wanted = slice(None) if rows is None else rows
+        return self.values[wanted] @ self.weight * kept[wanted, None]
+
+
 class TensorGCN(nn.Module):
     def __init__(
         self,
@@ -96,17 +116,21 @@ class TensorGCN(nn.Module):
         classes: int,
         settings: ModelSettings,
         attention: EdgeAttention | None = None,
+        features: Features | None = None,
+        pairs: int = 0,
     ) -> None:
         super().__init__()
         self.settings = settings
         copies = 1 if settings.shared_weights else graphs
         exchanges = settings.exchange and graphs > 1
-        self.attention = attention
+        self.attention, self.features = attention, features
         self.intra1 = IntraGraph(graphs, copies, nodes, settings.hidden)
         self.inter1 = InterGraph(copies, settings.hidden) if exchanges else None
         self.intra2 = IntraGraph(graphs, copies, settings.hidden, classes)
         self.inter2 = InterGraph(copies, classes) if exchanges else None
         self.bias = nn.Parameter(torch.zeros(classes), requires_grad=False)
+        # A pair has no edge to a word, so the layers would only rescale what it learns.
+        self.pairs = nn.Parameter(torch.zeros(pairs, classes)) if pairs else None
 
     def start_near_zero(self, class_shares: Tensor) -> None:
         """Begin as the constant classifier, so that a linear model's step size suits training."""
@@ -123,7 +147,10 @@ class TensorGCN(nn.Module):
         slope = self.settings.slope
         one_hot = self.bias.new_ones(self.intra1.weight.shape[1])
         kept = dropout(one_hot, self.settings.dropout, self.training)  # drops whole nodes
-        h = leaky_relu(self.intra1(kept, self._weighted(spread)), slope)
+        h = self.intra1(kept, self._weighted(spread))
+        if self.features is not None:
+            h = h + self.features(kept, spread.rows)
+        h = leaky_relu(h, slope)
         return h if self.inter1 is None else leaky_relu_(self.inter1(h), slope)
 
     def forward(self, spread: Adjacency, gather: Adjacency) -> Tensor:
@@ -132,7 +159,10 @@ class TensorGCN(nn.Module):
         z = self._activate_last(self.intra2(h, self._weighted(gather)))
         if self.inter2 is not None:
             z = self._activate_last(self.inter2(z))
-        return z.mean(0) + self.bias
+        scores = z.mean(0) + self.bias
+        if (edges := gather.pairs) is not None:
+            scores = scores + SparseProduct.apply(edges.matrix, edges.transposed, None, self.pairs)
+        return scores
 
     def _activate_last(self, z: Tensor) -> Tensor:
         return leaky_relu(z, self.settings.slope) if self.settings.last_activation else z

@@ -1,7 +1,7 @@
 """Full-batch training of TensorGCN: choose on validation documents, then refit."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 MOMENTUM = 0.9
 MATRIX_STEP = 0.001  # 0.01 can diverge
 BIAS_STEP = 0.1
+PAIR_GAIN = 0.5  # about what the layers make of a step in a word's input
 ATTENTION_STEP = 0.1  # the inputs' step diverges here
 EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
 
@@ -56,12 +57,19 @@ class Trainer:
     device: torch.device
 
     def fit(self, seed: int) -> Fit:
+        return self.complete(self.choose(seed))
+
+    def choose(self, seed: int) -> Fit:
         """Keep the graph weight and the epoch with the lowest validation loss."""
         trials = (self._try(weight, seed) for weight in self.training.graph_weights)
-        best = min(trials, key=lambda trial: trial.choices.validation_loss)
+        return min(trials, key=lambda trial: trial.choices.validation_loss)
+
+    def complete(self, chosen: Fit) -> Fit:
+        """Refit what `choose` returned, if the settings ask for that."""
         if not (self.training.refit and len(self.targets.validation)):
-            return best
-        return Fit(seed, best.choices, best.history, *self.refit(best.choices, seed))
+            return chosen
+        scorer, scores = self.refit(chosen.choices, chosen.seed)
+        return replace(chosen, scorer=scorer, scores=scores)
 
     def refit(self, choices: Choices, seed: int) -> tuple[Scorer, np.ndarray]:
         """Train from scratch on every labelled document, for the epochs already chosen."""
@@ -115,7 +123,7 @@ class Trainer:
         log.info("  %s: %s at epoch %d", title, summary, best)
         names = ("train_loss", "validation_loss", "validation_accuracy")
         history = dict(zip(names, map(list, zip(*curves, strict=True)), strict=True))
-        return Fit(seed, choices, history, scorer, all_scores)
+        return Fit(seed, choices, history, scorer, all_scores, all_scores[rows])
 
     def _wiring(self, graph_weight: float) -> Wiring:
         needs = tensorgcn_footprint(self.tensor, self.model, len(self.targets.classes))
@@ -144,8 +152,13 @@ class Trainer:
         # The rate is stated for three sets of inputs. Each set is 1 / sets of a score, so with
         # fewer the loss is steeper, and the full step oscillates.
         rate *= len(network.intra1.weight) / 3
+        if network.inter1 is None and network.features is not None:
+            rate /= 2  # with no exchange, one activation fewer damps the features' step
+        rate /= wiring.curvature(train.gather, train.weights)
         steps = {
-            "intra1.weight": rate / wiring.curvature(train.gather, train.weights),
+            "intra1.weight": rate,
+            "features.weight": rate / len(network.intra1.weight),  # it adds every set's gradient
+            "pairs": PAIR_GAIN * rate / len(network.intra1.weight),
             "bias": BIAS_STEP,
             "attention.weight": ATTENTION_STEP,
         }

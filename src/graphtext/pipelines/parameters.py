@@ -18,23 +18,34 @@ from graphtext.graphs.settings import (
     TensorSettings,
     WindowSettings,
 )
+from graphtext.models.blending import BlendSettings
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
 from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
+from graphtext.models.tuning import TuningSettings
 from graphtext.text.parsing import ParserSettings
 from graphtext.text.subwords import SubwordSettings
 from graphtext.text.vocabulary import TokenSettings
 
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
-ADVICE = {"device": "auto, cpu, cuda or cuda:N", "eta": "a number from 0 to 1, or auto"}
-OWN = {
+SHARE = "a number from 0 to 1, or auto"
+ADVICE = {"device": "auto, cpu, cuda or cuda:N", "eta": SHARE, "blend.weight": SHARE}
+OWN: dict[str, tuple[str, ...]] = {
     "tensorgcn": (
         *("transductive", "refit_on_all", "parser", "parsers", "parsing", "vectors", "lstm"),
         *("graphs", "builders", "options", *BUILT_IN_GRAPHS, "tensor", "model", "training"),
+        "tuning",
     ),
     "contexting": ("encoder", "eta", "subwords", "document_graphs", "contexting", "finetuning"),
 }
+OWN["blend"] = (*OWN["tensorgcn"], "blend")
 PARSERS_OWN = {"folder": "stanza", "server": "corenlp", "conllu": "conllu"}
 LISTS = {"read": "text", "training": "graph_weights"}
+TUNED = {  # each setting, and the key under `tuning` that lists the values to try for it
+    "training.graph_weights": "graph_weights",
+    "tensor.vector_weight": "vector_weights",
+    "tensor.neighbours": "neighbours",
+    "semantic.threshold": "thresholds",
+}
 
 
 class Parameters(BaseModel):
@@ -77,6 +88,18 @@ class Parameters(BaseModel):
     document_graphs: WindowSettings
     contexting: ContextingSettings
     finetuning: FineTuningSettings
+    tuning: TuningSettings = TuningSettings()
+    blend: BlendSettings = BlendSettings()
+
+    @property
+    def tunes(self) -> bool:
+        return self.tuning.trials > 0
+
+    @property
+    def uses_vectors(self) -> bool:
+        """Whether the words' pretrained vectors may be among their features."""
+        tried = self.tuning.vector_weights if self.tunes else ()
+        return self.vectors is not None and any((self.tensor.vector_weight, *tried))
 
     @property
     def built_graphs(self) -> tuple[str, ...]:
@@ -94,7 +117,7 @@ class Parameters(BaseModel):
 
     def used_by(self, model: str) -> dict[str, Any]:
         """Return the parameters, less those that only another model reads."""
-        others = {name for other, names in OWN.items() if other != model for name in names}
+        others = {name for names in OWN.values() for name in names} - set(OWN.get(model, ()))
         used = {name: value for name, value in self.for_nodes().items() if name not in others}
         return {"training": {"class_weight": self.training.class_weight}, **used}
 
@@ -111,6 +134,17 @@ class Parameters(BaseModel):
         if isinstance(section, dict) and key in section:
             return {**section, key: cls._list(section[key])}
         return section
+
+    @field_validator("tuning", mode="before")
+    @classmethod
+    def _values(cls, section: Any) -> Any:
+        if not isinstance(section, dict):
+            return section
+        lists = {key: cls._list(section[key]) or () for key in TUNED.values() if key in section}
+        return section | {
+            key: [None if value == "null" else value for value in values]
+            for key, values in lists.items()
+        }
 
     @field_validator("language", mode="before")
     @classmethod
@@ -163,6 +197,19 @@ class Parameters(BaseModel):
             raise ValueError("training.graph_weights needs one or more numbers, none below 0.")
         return self
 
+    @model_validator(mode="after")
+    def _in_range(self) -> Self:
+        tuning, weight = self.tuning, self.blend.weight
+        if min((0, *tuning.graph_weights, *tuning.vector_weights)) < 0:
+            raise ValueError("tuning.graph_weights and .vector_weights take no number below 0.")
+        if any(count is not None and count < 1 for count in tuning.neighbours):
+            raise ValueError("tuning.neighbours takes numbers from 1, or null for no pruning.")
+        if not all(-1 <= threshold < 1 for threshold in tuning.thresholds):
+            raise ValueError("tuning.thresholds are cosines. Use numbers from -1 to below 1.")
+        if weight != "auto" and not 0 <= weight <= 1:
+            raise ValueError(f"blend.weight={weight} is not valid. Use {SHARE}.")
+        return self
+
 
 def check_parameters(values: dict[str, Any]) -> Parameters:
     try:
@@ -193,7 +240,7 @@ def _explain(error: Any) -> str:
     if error["type"] == "dataclass_type":
         keys = [key for key in _names() if key.startswith(f"{name}.")]
         return f"{name} is a group of parameters. Set one of: {', '.join(keys)}."
-    if (top := name.partition(".")[0]) in ADVICE:
+    if top := next((key for key in ADVICE if f"{name}.".startswith(f"{key}.")), None):
         return f"{top}={error['input']} is not valid. Use {ADVICE[top]}."
     return f"{name}={error['input']} is not valid: {error['msg'].replace('Input', 'it', 1)}."
 

@@ -5,11 +5,11 @@ import warnings
 from kedro.pipeline import Pipeline
 
 from graphtext.core.errors import GraphtextError, suggest
-from graphtext.pipelines import contexting, tensorgcn
+from graphtext.pipelines import blend, contexting, tensorgcn
 from graphtext.pipelines.parameters import Parameters
 
 DEFAULT = "tensorgcn"
-MODELS = {"tensorgcn": tensorgcn, "contexting": contexting}
+MODELS = {"tensorgcn": tensorgcn, "contexting": contexting, "blend": blend}
 
 
 def model_named(name: str) -> str:

@@ -12,8 +12,10 @@ from graphtext.pipelines.reporting import pipeline as reporting
 from graphtext.pipelines.semantic import pipeline as semantic
 from graphtext.pipelines.splitting import pipeline as splitting
 from graphtext.pipelines.training import pipeline as training
+from graphtext.pipelines.tuning import pipeline as tuning
 
 ALL_ROWS = "all_rows"
+MINED = "graphtext.pipelines.semantic.nodes.mine_semantic_graph"
 
 
 def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
@@ -22,14 +24,13 @@ def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
     summaries = _summaries(stages)
     extra = {name: f"params:{name}" for name in ("transductive", "refit_on_all")}
     extra |= {name: name for name in summaries.all_outputs()}
-    if "lstm_history" in stages.all_outputs():
-        extra["lstm_history"] = "lstm_history"
+    extra |= {name: name for name in ("lstm_history", "tuning") if name in stages.all_outputs()}
     if parameters.built_graphs != parameters.graphs:
         extra["unparsed_language"] = "params:language"
     pipeline = (
         stages
         + summaries
-        + training.create_pipeline()
+        + training.create_pipeline(parameters.tunes)
         + evaluation.create_prediction_pipeline()
         + evaluation.create_pipeline(extra)
         + reporting.create_tensorgcn_pipeline()
@@ -53,7 +54,7 @@ def create_fit_pipeline(parameters: Parameters) -> Pipeline:
     return (
         stages
         + _summaries(stages)
-        + training.create_pipeline()
+        + training.create_pipeline(parameters.tunes)
         + packaging.create_tensorgcn_pipeline("", "", scored=False)
     )
 
@@ -62,12 +63,18 @@ def _graph_stages(parameters: Parameters) -> Pipeline:
     """Everything up to the tensor. The parser and the LSTM drop out if no graph needs them."""
     builders = {name: parameters.builders[name] for name in parameters.built_graphs}
     settings = {name: parameters.section_of(name) for name in parameters.built_graphs}
+    vectors = parameters.uses_vectors
+    packed = graphs.create_pipeline(builders, settings, vectors)
+    if parameters.tunes:
+        mined = builders.get("semantic") == MINED
+        packed -= packed.only_nodes("pack_tensor")
+        packed += tuning.create_pipeline(list(builders), vectors, mined)
     return (
         splitting.create_pipeline()
         + preprocessing.create_pipeline()
         + parsing.create_pipeline()
         + semantic.create_pipeline()
-        + graphs.create_pipeline(builders, settings)
+        + packed
     ).to_outputs("tensor")
 
 
@@ -79,9 +86,12 @@ def _summaries(stages: Pipeline) -> Pipeline:
 
 
 def _again_with_all_rows(stages: Pipeline) -> Pipeline:
-    """Build the vocabulary and graphs again with the test rows in. Parses and the LSTM stay."""
+    """Build the vocabulary and graphs again with the test rows in.
+
+    The parses, the LSTM and the tuned settings stay.
+    """
     nodes = stages.from_nodes("preprocess").nodes
-    again = Pipeline([node for node in nodes if "lstm" not in node.outputs])
+    again = Pipeline([node for node in nodes if node.name not in ("train_lstm", "tune")])
     shared = again.inputs() - {"training_labels"}
     parameters = {name for name in shared if name.startswith("params:")}
     return Pipeline(again, namespace=ALL_ROWS, inputs=shared - parameters, parameters=parameters)

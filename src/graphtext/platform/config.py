@@ -13,7 +13,7 @@ from yaml import YAMLError
 
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.corpus.conllu import has_conllu_suffix
-from graphtext.pipelines.parameters import Parameters, check_parameters, flatten
+from graphtext.pipelines.parameters import TUNED, Parameters, check_parameters, flatten
 from graphtext.platform.project import packaged_conf
 
 # Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
@@ -45,17 +45,23 @@ class ConfigLoader(OmegaConfigLoader):
         own = corpus.get("parameters", {})
         name = str(merge(base, own, local)["recipe"])
         own = merge(own, corpus.get("recipes", {}).get(name, {}))
-        defaults = merge(self._recipe(name, ()), base)
-        own = merge(_own_parses(chosen, local), own)
+        defaults = merge(self._recipe(name, ()), _untuned(base))
+        own = merge(_own_parses(chosen, local), _untuned(own))
+        if "encoder" in local:  # it is for whichever model runs
+            local = merge({"blend": {"encoder": local["encoder"]}}, local)
+        local = _untuned(local)
         language = check_parameters(merge(defaults, own, local)).language
         return check_parameters(merge(defaults, self._translate(defaults, language), own, local))
+
+    def merged(self, file: str) -> dict[str, Any]:
+        """Read `file` from every layer."""
+        return merge(*(self._read(folder, [file]) for folder in (*self._bases, *self._environment)))
 
     def _translate(self, defaults: dict[str, Any], language: str) -> dict[str, Any]:
         """Return the language's values for those of `defaults` that suit only English."""
         if language == "en":
             return {}
-        folders = (*self._bases, *self._environment)
-        table = merge(*(self._read(folder, ["languages.yml"]) for folder in folders))
+        table = self.merged("languages.yml")
         current, english = dict(flatten(defaults)), dict(flatten(table["english"]))
         theirs = flatten(merge(table["others"], table.get(language, {})))
         return nest({k: v for k, v in theirs if k not in english or current[k] in english[k]})
@@ -91,7 +97,7 @@ class ConfigLoader(OmegaConfigLoader):
             raise GraphtextError(f"Unknown recipe '{name}'. {suggest(name, recipes)}")
         if name in heirs:
             raise GraphtextError(f"The recipe '{name}' extends itself. Correct its `extends`.")
-        recipe = recipes[name]
+        recipe = _untuned(recipes[name])
         parent = recipe.pop("extends", None)
         return merge(self._recipe(parent, (*heirs, name)), recipe) if parent else recipe
 
@@ -115,6 +121,13 @@ class ConfigLoader(OmegaConfigLoader):
         except (YAMLError, OmegaConfBaseException, ValueError) as error:
             raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
         return layer
+
+
+def _untuned(layer: dict[str, Any]) -> dict[str, Any]:
+    """A layer that sets a value keeps it from being tuned, unless it also lists values to try."""
+    given = dict(flatten(layer))
+    fixed: dict[str, Any] = {key: [] for name, key in TUNED.items() if name in given}
+    return merge({"tuning": fixed}, layer) if fixed else layer
 
 
 def _own_parses(values: dict[str, Any], local: dict[str, Any]) -> dict[str, Any]:

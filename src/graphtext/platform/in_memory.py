@@ -36,7 +36,7 @@ def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> C
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
     pipeline = create_fit_pipeline(model, loader.parameters)
-    if model == "tensorgcn" and loader.parameters.built_graphs != loader.parameters.graphs:
+    if model != "contexting" and loader.parameters.built_graphs != loader.parameters.graphs:
         log.warning("%s", no_parser(loader.parameters.language))
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 

@@ -25,10 +25,12 @@ log = logging.getLogger(__name__)
 class Session(KedroSession):
     """Fits the pipeline to the parameters, reuses finished stages, and records the run.
 
-    After `run`, `outputs` has each dataset, pinned to the version that this run used.
+    After `run`, `outputs` has each dataset, pinned to the version that this run used, and
+    `seconds` what computing each stage took, in whichever run did.
     """
 
     outputs: dict[str, VersionedFolder]
+    seconds: dict[str, float]
     names_outputs = True  # off for a caller that copies them somewhere handier
 
     def run(  # type: ignore[override]
@@ -39,7 +41,7 @@ class Session(KedroSession):
         **slicing: Any,
     ) -> dict[str, Any]:
         show_progress()
-        self.outputs = {}
+        self.outputs, self.seconds = {}, {}
         names = [pipeline_name] if pipeline_name else pipeline_names or ["__default__"]
         with one_message():
             parameters: Parameters = self._get_config_loader().parameters  # type: ignore[attr-defined]
@@ -51,7 +53,7 @@ class Session(KedroSession):
             pipelines.update(create_pipelines(parameters, test_set_given=True))
             corpus = self.load_context().catalog.load("corpus")
             pipelines.update(create_pipelines(parameters, corpus.has_test_set))
-            if model == "tensorgcn" and parameters.built_graphs != parameters.graphs:
+            if model != "contexting" and parameters.built_graphs != parameters.graphs:
                 log.warning("%s", no_parser(parameters.language))
 
             storage = Storage(self._project_path / "data")
@@ -63,6 +65,7 @@ class Session(KedroSession):
 
                 def on_stage(stage: Stage) -> None:
                     self.outputs |= stage.outputs
+                    self.seconds[stage.name] = stage.seconds
                     tracker.record(stage)
                     _announce(stage)
 
@@ -127,6 +130,8 @@ def _announce(stage: Stage) -> None:
         log.info(
             "  LSTM validation accuracy %.2f%%", 100 * max(dataset.load()["validation_accuracy"])
         )
+    if dataset := stage.outputs.get("tuning"):
+        log.info("  Chose %s", dataset.load().chosen)
     if dataset := stage.outputs.get("graph_summary"):
         graph = dataset.load()
         edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())

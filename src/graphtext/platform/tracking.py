@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from graphtext.models.results import Fits
+from graphtext.models.tuning import Tuning
 from graphtext.pipelines.parameters import Parameters, flatten
 from graphtext.platform.datasets import FileDataset, PageDataset
 from graphtext.platform.mlflow_store import open_store
@@ -69,13 +71,32 @@ class Tracker:
             elif name == "fits":
                 self._fits = dataset.load()
                 self._log(self.run_id, {}, curves=self._fits.seeds[0].history)
+            elif name == "blend_fits":
+                self._fits = dataset.load()
+            elif name == "tuning":
+                self._record_trials(dataset.load())
             elif name == "metrics":
                 self._record_metrics(dataset.load())
             elif name == "model":
                 log_model(dataset.folder, self._client, self._experiment, self.run_id)
 
+    def _record_trials(self, tuning: Tuning) -> None:
+        self._log(self.run_id, _prefixed("chosen", asdict(tuning.chosen), ["graph_weight"]))
+        for number, trial in enumerate(tuning.trials, 1):
+            scores = asdict(trial)
+            child = self._start(
+                f"{self._name} trial {number}",
+                {
+                    "mlflow.parentRunId": self.run_id,
+                    "chosen": str(trial.candidate == tuning.chosen),
+                },
+                {f"trial.{name}": str(value) for name, value in scores.pop("candidate").items()},
+            )
+            self._log(child, scores)
+            self._client.set_terminated(child)
+
     def _record_metrics(self, metrics: dict[str, Any]) -> None:
-        scores = {k: v for k, v in metrics.items() if k not in (*NOT_METRICS, "graph")}
+        scores = {k: v for k, v in metrics.items() if k not in (*NOT_METRICS, "graph", "tuning")}
         chosen = _prefixed("chosen", metrics["seeds"][0], without=("seed", "accuracy", "macro_f1"))
         self._log(self.run_id, scores | chosen, tags={"setting": metrics["setting"]})
         self._client.log_dict(self.run_id, metrics, "metrics.json")

@@ -14,8 +14,7 @@ from graphtext.platform.project import find_project, find_root
 from graphtext.platform.session import Session
 
 
-def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
-    check_destination(out)
+def run_pipeline(pipeline: str, parameters: dict[str, Any]) -> Session:
     if project := find_project():
         bootstrap_project(project)
     else:
@@ -26,7 +25,12 @@ def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
         assert isinstance(session, Session)
         session.names_outputs = False
         session.run(pipeline_names=[pipeline])
-    outputs = session.outputs
+    return session
+
+
+def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
+    check_destination(out)
+    outputs = run_pipeline(pipeline, parameters).outputs
     with replacing(out) as folder:
         shutil.copytree(outputs["model"].folder, folder, dirs_exist_ok=True)
         write_json(folder / "metrics.json", outputs["metrics"].load())

@@ -18,7 +18,7 @@ from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.core.settings import within
 from graphtext.corpus.cells import counted
-from graphtext.text import parse_cache
+from graphtext.text import text_cache
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,8 @@ BYTES_PER_CHARACTER = 25  # for the table of dependencies, while it is put toget
 SCHEMA = pa.schema(
     [("row", pa.int32())] + [(name, pa.string()) for name in ("head", "dependent", "relation")]
 )
+_DEPENDENCY = pa.struct([(name, pa.large_string()) for name in SCHEMA.names[1:]])
+SHARD = pa.schema([("key", text_cache.KEY), ("dependencies", pa.large_list(_DEPENDENCY))])
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,10 @@ def parse_corpus(
     for row, text in enumerate(texts):
         for piece in filter(None, [text.strip()] if whole else pieces(text)):
             rows.append(row)
-            keys.append(key := parse_cache.key_of(piece))
+            keys.append(key := text_cache.key_of(piece))
             waiting.setdefault(key, piece)
-    owners, wanted = np.array(rows, np.int32), pa.array(keys, parse_cache.KEY)
-    tables = [parse_cache.SCHEMA.empty_table(), *parse_cache.find(waiting.keys())]
+    owners, wanted = np.array(rows, np.int32), pa.array(keys, text_cache.KEY)
+    tables = [SHARD.empty_table(), *text_cache.find(waiting.keys(), SHARD)]
     for table in tables:
         for key in table["key"].to_pylist():
             waiting.pop(key, None)
@@ -116,7 +118,7 @@ def parse_corpus(
 
     failures = _Failures(texts, owners, wanted, most_failures)
     for table, reasons in _parse_shards(waiting, parser):
-        parse_cache.keep(table)
+        text_cache.keep(table)
         tables.append(table)
         failures.add(reasons)
     failures.report()
@@ -155,7 +157,7 @@ class _Failures:
     def add(self, reasons: dict[bytes, str]) -> None:
         if not reasons:
             return
-        hit = pc.is_in(self.keys, pa.array(reasons, parse_cache.KEY))
+        hit = pc.is_in(self.keys, pa.array(reasons, text_cache.KEY))
         rows = self.owners[hit.to_numpy(zero_copy_only=False)].tolist()
         start = " ".join(self.texts[rows[0]][:40].split())
         self.first = self.first or f"The first starts '{start}' ({next(iter(reasons.values()))})."
@@ -210,7 +212,7 @@ def _parse_shard(parser: Parser, shard: dict[bytes, str]) -> tuple[pa.Table, dic
             reasons[key] = " ".join(f"{type(parse).__name__}: {parse}"[:300].split())
         else:
             parses[key] = [tuple(dependency) for dependency in parse]
-    return pa.table([list(parses), list(parses.values())], schema=parse_cache.SCHEMA), reasons
+    return pa.table([list(parses), list(parses.values())], schema=SHARD), reasons
 
 
 def _parse_each(parser: Parser, texts: list[str]) -> list[Parse]:

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from graphtext.classifier.words import WordClassifier
 from graphtext.corpus.table import TEST
 from graphtext.models.calibration import prediction_lines, probabilities
 from graphtext.models.results import Fits
+from graphtext.models.tuning import Tuning
 from graphtext.reports.evaluation import unseen_labels
 from graphtext.reports.metrics import FORMAT_VERSION, mcnemar, score, score_predictions
 from graphtext.reports.summary import no_parser
@@ -19,25 +22,33 @@ WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
 def predict_test_rows(
     fits: Fits, tokens: Tokens, texts: pd.DataFrame, labels: pd.DataFrame, transductive: bool
 ) -> pd.DataFrame:
-    """Return a line per seed and test row: from the graph, or else as for any new text."""
+    """Return a line per seed and test row."""
     rows = np.flatnonzero(labels["split"] == TEST)
+    by_seed = score_test_rows(fits, tokens, texts, rows, transductive)
     tables = []
+    for fit, scores in zip(fits.seeds, by_seed, strict=True):
+        chances = probabilities(scores, fit.choices.temperature)
+        tables.append(prediction_lines(fit.seed, rows, chances, fits.classes))
+    return pd.concat(tables, ignore_index=True)
+
+
+def score_test_rows(
+    fits: Fits, tokens: Tokens, texts: pd.DataFrame, rows: np.ndarray, transductive: bool
+) -> Iterator[np.ndarray]:
+    """Yield each seed's scores: from the graph, or else as for any new text."""
     for fit in fits.seeds:
         assert fit.scorer is not None
         assert fit.scores is not None
-        temperature = fit.choices.temperature
         if transductive:
-            chances = probabilities(fit.scores[tokens.documents_of(rows)], temperature)
+            yield fit.scores[tokens.documents_of(rows)]
         else:
-            chances = WordClassifier(
+            yield WordClassifier(
                 labels=fits.classes,
-                temperature=temperature,
+                temperature=fit.choices.temperature,
                 words=tokens.words,
                 cleaning=tokens.cleaning,
                 scorer=fit.scorer,
-            ).predict_proba(texts["text"].iloc[rows])
-        tables.append(prediction_lines(fit.seed, rows, chances, fits.classes))
-    return pd.concat(tables, ignore_index=True)
+            ).decision_function(texts["text"].iloc[rows])
 
 
 def run_baseline(
@@ -70,6 +81,7 @@ def evaluate(
     parse_summary: dict[str, Any] | None = None,
     vector_summary: dict[str, Any] | None = None,
     unparsed_language: str | None = None,
+    tuning: Tuning | None = None,
 ) -> dict[str, Any]:
     """The two scores are means over the seeds. Intervals and details are the first seed's."""
     by_seed = [with_answers(lines, answers) for _, lines in predictions.groupby("seed")]
@@ -95,6 +107,7 @@ def evaluate(
         "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
         "parsing": parse_summary,
         "vectors": vector_summary,
+        "tuning": tuning and {"chosen": asdict(tuning.chosen), "trials": tuning.lines()},
         "classifiers": {
             column.removeprefix("label_by_"): {
                 "accuracy": float(np.mean([(r[column] == r["label"]).mean() for r in by_seed]))

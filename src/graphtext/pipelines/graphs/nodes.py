@@ -2,6 +2,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import numpy as np
+
 from graphtext.core.errors import GraphtextError
 from graphtext.graphs.settings import TensorSettings
 from graphtext.graphs.tensor import GraphTensor, build_tensor
@@ -22,6 +24,16 @@ def checked(name: str, builder: Callable[..., Any]) -> Callable[..., WordGraph]:
 def pack_tensor(
     tokens: Tokens, settings: TensorSettings, names: tuple[str, ...], *graphs: WordGraph
 ) -> tuple[GraphTensor, dict[str, Any]]:
+    return pack_with_vectors(tokens, settings, names, None, *graphs)
+
+
+def pack_with_vectors(
+    tokens: Tokens,
+    settings: TensorSettings,
+    names: tuple[str, ...],
+    vectors: np.ndarray | None,
+    *graphs: WordGraph,
+) -> tuple[GraphTensor, dict[str, Any]]:
     named = dict(zip(names, graphs, strict=True))
     for name, graph in named.items():
         if graph.words != tokens.words:
@@ -35,4 +47,4 @@ def pack_tensor(
         "mean_length": len(tokens.ids) / len(tokens),
         "edges": {name: int(graph.weights.nnz) for name, graph in named.items()},
     }
-    return build_tensor(tokens, named, settings), summary
+    return build_tensor(tokens, named, settings, vectors), summary

@@ -5,7 +5,7 @@ from kedro.pipeline import Node, Pipeline
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.imports import import_object
-from graphtext.pipelines.graphs.nodes import checked, pack_tensor
+from graphtext.pipelines.graphs.nodes import checked, pack_tensor, pack_with_vectors
 
 # A builder asks for its inputs by the names of its arguments.
 OFFERED = {
@@ -14,13 +14,17 @@ OFFERED = {
 }
 
 
-def create_pipeline(builders: Mapping[str, str], settings: Mapping[str, str]) -> Pipeline:
-    """Both map a graph's name: to its builder's import path, and to its parameters' name."""
+def create_pipeline(
+    builders: Mapping[str, str], settings: Mapping[str, str], vectors: bool = False
+) -> Pipeline:
+    """The mappings take a graph's name to its builder's import path, and its parameters' name.
+
+    With `vectors`, the tensor holds the words' pretrained vectors too.
+    """
     nodes = [_graph_node(name, path, settings[name]) for name, path in builders.items()]
-    inputs = ["tokens", "params:tensor", "params:graphs", *(f"{n}_graph" for n in builders)]
-    return Pipeline(
-        [*nodes, Node(pack_tensor, inputs, ["tensor", "graph_summary"], name="pack_tensor")]
-    )
+    pack, extra = (pack_with_vectors, ["word_vectors"]) if vectors else (pack_tensor, [])
+    inputs = ["tokens", "params:tensor", "params:graphs", *extra, *(f"{n}_graph" for n in builders)]
+    return Pipeline([*nodes, Node(pack, inputs, ["tensor", "graph_summary"], name="pack_tensor")])
 
 
 def _graph_node(name: str, path: str, settings: str) -> Node:

@@ -1,15 +1,20 @@
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.contextual import ContextualClassifier
 from graphtext.classifier.model import Classifier
 from graphtext.classifier.words import WordClassifier
 from graphtext.graphs.settings import WindowSettings
+from graphtext.models.blending import BlendSettings, KernelHead
 from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import ContextingSettings
 from graphtext.models.results import Fits
+from graphtext.pipelines.embedding.nodes import sentence_reader
+from graphtext.text.encoders import PretrainedEncoder
 from graphtext.text.subwords import SubwordReader
 from graphtext.text.vocabulary import Tokens
 
@@ -29,6 +34,27 @@ def package_tensorgcn(
     return WordClassifier(words=tokens.words, cleaning=tokens.cleaning, scorer=scorer, **common)
 
 
+def package_blend(
+    head: KernelHead,
+    blend: Fits,
+    encoder: PretrainedEncoder,
+    settings: BlendSettings,
+    *tensorgcn: Any,
+) -> Classifier:
+    words, network, choices = package_tensorgcn(*tensorgcn), encoder.load(), blend.seeds[0].choices
+    kept = {field.name: getattr(words, field.name) for field in fields(words)}
+    kept["temperature"] = choices.temperature
+    kept["about"] |= {"encoder": _name_of(encoder.name)}
+    state = {name: value.numpy() for name, value in network.state_dict().items()}
+    return BlendClassifier(
+        reader=sentence_reader(encoder, settings.longest),
+        encoder=Weights(network.config.to_json_string(), state, {}),
+        head=head,
+        encoder_weight=choices.encoder_weight or 0,
+        **kept,
+    )
+
+
 def package_contexting(
     weights: Weights,
     reader: SubwordReader,
@@ -42,16 +68,20 @@ def package_contexting(
     recipe: str,
     metrics: dict[str, Any] | None = None,
 ) -> Classifier:
-    name = Path(encoder).name if Path(encoder).expanduser().is_dir() else encoder
     model = ContextualClassifier(
         reader=reader,
         window=graphs.window,
         settings=settings,
         eta=fits.seeds[0].choices.eta or 0,
         weights=weights,
-        **_common(fits, labels, corpus, metrics, recipe=recipe, encoder=name),
+        **_common(fits, labels, corpus, metrics, recipe=recipe, encoder=_name_of(encoder)),
     )
     return model.with_top_words(texts["text"][labels["label"] != ""])
+
+
+def _name_of(encoder: str) -> str:
+    """A model that is shared should not tell where its author keeps files."""
+    return Path(encoder).name if Path(encoder).expanduser().is_dir() else encoder
 
 
 def _common(

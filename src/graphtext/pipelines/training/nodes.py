@@ -8,6 +8,7 @@ from graphtext.graphs.tensor import GraphTensor
 from graphtext.models.results import Fits
 from graphtext.models.settings import ModelSettings, TrainingSettings
 from graphtext.models.targets import Targets
+from graphtext.models.tuning import Tuning
 from graphtext.pipelines.preprocessing.nodes import targets_of
 from graphtext.text.vocabulary import Tokens
 
@@ -24,9 +25,14 @@ def train(
     device: str,
     seed: int,
     seeds: int,
+    tuning: Tuning | None = None,
 ) -> Fits:
-    trainer = _trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
-    fits = list(spread(trainer.fit, range(seed, seed + seeds), on_device=True))
+    """The first seed goes on from `tuning`'s chosen trial, which was its own."""
+    if tuning:
+        training = replace(training, graph_weights=(tuning.chosen.graph_weight,))
+    trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
+    fits = [trainer.complete(tuning.fit)] if tuning and tuning.fit.seed == seed else []
+    fits += spread(trainer.fit, range(seed + len(fits), seed + seeds), on_device=True)
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, fits)
 
 
@@ -40,14 +46,14 @@ def refit(
     scored: Fits,
 ) -> Fits:
     """Train the first seed again on more labels, with the choices that it has already made."""
-    trainer = _trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
+    trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
     first = scored.seeds[0]
     scorer, scores = trainer.refit(first.choices, first.seed)
     fit = replace(first, scorer=scorer, scores=scores)
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, [fit])
 
 
-def _trainer(
+def make_trainer(
     tensor: GraphTensor,
     targets: Targets,
     model: ModelSettings,

@@ -6,9 +6,9 @@ from graphtext.pipelines.training.nodes import refit, train
 SETTINGS = ["params:model", "params:training", "params:device"]
 
 
-def create_pipeline() -> Pipeline:
+def create_pipeline(tuned: bool = False) -> Pipeline:
     inputs = ["tensor", "tokens", "training_labels", *SETTINGS, "params:seed", "params:seeds"]
-    return Pipeline([Node(train, inputs, "fits", name="train")])
+    return Pipeline([Node(train, [*inputs, "tuning"] if tuned else inputs, "fits", name="train")])
 
 
 def create_refit_pipeline(graphs: str) -> Pipeline:

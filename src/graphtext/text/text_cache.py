@@ -1,4 +1,4 @@
-"""One parser's finished shards, as Parquet files keyed by each text's hash."""
+"""A stage's finished shards, such as parses, as Parquet files keyed by each text's hash."""
 
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
@@ -13,16 +13,14 @@ from graphtext.core.files import atomic
 SUFFIX = ".v1.parquet"  # files of another format version are passed over
 
 KEY = pa.binary(16)
-_DEPENDENCY = pa.struct([(name, pa.large_string()) for name in ("head", "dependent", "relation")])
-SCHEMA = pa.schema([("key", KEY), ("dependencies", pa.large_list(_DEPENDENCY))])
 
 
 def key_of(text: str) -> bytes:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=KEY.byte_width).digest()
 
 
-def find(keys: Iterable[bytes]) -> Iterator[pa.Table]:
-    """Yield the cached parses of these texts. A damaged shard is deleted, and so parsed again."""
+def find(keys: Iterable[bytes], schema: pa.Schema) -> Iterator[pa.Table]:
+    """Yield the cached rows with these keys. A damaged shard is deleted, and so made again."""
     cache = current_cache()
     if cache is None or not cache.reuse:
         return
@@ -31,7 +29,7 @@ def find(keys: Iterable[bytes]) -> Iterator[pa.Table]:
         try:
             with pq.ParquetFile(file, page_checksum_verification=True) as shard:
                 held = [key in wanted for key in shard.read(["key"])["key"].to_pylist()]
-                found = pc.filter(shard.read().cast(SCHEMA), held) if any(held) else None
+                found = pc.filter(shard.read().cast(schema), held) if any(held) else None
         except (OSError, pa.ArrowInvalid):
             file.unlink(missing_ok=True)
         else:

@@ -1,0 +1,146 @@
+# What `graphtext reproduce` runs. docs/reproducing.md explains the keys.
+# Published figures are the two papers', in the order of `corpora`.
+
+tensorgcn-3:
+  title: "Accuracy (TensorGCN's Table 3)"
+  corpora: &five {mr: MR, r8: R8, r52: R52, ohsumed: Ohsumed, 20ng: 20NG}
+  seeds: 10
+  corpus_seeds: {20ng: 3}
+  rows:
+    baseline: {label: TF-IDF and a linear SVM, shows: baseline}
+    textgcn: {label: "`textgcn`", params: recipe=textgcn, published: [76.74, 97.07, 93.56, 68.36, 86.34]}
+    paper: {label: "`paper`", params: recipe=paper, seeds: 3, published: &tensorgcn [77.91, 98.04, 95.05, 70.11, 87.74]}
+    tuned: {label: "`tuned`"}
+    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto}
+    blend-minilm:
+      label: "`blend`, MiniLM"
+      model: blend
+      params: blend.precision=auto,encoder=sentence-transformers/all-MiniLM-L6-v2
+    logistic: {label: TF-IDF and logistic regression, model: null, published: [74.59, 93.74, 86.95, 54.66, 83.19]}
+    cnn: {label: CNN with pretrained vectors, model: null, published: [77.75, 95.71, 87.59, 58.44, 82.15]}
+    lstm: {label: LSTM with pretrained vectors, model: null, published: [77.33, 96.09, 90.48, 51.10, 75.43]}
+    swem: {label: SWEM, model: null, published: [76.65, 95.32, 92.94, 63.12, 85.16]}
+
+inductive:
+  title: Test documents in the graphs, and kept out of them
+  corpora: *five
+  seeds: 3
+  rows:
+    transductive: {label: "`tuned`, transductive"}
+    inductive: {label: "`tuned`, inductive", params: transductive=false}
+
+tensorgcn-4:
+  title: "Each graph under `tuned`, with tuning off (TensorGCN's Table 4)"
+  corpora: *five
+  params: tuning.trials=0
+  seeds: 3
+  rows: &graphs
+    none: {label: No word graph, params: training.graph_weights=0}
+    sequential: {label: Sequential, params: graphs=sequential, published: [76.74, 97.07, 93.56, 68.36, 86.34]}
+    syntactic: {label: Syntactic, params: graphs=syntactic, published: [74.96, 95.34, 92.99, 66.58, 84.78]}
+    semantic: {label: Semantic, params: graphs=semantic, published: [76.20, 95.20, 92.45, 66.26, 85.17]}
+    no-semantic: {label: All but semantic, params: graphs=sequential+syntactic, published: [77.63, 97.76, 93.34, 69.17, 86.88]}
+    no-syntactic: {label: All but syntactic, params: graphs=sequential+semantic, published: [77.10, 97.53, 95.29, 68.54, 87.07]}
+    no-sequential: {label: All but sequential, params: graphs=syntactic+semantic, published: [77.46, 97.53, 94.86, 69.21, 86.99]}
+    all: {label: All three, published: *tensorgcn}
+
+tensorgcn-5:
+  title: "Joining the graphs under `tuned`, with tuning off (TensorGCN's Table 5)"
+  corpora: *five
+  params: tuning.trials=0
+  seeds: 3
+  rows: &joins
+    merged: {label: Merged edges, params: model.merge=attention, published: [75.32, 97.49, 94.63, 69.51, 87.21]}
+    intra: {label: No exchange, params: model.exchange=false, published: [76.56, 98.08, 94.98, 67.23, 87.01]}
+    all: {label: TensorGCN, published: *tensorgcn}
+
+tensorgcn-4-paper:
+  title: "Each graph under `paper` (TensorGCN's Table 4)"
+  corpora: *five
+  params: recipe=paper
+  seeds: 1
+  rows: *graphs
+
+tensorgcn-5-paper:
+  title: "Joining the graphs under `paper` (TensorGCN's Table 5)"
+  corpora: *five
+  params: recipe=paper
+  seeds: 1
+  rows: *joins
+
+tensorgcn-2:
+  title: "Corpora and graphs under `paper` (TensorGCN's Table 2)"
+  corpora: *five
+  params: recipe=paper,training.epochs=1
+  seeds: 1
+  rows:
+    documents: {label: Documents, shows: documents, published: [10662, 7674, 9100, 7400, 18846]}
+    words: {label: Words, shows: words, published: [18764, 7688, 8892, 14157, 42757]}
+    length: {label: Mean length, shows: mean_length, published: [20.39, 65.72, 69.82, 135.82, 221.26]}
+    sequential: {label: Sequential edges, shows: sequential_edges, published: [1504598, 2841760, 3574162, 6867490, 22413246]}
+    syntactic: {label: Syntactic edges, shows: syntactic_edges, published: [177294, 408772, 553218, 989102, 13816858]}
+    semantic: {label: Semantic edges, shows: semantic_edges, published: [1660038, 6472304, 8204096, 7442388, 87431640]}
+
+contexting-1:
+  title: "Accuracy (ConTextING's Table 1)"
+  corpora: *five
+  params: recipe=paper
+  seeds: 10
+  rows:
+    bert:
+      label: BERT alone
+      model: contexting
+      params: encoder=google-bert/bert-base-uncased,contexting.variant=encoder_only
+      published: [85.88, 97.26, 96.26, 68.74, 84.54]
+    contexting-bert:
+      label: ConTextING with BERT
+      model: contexting
+      params: encoder=google-bert/bert-base-uncased
+      published: [86.01, 97.91, 96.52, 71.28, 86.19]
+    gat-bert:
+      label: The same with GAT
+      model: contexting
+      params: encoder=google-bert/bert-base-uncased,contexting.layer=gat,contexting.hidden=800
+      published: [86.16, 97.96, 96.28, 71.51, 86.25]
+    roberta: {label: RoBERTa alone, model: contexting, params: contexting.variant=encoder_only, published: [87.08, 97.35, 95.48, 69.86, 84.07]}
+    contexting: {label: ConTextING with RoBERTa, model: contexting, published: [89.43, 98.13, 96.40, 72.53, 85.00]}
+    gat:
+      label: The same with GAT
+      model: contexting
+      params: contexting.layer=gat,contexting.hidden=800
+      published: [89.24, 98.09, 96.15, 72.06, 84.97]
+    texting: {label: TextING, model: null, published: [79.82, 98.04, 95.48, 70.42, 82.48]}
+    hypergat: {label: HyperGAT, model: null, published: [77.08, 97.03, 94.55, 67.33, 84.63]}
+    vgcn: {label: VGCN-BERT, model: null, published: [85.93, 97.89, 95.87, 70.19, 55.76]}
+
+contexting-2:
+  title: "20 documents a class (ConTextING's Table 2)"
+  corpora: {mr: MR, ohsumed: Ohsumed}
+  params: recipe=paper,split.few_shot=20
+  seeds: 10
+  rows:
+    roberta: {label: RoBERTa alone, model: contexting, params: contexting.variant=encoder_only, published: [69.16, 50.51]}
+    contexting: {label: ConTextING with RoBERTa, model: contexting, published: [73.14, 53.67]}
+    textgcn: {label: TextGCN, model: null, published: [53.15, 47.24]}
+    texting: {label: TextING, model: null, published: [64.43, 51.40]}
+
+contexting-3:
+  title: "Ablations (ConTextING's Table 3)"
+  corpora: {r52: R52, ohsumed: Ohsumed, 20ng: 20NG}
+  params: recipe=paper
+  seeds: 10
+  rows:
+    joint: {label: ConTextING with RoBERTa, model: contexting, published: [96.4, 72.5, 85.0]}
+    concat: {label: Features concatenated, model: contexting, params: contexting.variant=concat, published: [96.2, 72.4, 84.4]}
+    graph-only: {label: No encoder classifier, model: contexting, params: contexting.variant=graph_only, published: [95.8, 72.2, 84.5]}
+    frozen: {label: Frozen encoder, model: contexting, params: contexting.variant=frozen, published: [95.2, 66.7, 81.2]}
+    frozen-tuned: {label: Tuned and then frozen, model: contexting, params: contexting.variant=frozen_tuned, published: [94.9, 68.0, 83.9]}
+
+contexting-figure-2:   # the paper plots these, and prints no numbers
+  title: "Word and sub-word graphs (ConTextING's Figure 2)"
+  corpora: *five
+  params: recipe=paper,contexting.variant=frozen_tuned
+  seeds: 10
+  rows:
+    subwords: {label: Sub-words, model: contexting}
+    words: {label: Whole words, model: contexting, params: subwords.units=word}

@@ -1,0 +1,1 @@
+"""The head over the embeddings, and its mix with TensorGCN."""

@@ -1,0 +1,1 @@
+"""Each text's sentence embedding."""

@@ -1,0 +1,65 @@
+import logging
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphtext.core.memory import require_memory
+from graphtext.core.progress import Progress
+from graphtext.corpus.cells import counted
+from graphtext.text import text_cache
+from graphtext.text.encoders import PretrainedEncoder
+from graphtext.text.subwords import SubwordReader
+
+log = logging.getLogger(__name__)
+
+SHARD_TEXTS = 256
+SHARD = pa.schema([("key", text_cache.KEY), ("embedding", pa.binary()), ("cut", pa.bool_())])
+
+
+def sentence_reader(encoder: PretrainedEncoder, longest: int) -> SubwordReader:
+    tokenizer, limit = encoder.tokenizer()
+    return SubwordReader(tokenizer, min(limit, longest), "subword", None, drop_stop_words=False)
+
+
+def embed_texts(
+    texts: pd.DataFrame, encoder: PretrainedEncoder, longest: int, precision: str, device: str
+) -> np.ndarray:
+    """Return a row for each text. Each shard is cached as it ends, so none is embedded twice."""
+    from graphtext.core.devices import has_bfloat16, resolve_device
+    from graphtext.models.sentences import embed
+
+    reader, network = sentence_reader(encoder, longest), encoder.load().to(resolve_device(device))
+    if precision == "auto" and has_bfloat16(network.device):
+        network = network.bfloat16()
+    keys = [text_cache.key_of(f"{reader.longest} {network.dtype} {text}") for text in texts["text"]]
+    waiting = dict(zip(keys, texts["text"], strict=True))
+    places, width = {key: place for place, key in enumerate(waiting)}, network.config.hidden_size
+    needs = {"choose a narrower encoder, or use fewer documents": 8 * len(keys) * width}
+    require_memory("Embedding", needs)
+    embeddings, cut = np.empty((len(places), width), np.float32), np.zeros(len(places), bool)
+
+    def take(shard: pa.Table) -> None:
+        for key, row, lost in zip(*shard.to_pydict().values(), strict=True):
+            embeddings[places[key]], cut[places[key]] = np.frombuffer(row, "<f4"), lost
+            waiting.pop(key, None)
+
+    for shard in text_cache.find(places, SHARD):
+        take(shard)
+    if found := len(places) - len(waiting):
+        log.info("  %s already embedded", counted(found, "text"))
+    order = sorted(waiting, key=lambda key: -len(waiting[key]))  # like lengths need little padding
+    with Progress("Embedding", len(order), "texts") as progress:
+        for part in (order[at : at + SHARD_TEXTS] for at in range(0, len(order), SHARD_TEXTS)):
+            subwords = reader.read([waiting[key] for key in part])
+            rows = [row.astype("<f4").tobytes() for row in embed(network, subwords)]
+            text_cache.keep(shard := pa.table([part, rows, subwords.cut], schema=SHARD))
+            take(shard)
+            progress.advance(len(part))
+    of_text = [places[key] for key in keys]
+    if lost := int(cut[of_text].sum()):
+        log.warning(
+            "The encoder reads only the first %d tokens of %s. TensorGCN reads them whole.",
+            *(reader.longest, counted(lost, "longer document")),
+        )
+    return embeddings[of_text]

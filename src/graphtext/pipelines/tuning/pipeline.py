@@ -1,0 +1,36 @@
+from collections.abc import Sequence
+
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.pipelines.tuning.nodes import pack_tuned_tensor, tune
+
+
+def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeline:
+    """`vectors` says that words have them as features, and `mined` that the threshold can move."""
+    parts = {
+        "tokens": "tokens",
+        "tensor": "params:tensor",
+        "names": "params:graphs",
+        "device": "params:device",
+        **{f"{name}_graph": f"{name}_graph" for name in graphs},
+    }
+    if vectors or mined:
+        parts["vectors"] = "word_vectors"
+    if mined:
+        parts |= {"lstm": "lstm", "semantic": "params:semantic"}
+    own = {
+        "settings": "params:tuning",
+        "labels": "training_labels",
+        **{name: f"params:{name}" for name in ("model", "training", "seed")},
+    }
+    return Pipeline(
+        [
+            Node(tune, own | parts, "tuning", name="tune"),
+            Node(
+                pack_tuned_tensor,
+                {"tuning": "tuning", **parts},
+                ["tensor", "graph_summary"],
+                name="pack_tensor",
+            ),
+        ]
+    )

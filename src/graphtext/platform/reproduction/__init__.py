@@ -1,0 +1,1 @@
+"""`graphtext reproduce`: the papers' tables, as tracked runs."""

@@ -1,0 +1,82 @@
+"""Recorded runs as Markdown tables, beside the published figures."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+from graphtext.core.errors import GraphtextError
+from graphtext.core.files import atomic
+from graphtext.platform.reproduction.records import Records
+from graphtext.platform.reproduction.tables import Row, Table
+
+START, END = "<!-- graphtext reproduce: start -->", "<!-- graphtext reproduce: end -->"
+NOT_RUN = "not run"
+LEGEND = (
+    "A cell is the mean test accuracy in percent ± its standard deviation over seeds, and then "
+    "(the number of seeds, the time of all the run's stages from raw text)."
+)
+
+
+def surroundings(page: Path) -> tuple[str, str]:
+    """Return the page's own text, before and after the part that is written here."""
+    if not page.exists():
+        return "# Results\n\n", "\n"
+    before, start, rest = page.read_text("utf-8", "replace").partition(START)
+    _, end, after = rest.partition(END)
+    if not (start and end):
+        raise GraphtextError(
+            f"{page} was not written by `graphtext reproduce`, so it is kept. Choose another "
+            f"--out, or put the lines {START} and {END} where the tables belong."
+        )
+    return before, after
+
+
+def write_page(page: Path, tables: dict[str, Table], records: Records) -> None:
+    before, after = surroundings(page)
+    parts = ("\n".join(table_lines(name, table, records)) for name, table in tables.items())
+    with atomic(page) as partial:
+        partial.write_text(before + "\n\n".join([START, LEGEND, *parts, END]) + after, "utf-8")
+
+
+def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
+    found = [records[str(run)] for run in table.runs((), ()) if str(run) in records]
+    yield from (f"## {table.title}", "")
+    if not found:
+        yield f"`graphtext reproduce {name}`: {NOT_RUN}."
+        return
+    machines = dict.fromkeys(
+        run["hardware"] + (f", with `--params {run['more_params']}`" if run["more_params"] else "")
+        for run in found
+    )
+    yield from (f"`graphtext reproduce {name}`, on {'; or '.join(machines)}.", "")
+    yield _line("", *table.corpora.values())
+    yield "|---" * (1 + len(table.corpora)) + "|"
+    for row in table.rows.values():
+        if row.model:
+            runs = (records.get(str(table.run(row, corpus))) for corpus in table.corpora)
+            yield _line(row.label, *(_cell(row, run) if run else NOT_RUN for run in runs))
+        if row.published:
+            quoted = ("" if value is None else _figure(value, row) for value in row.published)
+            yield _line("*published*" if row.model else f"*{row.label}, published*", *quoted)
+
+
+def _cell(row: Row, record: dict[str, Any]) -> str:
+    if row.shows not in record:
+        return ""
+    if row.shows != "accuracy":
+        return _figure(record[row.shows] * (100 if row.shows == "baseline" else 1), row)
+    scores, seconds = [100 * score for score in record["accuracy"]], record["seconds"]
+    spread = f" ± {stdev(scores):.2f}" if len(scores) > 1 else ""
+    time = f"{seconds / 60:.0f} min" if seconds >= 60 else f"{seconds} s"
+    return f"**{mean(scores):.2f}**{spread} ({len(scores)}, {time})"
+
+
+def _figure(value: float, row: Row) -> str:
+    return (
+        f"{value:.2f}" if row.shows in ("accuracy", "baseline", "mean_length") else f"{value:,.0f}"
+    )
+
+
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,69 @@
+"""Run the cells that a page of results lacks. A killed run loses only its unfinished stage."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from graphtext.core.errors import GraphtextError
+from graphtext.platform.config import ConfigLoader, merge, parse_params
+from graphtext.platform.project import find_root
+from graphtext.platform.reproduction.page import surroundings, write_page
+from graphtext.platform.reproduction.records import read_records, record_of, write_records
+from graphtext.platform.reproduction.tables import Run, Table, check_tables
+from graphtext.platform.train import run_pipeline
+
+log = logging.getLogger(__name__)
+
+
+def known_tables() -> dict[str, Table]:
+    return check_tables(ConfigLoader(str(find_root() / "conf")).merged("tables.yml"))
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """`more_params` go to every run, and the page says so."""
+
+    page: Path
+    tables: dict[str, Table]
+    more_params: str = ""
+
+    def __post_init__(self) -> None:
+        if self.page.suffix.lower() != ".md" or self.page.is_dir():
+            raise GraphtextError(f"--out {self.page} must be a Markdown file, such as results.md.")
+        surroundings(self.page)
+
+    @property
+    def file(self) -> Path:
+        return self.page.with_suffix(".json")
+
+    def is_done(self, run: Run) -> bool:
+        record = read_records(self.file).get(str(run))
+        if record is None or record["more_params"] != self.more_params:
+            return False
+        return len(record["accuracy"]) >= run.seeds
+
+    def complete(self, runs: list[Run], again: bool) -> None:
+        waiting = [run for run in runs if again or not self.is_done(run)]
+        for run in waiting:  # a mistake shows now, and not hours in
+            _ = ConfigLoader(str(find_root() / "conf"), None, self._parameters(run)).parameters
+        log.info("%d of %d runs are recorded already.", len(runs) - len(waiting), len(runs))
+        self._record({})
+        for number, run in enumerate(waiting, 1):
+            log.info("\nRun %d of %d: %s, seeds=%d", number, len(waiting), run, run.seeds)
+            session = run_pipeline(run.model, self._parameters(run))
+            metrics, seconds = session.outputs["metrics"].load(), sum(session.seconds.values())
+            self._record({str(run): record_of(metrics, seconds, self.more_params)})
+
+    def _parameters(self, run: Run) -> dict[str, Any]:
+        given = parse_params(f"{run.params},{self.more_params}")
+        return merge(given, {"corpus": run.corpus, "seeds": run.seeds})
+
+    def _record(self, new: dict[str, dict[str, Any]]) -> None:
+        """Several processes may fill one page."""
+        with FileLock(find_root() / "data" / "results.lock"):
+            records = read_records(self.file) | new
+            write_records(self.file, records)
+            write_page(self.page, self.tables, records)

@@ -1,0 +1,97 @@
+"""The tables of `conf/base/tables.yml`, and the run behind each of their cells."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, TypeAdapter, ValidationError
+
+from graphtext.core.errors import GraphtextError, suggest
+
+
+@dataclass(frozen=True)
+class Run:
+    """Cells of different tables that have the same settings share one."""
+
+    corpus: str
+    model: str
+    params: str
+    seeds: int = field(compare=False)
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.corpus, self.model, self.params)))
+
+
+class Row(BaseModel):
+    """With no `model`, a row only quotes `published`, which follows the table's corpora."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    label: str
+    model: str | None = "tensorgcn"
+    params: str = ""
+    seeds: PositiveInt | None = None
+    shows: str = "accuracy"
+    published: list[float | None] = []
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    title: str
+    corpora: dict[str, str]  # a value of `corpus`, and its column's heading
+    params: str = ""
+    seeds: PositiveInt
+    corpus_seeds: dict[str, PositiveInt] = {}
+    rows: dict[str, Row]
+
+    def run(self, row: Row, corpus: str) -> Run | None:
+        if row.model is None:
+            return None
+        given = f"{self.params},{row.params}".split(",")
+        values = {item.partition("=")[0]: item for item in given if item}
+        params = ",".join(sorted(values.values()))
+        return Run(
+            corpus, row.model, params, row.seeds or self.corpus_seeds.get(corpus, self.seeds)
+        )
+
+    def runs(self, corpora: Collection[str], rows: Collection[str]) -> Iterator[Run]:
+        """Yield the runs of these corpora and rows. To name none is to take all."""
+        for corpus in self.corpora:
+            for name, row in self.rows.items():
+                wanted = corpus in (corpora or self.corpora) and name in (rows or self.rows)
+                if wanted and (run := self.run(row, corpus)):
+                    yield run
+
+
+def check_tables(values: dict[str, Any]) -> dict[str, Table]:
+    try:
+        return TypeAdapter(dict[str, Table]).validate_python(values)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        place = ".".join(map(str, error["loc"]))
+        raise GraphtextError(f"Correct {place} in tables.yml: {error['msg']}.") from None
+
+
+def plan(
+    tables: dict[str, Table],
+    names: Collection[str],
+    corpora: Collection[str],
+    rows: Collection[str],
+) -> list[Run]:
+    """Return each run once, with the most seeds that any of its cells asks for."""
+    _require("table", names, tables)
+    chosen = [tables[name] for name in names]
+    _require("corpus", corpora, dict.fromkeys(name for t in chosen for name in t.corpora))
+    runnable = (name for t in chosen for name, row in t.rows.items() if row.model)
+    _require("row", rows, dict.fromkeys(runnable))
+    runs: dict[Run, Run] = {}
+    for run in (run for table in chosen for run in table.runs(corpora, rows)):
+        runs[run] = max(runs.get(run, run), run, key=lambda run: run.seeds)
+    return list(runs.values())
+
+
+def _require(kind: str, names: Collection[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise GraphtextError(f"There is no {kind} '{name}' to run. {suggest(name, known)}")
