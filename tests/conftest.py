@@ -5,7 +5,7 @@ from contextlib import chdir
 from types import SimpleNamespace
 
 import pytest
-from support import SMALL_LSTM, graphtext, tickets
+from support import MINILM, SMALL_LSTM, graphtext, tickets
 
 from graphtext.platform.mlflow_store import ENVIRONMENT
 
@@ -55,7 +55,7 @@ def trained(tmp_path_factory):
     table.insert(0, "Id", range(len(table)))
     table.to_csv(folder / "tickets.csv", index=False, sep=";")
     graphtext("init", folder)
-    parameters = f"{SMALL_LSTM},seeds=2,training.epochs=60,training.graph_weights=1+3"
+    parameters = f"{SMALL_LSTM},seeds=2,training.epochs=60,tuning.trials=5"
     with chdir(folder):
         result = graphtext("train", "tickets.csv", "--out", "model", "--params", parameters)
     return SimpleNamespace(
@@ -82,3 +82,27 @@ def browser():
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Skip where Hugging Face is out of reach, except in CI, where these tests must run."""
+    from transformers import AutoConfig
+
+    try:
+        AutoConfig.from_pretrained(MINILM)
+    except OSError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"needs {MINILM} from huggingface.co")
+
+
+@pytest.fixture(scope="session")
+def encoder(hub, tmp_path_factory):
+    """The first two layers of the real MiniLM, in a folder."""
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = tmp_path_factory.mktemp("minilm")
+    AutoModel.from_pretrained(MINILM, num_hidden_layers=2).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(MINILM).save_pretrained(folder)
+    return str(folder)

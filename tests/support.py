@@ -33,6 +33,7 @@ needs_shared = pytest.mark.skipif(
 # No parser, vectors, LSTM or tuning, and few epochs.
 QUICK = "graphs=sequential,tensor.vector_weight=0,tuning.trials=0,training.epochs=40"
 SMALL_LSTM = "lstm.hidden=16,lstm.epochs=2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 TOPICS = {
     "billing": ("invoice refund payment charge receipt price", "doubled overdue unpaid costly"),
@@ -103,7 +104,8 @@ def documents_of(tokens):
     return [part.tolist() for part in np.split(tokens.ids, tokens.offsets[1:-1])]
 
 
-def random_tensor(random, layout, graphs=3):
+def random_tensor(random, layout, graphs=3, extras=False):
+    """`extras` are word vectors and word pairs."""
     tokens = random_tokens(random)
     size = len(tokens.words)
     edges = {
@@ -114,7 +116,8 @@ def random_tensor(random, layout, graphs=3):
         )
         for g in range(graphs)
     }
-    return tokens, build_tensor(tokens, edges, TensorSettings(layout, None))
+    settings = TensorSettings(layout, None, 1.5 * extras, 0.7 * extras)
+    return tokens, build_tensor(tokens, edges, settings, random.normal(size=(size, 5)))
 
 
 def model_settings(**changes):

@@ -26,7 +26,7 @@ def copy(tmp_path):
     return Path(shutil.copytree(RELEASED / "model-v1-tuned", tmp_path / "copy"))
 
 
-@pytest.mark.parametrize("name", ["model-v1-tuned", "model-v1-paper", "model-v1-contexting"])
+@pytest.mark.parametrize("name", sorted(folder.name for folder in RELEASED.glob("model-*")))
 def test_released_models_predict_as_they_did_also_after_saving_again(name, tmp_path):
     """These folders are never made again: every later release has to load them."""
     expected = json.loads((RELEASED / "expected.json").read_bytes())

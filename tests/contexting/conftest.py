@@ -1,32 +1,4 @@
-import os
-
 import pytest
-
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-@pytest.fixture(scope="session")
-def hub():
-    """Skip where Hugging Face is out of reach, except in CI, where these tests must run."""
-    from transformers import AutoConfig
-
-    try:
-        AutoConfig.from_pretrained(MINILM)
-    except OSError:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(f"needs {MINILM} from huggingface.co")
-
-
-@pytest.fixture(scope="session")
-def encoder(hub, tmp_path_factory):
-    """The first two layers of the real MiniLM, in a folder."""
-    from transformers import AutoModel, AutoTokenizer
-
-    folder = tmp_path_factory.mktemp("minilm")
-    AutoModel.from_pretrained(MINILM, num_hidden_layers=2).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(MINILM).save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.fixture(scope="session")

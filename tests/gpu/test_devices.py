@@ -28,6 +28,7 @@ from graphtext.models.contexting.settings import ContextingSettings, FineTuningS
 from graphtext.models.contexting.training import FineTuner
 from graphtext.models.lstm import encoder, train_lstm
 from graphtext.models.results import Choices
+from graphtext.models.sentences import embed
 from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.targets import Targets
 from graphtext.models.training import Trainer
@@ -81,7 +82,7 @@ def trainer(device, layout="words", merge=None):
         "words": TrainingSettings("squared_hinge", "nesterov", "balanced", True, (1,), 2, 0, 8, 8),
         "joint": TrainingSettings("cross_entropy", "adam", None, False, (1,), 0.02, 0, 8, 8),
     }
-    tensor = build_tensor(TOKENS, graphs, TensorSettings(layout, 10))
+    tensor = build_tensor(TOKENS, graphs, TensorSettings(layout, 10, 1, 1), VECTORS)
     return Trainer(tensor, TARGETS, model, training[layout], device)
 
 
@@ -122,7 +123,7 @@ def test_semantic_mining(on_both):
 def test_tensorgcn(on_both, layout, merge):
     ours, plain = on_both(lambda device: trainer(device, layout, merge).fit(0))
     assert_allclose(ours.scores, plain.scores, atol=1e-3)
-    assert_allclose(*(fit.scorer.scores(TOKENS.counts()) for fit in (ours, plain)), atol=1e-3)
+    assert_allclose(*(fit.scorer.scores_of(TOKENS) for fit in (ours, plain)), atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -130,6 +131,11 @@ def test_tensorgcn(on_both, layout, merge):
 )
 def test_contexting(on_both, changes):
     assert_allclose(*on_both(lambda device: fine_tune(device, **changes)), atol=5e-3)
+
+
+def test_sentence_embeddings(on_both):
+    network, subwords = TinyEncoder().load(), Subwords(IDS, OFFSETS, *[None] * 5)
+    assert_allclose(*on_both(lambda device: embed(network.to(device), subwords)), atol=1e-4)
 
 
 def test_contexting_in_bfloat16(on_both):

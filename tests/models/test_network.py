@@ -1,11 +1,13 @@
 """The sparse network against a dense one written from the equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 from scipy.sparse import random_array
-from support import model_settings, random_tensor
+from support import documents_of, model_settings, random_tensor
 from torch.nn.functional import leaky_relu
 from torch.testing import assert_close
 
@@ -27,6 +29,9 @@ variants = pytest.mark.parametrize(
         (3, {"merge": "mean"}),
         (3, {"merge": "max"}),
         (3, {"merge": "attention"}),
+        (3, {"extras": True}),
+        (1, {"extras": True}),
+        (3, {"merge": "attention", "extras": True}),
     ],
     ids=str,
 )
@@ -50,14 +55,18 @@ def dense_adjacencies(tensor, merge):
     return [normalise(a + torch.eye(len(a))) for a in joint], x
 
 
-def dense_layer(adjacencies, features, intra, inter, activate):
+def dense_layer(adjacencies, features, intra, inter, activate, beside=0):
     r = len(adjacencies)
-    h = [activate(adjacencies[g] @ features[g] @ intra[g % len(intra)]) for g in range(r)]
+    h = [activate(adjacencies[g] @ features[g] @ intra[g % len(intra)] + beside) for g in range(r)]
     if inter is None:
         return h
     return [
         activate(sum(h[k] @ inter[k % len(inter)] for k in range(r) if k != g)) for g in range(r)
     ]
+
+
+def dense_features(tensor, nodes):
+    return torch.eye(nodes, len(tensor.features)) @ torch.tensor(tensor.features)
 
 
 def dense_scores(tensor, settings, weights):
@@ -75,14 +84,21 @@ def dense_scores(tensor, settings, weights):
     def leaky(h):
         return leaky_relu(h, 0.2)
 
-    h = dense_layer(first, one_hot, weights["intra1.weight"], weights.get("inter1.weight"), leaky)
+    beside, pairs = 0, 0
+    if tensor.pairs:
+        beside = dense_features(tensor, len(first[0])) @ weights["features.weight"]
+        pairs = torch.tensor(tensor.pair_rows.toarray()) @ weights["pairs"]
+    intra, inter = weights["intra1.weight"], weights.get("inter1.weight")
+    h = dense_layer(first, one_hot, intra, inter, leaky, beside)
     last = leaky if settings.last_activation else lambda z: z
     z = dense_layer(second, h, weights["intra2.weight"], weights.get("inter2.weight"), last)
-    return sum(z) / len(z) + weights["bias"]
+    return sum(z) / len(z) + weights["bias"] + pairs
 
 
 def random_network(seed, layout, graphs, changes):
-    tokens, tensor = random_tensor(np.random.default_rng(seed), layout, graphs)
+    changes = dict(changes)
+    extras = changes.pop("extras", False)
+    tokens, tensor = random_tensor(np.random.default_rng(seed), layout, graphs, extras)
     settings = model_settings(last_activation=layout == "joint", **changes)
     wiring = Wiring(tensor, WEIGHT, settings, CPU)
     torch.manual_seed(seed)
@@ -98,7 +114,7 @@ def random_network(seed, layout, graphs, changes):
 def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, changes):
     _, tensor, wiring, network = random_network(seed, layout, graphs, changes)
     weights = dict(network.named_parameters())
-    exchanges = graphs > 1 and changes.keys() <= {"shared_weights"}
+    exchanges = graphs > 1 and changes.keys() <= {"shared_weights", "extras"}
     assert ("inter1.weight" in weights) == ("inter2.weight" in weights) == exchanges
     alone = "merge" in changes or "shared_weights" in changes
     assert len(weights["intra1.weight"]) == (1 if alone else graphs)
@@ -117,7 +133,7 @@ def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, ch
 def test_the_folded_table_gives_the_networks_scores(graphs, changes):
     tokens, _, wiring, network = random_network(0, "words", graphs, changes)
     scores = network(wiring.spread, wiring.gather(np.arange(len(tokens))))
-    assert_allclose(fold(network, wiring).scores(tokens.counts()), scores.detach(), atol=1e-4)
+    assert_allclose(fold(network, wiring).scores_of(tokens), scores.detach(), atol=1e-4)
 
 
 @variants
@@ -128,16 +144,19 @@ def test_an_attached_document_scores_as_a_node_with_no_input_of_its_own(graphs, 
         if network.attention is not None:
             network.attention.weight.fill_(1 / graphs)
         scores = network(wiring.spread, wiring.gather(np.arange(len(tokens))))
-    assert_allclose(fold(network, wiring).scores(tokens.counts()), scores, atol=1e-4)
+    assert_allclose(fold(network, wiring).scores_of(tokens), scores, atol=1e-4)
 
 
 @layouts
 @variants
 def test_the_words_shares_add_up_to_the_score(layout, graphs, changes):
     tokens, _, wiring, network = random_network(1, layout, graphs, changes)
-    scorer, counts = fold(network, wiring), tokens.counts()
-    for document, scores in enumerate(scorer.scores(counts)):
-        assert_allclose(scorer.shares(counts[[document]]).sum(0) + scorer.bias, scores, atol=1e-4)
+    scorer = fold(network, wiring)
+    for ids, scores in zip(documents_of(tokens), scorer.scores_of(tokens), strict=True):
+        alone = replace(tokens, ids=np.array(ids, np.int32), offsets=np.array([0, len(ids)]))
+        words, shares = scorer.shares_of(alone)
+        assert words.tolist() == sorted(set(ids))
+        assert_allclose(shares.sum(0) + scorer.bias, scores, atol=1e-4)
 
 
 def test_dropout_zeroes_whole_words_in_every_graph_at_once():
@@ -151,10 +170,15 @@ def test_dropout_zeroes_whole_words_in_every_graph_at_once():
 
 
 @layouts
-def test_the_curvature_is_the_top_eigenvalue(layout):
-    _, tensor, wiring, _ = random_network(0, layout, 3, {})
+@pytest.mark.parametrize("extras", [False, True])
+def test_the_curvature_is_the_top_eigenvalue(layout, extras):
+    _, tensor, wiring, _ = random_network(0, layout, 3, {"extras": extras})
     adjacencies, x = dense_adjacencies(tensor, None)
-    reach = [(x if layout == "words" else a[x.shape[1] :])[:10] @ a for a in adjacencies]
+    gathers = [(x if layout == "words" else a[x.shape[1] :])[:10] for a in adjacencies]
+    reach = [rows @ a for rows, a in zip(gathers, adjacencies, strict=True)]
+    if extras:
+        reach += [rows @ dense_features(tensor, rows.shape[1]) for rows in gathers]
+        reach += 3 * [torch.tensor(tensor.pair_rows[:10].toarray())]
     top = torch.linalg.eigvalsh(sum(rows @ rows.T for rows in reach) / (3 * 10))[-1]
     found = wiring.curvature(wiring.gather(np.arange(10)), torch.full((10,), 0.1))
     assert found == pytest.approx(float(top), rel=1e-3)

@@ -16,7 +16,7 @@ import graphtext
 
 ROWS = tickets(90)
 QUICK = graphtext.GraphTextClassifier(
-    graphs=["sequential"], params={"training.epochs": 40, "training.graph_weights": [1]}
+    graphs=["sequential"], params={"training.epochs": 40, "tuning.trials": 2, "vectors": None}
 )
 
 

@@ -24,7 +24,7 @@ from graphtext.corpus.language import other_language
 from graphtext.platform.config import ConfigLoader, nest
 from graphtext.platform.project import packaged_conf
 
-BRIEF = f"{SMALL_LSTM},training.epochs=40,training.graph_weights=1,refit_on_all=false"
+BRIEF = f"{SMALL_LSTM},training.epochs=40,tuning.trials=1,refit_on_all=false"
 PARSED = f"{BRIEF},graphs=syntactic"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -49,7 +49,7 @@ def test_the_language_changes_only_english_defaults(project):
     assert "syntactic" in parameters(language="sw", parser="stanza").built_graphs
 
     base = project / "conf/base/parameters.yml"
-    base.write_text(base.read_text().replace("vectors: en_core_web_md", "vectors: mine.vec"))
+    base.write_text(base.read_text().replace("vectors: en_core_web_lg", "vectors: mine.vec"))
     assert parameters(project / "conf", language="de").vectors == "mine.vec"
     with pytest.raises(GraphtextError, match="de for German"):
         parameters(language="German")

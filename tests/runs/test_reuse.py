@@ -65,10 +65,10 @@ def test_only_what_depends_on_a_change_runs_again(trained, project):
     } <= run.data.metrics.keys()
 
     graphs = {f"build_{name}_graph" for name in ("sequential", "syntactic", "semantic")}
-    slow = {"parse", "train_lstm", "pack_tensor", "train", *graphs}
+    slow = {"parse", "train_lstm", "tune", "pack_tensor", "train", *graphs}
     for change, again in (
-        ("training.learning_rate=1", {"train"}),
-        ("sequential.window=3", {"build_sequential_graph", "pack_tensor", "train"}),
+        ("seeds=1", {"train"}),
+        ("sequential.window=3", {"build_sequential_graph", "tune", "pack_tensor", "train"}),
     ):
         assert stages(train(f"{trained.parameters},{change}"))[0] & slow == again
 

@@ -65,6 +65,7 @@ def test_mlflow_has_the_run_and_its_seeds(trained):
     assert len(client.get_metric_history(run.info.run_id, "validation_loss")) > 30
     assert len(client.list_artifacts(run.info.run_id, "plots")) == 4
     seeds = [r for r in runs if r.data.tags.get("mlflow.parentRunId") == run.info.run_id]
+    seeds = [seed for seed in seeds if "seed" in seed.data.params]  # the others are trials
     assert sorted(seed.data.params["seed"] for seed in seeds) == ["0", "1"]
     assert not (trained.root / "mlruns").exists()
 
@@ -81,6 +82,7 @@ def test_outside_a_project_the_home_folder_holds_the_data(tmp_path, monkeypatch)
 def test_shuffling_the_test_labels_changes_no_graph_weight_or_prediction(project, recipe):
     rows = tickets().assign(split=["train"] * 120 + ["test"] * 30)
     settings = f"recipe={recipe},{SMALL_LSTM},training.epochs=9,transductive=true,reuse=false"
+    settings += ",tuning.trials=2"
     for _ in range(2):
         rows.to_csv("tickets.csv", index=False)
         graphtext("train", "tickets.csv", "--out", "out", "--params", settings)
@@ -138,7 +140,7 @@ def test_the_fourth_graph_of_the_docs_trains_beside_the_others(project):
         "--out",
         "out",
         "--params",
-        f"{SMALL_LSTM},training.epochs=9",
+        f"{SMALL_LSTM},training.epochs=9,tuning.trials=1",
     )
     graphtext(*command)
     edges = metrics_in("out")["graph"]["edges"]

@@ -1,11 +1,12 @@
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from graphtext.core.executors import spread
 from graphtext.graphs.tensor import GraphTensor
-from graphtext.models.results import Fits
+from graphtext.models.results import Fit, Fits
 from graphtext.models.settings import ModelSettings, TrainingSettings
 from graphtext.models.targets import Targets
 from graphtext.models.tuning import Tuning
@@ -31,8 +32,8 @@ def train(
     if tuning:
         training = replace(training, graph_weights=(tuning.chosen.graph_weight,))
     trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
-    fits = [trainer.complete(tuning.fit)] if tuning and tuning.fit.seed == seed else []
-    fits += spread(trainer.fit, range(seed + len(fits), seed + seeds), on_device=True)
+    begun = {tuning.fit.seed: tuning.fit} if tuning else {}
+    fits = list(spread(partial(_fit, trainer, begun), range(seed, seed + seeds), on_device=True))
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, fits)
 
 
@@ -51,6 +52,10 @@ def refit(
     scorer, scores = trainer.refit(first.choices, first.seed)
     fit = replace(first, scorer=scorer, scores=scores)
     return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, [fit])
+
+
+def _fit(trainer: "Trainer", begun: dict[int, Fit], seed: int) -> Fit:
+    return trainer.complete(begun[seed]) if seed in begun else trainer.fit(seed)
 
 
 def make_trainer(

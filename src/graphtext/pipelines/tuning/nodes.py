@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.executors import spread
 from graphtext.graphs.settings import SemanticSettings, TensorSettings
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.graphs.word_graph import WordGraph, as_word_graph
@@ -92,7 +93,7 @@ def tune(
         alone = replace(training, graph_weights=(candidate.graph_weight,))
         try:
             trainer = make_trainer(parts.pack(candidate)[0], targets, model, alone, parts.device)
-            fit = trainer.choose(seed)
+            (fit,) = spread(trainer.choose, [seed], on_device=True)
         except GraphtextError as error:  # it diverged, or does not fit in memory
             if not trials:
                 raise
