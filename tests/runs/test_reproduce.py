@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from support import QUICK, ROOT, graphtext, mlflow_runs, stages, tickets
 
 from graphtext.platform.config import ConfigLoader, parse_params
@@ -59,7 +60,7 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     assert f"| SVM | {100 * wide['baseline.accuracy']:.2f} | not run |" in text
     assert "| *published* | 91.50 |  |\n| Narrow | **" in text
     assert "| *Theirs, published* | 50.00 | 60.00 |" in text
-    assert "1 thread of " in text
+    assert f", on {torch.get_num_threads()} thread" in text
     assert (text[:7], text[-6:], "stale" in text) == ("Before\n", "After\n", False)
     seconds = sum(value for name, value in wide.items() if name.startswith("seconds."))
     recorded = json.loads(Path("results.json").read_bytes())["runs"].values()
