@@ -13,7 +13,7 @@ PARTS = ("cold", "documents", "length", "20ng", "pmi", "propagation", "predict")
 OF_TWEETS = {"documents", "length", "predict"}
 
 
-def results(parts: set[str], work: Path, folder: Path) -> Iterator[str]:
+def results(parts: set[str], work: Path, folder: Path, params: str = "") -> Iterator[str]:
     """Whole runs come first, while this process is small: a child's peak starts from its size."""
     if parts & OF_TWEETS and not folder.is_dir():
         yield f"Skipped {sorted(parts & OF_TWEETS)}: TweetEval's emoji files are not in {folder}"
@@ -25,9 +25,9 @@ def results(parts: set[str], work: Path, folder: Path) -> Iterator[str]:
     if "cold" in parts:
         yield from runs.cold_and_again(work)
     if parts & {"documents", "predict"}:
-        yield from runs.more_documents(work, tweets)
+        yield from runs.more_documents(work, tweets, params)
     if "length" in parts:
-        yield from runs.longer_documents(work, tweets)
+        yield from runs.longer_documents(work, tweets, params)
     if "20ng" in parts:
         yield from runs.largest_corpus(work)
 
@@ -46,6 +46,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
     parser.add_argument("--tweets", type=Path, default=SHARED / "corpora" / "tweeteval-emoji")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the runs")
+    parser.add_argument("--params", default="", help="for the runs on tweets: tuning.trials=0")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}; choose from {', '.join(PARTS)}")
@@ -56,7 +57,7 @@ def main() -> None:
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.keep or Path(scratch)).resolve()
-        for line in results(set(options.parts or PARTS), work, options.tweets):
+        for line in results(set(options.parts or PARTS), work, options.tweets, options.params):
             print(line, flush=True)
 
 

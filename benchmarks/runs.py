@@ -36,11 +36,11 @@ def cold_and_again(work: Path) -> Iterator[str]:
     yield f"R8 again: {again.cost}; {again.cost.seconds / cold.cost.seconds:.1%} of the cold run"
 
 
-def more_documents(work: Path, tweets: pd.DataFrame) -> Iterator[str]:
-    yield from _tenfold(work, {"10000-tweets": tweets[::10], "100000-tweets": tweets})
+def more_documents(work: Path, tweets: pd.DataFrame, params: str = "") -> Iterator[str]:
+    yield from _tenfold(work, {"10000-tweets": tweets[::10], "100000-tweets": tweets}, params)
 
 
-def longer_documents(work: Path, tweets: pd.DataFrame) -> Iterator[str]:
+def longer_documents(work: Path, tweets: pd.DataFrame, params: str = "") -> Iterator[str]:
     """The same number of documents, each of 2 and then of 20 tweets that have one label."""
     group = tweets.groupby(["split", "label"]).cumcount() // 20
     joined = tweets.groupby(["split", "label", group.rename("group")])["text"]
@@ -48,7 +48,7 @@ def longer_documents(work: Path, tweets: pd.DataFrame) -> Iterator[str]:
         f"{count}-tweets-a-document": joined.agg(lambda texts, n=count: " ".join(texts[:n]))
         for count in (2, 20)
     }
-    yield from _tenfold(work, {n: t.reset_index()[::2] for n, t in tables.items()})
+    yield from _tenfold(work, {n: t.reset_index()[::2] for n, t in tables.items()}, params)
 
 
 def largest_corpus(work: Path) -> Iterator[str]:
@@ -58,11 +58,11 @@ def largest_corpus(work: Path) -> Iterator[str]:
     yield _described("20NG, paper for 5 epochs", train(work / "20ng", "20ng", "--params", short))
 
 
-def _tenfold(work: Path, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+def _tenfold(work: Path, tables: dict[str, pd.DataFrame], params: str) -> Iterator[str]:
     runs = []
     for name, table in tables.items():
         table[["text", "label", "split"]].to_csv(file := work / f"{name}.csv", index=False)
-        runs.append(train(work / name, str(file), "--split", "split"))
+        runs.append(train(work / name, str(file), "--split", "split", "--params", params))
         yield _described(name, runs[-1])
     small, large = runs
     yield (

@@ -5,7 +5,7 @@ tensorgcn-3:
   title: "Accuracy (TensorGCN's Table 3)"
   corpora: &five {mr: MR, r8: R8, r52: R52, ohsumed: Ohsumed, 20ng: 20NG}
   seeds: 10
-  corpus_seeds: {20ng: 3}
+  corpus_seeds: {r52: 3, 20ng: 3}   # one of their seeds takes over 2 minutes
   rows:
     baseline: {label: TF-IDF and a linear SVM, shows: baseline}
     textgcn: {label: "`textgcn`", params: recipe=textgcn, published: [76.74, 97.07, 93.56, 68.36, 86.34]}
