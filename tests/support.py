@@ -165,10 +165,14 @@ def stages(output):
     return {line for line in lines if ":" not in line}, reused
 
 
-def mlflow_runs(root):
-    """Return a client of the store under `root`, and its runs, the newest first."""
+def mlflow_runs(root, nested=False):
+    """Return a client of the store under `root`, and its runs, the newest first.
+
+    The runs of single seeds and trials are left out, unless `nested`.
+    """
     from mlflow import MlflowClient
 
     client = MlflowClient(f"sqlite:///{root}/data/mlflow/mlflow.db")
     experiment = client.get_experiment_by_name("graphtext")
-    return client, client.search_runs([experiment.experiment_id])
+    runs = client.search_runs([experiment.experiment_id])
+    return client, [run for run in runs if nested or "mlflow.parentRunId" not in run.data.tags]

@@ -125,7 +125,7 @@ def test_the_parsers_runs_compare_in_mlflow_and_share_the_other_stages(project):
     computed, reused = stages(output)
     assert "parse" in computed
     assert "preprocess" in reused
-    runs = [r.data for r in mlflow_runs(project)[1] if "mlflow.parentRunId" not in r.data.tags][:2]
+    runs = [run.data for run in mlflow_runs(project)[1][:2]]
     assert [run.params["parser"] for run in runs] == ["stanza", "corenlp"]
     assert runs[0].metrics.keys() == runs[1].metrics.keys() > {"parsing.failed", "accuracy"}
 

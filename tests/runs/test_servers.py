@@ -63,7 +63,7 @@ def test_kedro_viz_shows_layers_and_previews(trained, browser):
 
 
 def test_mlflows_ui_compares_two_runs(trained, browser):
-    one, other = mlflow_runs(trained.root)[1][:2]
+    one, other = mlflow_runs(trained.root, nested=True)[1][:2]
     with serving("graphtext", "mlflow", folder=trained.root, ready="health") as address:
         runs = f'["{one.info.run_id}","{other.info.run_id}"]'
         query = f'runs={runs}&experiments=["{one.info.experiment_id}"]'

@@ -51,7 +51,7 @@ def test_the_catalog_holds_only_open_formats(trained):
 
 
 def test_mlflow_has_the_run_and_its_seeds(trained):
-    client, runs = mlflow_runs(trained.root)
+    client, runs = mlflow_runs(trained.root, nested=True)
     run, metrics = runs[-1], metrics_in(trained.model)
     logged = run.data.metrics
     assert run.info.status == "FINISHED"

@@ -67,7 +67,7 @@ def test_a_value_that_the_user_set_is_not_tuned(project):
 
 def test_each_trial_is_in_mlflow_and_the_best_is_the_model(trained):
     metrics = json.loads((trained.model / "metrics.json").read_bytes())
-    lines, runs = metrics["tuning"]["trials"], mlflow_runs(trained.root)[1]
+    lines, runs = metrics["tuning"]["trials"], mlflow_runs(trained.root, nested=True)[1]
     best = min(lines, key=lambda line: line["validation_loss"])
     assert metrics["tuning"]["chosen"].items() <= best.items()
     assert metrics["seeds"][0]["validation_loss"] == best["validation_loss"]
