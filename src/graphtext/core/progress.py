@@ -13,6 +13,7 @@ from graphtext.core.printing import printable_lines
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 10.0
+BAR_TO_A_LIMIT = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, at most {remaining} left{postfix}]"
 
 
 def show_progress() -> None:
@@ -31,16 +32,23 @@ class _StandardError(logging.Handler):
 
 
 class Progress:
-    """Counts `unit`s towards `total`. Silent unless the `graphtext` logger shows INFO."""
+    """Counts `unit`s towards `total`. Silent unless the `graphtext` logger shows INFO.
 
-    def __init__(self, description: str, total: int | None, unit: str, done: int = 0) -> None:
+    Work that `may_stop` early has `total` only as a limit, so its time left is worded as one.
+    """
+
+    def __init__(
+        self, description: str, total: int | None, unit: str, done: int = 0, may_stop: bool = False
+    ) -> None:
         self._description, self._total, self._unit = description, total, unit
+        self._bound = "at most " if may_stop else ""
         self._done = self._done_before = done
         self._started = self._last_line = time.monotonic()
         self._bar = None
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             title = f"  {description}"
             self._bar = tqdm(None, title, total, False, unit=f" {unit}", initial=done, delay=0.5)
+            self._bar.bar_format = BAR_TO_A_LIMIT if may_stop else None
 
     def advance(self, steps: int = 1, status: str = "") -> None:
         self._done += steps
@@ -51,13 +59,14 @@ class Progress:
             self.report(status)
 
     def report(self, status: str = "") -> None:
-        """Print a line now. Work that can stop early may take less than the time given."""
+        """Print a line now."""
         self._last_line = time.monotonic()
         parts = [f"{self._done:,} {self._unit}", status]
         if self._total is not None:
             pace = (self._last_line - self._started) / max(1, self._done - self._done_before)
             left = tqdm.format_interval(pace * (self._total - self._done))
-            parts = [f"{self._done:,} of {self._total:,} {self._unit}", status, f"{left} left"]
+            count = f"{self._done:,} of {self._total:,} {self._unit}"
+            parts = [count, status, f"{self._bound}{left} left"]
         log.info("  %s: %s", self._description, ", ".join(filter(None, parts)))
 
     def __enter__(self) -> Self:

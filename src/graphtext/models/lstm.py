@@ -117,7 +117,7 @@ def train_lstm(
         of_words.step(words, rows.grad)
         return loss.detach()
 
-    progress = Progress("LSTM", epochs * len(targets.train), "documents")
+    progress = Progress("LSTM", epochs * len(targets.train), "documents", may_stop=True)
     with seeded(settings.seed, device), reusing_freed_memory(), progress:
         start = torch.from_numpy(_unit_scale(vectors))
         model = LstmClassifier(start, settings.hidden, len(targets.classes), settings.dropout)

@@ -93,7 +93,7 @@ class Trainer:
         curves: list[tuple[float, float, float]] = []
         best, lowest = 0, np.inf
         title = f"Seed {seed}, graph weight {graph_weight:g}"
-        progress = Progress(title, self.training.epochs, "epochs")
+        progress = Progress(title, self.training.epochs, "epochs", may_stop=True)
         with seeded(seed, self.device), reusing_freed_memory(), progress:
             network, optimizer = self._start(wiring, train)
             for epoch in range(1, self.training.epochs + 1):

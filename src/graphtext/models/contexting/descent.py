@@ -99,7 +99,8 @@ class Descent:
             self._resume(checkpoint)
             log.info("  %s: resumed at step %d", title, self.record.step)
         record, saved = self.record, time.monotonic()
-        progress = Progress(title, self.schedule.steps, "steps", done=record.step)
+        may_stop = self.settings.patience is not None
+        progress = Progress(title, self.schedule.steps, "steps", record.step, may_stop)
         with reusing_freed_memory(), progress:
             first, status = record.step, ""
             while not record.finished:
