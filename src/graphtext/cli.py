@@ -260,7 +260,7 @@ def reproduce(
 def init(folder: Path) -> None:
     """Make FOLDER a Kedro project that uses the installed package."""
     create_project(folder)
-    click.echo(f"Made {folder}. Inside it, run: kedro run --pipeline=tensorgcn")
+    click.echo(f"Made {folder}. Inside it, run: kedro run --pipelines=tensorgcn")
 
 
 @cli.command()
