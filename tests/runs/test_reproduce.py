@@ -60,6 +60,8 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     assert f"| SVM | {100 * wide['baseline.accuracy']:.2f} | not run |" in text
     assert "| *published* | 91.50 |  |\n| Narrow | **" in text
     assert "| *Theirs, published* | 50.00 | 60.00 |" in text
+    begun, rest = text.split("## Tables not run")
+    assert ("reproduce mine`" in begun, "reproduce tensorgcn-3`" in rest) == (True, True)
     assert f", on {torch.get_num_threads()} thread" in text
     assert (text[:7], text[-6:], "stale" in text) == ("Before\n", "After\n", False)
     seconds = sum(value for name, value in wide.items() if name.startswith("seconds."))

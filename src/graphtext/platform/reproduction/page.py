@@ -33,23 +33,27 @@ def surroundings(page: Path) -> tuple[str, str]:
 
 
 def write_page(page: Path, tables: dict[str, Table], records: Records) -> None:
+    """Tables with a recorded run come first, and the others are only named."""
     before, after = surroundings(page)
-    parts = ("\n".join(table_lines(name, table, records)) for name, table in tables.items())
+    begun = {name: table for name, table in tables.items() if _runs_of(table, records)}
+    parts = ["\n".join(table_lines(name, table, records)) for name, table in begun.items()]
+    if rest := [f"- {t.title}: {_command(n)}" for n, t in tables.items() if n not in begun]:
+        parts += ["## Tables not run", "\n".join(rest)]
     with atomic(page) as partial:
         partial.write_text(before + "\n\n".join([START, LEGEND, *parts, END]) + after, "utf-8")
 
 
 def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
-    found = [records[str(run)] for run in table.runs((), ()) if str(run) in records]
+    found = _runs_of(table, records)
     yield from (f"## {table.title}", "")
     if not found:
-        yield f"`graphtext reproduce {name}`: {NOT_RUN}."
+        yield f"{_command(name)}: {NOT_RUN}."
         return
     machines = dict.fromkeys(
         run["hardware"] + (f", with `--params {run['more_params']}`" if run["more_params"] else "")
         for run in found
     )
-    yield from (f"`graphtext reproduce {name}`, on {'; or '.join(machines)}.", "")
+    yield from (f"{_command(name)}, on {'; or '.join(machines)}.", "")
     yield _line("", *table.corpora.values())
     yield "|---" * (1 + len(table.corpora)) + "|"
     for row in table.rows.values():
@@ -59,6 +63,14 @@ def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
         if row.published:
             quoted = ("" if value is None else _figure(value, row) for value in row.published)
             yield _line("*published*" if row.model else f"*{row.label}, published*", *quoted)
+
+
+def _runs_of(table: Table, records: Records) -> list[dict[str, Any]]:
+    return [records[str(run)] for run in table.runs((), ()) if str(run) in records]
+
+
+def _command(name: str) -> str:
+    return f"`graphtext reproduce {name}`"
 
 
 def _cell(row: Row, record: dict[str, Any]) -> str:
