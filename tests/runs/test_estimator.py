@@ -30,6 +30,11 @@ def test_it_works_in_scikit_learns_tools():
     assert (search.predict(ROWS) == ROWS["label"]).mean() > 0.9
 
 
+def test_a_fit_passes_on_no_warning_of_kedros(recwarn):
+    clone(QUICK).fit(ROWS["text"], ROWS["label"])
+    assert [str(warning.message) for warning in recwarn if "kedro" in warning.filename] == []
+
+
 def test_labels_keep_their_type_and_order_and_saving_changes_no_prediction():
     y = ROWS["label"].map({"billing": 10, "delivery": 2, "login": -1}).to_numpy()
     model = clone(QUICK).fit(ROWS["text"], y)

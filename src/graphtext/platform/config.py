@@ -16,9 +16,6 @@ from graphtext.corpus.conllu import has_conllu_suffix
 from graphtext.pipelines.parameters import TUNED, Parameters, check_parameters, flatten
 from graphtext.platform.project import packaged_conf
 
-# Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
-warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
-
 
 class ConfigLoader(OmegaConfigLoader):
     """Parameters are, from weakest to strongest: the recipe, `base`, the language's, the corpus's
@@ -27,6 +24,12 @@ class ConfigLoader(OmegaConfigLoader):
     The packaged `base` lies under the project's, so a project made by an earlier release gains
     new parameters and catalog entries without being edited.
     """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
+        # A filter set on import would not last: scikit-learn resets them around each fit.
+        warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
+        super().__init__(*args, **kwargs)
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters":
