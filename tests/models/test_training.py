@@ -61,6 +61,22 @@ def test_every_variant_learns(training, layout, changes):
     assert (scores.argmax(1) == TRUTH)[120:].mean() >= 0.9
 
 
+@pytest.mark.parametrize("training", [TUNED, ADAM], ids=["nesterov", "adam"])
+def test_weight_decay_does_not_erase_merged_edges(training, monkeypatch):
+    seen, step = [], Trainer._step
+
+    def watched(self, network, *rest):
+        seen.append(network)
+        return step(self, network, *rest)
+
+    monkeypatch.setattr(Trainer, "_step", watched)
+    few = replace(training, weight_decay=1e-3, epochs=10, refit=False)
+    fit(few, "joint", merge="attention")
+    attention = seen[-1].attention
+    without_gradient = attention.weight[attention.edges == 0]
+    assert without_gradient.unique().tolist() == pytest.approx([1 / 3])
+
+
 def test_a_seed_fixes_the_result_and_leaves_torchs_own_state_alone():
     state = torch.get_rng_state()
     first = fit()

@@ -145,10 +145,13 @@ class Trainer:
             shares = torch.zeros_like(network.bias).index_add(0, train.y, train.weights)
             network.start_near_zero(shares)
         rate, decay = self.training.learning_rate, self.training.weight_decay
+        # One edge's gradient is so small that decay would outweigh it, and erase the graph.
+        groups = {
+            name: {"params": [values], "weight_decay": 0 if name == "attention.weight" else decay}
+            for name, values in network.named_parameters()
+        }
         if self.training.optimizer == "adam":
-            return network, torch.optim.Adam(
-                network.parameters(), rate, weight_decay=decay, fused=True
-            )
+            return network, torch.optim.Adam(list(groups.values()), rate, fused=True)
         # The rate is stated for three sets of inputs. Each set is 1 / sets of a score, so with
         # fewer the loss is steeper, and the full step oscillates.
         rate *= len(network.intra1.weight) / 3
@@ -162,13 +165,8 @@ class Trainer:
             "bias": BIAS_STEP,
             "attention.weight": ATTENTION_STEP,
         }
-        groups = [
-            {"params": [parameter], "lr": steps.get(name, MATRIX_STEP)}
-            for name, parameter in network.named_parameters()
-        ]
-        return network, torch.optim.SGD(
-            groups, momentum=MOMENTUM, nesterov=True, weight_decay=decay, fused=True
-        )
+        paced = [group | {"lr": steps.get(name, MATRIX_STEP)} for name, group in groups.items()]
+        return network, torch.optim.SGD(paced, momentum=MOMENTUM, nesterov=True, fused=True)
 
     def _step(
         self,
