@@ -116,7 +116,7 @@ contexting-1:
 contexting-2:
   title: "20 documents a class (ConTextING's Table 2)"
   corpora: {mr: MR, ohsumed: Ohsumed}
-  params: recipe=paper,split.few_shot=20
+  params: recipe=paper,split.few_shot=20,split.validation_fraction=0   # the paper trains on all 20
   seeds: 10
   rows:
     roberta: {label: RoBERTa alone, model: contexting, params: contexting.variant=encoder_only, published: [69.16, 50.51]}

@@ -200,3 +200,13 @@ def test_failures_name_their_fix(project, tiny, monkeypatch):
     assert "or auto" in graphtext(*train(tiny, "eta=2"), succeeds=False).output
     monkeypatch.setattr(ConTextING, "encode", lambda *_: torch.empty(2**50))
     assert "finetuning.batch_tokens" in graphtext(*train(tiny), succeeds=False).output
+
+
+def test_with_no_validation_every_document_trains_and_the_run_warns(project, tiny):
+    ROWS.to_csv("tickets.csv", index=False)
+    output = graphtext(
+        *train(tiny, f"{PARAMS},split.few_shot=5,split.validation_fraction=0")
+    ).output
+    metrics = json.loads(Path("out/metrics.json").read_bytes())
+    assert (metrics["documents"]["train"], metrics["documents"]["validation"]) == (15, 0)
+    assert "No document is held out for validation" in output

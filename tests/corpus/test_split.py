@@ -8,10 +8,10 @@ from graphtext.corpus.split import SplitSettings, assign_splits
 from graphtext.corpus.table import Corpus
 
 
-def split(rows, seed=0, few_shot=None):
+def split(rows, seed=0, few_shot=None, validation=0.1):
     rows = pd.DataFrame(rows)
     rows = rows.assign(split=rows.get("split", ""), origin="")
-    settings = SplitSettings(seed, 0.2, 0.1, few_shot)
+    settings = SplitSettings(seed, 0.2, validation, few_shot)
     return rows.assign(split=assign_splits(Corpus("data", rows), settings))
 
 
@@ -66,6 +66,12 @@ def test_few_shot_takes_its_validation_rows_out_of_the_budget():
     sizes = pd.crosstab(rows["label"], rows["split"])
     assert (sizes[["train", "validation", "unused"]] == [18, 2, 60]).all(axis=None)
     assert ((rows["split"] == "test") == (whole["split"] == "test")).all()
+
+
+def test_with_no_validation_the_same_few_shot_sample_all_trains():
+    rows = split(tickets(300), few_shot=20, validation=0)
+    held_out = split(tickets(300), few_shot=20)
+    assert rows["split"].tolist() == held_out["split"].replace("validation", "train").tolist()
 
 
 def test_a_given_split_is_kept():

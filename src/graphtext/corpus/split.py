@@ -27,7 +27,7 @@ from graphtext.corpus.table import (
 class SplitSettings:
     seed: int = seed_field()
     test_fraction: float = within(ge=0, lt=1)
-    validation_fraction: float = within(gt=0, lt=1)
+    validation_fraction: float = within(ge=0, lt=1)
     few_shot: int | None = within(ge=1)
 
 
@@ -53,7 +53,7 @@ def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
         splits[splits == VALIDATION] = UNUSED
         shuffled = rows[splits == TRAIN].sample(frac=1, random_state=random)
         splits[shuffled.index[shuffled.groupby("label").cumcount() >= settings.few_shot]] = UNUSED
-    if not (splits == VALIDATION).any():
+    if settings.validation_fraction and not (splits == VALIDATION).any():
         splits[_hold_out(rows[splits == TRAIN], settings.validation_fraction, random)] = VALIDATION
     return splits
 

@@ -12,6 +12,11 @@ from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, 
 
 log = logging.getLogger(__name__)
 
+NO_VALIDATION = (
+    "No document is held out for validation, so the training documents stand in. Nothing is "
+    "tuned, and the validation figures and the model's confidence will be too high."
+)
+
 
 def split_corpus(
     corpus: Corpus, settings: SplitSettings, language: str = "en"
@@ -47,6 +52,8 @@ def split_corpus(
         "language": language,
         "warnings": language_warnings(rows["text"].tolist(), language),
     }
+    if VALIDATION not in sizes:
+        summary["warnings"].append(NO_VALIDATION)
     for warning in summary["warnings"]:
         log.warning("%s", warning)
     return rows[["text"]], training, rows[["origin", "split", "label"]], summary
