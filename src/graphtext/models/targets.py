@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from graphtext.core.errors import GraphtextError
+from graphtext.corpus.table import TRAIN, VALIDATION
+from graphtext.models.tasks import SINGLE_LABEL, Task
 
 
 @dataclass(frozen=True)
@@ -15,15 +18,24 @@ class Targets:
     y: np.ndarray
     train: np.ndarray
     validation: np.ndarray
+    task: Task = SINGLE_LABEL
 
     @property
     def labelled(self) -> np.ndarray:
-        return np.flatnonzero(self.y >= 0)
+        return np.flatnonzero(self.task.is_labelled(self.y))
 
     @property
-    def watched(self) -> np.ndarray:
+    def monitored(self) -> np.ndarray:
         """The documents that decide when to stop: training ones if none could be held out."""
         return self.validation if len(self.validation) else self.train
+
+    watched = monitored  # its released name
+
+
+def targets_of(labels: pd.DataFrame) -> Targets:
+    """`labels` has `split` and `label` for each document that the model is given."""
+    train, validation = (np.flatnonzero(labels["split"] == name) for name in (TRAIN, VALIDATION))
+    return Targets(*SINGLE_LABEL.encode(labels["label"]), train, validation)
 
 
 def require_finite(loss: float, epoch: int, parameter: str, value: float) -> None:
