@@ -1,7 +1,10 @@
 """Graph neural networks that turn labelled text into a classifier."""
 
+import sys
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
+
+from graphtext.released import OldPaths
 
 if TYPE_CHECKING:
     from graphtext.classifier.folder import load
@@ -11,6 +14,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Classifier", "GraphTextClassifier", "GraphtextError", "load"]
+
+sys.meta_path.insert(0, OldPaths())
 
 # Imported on first use, so that `graphtext --help` and a saved model load nothing they do not need.
 _HOMES = {
