@@ -1,151 +1,268 @@
 """A run's record in MLflow. A reused stage is recorded as fully as a computed one."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
-from importlib.metadata import version
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from graphtext.models.results import Fits
-from graphtext.models.tuning import Tuning
-from graphtext.pipelines.parameters import Parameters, flatten
-from graphtext.platform.datasets import FileDataset, PageDataset
-from graphtext.platform.mlflow_store import open_store
+from graphtext.core.files import files_under
+from graphtext.pipelines.parameters import Parameters
+from graphtext.platform.datasets import FileDataset, ModelDataset, PageDataset
+from graphtext.platform.mlflow_run import FORMAT_VERSION as FORMAT_VERSION
+from graphtext.platform.mlflow_run import Run
+from graphtext.platform.mlflow_store import connect, import_mlflow, store_name
+from graphtext.platform.outbox import Outbox, status_of
 from graphtext.platform.reuse import Stage
-from graphtext.platform.serving import log_model
+from graphtext.platform.serving import export_model, upload_model
 from graphtext.platform.storage import Storage
+from graphtext.platform.versions import VersionedFolder, digest
 
-FORMAT_VERSION = 1
 NOT_METRICS = ("format_version", "per_class", "unseen_labels")
+SCORES = ("accuracy", "macro_f1")
+
+
+@dataclass
+class Nesting:
+    """Where the next tracked run goes. `run` is that run, once it has begun."""
+
+    parent: Run
+    name: str
+    run: Run | None = None
+
+
+_nesting: ContextVar[Nesting | None] = ContextVar("nesting", default=None)
 
 
 @contextmanager
 def tracked(storage: Storage, model: str, parameters: Parameters) -> Iterator["Tracker"]:
-    """Open a run, and close it as finished, failed or killed."""
+    """Open a run of the pipeline `model`, and close it as finished, failed or killed.
+
+    A store that fails gives a warning, never an error.
+    """
+    nesting = _nesting.get()
+    outbox = nesting.parent.outbox if nesting else _outbox(storage)
     with storage.running() as note:
-        client, experiment = open_store(storage.data)
-        for run_id in storage.abandoned():
-            with suppress(Exception):  # it may be in another store, or deleted
-                client.set_terminated(run_id, "FAILED")
-                client.set_tag(run_id, "error", "The run was killed, or could not write.")
-        tracker = Tracker(client, experiment, model, parameters)
-        try:
-            note.write_text(tracker.run_id, encoding="utf-8")
-            yield tracker
-        except BaseException as error:
-            with suppress(Exception):  # the first error is the one to show
-                status = "FAILED" if isinstance(error, Exception) else "KILLED"
-                client.set_terminated(tracker.run_id, status)
-                note.unlink()
-                client.set_tag(tracker.run_id, "error", str(error)[:1000])
-            raise
-        client.set_terminated(tracker.run_id)
-        note.unlink()
+        tracker = Tracker(outbox, None, model, parameters, note)
+        with _ending(tracker.run, note, closes=not nesting):
+            try:
+                yield tracker
+            except BaseException:
+                tracker.release(finished=False)
+                raise
+            tracker.release(finished=True)
+
+
+@contextmanager
+def parent_run(storage: Storage, name: str, key: str) -> Iterator[Run]:
+    """Open a run to nest others under, or open again the one that had the same `key`."""
+    run = Run(_outbox(storage), name)
+    with storage.running() as note, _ending(run, note, closes=True):
+        run.start({"graphtext.key": key}, resume=True)
+        run.send(lambda _, run_id: note.write_text(run_id, encoding="utf-8"))
+        yield run
+
+
+@contextmanager
+def nested_under(parent: Run, name: str) -> Iterator[Nesting]:
+    """Make a run that starts in this block a child of `parent`, called `name`.
+
+    If it reuses every stage of a finished child with the same parameters, that child stands for it.
+    """
+    nesting = Nesting(parent, name)
+    token = _nesting.set(nesting)
+    try:
+        yield nesting
+    finally:
+        _nesting.reset(token)
+
+
+def _outbox(storage: Storage) -> Outbox:
+    uri = import_mlflow(storage.data)
+    remote = not uri.startswith(("sqlite:", "file:")) and ("://" in uri or uri == "databricks")
+    outbox = Outbox(lambda: connect(storage.data, uri), store_name(storage.data), remote)
+    killed: list[str] = []
+
+    def fail_killed_runs() -> None:
+        killed.extend(storage.abandoned())
+        for run_id in killed:
+            try:
+                outbox.client.set_terminated(run_id, "FAILED")
+                outbox.client.set_tag(run_id, "error", "The run was killed, or could not write.")
+            except Exception as error:
+                if status_of(error) not in (400, 404):  # it may be in another store, or deleted
+                    raise
+
+    outbox.put(fail_killed_runs)
+    outbox.flush(3 if remote else 120)  # a new local store takes a while to make its tables
+    return outbox
+
+
+@contextmanager
+def _ending(run: Run, note: Path, closes: bool) -> Iterator[None]:
+    status = "FINISHED"
+    try:
+        yield
+    except BaseException as error:
+        status = "FAILED" if isinstance(error, Exception) else "KILLED"
+        run.log(tags={"error": str(error)[:1000]})
+        raise
+    finally:
+        run.end(status)
+        run.send(lambda *_: note.unlink(missing_ok=True))
+        if closes:
+            run.outbox.close(wait=status != "KILLED")
+        elif status != "KILLED":
+            run.outbox.flush()
 
 
 class Tracker:
-    def __init__(self, client: Any, experiment: str, model: str, parameters: Parameters) -> None:
-        self._client, self._experiment = client, experiment
-        self._name = f"{Path(parameters.corpus).name} {model} {parameters.recipe}"
-        self._parameters = {
-            name: "+".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            for name, value in flatten({"pipeline": model, **parameters.used_by(model)})
-        }
-        self._fits: Fits | None = None
-        self.run_id = self._start(self._name, {}, self._parameters)
+    """Records stages in a new run. `note` is a file that receives the run's id.
+
+    `client` is an `Outbox`, or an MLflow client and its `experiment`, for which each call waits.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        experiment: str | None,
+        model: str,
+        parameters: Parameters,
+        note: Path | None = None,
+    ) -> None:
+        self._waits, self._note = not isinstance(client, Outbox), note
+        if self._waits:
+            outbox = Outbox(lambda: (client, str(experiment)), "MLflow store", remote=True)
+        else:
+            outbox = client
+        self._parameters = {"pipeline": model, **parameters.used_by(model)}
+        self._histories: dict[int, Mapping[str, Sequence[float]]] = {}
+        self._versions: dict[str, str] = {}
+        # The reused stages of a nested run, which may yet prove to be on record.
+        self._held: list[Stage] | None = None
+        if nesting := _nesting.get():
+            self.run = nesting.run = Run(outbox, nesting.name, nesting.parent)
+            self._held = []
+        else:
+            self.run = Run(outbox, f"{Path(parameters.corpus).name} {model} {parameters.recipe}")
+            self._start()
+            outbox.flush(None if self._waits else 3)
+
+    @property
+    def run_id(self) -> str | None:
+        """None if no run could be opened."""
+        return self.run.id
 
     def record(self, stage: Stage) -> None:
-        tags = {f"version.{name}": str(dataset.pinned) for name, dataset in stage.outputs.items()}
-        tags[f"stage.{stage.name}"] = "reused" if stage.reused else "computed"
-        self._log(self.run_id, {f"seconds.{stage.name}": stage.seconds}, tags=tags)
-        for name, dataset in stage.outputs.items():
-            if isinstance(dataset, FileDataset):
-                place = None if isinstance(dataset, PageDataset) else "plots"
-                self._client.log_artifacts(self.run_id, str(dataset.folder), place)
-            elif name == "lstm_history":
-                self._log(self.run_id, {}, curves=_prefixed("lstm.epoch", dataset.load()))
-            elif name == "graph_summary":
-                self._log(self.run_id, _prefixed("graph", dataset.load()))
-            elif name == "fits":
-                self._fits = dataset.load()
-                self._log(self.run_id, {}, curves=self._fits.seeds[0].history)
-            elif name == "blend_fits":
-                self._fits = dataset.load()
-            elif name == "tuning":
-                self._record_trials(dataset.load())
-            elif name == "metrics":
-                self._record_metrics(dataset.load())
-            elif name == "model":
-                log_model(dataset.folder, self._client, self._experiment, self.run_id)
+        self._versions |= _versions(stage)
+        if self._held is None:
+            self._record(stage)
+        else:
+            self._held.append(stage)
+            if not stage.reused:
+                self._stop_holding(None)
+        if self._waits:
+            self.run.outbox.flush()
+        self.run.outbox.warn()
 
-    def _record_trials(self, tuning: Tuning) -> None:
-        self._log(self.run_id, _prefixed("chosen", asdict(tuning.chosen), ["graph_weight"]))
+    def release(self, finished: bool) -> None:
+        """Send what is held, after the last stage."""
+        result = {"graphtext.result": digest([repr(self._parameters), self._versions])}
+        if self._held is not None:
+            self._stop_holding(result if finished else None)
+        if finished:
+            self.run.log(tags=result)
+
+    def _stop_holding(self, same_as: Mapping[str, str] | None) -> None:
+        held, self._held = self._held or [], None
+        self._start(same_as)
+        for stage in held:
+            self._record(stage)
+
+    def _start(self, same_as: Mapping[str, str] | None = None) -> None:
+        self.run.start(same_as)
+        if note := self._note:
+            self.run.send(lambda _, run_id: note.write_text(run_id, encoding="utf-8"))
+        self.run.log(parameters=self._parameters)
+
+    def _record(self, stage: Stage) -> None:
+        tags = {f"stage.{stage.name}": "reused" if stage.reused else "computed"}
+        self.run.log({f"seconds.{stage.name}": stage.seconds}, tags=tags | _versions(stage))
+        self.run.log(getattr(stage, "numbers", {}))
+        for name, dataset in stage.outputs.items():
+            try:
+                self._record_output(name, dataset)
+            except Exception as error:  # such as a user's own data under one of our names
+                self.run.outbox.lose(error)
+
+    def _record_output(self, name: str, dataset: Any) -> None:
+        run = self.run
+        if isinstance(dataset, FileDataset):
+            folder, place = dataset.folder, None if isinstance(dataset, PageDataset) else "plots"
+            run.send(lambda client, run_id: client.log_artifacts(run_id, str(folder), place))
+        elif name == "model" and isinstance(dataset, ModelDataset):
+            self._record_model(dataset.folder)
+        elif name == "report" and isinstance(page := dataset.load(), str | bytes):
+            text = page if isinstance(page, str) else page.decode(errors="replace")
+            file = "report.html" if text.lstrip().startswith("<") else "report.txt"
+            run.send(lambda client, run_id: client.log_text(run_id, text, file))
+        elif name == "lstm_history":
+            run.log(curves=_prefixed("lstm.epoch", dataset.load()))
+        elif name == "graph_summary":
+            run.log({"graph": dataset.load()})
+        elif name == "validation" and isinstance(scores := dataset.load(), Mapping):
+            run.log({"validation": {key: scores.get(key) for key in ("accuracy", "log_loss")}})
+        elif name == "fits" and (fits := getattr(dataset.load(), "seeds", None)):
+            self._histories = {fit.seed: fit.history for fit in fits}
+            run.log(curves=fits[0].history)
+        elif name == "tuning" and hasattr(tuning := dataset.load(), "trials"):
+            self._record_trials(tuning)
+        elif name == "metrics" and isinstance(metrics := dataset.load(), Mapping):
+            self._record_metrics(metrics)
+
+    def _record_model(self, folder: Path) -> None:
+        exported, outbox = export_model(folder), self.run.outbox
+
+        def upload(client: Any, run_id: str) -> None:
+            if not upload_model(Path(exported.name), client, outbox.experiment, run_id):
+                outbox.tell("is older than MLflow 3, so the model is among the run's artifacts.")
+
+        self.run.send(upload, sum(file.stat().st_size for file in files_under(folder)))
+        outbox.put(exported.cleanup)
+
+    def _record_trials(self, tuning: Any) -> None:
+        self.run.log(_prefixed("chosen", asdict(tuning.chosen), ["graph_weight"]))
         for number, trial in enumerate(tuning.trials, 1):
             scores = asdict(trial)
-            child = self._start(
-                f"{self._name} trial {number}",
-                {
-                    "mlflow.parentRunId": self.run_id,
-                    "chosen": str(trial.candidate == tuning.chosen),
-                },
-                {f"trial.{name}": str(value) for name, value in scores.pop("candidate").items()},
-            )
-            self._log(child, scores)
-            self._client.set_terminated(child)
+            parameters = {"trial": scores.pop("candidate")}
+            tags = {"chosen": trial.candidate == tuning.chosen}
+            self.run.log_child(f"trial {number}", scores, tags=tags, parameters=parameters)
 
-    def _record_metrics(self, metrics: dict[str, Any]) -> None:
+    def _record_metrics(self, metrics: Mapping[str, Any]) -> None:
         scores = {k: v for k, v in metrics.items() if k not in (*NOT_METRICS, "graph", "tuning")}
-        chosen = _prefixed("chosen", metrics["seeds"][0], without=("seed", "accuracy", "macro_f1"))
-        self._log(self.run_id, scores | chosen, tags={"setting": metrics["setting"]})
-        self._client.log_dict(self.run_id, metrics, "metrics.json")
-        if self._fits is None or len(self._fits.seeds) == 1:
+        self.run.log(scores, tags={"setting": metrics["setting"]} if "setting" in metrics else {})
+        self.run.send(lambda client, run_id: client.log_dict(run_id, metrics, "metrics.json"))
+        seeds = metrics.get("seeds")
+        if not (seeds and isinstance(seeds, list) and isinstance(seeds[0], Mapping)):
             return
-        for fit, result in zip(self._fits.seeds, metrics["seeds"], strict=True):
-            child = self._start(
-                f"{self._name} seed {fit.seed}",
-                {"mlflow.parentRunId": self.run_id},
-                self._parameters | {"seed": str(fit.seed), "seeds": "1"},
+        self.run.log(_prefixed("chosen", seeds[0], without=("seed", *SCORES)))
+        for result in seeds if len(seeds) > 1 else ():
+            chosen = _prefixed("chosen", result, without=("seed", *SCORES))
+            self.run.log_child(
+                f"seed {result['seed']}",
+                {name: result.get(name) for name in SCORES} | chosen,
+                curves=self._histories.get(result["seed"]),
+                parameters=self._parameters | {"seed": result["seed"], "seeds": 1},
             )
-            scores = {name: result[name] for name in ("accuracy", "macro_f1")}
-            self._log(child, scores | _prefixed("chosen", fit.choices.made()), curves=fit.history)
-            self._client.set_terminated(child)
 
-    def _start(self, name: str, tags: dict[str, str], parameters: Mapping[str, str]) -> str:
-        from mlflow.entities import Param
 
-        tags = tags | {
-            "graphtext.version": version("graphtext"),
-            "graphtext.format_version": str(FORMAT_VERSION),
-        }
-        run_id: str = self._client.create_run(
-            self._experiment, tags=tags, run_name=name
-        ).info.run_id
-        self._client.log_batch(run_id, params=[Param(*item) for item in parameters.items()])
-        return run_id
-
-    def _log(
-        self,
-        run_id: str,
-        values: Mapping[str, Any],
-        curves: Mapping[str, Sequence[float]] | None = None,
-        tags: Mapping[str, str] | None = None,
-    ) -> None:
-        """Log the numbers among the nested `values`, and each curve with its epoch as the step."""
-        from mlflow.entities import Metric, RunTag
-
-        now = int(time.time() * 1000)
-        points = [
-            (name, value, 0) for name, value in flatten(values) if type(value) in (int, float)
-        ]
-        for name, curve in (curves or {}).items():
-            points += [(name, value, epoch) for epoch, value in enumerate(curve, 1)]
-        self._client.log_batch(
-            run_id,
-            metrics=[Metric(name, value, now, step) for name, value, step in points],
-            tags=[RunTag(*item) for item in (tags or {}).items()],
-        )
+def _versions(stage: Stage) -> dict[str, str]:
+    return {
+        f"version.{name}": str(dataset.pinned)
+        for name, dataset in stage.outputs.items()
+        if isinstance(dataset, VersionedFolder)
+    }
 
 
 def _prefixed(
