@@ -1,0 +1,26 @@
+"""The `graphtext` command. Inside a project, Kedro offers the same commands as its own.
+
+Each command imports what it needs when it runs, so that `--help` answers at once.
+"""
+
+import click
+
+from graphtext.cli.corpus import inspect
+from graphtext.cli.experiments import reproduce
+from graphtext.cli.options import Command
+from graphtext.cli.project import init, mlflow, storage
+from graphtext.cli.saved_model import evaluate, explain, predict
+from graphtext.cli.training import train
+
+
+@click.group(
+    name="graphtext",
+    commands=[train, predict, evaluate, explain, inspect, reproduce, init, storage, mlflow],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="graphtext")
+def cli() -> None:
+    """Turn labelled text into a classifier. Columns are named by header, or by number from 1."""
+
+
+cli.command_class = Command

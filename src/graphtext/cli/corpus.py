@@ -1,0 +1,30 @@
+"""Looking at a corpus."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from graphtext.cli.options import JSON, LANGUAGE, TEST, Command, reads, show
+from graphtext.core.remote import local_copy
+
+
+@click.command(cls=Command)
+@click.argument("file")
+@LANGUAGE
+@TEST
+@JSON
+@reads()
+def inspect(file: str, language: str | None, test: str | None, as_json: bool, **read: Any) -> None:
+    """Show what is read from FILE, and what looks wrong."""
+    from graphtext.corpus.inspection import describe, inspect_corpus
+    from graphtext.corpus.language import language_code, language_warnings
+    from graphtext.corpus.reading import read_corpus
+    from graphtext.corpus.table import ReadOptions
+
+    code = language_code(language or "en")
+    with local_copy(file) as source, local_copy(test) if test else nullcontext() as test_set:
+        corpus = read_corpus(source, ReadOptions(**read), test_set)
+    summary = inspect_corpus(corpus)
+    summary["language_warnings"] = language_warnings(corpus.rows["text"].tolist(), code)
+    show(summary if as_json else [describe(summary)])

@@ -1,0 +1,63 @@
+"""What the commands share: their options, and how they print and fail."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from graphtext.core.printing import printable_lines
+from graphtext.core.progress import show_progress
+from graphtext.platform.failures import one_message
+
+PATH = click.Path(path_type=Path)
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+READ_OPTIONS: dict[str, Decorator] = {
+    "text": click.option(
+        "--text", multiple=True, metavar="COL", help="Text column. Repeat it to join several."
+    ),
+    "label": click.option("--label", metavar="COL", help="Label column."),
+    "split": click.option("--split", metavar="COL", help="Column of train, validation and test."),
+    "date": click.option("--date", metavar="COL", help="Test on the latest dates of this column."),
+    "date_format": click.option("--date-format", help="How dates are written, such as %d/%m/%Y."),
+    "group": click.option("--group", metavar="COL", help="Keep each group on one side of a split."),
+    "sheet": click.option("--sheet", help="Sheet of a workbook."),
+    "separator": click.option("--separator", help="Column separator, if it is not found."),
+    "encoding": click.option("--encoding", help="Text encoding, if it is not found."),
+    "header": click.option("--header/--no-header", default=None, help="Whether there is a header."),
+}
+TEST = click.option("--test", metavar="PATH", help="A test set, which is never trained on.")
+TRUST = click.option(
+    "--trust",
+    "--trust-layer",
+    "trust_layer",
+    metavar="PATH",
+    help="Import this class, which MODEL names.",
+)
+LANGUAGE = click.option("--language", metavar="CODE", help="Such as de or zh. Default: en.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+
+def reads(*but: str) -> Decorator:
+    """Add the options for reading a user's file, except those named."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for name, option in reversed(READ_OPTIONS.items()):
+            command = command if name in but else option(command)
+        return command
+
+    return decorate
+
+
+class Command(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        show_progress()
+        with one_message():
+            return super().invoke(ctx)
+
+
+def show(result: dict[str, Any] | list[str]) -> None:
+    is_data = isinstance(result, dict)
+    click.echo(json.dumps(result, indent=2) if is_data else printable_lines("\n".join(result)))

@@ -1,0 +1,86 @@
+"""Using a saved model. FILE may be an address such as s3://bucket/a.csv."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show
+from graphtext.core.remote import local_copy
+
+
+@click.command(cls=Command)
+@click.argument("model", type=PATH)
+@TRUST
+@click.argument("file")
+@click.option("--out", "-o", type=PATH, help="The CSV file to write. Default: standard output.")
+@click.option("--top-k", type=click.IntRange(min=1), default=1, help="How many labels to give.")
+@click.option(
+    "--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Give no label below this."
+)
+@reads("label", "split", "date", "date_format", "group")
+def predict(
+    model: Path,
+    trust_layer: str | None,
+    file: str,
+    out: Path | None,
+    top_k: int,
+    min_confidence: float,
+    **read: Any,
+) -> None:
+    """Label every row of FILE with the saved MODEL."""
+    from graphtext.classifier.folder import load
+    from graphtext.classifier.label_file import label_file
+    from graphtext.corpus.table import ReadOptions
+
+    classifier = load(model, trust_layer)
+    with local_copy(file) as source:
+        notes = label_file(classifier, source, out, ReadOptions(**read), top_k, min_confidence)
+    marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
+    place = f" to {out}" if out else ""
+    click.echo(f"Wrote {notes.total():,} rows{place}{marked}.", err=True)
+
+
+@click.command(cls=Command)
+@click.argument("model", type=PATH)
+@TRUST
+@click.argument("file")
+@click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
+@JSON
+@reads("split", "date", "date_format", "group")
+def evaluate(
+    model: Path, trust_layer: str | None, file: str, out: Path | None, as_json: bool, **read: Any
+) -> None:
+    """Score the saved MODEL on every labelled row of FILE."""
+    from graphtext.classifier.folder import load
+    from graphtext.corpus.table import ReadOptions
+    from graphtext.reports.evaluation import evaluate_file
+    from graphtext.reports.summary import findings, headline
+
+    classifier = load(model, trust_layer)
+    with local_copy(file) as source:
+        out = out or Path(f"{source.resolve().stem}-evaluation")
+        metrics = evaluate_file(classifier, source, ReadOptions(**read), out)
+    lines = [*metrics["notes"], headline(metrics), *findings(metrics)]
+    lines.append(f"Saved in {out}: report.html, metrics.json and predictions.csv.")
+    show(metrics if as_json else lines)
+
+
+@click.command(cls=Command)
+@click.argument("model", type=PATH)
+@TRUST
+@click.argument("text")
+@click.option("--label", help="Explain this label, not the predicted one.")
+@click.option("--top", type=click.IntRange(min=1), default=10, help="Words to show on each side.")
+@JSON
+def explain(
+    model: Path, trust_layer: str | None, text: str, label: str | None, top: int, as_json: bool
+) -> None:
+    """Show the words of TEXT that speak for and against its label."""
+    from graphtext.classifier.folder import load
+    from graphtext.reports.summary import explanation_lines
+
+    explanation = load(model, trust_layer).explain(text, label)
+    as_data = {"format_version": 1, **asdict(explanation)}
+    show(as_data if as_json else explanation_lines(explanation, top))

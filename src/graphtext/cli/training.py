@@ -1,0 +1,77 @@
+"""Training one model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, reads
+from graphtext.platform.project import import_kedro_quietly
+
+OPTIONS = (
+    click.option(
+        "--model",
+        metavar="NAME",
+        default="tensorgcn",
+        show_default=True,
+        help="tensorgcn, contexting, blend, or a kind that your project adds.",
+    ),
+    click.option("--encoder", help="For contexting or blend: a Hugging Face name, or a folder."),
+    LANGUAGE,
+    TEST,
+    reads(),
+    click.option("--balanced", is_flag=True, help="Weigh every class equally, whatever its size."),
+    click.option(
+        "--params", multiple=True, metavar="K=V,...", help="Such as recipe=paper,seeds=3."
+    ),
+)
+
+
+def trains(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say what to train."""
+    for option in reversed(OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command(cls=Command)
+@click.argument("corpus")
+@click.option("--out", "-o", type=PATH, required=True, help="Folder for the model and its report.")
+@trains
+def train(out: Path, model: str, **options: Any) -> None:
+    """Train and score a model.
+
+    CORPUS is a file, a folder, an address such as s3://bucket/a.csv, or one of: pydocs, mr, r8,
+    r52, ohsumed, 20ng.
+    """
+    import_kedro_quietly()
+    from graphtext.platform.train import train_into
+
+    if options["encoder"] and model == "tensorgcn":
+        raise click.UsageError("TensorGCN has no encoder. Add --model contexting or --model blend.")
+    train_into(out, model, parameters_of(**options))
+    click.echo(f"Saved in {out}: the model, report.html, metrics.json and predictions.csv.")
+
+
+def parameters_of(
+    corpus: str,
+    encoder: str | None,
+    language: str | None,
+    test: str | None,
+    balanced: bool,
+    params: tuple[str, ...],
+    **read: Any,
+) -> dict[str, Any]:
+    """Return the parameters that CORPUS and the options of `trains` stand for."""
+    from graphtext.platform.config import merge, parse_params
+
+    named = {"test": test, "encoder": encoder, "language": language}
+    flags: dict[str, Any] = {
+        "corpus": corpus,
+        "read": {name: value for name, value in read.items() if value not in (None, ())},
+        **{name: value for name, value in named.items() if value},
+    }
+    if balanced:
+        flags["training"] = {"class_weight": "balanced"}
+    return merge(*map(parse_params, params), flags)
