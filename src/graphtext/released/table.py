@@ -30,4 +30,5 @@ MOVED: dict[str, str] = {
     # platform
 
     # cli
+    "cli:PATH Decorator READ_OPTIONS TEST TRUST LANGUAGE JSON reads": "cli.options",
 }  # fmt: skip
