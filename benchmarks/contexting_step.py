@@ -19,8 +19,8 @@ from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.targets import Targets
 from graphtext.platform.config import ConfigLoader
 from graphtext.platform.project import packaged_conf
-from graphtext.text.encoders import PretrainedEncoder
-from graphtext.text.subwords import SubwordReader
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import SubwordReader
 
 STEPS, TOKENS = 6, 32
 

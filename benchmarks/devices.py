@@ -27,7 +27,7 @@ from graphtext.models.lstm import encoder, train_lstm
 from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.targets import Targets
 from graphtext.models.training import Trainer
-from graphtext.text.subwords import Subwords
+from graphtext.text.encoders.subwords import Subwords
 from graphtext.text.vocabulary import Tokens
 
 CPU, CLASSES, MEAN_LENGTH = torch.device("cpu"), 8, 66

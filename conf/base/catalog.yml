@@ -215,13 +215,13 @@ blend_fits:
 
 subword_reader:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.text.subwords.SubwordReader
+  record: graphtext.text.encoders.subwords.SubwordReader
   filepath: data/03_primary/subword_reader
   metadata: {kedro-viz: {layer: primary}}
 
 subwords:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.text.subwords.Subwords
+  record: graphtext.text.encoders.subwords.Subwords
   filepath: data/03_primary/subwords
   metadata: {kedro-viz: {layer: primary}}
 

@@ -50,10 +50,10 @@ parsing:
   device: null            # null follows `device`
   most_failures: 0.05     # of the documents
 parsers:
-  spacy: graphtext.text.spacy_parser.SpacyParser
-  stanza: graphtext.text.stanza_parser.StanzaParser
-  corenlp: graphtext.text.corenlp_parser.CoreNlpParser
-  conllu: graphtext.text.conllu_parser.ConlluParser
+  spacy: graphtext.text.parsers.spacy_parser.SpacyParser
+  stanza: graphtext.text.parsers.stanza_parser.StanzaParser
+  corenlp: graphtext.text.parsers.corenlp_parser.CoreNlpParser
+  conllu: graphtext.text.parsers.conllu_parser.ConlluParser
 
 vectors: en_core_web_lg   # a spaCy model, a GloVe, word2vec or fastText file, or null
 lstm:

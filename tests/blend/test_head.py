@@ -15,7 +15,7 @@ from graphtext.models import blending, sentences
 from graphtext.models.blending import WEIGHTS, BlendSettings, choose_mix, fit_head
 from graphtext.models.results import Choices
 from graphtext.pipelines.embedding import nodes
-from graphtext.text.encoders import PretrainedEncoder
+from graphtext.text.encoders.pretrained import PretrainedEncoder
 
 
 @pytest.mark.parametrize("balanced", [False, True])

@@ -13,8 +13,8 @@ from graphtext.graphs.documents import document_graphs
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.network import ConTextING, mix
 from graphtext.models.contexting.settings import ContextingSettings
-from graphtext.text.encoders import PretrainedEncoder
-from graphtext.text.subwords import SubwordReader, Subwords
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import SubwordReader, Subwords
 
 WIDTH, CLASSES, CLS, SEP = 8, 3, 1, 2
 

@@ -4,7 +4,7 @@ import pytest
 from corpus.samples import ROWS, notes, pairs, read, shared, write
 
 from graphtext.core.errors import GraphtextError
-from graphtext.corpus.textgcn import read_textgcn
+from graphtext.corpus.formats.textgcn import read_textgcn
 
 
 def class_folders(root, rows=ROWS, encoding="utf-8"):

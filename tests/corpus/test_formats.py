@@ -23,7 +23,8 @@ from corpus.samples import (
 )
 
 from graphtext.core.errors import GraphtextError
-from graphtext.corpus import decoding, limits
+from graphtext.corpus import limits
+from graphtext.corpus.formats import decoding
 
 GRIDS = ["csv", "tsv", "xlsx"]
 TABLES = [*GRIDS, "jsonl", "json", "parquet"]

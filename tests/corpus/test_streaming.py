@@ -7,7 +7,8 @@ import pytest
 from corpus.samples import TEXTS, delimited, save, write
 
 from graphtext.core.errors import GraphtextError
-from graphtext.corpus import decoding, streaming
+from graphtext.corpus import streaming
+from graphtext.corpus.formats import decoding
 from graphtext.corpus.streaming import stream_rows
 from graphtext.corpus.table import ReadOptions
 from graphtext.corpus.writing import csv_writer

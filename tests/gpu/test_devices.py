@@ -32,7 +32,7 @@ from graphtext.models.sentences import embed
 from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.targets import Targets
 from graphtext.models.training import Trainer
-from graphtext.text.subwords import Subwords
+from graphtext.text.encoders.subwords import Subwords
 from graphtext.text.vocabulary import Tokens
 
 CPU = torch.device("cpu")

@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from graphtext.text.parsing import Dependency, Parser, ParserSettings
 from scipy.sparse import csr_array
 from torch_geometric.nn import GraphConv
-
-from graphtext.text.parsing import Dependency, Parser, ParserSettings
 
 
 def shared_prefix(tokens, settings, texts, dependencies, word_vectors, lstm, device):

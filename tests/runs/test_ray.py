@@ -24,7 +24,7 @@ from graphtext.core.ray_cluster import RayCluster, RaySettings, connected
 from graphtext.graphs import rows, semantic, syntactic
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import WindowSettings
-from graphtext.text import parsing
+from graphtext.text.parsers import parsing
 
 os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex())  # read at import
 ray = pytest.importorskip("ray", reason="needs the extra `ray`")

@@ -5,8 +5,9 @@ from support import conllu
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.reading import read_corpus
-from graphtext.text.conllu_parser import ConlluParser
-from graphtext.text.parsing import ParserSettings, parse_corpus
+from graphtext.text.parsers.base import ParserSettings
+from graphtext.text.parsers.conllu_parser import ConlluParser
+from graphtext.text.parsers.parsing import parse_corpus
 
 SAMPLE = """\
 # newdoc id = one

@@ -15,9 +15,10 @@ from joblib import cpu_count
 from support import needs_shared
 
 from graphtext.core.errors import GraphtextError
-from graphtext.text import corenlp_parser
-from graphtext.text.corenlp_parser import CoreNlpParser
-from graphtext.text.parsing import ParserSettings, parse_corpus
+from graphtext.text.parsers import corenlp_parser
+from graphtext.text.parsers.base import ParserSettings
+from graphtext.text.parsers.corenlp_parser import CoreNlpParser
+from graphtext.text.parsers.parsing import parse_corpus
 
 TEXTS = ["first good text", "a bad text", "last good text"]
 

@@ -17,12 +17,13 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.files import read_json, write_json
 from graphtext.graphs.settings import SyntacticSettings
 from graphtext.graphs.syntactic import syntactic_graph
-from graphtext.text import stanza_parser
-from graphtext.text.corenlp_parser import CoreNlpParser
-from graphtext.text.parsing import ParserSettings, parse_corpus
-from graphtext.text.spacy_parser import SpacyParser
-from graphtext.text.stanza_models import import_stanza
-from graphtext.text.stanza_parser import StanzaParser
+from graphtext.text.parsers import stanza_parser
+from graphtext.text.parsers.base import ParserSettings
+from graphtext.text.parsers.corenlp_parser import CoreNlpParser
+from graphtext.text.parsers.parsing import parse_corpus
+from graphtext.text.parsers.spacy_parser import SpacyParser
+from graphtext.text.parsers.stanza_models import import_stanza
+from graphtext.text.parsers.stanza_parser import StanzaParser
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
 TEXTS = ["", SENTENCE, " \n", "😀 We 🎉 like\n crème brûlée 😀 very much", "Go", SENTENCE]

@@ -5,8 +5,9 @@ import pytest
 
 from graphtext.core.checkpoints import Cache, cache_in
 from graphtext.core.errors import GraphtextError
-from graphtext.text import parsing
-from graphtext.text.parsing import Dependency, parse_corpus, pieces
+from graphtext.text.parsers import parsing
+from graphtext.text.parsers.base import Dependency
+from graphtext.text.parsers.parsing import parse_corpus, pieces
 
 TEXTS = [f"this is text {number}" for number in range(200)]
 

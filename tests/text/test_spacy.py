@@ -3,10 +3,10 @@ import pytest
 from support import tickets
 
 from graphtext.core.errors import GraphtextError
-from graphtext.text import parsing
+from graphtext.text.parsers import parsing
+from graphtext.text.parsers.spacy_parser import SpacyParser
 from graphtext.text.spacy_models import find_model
-from graphtext.text.spacy_parser import SpacyParser
-from graphtext.text.vectors import SpacyVectors
+from graphtext.text.vectors.sources import SpacyVectors
 
 PARSER = SpacyParser(parsing.ParserSettings("en_core_web_sm"))
 

@@ -9,7 +9,7 @@ import pytest
 from support import GERMAN, tickets
 
 from graphtext.core.errors import GraphtextError
-from graphtext.text.vectors import open_vectors
+from graphtext.text.vectors.sources import open_vectors
 
 NAMES = ["The", "the", ". . .", "Größe", "GRÖßE", "12", "cat"]
 TABLE = np.arange(len(NAMES) * 3, dtype=np.float32).reshape(-1, 3) / 4

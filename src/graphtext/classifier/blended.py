@@ -14,7 +14,7 @@ from graphtext.classifier.words import WordClassifier
 from graphtext.core.records import load_record, save_record
 from graphtext.models.blending import KernelHead, mix
 from graphtext.models.contexting.results import Weights
-from graphtext.text.subwords import SubwordReader
+from graphtext.text.encoders.subwords import SubwordReader
 
 LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
 

@@ -18,7 +18,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.graphs.documents import document_graphs
 from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings
-from graphtext.text.subwords import SubwordReader
+from graphtext.text.encoders.subwords import SubwordReader
 from graphtext.text.tokens import unicode_tokens
 
 CANDIDATE_WORDS, TOP_WORDS = 2000, 10

@@ -7,7 +7,7 @@ from typing import Any
 from safetensors.numpy import load_file, save
 
 from graphtext.models.contexting.results import Weights
-from graphtext.text.subwords import SubwordReader
+from graphtext.text.encoders.subwords import SubwordReader
 
 
 def write_encoder(folder: Path, weights: Weights, reader: SubwordReader) -> dict[str, Any]:

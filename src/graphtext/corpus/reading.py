@@ -1,4 +1,4 @@
-"""A user's labelled file or folder, as a corpus."""
+"""A user's labelled file, folder or DataFrame, as a corpus."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +11,16 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Row, cell_text, counted, listed, quoted
 from graphtext.corpus.columns import Columns, joined_text
 from graphtext.corpus.dates import parse_dates
-from graphtext.corpus.decoding import explained
-from graphtext.corpus.folders import read_folder
-from graphtext.corpus.formats import open_table
+from graphtext.corpus.formats.decoding import explained
+from graphtext.corpus.formats.folders import read_folder
+from graphtext.corpus.formats.frame import frame_grid
+from graphtext.corpus.formats.registry import open_table
+from graphtext.corpus.formats.textgcn import read_textgcn, texts_beside
+from graphtext.corpus.formats.workbook import has_sheet
 from graphtext.corpus.labels import check_single_labels, unify_labels
-from graphtext.corpus.layout import Table
+from graphtext.corpus.layout import Table, lay_out
 from graphtext.corpus.names import named_columns, split_of
 from graphtext.corpus.table import TEST, Corpus, ReadOptions
-from graphtext.corpus.textgcn import read_textgcn, texts_beside
-from graphtext.corpus.workbook import has_sheet
 
 
 class Known(NamedTuple):
@@ -57,6 +58,22 @@ def read_corpus(
     """Read a labelled file or folder. The rows of `test` follow, as the test set."""
     notes: list[str] = []
     source = read_source(path, options, notes, known=known)
+    name = cell_text(path.resolve().name if path.is_dir() else path.stem)
+    return _corpus(name, source, options, test, notes)
+
+
+def read_frame(
+    frame: pd.DataFrame, name: str, options: ReadOptions = DEFAULTS, test: Path | None = None
+) -> Corpus:
+    """Read a table in memory as `read_corpus` would read it from a file called `name`."""
+    notes: list[str] = []
+    table = lay_out(frame_grid(frame, name), options.header, set(), notes)
+    return _corpus(name, read_table(table, options, notes, None), options, test, notes)
+
+
+def _corpus(
+    name: str, source: Source, options: ReadOptions, test: Path | None, notes: list[str]
+) -> Corpus:
     rows = source.rows
     if test is not None:
         with explained(test):
@@ -65,7 +82,6 @@ def read_corpus(
         held_out = read_source(test, options, notes, training=source).rows
         rows = pd.concat([rows, held_out.assign(split=TEST)], ignore_index=True)
     labels, merged = unify_labels(rows["label"].tolist())
-    name = cell_text(path.resolve().name if path.is_dir() else path.stem)
     rows = rows.assign(label=labels)
     return Corpus(name, rows, source.text_names, source.label_name or None, notes + merged)
 

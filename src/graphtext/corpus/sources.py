@@ -6,10 +6,10 @@ from pathlib import Path
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.download import fetch
+from graphtext.corpus.formats.textgcn import read_textgcn
 from graphtext.corpus.pydocs import read_docstrings
 from graphtext.corpus.reading import read_corpus
 from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.corpus.textgcn import read_textgcn
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from graphtext.corpus.cells import listed
 from graphtext.corpus.columns import Columns, joined_text
-from graphtext.corpus.decoding import explained
-from graphtext.corpus.folders import name_in, read_documents, text_files
-from graphtext.corpus.formats import open_table
+from graphtext.corpus.formats.decoding import explained
+from graphtext.corpus.formats.folders import name_in, read_documents, text_files
+from graphtext.corpus.formats.registry import open_table
 from graphtext.corpus.table import ReadOptions
 
 BATCH_CHARACTERS = 4_000_000

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from graphtext.graphs.document_word import entry_rows, owners, with_values
-from graphtext.text.subwords import Subwords
+from graphtext.text.encoders.subwords import Subwords
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import torch
 
 from graphtext.core.batching import length_batches, padded
 from graphtext.core.devices import FastLinear, resolve_device, seeded
-from graphtext.text.encoders import build_encoder
-from graphtext.text.subwords import Subwords
+from graphtext.text.encoders.pretrained import build_encoder
+from graphtext.text.encoders.subwords import Subwords
 
 BATCH_TOKENS = 2048
 

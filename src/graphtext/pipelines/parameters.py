@@ -22,8 +22,8 @@ from graphtext.models.blending import BlendSettings
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
 from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.tuning import TuningSettings
-from graphtext.text.parsing import ParserSettings
-from graphtext.text.subwords import SubwordSettings
+from graphtext.text.encoders.subwords import SubwordSettings
+from graphtext.text.parsers.base import ParserSettings
 from graphtext.text.vocabulary import TokenSettings
 
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")

@@ -12,7 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from graphtext.core.errors import GraphtextError, suggest
-from graphtext.corpus.conllu import has_conllu_suffix
+from graphtext.corpus.formats.conllu import has_conllu_suffix
 from graphtext.pipelines.parameters import TUNED, Parameters, check_parameters, flatten
 from graphtext.platform.project import packaged_conf
 

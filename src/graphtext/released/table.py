@@ -16,8 +16,37 @@ MOVED: dict[str, str] = {
     # core
 
     # corpus
+    "corpus.conllu": "corpus.formats.conllu",
+    "corpus.decoding": "corpus.formats.decoding",
+    "corpus.delimited": "corpus.formats.delimited",
+    "corpus.folders": "corpus.formats.folders",
+    "corpus.textgcn": "corpus.formats.textgcn",
+    "corpus.workbook": "corpus.formats.workbook",
+    "corpus.formats:BINARY OTHER_SIGNATURES": "corpus.formats.base",
+    "corpus.formats:JSON_ARRAY JSON_OBJECT": "corpus.formats.jsonl",
+    "corpus.formats:open_grid open_table": "corpus.formats.registry",
+    "corpus.formats:text_grid": "released.corpus",
+    "corpus.lines:read_lines": "corpus.formats.lines",
+    "corpus.lines:FASTTEXT_LABEL is_fasttext read_fasttext": "corpus.formats.fasttext",
+    "corpus.records:array_objects as_object line_objects parsed read_json": "corpus.formats.jsonl",
+    "corpus.records:PARQUET_BATCH_BYTES PARQUET_SIGNATURE": "corpus.formats.parquet",
+    "corpus.records:parquet_file read_parquet values_of": "corpus.formats.parquet",
 
     # text
+    "text.conllu_parser": "text.parsers.conllu_parser",
+    "text.corenlp_parser": "text.parsers.corenlp_parser",
+    "text.corenlp_server": "text.parsers.corenlp_server",
+    "text.parsing": "text.parsers.parsing",
+    "text.spacy_parser": "text.parsers.spacy_parser",
+    "text.stanza_models": "text.parsers.stanza_models",
+    "text.stanza_parser": "text.parsers.stanza_parser",
+    "text.parsing:Dependency ParserSettings spellings": "text.parsers.base",
+    "text.subwords": "text.encoders.subwords",
+    "text.encoders:CODE_KEYS UNSTATED_LENGTH": "text.encoders.pretrained",
+    "text.encoders:PretrainedEncoder build_encoder": "text.encoders.pretrained",
+    "text.vector_files": "text.vectors.files",
+    "text.vectors:FileVectors NoVectors SpacyVectors WordVectors": "text.vectors.sources",
+    "text.vectors:PAPER_WIDTH TELLING_WORDS open_vectors": "text.vectors.sources",
 
     # models/tensorgcn
 

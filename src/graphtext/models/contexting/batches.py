@@ -8,7 +8,7 @@ from torch_geometric.data import Batch, Data
 
 from graphtext.core.batching import padded
 from graphtext.graphs.documents import DocumentGraphs
-from graphtext.text.subwords import Subwords
+from graphtext.text.encoders.subwords import Subwords
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from graphtext.core.progress import Progress
 from graphtext.models.contexting.network import ConTextING, Outputs
 from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import ContextingSettings
-from graphtext.text.encoders import build_encoder
+from graphtext.text.encoders.pretrained import build_encoder
 
 BATCH_TOKENS = 4096
 

@@ -25,7 +25,7 @@ from graphtext.models.contexting.settings import ContextingSettings, FineTuningS
 from graphtext.models.footprint import contexting_footprint
 from graphtext.models.results import Choices, Fit
 from graphtext.models.targets import Targets
-from graphtext.text.encoders import PretrainedEncoder
+from graphtext.text.encoders.pretrained import PretrainedEncoder
 
 ETA_WHILE_CHOOSING = 0.5
 ETAS = tuple(step / 10 for step in range(11))

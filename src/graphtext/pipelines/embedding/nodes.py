@@ -8,8 +8,8 @@ from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.corpus.cells import counted
 from graphtext.text import text_cache
-from graphtext.text.encoders import PretrainedEncoder
-from graphtext.text.subwords import SubwordReader
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import SubwordReader
 
 log = logging.getLogger(__name__)
 

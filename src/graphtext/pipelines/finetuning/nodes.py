@@ -14,8 +14,8 @@ from graphtext.models.contexting.results import Features, Weights
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
 from graphtext.models.results import Fit, Fits
 from graphtext.pipelines.preprocessing.nodes import targets_of
-from graphtext.text.encoders import PretrainedEncoder
-from graphtext.text.subwords import Subwords
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import Subwords
 
 PICTURED_DOCUMENTS = 1000
 

@@ -14,8 +14,8 @@ from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import ContextingSettings
 from graphtext.models.results import Fits
 from graphtext.pipelines.embedding.nodes import sentence_reader
-from graphtext.text.encoders import PretrainedEncoder
-from graphtext.text.subwords import SubwordReader
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import SubwordReader
 from graphtext.text.vocabulary import Tokens
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from graphtext.core.imports import import_object
-from graphtext.text.parsing import MOST_FAILURES, Parser, ParserSettings, parse_corpus
+from graphtext.text.parsers.base import MOST_FAILURES, Parser, ParserSettings
+from graphtext.text.parsers.parsing import parse_corpus
 
 
 def choose_parser(

@@ -9,7 +9,7 @@ from graphtext.graphs.settings import SemanticSettings
 from graphtext.models.results import TrainedLstm
 from graphtext.models.settings import LstmSettings
 from graphtext.pipelines.preprocessing.nodes import targets_of
-from graphtext.text.vectors import PAPER_WIDTH, WordVectors, open_vectors
+from graphtext.text.vectors.sources import PAPER_WIDTH, WordVectors, open_vectors
 from graphtext.text.vocabulary import Tokens
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ import pandas as pd
 from graphtext.corpus.table import TEST, TRAIN
 from graphtext.graphs.documents import DocumentGraphs, document_graphs
 from graphtext.graphs.settings import WindowSettings
-from graphtext.text.encoders import PretrainedEncoder
-from graphtext.text.subwords import SubwordReader, Subwords, SubwordSettings
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import SubwordReader, Subwords, SubwordSettings
 from graphtext.text.tokens import TOKENIZERS, Cleaning
 from graphtext.text.vocabulary import TokenSettings
 

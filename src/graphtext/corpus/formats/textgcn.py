@@ -7,7 +7,7 @@ import pandas as pd
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import counted, quoted
-from graphtext.corpus.decoding import TextFile, explained
+from graphtext.corpus.formats.decoding import TextFile, explained
 from graphtext.corpus.table import TEST, TRAIN
 
 

@@ -15,7 +15,7 @@ from joblib import cpu_count
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.tether import tethered
-from graphtext.text.stanza_models import import_stanza
+from graphtext.text.parsers.stanza_models import import_stanza
 
 START_SECONDS = 120
 INSTALL = "python -c \"import stanza; stanza.install_corenlp('corenlp')\""

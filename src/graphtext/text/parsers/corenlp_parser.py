@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Self
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_in_threads
-from graphtext.text.corenlp_server import find_jars, local_server
-from graphtext.text.parsing import Dependency, Parse, ParserSettings, pieces
-from graphtext.text.stanza_models import import_stanza
+from graphtext.text.parsers.base import Dependency, Parse, ParserSettings
+from graphtext.text.parsers.corenlp_server import find_jars, local_server
+from graphtext.text.parsers.parsing import pieces
+from graphtext.text.parsers.stanza_models import import_stanza
 
 LANGUAGES = {
     **{"en": "english", "zh": "chinese", "de": "german", "fr": "french"},

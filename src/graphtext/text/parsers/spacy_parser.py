@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import read_json
-from graphtext.text.parsing import Dependency, ParserSettings
+from graphtext.text.parsers.base import Dependency, ParserSettings
 from graphtext.text.spacy_models import find_model, model_identity
 
 log = logging.getLogger(__name__)

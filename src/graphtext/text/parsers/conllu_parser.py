@@ -11,9 +11,9 @@ from typing import ClassVar
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under, sha256
-from graphtext.corpus.conllu import Sentence, has_conllu_suffix, read_sentences
-from graphtext.corpus.decoding import TextFile
-from graphtext.text.parsing import Dependency, Parse, ParserSettings, spellings
+from graphtext.corpus.formats.conllu import Sentence, has_conllu_suffix, read_sentences
+from graphtext.corpus.formats.decoding import TextFile
+from graphtext.text.parsers.base import Dependency, Parse, ParserSettings, spellings
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from graphtext.core.progress import Progress
 from graphtext.corpus.language import other_language
 from graphtext.text.spacy_models import MODEL_NAME, find_model, model_identity
 from graphtext.text.tokens import fold
-from graphtext.text.vector_files import locate, read_entries
+from graphtext.text.vectors.files import locate, read_entries
 from graphtext.text.vocabulary import index_words
 
 log = logging.getLogger(__name__)

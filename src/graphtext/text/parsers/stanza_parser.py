@@ -9,8 +9,13 @@ from typing import Any
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under
-from graphtext.text.parsing import Dependency, ParserSettings, spellings
-from graphtext.text.stanza_models import PROCESSORS, download_command, find_models, import_stanza
+from graphtext.text.parsers.base import Dependency, ParserSettings, spellings
+from graphtext.text.parsers.stanza_models import (
+    PROCESSORS,
+    download_command,
+    find_models,
+    import_stanza,
+)
 
 LONGEST_SENTENCE = 150  # words; the parser scores every pair of a sentence's words
 

@@ -9,7 +9,7 @@ import pandas as pd
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import cell_text, counted, listed, quoted
-from graphtext.corpus.decoding import TextFile, explained
+from graphtext.corpus.formats.decoding import TextFile, explained
 from graphtext.corpus.names import split_of
 from graphtext.corpus.table import TRAIN
 

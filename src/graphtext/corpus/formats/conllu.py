@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Grid, Row, quoted
-from graphtext.corpus.decoding import TextFile
+from graphtext.corpus.formats.base import InputFile
+from graphtext.corpus.formats.decoding import TextFile
 
 SUFFIXES = (".conllu", ".conll")
 COLUMNS = 10
@@ -46,6 +47,11 @@ class Sentence:
     @property
     def starts_document(self) -> bool:
         return any(name.startswith("newdoc") for name in self.comments)
+
+
+def read(file: InputFile) -> Grid | None:
+    is_ours = is_conllu(file.path, file.first_lines) and not file.options.separator
+    return read_conllu(file.text, file.labelled) if is_ours else None
 
 
 def has_conllu_suffix(path: str | Path) -> bool:

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,9 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_in_processes, spread
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
-from graphtext.core.settings import within
 from graphtext.corpus.cells import counted
 from graphtext.text import text_cache
+from graphtext.text.parsers.base import MOST_FAILURES, Parse, Parser
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +25,6 @@ LONGEST_PIECE = 5_000  # characters; a parser's memory grows with the text that 
 SENTENCE_ENDS = (". ", "。", " ")  # in order of preference
 SHARD_CHARACTERS = 100_000
 SHARDS_PER_WORKER = 4  # less work than this does not repay starting a process
-MOST_FAILURES = 0.05
 BYTES_PER_CHARACTER = 25  # for the table of dependencies, while it is put together
 
 SCHEMA = pa.schema(
@@ -34,60 +32,6 @@ SCHEMA = pa.schema(
 )
 _DEPENDENCY = pa.struct([(name, pa.large_string()) for name in SCHEMA.names[1:]])
 SHARD = pa.schema([("key", text_cache.KEY), ("dependencies", pa.large_list(_DEPENDENCY))])
-
-
-@dataclass(frozen=True)
-class ParserSettings:
-    """`model` is spaCy's, `folder` Stanza's, and `server`, `timeout` and `retries` CoreNLP's.
-
-    The pipeline fills an unset `language` or `device` with the run's.
-    """
-
-    model: str | None
-    folder: str | None = None
-    server: str | None = None
-    conllu: tuple[str, ...] = ()
-    language: str | None = None
-    device: str | None = None
-    timeout: float = within(60, gt=0)
-    retries: int = within(2, ge=0, le=10)
-    most_failures: float = within(MOST_FAILURES, ge=0, le=1)
-
-
-class Dependency(NamedTuple):
-    """Two tokens, spelt as in the text, and the parser's name for their relation."""
-
-    head: str
-    dependent: str
-    relation: str
-
-
-Parse = list[Dependency] | Exception  # the latter says why a text has none
-
-
-class Parser(Protocol):
-    """Made from a `ParserSettings` and sent to worker processes, so it loads its model late.
-
-    A parser may also have:
-
-    - `parallel = True`, if it runs in parallel by itself and so stays in this process.
-    - `whole_texts = True`, if long texts must not be cut.
-    - `running()`, a context manager that starts what it needs and yields the parser to use.
-    """
-
-    def identity(self) -> object:
-        """Return JSON-ready facts that change whenever the parses would."""
-
-    def parse(self, texts: Sequence[str]) -> Iterator[Parse]:
-        """Yield the dependencies of each text, in order. A `GraphtextError` stops the run."""
-
-
-def spellings(token: str, words: Sequence[str]) -> Sequence[str]:
-    """Spell the words of a multi-word token so that the vocabulary has them.
-
-    "can't" holds "ca" and "n't". "zum" holds neither "zu" nor "dem", so it stands for both.
-    """
-    return words if "".join(words) == token else [token] * len(words)
 
 
 def parse_corpus(

@@ -11,9 +11,19 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import Grid, Row, cell_text, listed, quoted
+from graphtext.corpus.formats.base import InputFile
 from graphtext.corpus.names import ANY_TEXT_NAME, name_key
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read(file: InputFile) -> Grid | None:
+    if file.signature.startswith(SIGNATURES):
+        return read_workbook(file.path, file.options.sheet, file.expected, file.notes)
+    if file.options.sheet is not None:
+        name = file.path.name
+        raise GraphtextError(f"{name} is not a workbook, so it has no sheets. Drop --sheet.")
+    return None
 
 
 @contextmanager

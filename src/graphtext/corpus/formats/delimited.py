@@ -11,8 +11,9 @@ from itertools import islice
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import Grid, Row, counted, listed, quoted, sample_of
-from graphtext.corpus.decoding import TextFile
-from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key
+from graphtext.corpus.formats.base import InputFile
+from graphtext.corpus.formats.decoding import TextFile
+from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, named_columns
 
 SEPARATORS = "\t;|,"  # rarest in prose first, which settles a tie
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -189,6 +190,14 @@ class Records:
             if line > 1 or not DECLARATION.fullmatch(self.taken[0]):
                 yield Record(line, self.taken, cells)
             line += len(self.taken)
+
+
+def read(file: InputFile) -> Grid | None:
+    numbered = any(name.isdecimal() and name != "1" for name in named_columns(file.options))
+    several_columns = file.labelled or numbered
+    trial = find_dialect(file.text, file.options.separator, file.expected, several_columns)
+    is_table = trial is not None or file.path.suffix.lower() in TABLE_SUFFIXES
+    return read_delimited(file.text, trial, file.notes) if is_table else None
 
 
 def given_separator(file: TextFile, separator: str | None) -> str | None:

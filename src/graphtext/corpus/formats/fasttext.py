@@ -1,19 +1,22 @@
-"""Files with a document on each line: plain, or with fastText's labels."""
+"""fastText's format: a document on each line, with its `__label__NAME`."""
 
 import re
 from collections.abc import Iterator
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Grid, Row, listed, quoted
-from graphtext.corpus.decoding import TextFile
+from graphtext.corpus.formats.base import InputFile
+from graphtext.corpus.formats.decoding import TextFile
+from graphtext.corpus.formats.delimited import TABLE_SUFFIXES
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.IGNORECASE)
 
 
-def read_lines(file: TextFile) -> Grid:
-    lines = (line.rstrip("\r\n") for line in file.lines())
-    rows = (Row(number, [line] if line else []) for number, line in enumerate(lines, 1))
-    return Grid(file.path.name, rows, unit="line")
+def read(file: InputFile) -> Grid | None:
+    is_ours = is_fasttext(file.first_lines, file.path.suffix.lower() in TABLE_SUFFIXES)
+    if is_ours and not file.options.separator:
+        return read_fasttext(file.text, file.labelled)
+    return None
 
 
 def is_fasttext(lines: list[str], may_have_header: bool) -> bool:

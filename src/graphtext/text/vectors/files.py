@@ -17,7 +17,7 @@ from fsspec.utils import infer_compression
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import listed, quoted
-from graphtext.corpus.decoding import explained
+from graphtext.corpus.formats.decoding import explained
 
 WIDEST, LONGEST_LINE, LONGEST_WORD = 4096, 1 << 18, 1 << 12
 FASTTEXT_MODEL = (793712314).to_bytes(4, "little")

@@ -1,0 +1,57 @@
+"""The contract of a format: a function `read(file: InputFile) -> Grid | None`.
+
+It returns None if the file is not in its format, and raises `GraphtextError` if it is but cannot
+be read. It leaves the choice of header and columns to later steps, and yields its rows lazily.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.formats.decoding import FORMATS, TextFile
+from graphtext.corpus.table import ReadOptions
+
+OTHER_SIGNATURES = {
+    b"\x1f\x8b": "a gzip archive",
+    b"BZh91AY": "a bzip2 archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"SQLite format 3": "a database",
+}
+BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    signature: bytes  # its first few
+    options: ReadOptions
+    expected: set[str]  # the headers that it probably has
+    notes: list[str]  # for the user; a reader adds what it decides
+    labelled: bool  # whether it will be held in memory and must have labels
+
+    @cached_property
+    def text(self) -> TextFile:
+        for signature, kind in OTHER_SIGNATURES.items():
+            if self.signature.startswith(signature):
+                fix = f"Unpack or export it as {FORMATS}."
+                raise GraphtextError(f"{self.path.name} is {kind}. {fix}")
+        return TextFile.at(self.path, self.options.encoding, self.notes)
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """Enough to tell one text format from another. None is blank."""
+        filled = filter(None, map(str.strip, self.text.lines()))
+        lines = [line[:2000] for line in islice(filled, 20)]
+        start = "\n".join(lines)
+        if len(BINARY.findall(start)) > 2 + len(start) / 20:
+            raise GraphtextError(
+                f"{self.path.name} is not text when read as {self.text.encoding}. Save it as "
+                f"{FORMATS}, or name its encoding with --encoding."
+            )
+        return lines

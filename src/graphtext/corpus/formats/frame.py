@@ -1,0 +1,29 @@
+"""A pandas DataFrame, such as the result of a SQL query."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphtext.corpus.cells import Grid, Row, cell_text
+
+
+def frame_grid(frame: pd.DataFrame, name: str) -> Grid:
+    """As in Parquet, rows count from 1, and an index is a column only if it has a name."""
+    is_numbered = isinstance(frame.columns, pd.RangeIndex)
+    header = ["" if is_numbered else _text(column) for column in frame.columns]
+    columns = [column for _, column in frame.items()]
+    for level, title in enumerate(frame.index.names):
+        if title is not None and title not in frame.columns:
+            header.append(_text(title))
+            columns.append(frame.index.get_level_values(level))
+    cells = zip(*(map(_text, column.array) for column in columns), strict=True)
+    return Grid(name, (Row(number, list(row)) for number, row in enumerate(cells, 1)), header)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.floating):
+        value = float(str(value))  # widened directly, a float32's 0.1 would be 0.10000000149
+    elif isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    return "" if value is pd.NA or value is pd.NaT else cell_text(value)

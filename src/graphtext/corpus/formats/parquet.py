@@ -1,0 +1,62 @@
+"""Parquet, read a batch of rows at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus import limits
+from graphtext.corpus.cells import Grid, Row, cell_text, quoted
+from graphtext.corpus.formats.base import InputFile
+
+PARQUET_SIGNATURE = b"PAR1"
+PARQUET_BATCH_BYTES = 8_000_000
+
+
+def read(file: InputFile) -> Grid | None:
+    is_signed = file.signature.startswith(PARQUET_SIGNATURE + b"\x15")
+    is_parquet = is_signed or file.path.suffix.lower() == ".parquet"
+    return read_parquet(file.path, in_memory=file.labelled) if is_parquet else None
+
+
+@contextmanager
+def parquet_file(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with path.open("rb") as handle:
+            yield pq.ParquetFile(handle, buffer_size=1 << 20, pre_buffer=False)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise GraphtextError(
+            f"{path.name} is not a Parquet file that can be read: {quoted(str(error), 200)}. "
+            "It may be damaged or cut short; export it again."
+        ) from error
+
+
+def values_of(column: pa.Array) -> list[Any]:
+    if pa.types.is_float32(column.type):  # widened directly, 0.1 would be 0.10000000149
+        column = column.cast(pa.string()).cast(pa.float64())
+    return column.to_pylist()
+
+
+def read_parquet(path: Path, in_memory: bool) -> Grid:
+    with parquet_file(path) as file:
+        header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+    if in_memory:
+        unpacked = sum(group.total_byte_size for group in groups)
+        limits.check_size(f"{path.name}, unpacked,", unpacked, limits.MAX_BYTES)
+    row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
+    batch_rows = min(PARQUET_BATCH_BYTES // (row_bytes + 1) + 1, 256)
+
+    def rows() -> Iterator[Row]:
+        number = 0
+        with parquet_file(path) as file:
+            for batch in file.iter_batches(batch_rows, columns=header, use_threads=False):
+                for values in zip(*map(values_of, batch.columns), strict=True):
+                    number += 1
+                    yield Row(number, list(map(cell_text, values)))
+
+    return Grid(path.name, rows(), header)

@@ -1,0 +1,47 @@
+"""Tell a file's format from its content, and open it as a table."""
+
+from pathlib import Path
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus import limits
+from graphtext.corpus.cells import Grid
+from graphtext.corpus.formats import conllu, delimited, fasttext, jsonl, lines, parquet, workbook
+from graphtext.corpus.formats.base import InputFile
+from graphtext.corpus.formats.decoding import explained
+from graphtext.corpus.layout import Table, lay_out
+from graphtext.corpus.names import expected_names
+from graphtext.corpus.table import ReadOptions
+
+# Asked in turn. Binary formats come first, as those of text refuse a file that is not text.
+READERS = (workbook, parquet, conllu, jsonl, fasttext, delimited, lines)
+
+
+def open_table(
+    path: Path,
+    options: ReadOptions,
+    notes: list[str],
+    labelled: bool,
+    headers: tuple[str, ...] = (),
+) -> Table:
+    """Open any file that has rows. They are read as the table's `rows` are used.
+
+    `labelled` is for a file that will be held in memory and must have labels.
+    `headers` are those that the file probably has, besides the ones in `options`.
+    """
+    expected = expected_names(options, headers)
+    with explained(path):
+        grid = open_grid(path, options, expected, notes, labelled)
+    return lay_out(grid, options.header, expected, notes)
+
+
+def open_grid(
+    path: Path, options: ReadOptions, expected: set[str], notes: list[str], labelled: bool
+) -> Grid:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise GraphtextError(f"{path} is a pipe or a device. Save its output to a file first.")
+    if labelled:
+        limits.check_size(path.name, size, limits.MAX_BYTES)
+    with path.open("rb") as handle:
+        file = InputFile(path, handle.read(16), options, expected, notes, labelled)
+    return next(grid for reader in READERS if (grid := reader.read(file)))

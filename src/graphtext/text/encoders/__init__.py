@@ -1,0 +1,1 @@
+"""Pretrained encoders, and texts as their sub-words."""

@@ -1,0 +1,1 @@
+"""Pretrained word vectors, and the files that they come in."""
