@@ -8,7 +8,9 @@ from itertools import chain
 from pkgutil import resolve_name
 
 from kedro.utils import load_obj
+from support import ROOT
 
+from graphtext.released import present_modules
 from graphtext.released.table import MOVED
 
 NO_SIGNATURE = {"property", "cached_property", "command", "group", "intrinsic"}
@@ -142,3 +144,27 @@ def test_every_row_of_the_table_leads_to_its_target():
         for name in names.split() or [""]:
             target = resolve_name(f"graphtext.{new}" if ":" in new else f"graphtext.{new}:{name}")
             assert resolve_name(f"graphtext.{module}:{name}") == target, old
+
+
+def is_there(module):
+    place = ROOT.joinpath("src", *module.split("."))
+    return place.with_suffix(".py").is_file() or (place / "__init__.py").is_file()
+
+
+def test_our_own_code_and_configuration_use_no_old_path():
+    """A stage's key follows its imports by their files, and mypy does likewise."""
+    paths = set()
+    for file in (ROOT / "conf" / "base").rglob("*.yml"):
+        paths |= {
+            (file, path) for path in re.findall(r"graphtext\.[\w.]+", file.read_text("utf-8"))
+        }
+    for file in (ROOT / "src" / "graphtext").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                paths |= {(file, f"{node.module}.{alias.name}") for alias in node.names}
+    old = [
+        f"{file.name}: {path} is in {', '.join(homes)}"
+        for file, path in sorted(paths)
+        if (homes := present_modules(path)) and not is_there(path)
+    ]
+    assert not old, "\n".join(old)

@@ -7,7 +7,7 @@ from graphtext.core.checkpoints import Cache, cache_in
 from graphtext.core.errors import GraphtextError
 from graphtext.text.parsers import parsing
 from graphtext.text.parsers.base import Dependency
-from graphtext.text.parsers.parsing import parse_corpus, pieces
+from graphtext.text.parsers.parsing import parse_corpus, split_text
 
 TEXTS = [f"this is text {number}" for number in range(200)]
 
@@ -50,7 +50,7 @@ def test_cached_shards_equal_parsing_each_text_in_turn(cache, seed):
         plain = [
             (row, *dependency)
             for row, text in enumerate(texts)
-            for found in Chain().parse(list(pieces(text)))
+            for found in Chain().parse(list(split_text(text)))
             for dependency in found
         ]
         assert list(parse_corpus(texts, Chain()).itertuples(index=False, name=None)) == plain
@@ -98,4 +98,4 @@ def test_a_corpus_with_no_words_gives_an_empty_table():
 
 
 def test_chinese_is_cut_after_a_sentence():
-    assert all(piece.endswith("。") for piece in pieces("今天的天气很好啊。" * 2000))
+    assert all(piece.endswith("。") for piece in split_text("今天的天气很好啊。" * 2000))

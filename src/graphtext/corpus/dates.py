@@ -26,7 +26,7 @@ def parse_dates(cells: Sequence[str], origins: Sequence[str], date_format: str |
             f"{origins[(values == '').argmax()]} has no date. Fill it in, or drop --date."
         )
     families = [[date_format]] if date_format else likely_formats(values[0])
-    readings = [parsed(values, formats) for formats in families]
+    readings = [to_datetimes(values, formats) for formats in families]
     whole = [dates for dates in readings if dates.notna().all()]
     if not whole:
         row = int(max(readings, key=pd.Series.count).isna().argmax())
@@ -60,7 +60,7 @@ def likely_formats(value: str) -> list[list[str]]:
     return [["ISO8601", *([guess] if guess else []), *MONTH_NAMES]]
 
 
-def parsed(values: pd.Series, formats: Sequence[str]) -> pd.Series:
+def to_datetimes(values: pd.Series, formats: Sequence[str]) -> pd.Series:
     dates = pd.Series(pd.NaT, index=values.index, dtype="datetime64[us]")
     for form in formats:
         left = values[dates.isna()]

@@ -68,7 +68,7 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
         ),
         "tiny_classes": {label: count for label, count in counts.items() if count < TINY_CLASS},
         "test_only_classes": classes_only_in_test(labels, splits),
-        "cannot_train": obstacle(labels),
+        "cannot_train": why_untrainable(labels),
     }
 
 
@@ -77,7 +77,7 @@ def classes_only_in_test(labels: list[str], splits: list[str]) -> list[str]:
     return sorted(set(labels) - taught - {""})
 
 
-def obstacle(labels: list[str]) -> str | None:
+def why_untrainable(labels: list[str]) -> str | None:
     try:
         check_trainable(labels)
     except GraphtextError as error:

@@ -31,7 +31,7 @@ class Table:
         return f"{self.name}, {self.unit} {row.number}"
 
 
-def lay_out(grid: Grid, has_header: bool | None, expected: set[str], notes: list[str]) -> Table:
+def find_table(grid: Grid, has_header: bool | None, expected: set[str], notes: list[str]) -> Table:
     rows = grid.rows if grid.header else dropwhile(lambda row: not row.filled, grid.rows)
     sample = sample_of(rows, SAMPLE_ROWS)
     following = sample_of(rows, 1)
@@ -58,7 +58,7 @@ def lay_out(grid: Grid, has_header: bool | None, expected: set[str], notes: list
             )
     if not following:
         header = without_empty_end(header, sample)
-    body = fitted(grid, chain(sample, following, rows), header, notes)
+    body = pad_rows(grid, chain(sample, following, rows), header, notes)
     sample = sample_of(body, SAMPLE_ROWS)
     return Table(grid.name, grid.unit, header, sample, chain(sample, body))
 
@@ -70,7 +70,7 @@ def without_empty_end(header: list[str], rows: list[Row]) -> list[str]:
     return header[: max(used, default=0) + 1]
 
 
-def fitted(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
+def pad_rows(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
     """Yield rows at the header's width. A longer row is an error, as its cells have slipped."""
     width, blanks, short, first_short = len(header), 0, 0, 0
     empty = 0
@@ -109,7 +109,7 @@ def find_header(
     if (at := named_header(rows, expected, titled=grid.unit != "line")) is not None:
         doubtful = grid.unit == "line" or any(word_count(cell) > 3 for cell in rows[at].cells)
         if doubtful and not has_header:
-            notes.append(decision(grid, rows[at], is_header=True))
+            notes.append(header_note(grid, rows[at], is_header=True))
         return at
     if all(row.filled == 1 for row in rows):
         return 0 if has_header else None
@@ -119,24 +119,25 @@ def find_header(
     verdict = is_header(rows[at], rows[at + 1 :])
     if verdict is None:
         raise GraphtextError(
-            f"Cannot tell whether {shown(grid, rows[at])} is a header or a document. "
+            f"Cannot tell whether {describe_row(grid, rows[at])} is a header or a document. "
             "Say which with --header or --no-header."
         )
-    notes.append(decision(grid, rows[at], verdict))
+    notes.append(header_note(grid, rows[at], verdict))
     if at and not verdict:
-        notes.append(f"Kept {shown(grid, rows[0])} as a document. If it is a title, delete it.")
+        first = describe_row(grid, rows[0])
+        notes.append(f"Kept {first} as a document. If it is a title, delete it.")
     return at if verdict else None
 
 
-def shown(grid: Grid, row: Row) -> str:
+def describe_row(grid: Grid, row: Row) -> str:
     cells = listed(quoted(cell) for cell in row.cells if cell.strip())
     return f"{grid.unit} {row.number} of {grid.name} ({cells})"
 
 
-def decision(grid: Grid, row: Row, is_header: bool) -> str:
+def header_note(grid: Grid, row: Row, is_header: bool) -> str:
     if is_header:
-        return f"Took {shown(grid, row)} as the header. If it is data, use --no-header."
-    return f"Took {shown(grid, row)} as data. If it is a header, use --header."
+        return f"Took {describe_row(grid, row)} as the header. If it is data, use --no-header."
+    return f"Took {describe_row(grid, row)} as data. If it is a header, use --header."
 
 
 def title_length(rows: list[Row]) -> int:

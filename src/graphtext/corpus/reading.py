@@ -11,14 +11,14 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Row, cell_text, counted, listed, quoted
 from graphtext.corpus.columns import Columns, joined_text
 from graphtext.corpus.dates import parse_dates
-from graphtext.corpus.formats.decoding import explained
+from graphtext.corpus.formats.decoding import explain_os_errors
 from graphtext.corpus.formats.folders import read_folder
 from graphtext.corpus.formats.frame import frame_grid
 from graphtext.corpus.formats.registry import open_table
 from graphtext.corpus.formats.textgcn import read_textgcn, texts_beside
 from graphtext.corpus.formats.workbook import has_sheet
 from graphtext.corpus.labels import check_single_labels, unify_labels
-from graphtext.corpus.layout import Table, lay_out
+from graphtext.corpus.layout import Table, find_table
 from graphtext.corpus.names import named_columns, split_of
 from graphtext.corpus.table import TEST, Corpus, ReadOptions
 
@@ -67,7 +67,7 @@ def read_frame(
 ) -> Corpus:
     """Read a table in memory as `read_corpus` would read it from a file called `name`."""
     notes: list[str] = []
-    table = lay_out(frame_grid(frame, name), options.header, set(), notes)
+    table = find_table(frame_grid(frame, name), options.header, set(), notes)
     return _corpus(name, read_table(table, options, notes, None), options, test, notes)
 
 
@@ -76,7 +76,7 @@ def _corpus(
 ) -> Corpus:
     rows = source.rows
     if test is not None:
-        with explained(test):
+        with explain_os_errors(test):
             keeps_sheet = options.sheet and not test.is_dir() and has_sheet(test, options.sheet)
         options = replace(options, split=None, sheet=options.sheet if keeps_sheet else None)
         held_out = read_source(test, options, notes, training=source).rows
@@ -93,7 +93,7 @@ def read_source(
     training: Source | None = None,
     known: Known = UNKNOWN,
 ) -> Source:
-    with explained(path):
+    with explain_os_errors(path):
         is_folder, texts = path.is_dir(), texts_beside(path)
     if not is_folder and texts is None:
         text, label = (training.text_names, training.label_name) if training else known
@@ -130,7 +130,7 @@ def read_table(
     split = columns.named(options.split, "--split") if options.split else None
     text, label = text_and_label(columns, options, [split, date, group], notes, training)
     if split is None and training is None and date is None and group is None:
-        split = unasked_split(columns, [*text, label], notes)
+        split = find_split_column(columns, [*text, label], notes)
 
     check_single_labels([cell.strip() for cell in values(label)], origins)
     frame = pd.DataFrame(
@@ -205,7 +205,7 @@ def columns_like(training: Source, columns: Columns) -> tuple[list[int], int | N
     return columns.all_headed(training.text_names), label[0] if label else None
 
 
-def unasked_split(columns: Columns, taken: list[int], notes: list[str]) -> int | None:
+def find_split_column(columns: Columns, taken: list[int], notes: list[str]) -> int | None:
     """Return the column headed 'split', if it holds nothing but the names of splits."""
     for index in set(columns.all_headed(["split"])) - set(taken):
         words = {row.cells[index].strip() for row in columns.rows} - {""}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphtext.corpus.cells import listed
 from graphtext.corpus.columns import Columns, joined_text
-from graphtext.corpus.formats.decoding import explained
+from graphtext.corpus.formats.decoding import explain_os_errors
 from graphtext.corpus.formats.folders import name_in, read_documents, text_files
 from graphtext.corpus.formats.registry import open_table
 from graphtext.corpus.table import ReadOptions
@@ -54,7 +54,7 @@ def stream_rows(
     `text_columns` are used where `options.text` is unset and the file has them all.
     """
     notes: list[str] = []
-    with explained(path):
+    with explain_os_errors(path):
         is_folder = path.is_dir()
     if is_folder:
         files = text_files(path, notes)

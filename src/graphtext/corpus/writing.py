@@ -16,7 +16,7 @@ FORMULA = re.compile(r"[\s\x00\u200b\ufeff]*[-=+@＝＋－＠]| *[\t\r]")
 PLAIN_NUMBER = re.compile(r" *[-+]([0-9]+([.,][0-9]+)*\.?|\.[0-9]+)([eE][-+]?[0-9]+)?%? *")
 
 
-def inert(value: object) -> str:
+def escape_formula(value: object) -> str:
     """Return a cell's text, after an apostrophe if a spreadsheet would run it."""
     cell = "" if value is None else str(value)
     return f"'{cell}" if FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
@@ -27,7 +27,7 @@ class SafeWriter:
         self.writer = csv.writer(handle)
 
     def writerow(self, row: Iterable[object]) -> None:
-        self.writer.writerow(map(inert, row))
+        self.writer.writerow(map(escape_formula, row))
 
     def writerows(self, rows: Iterable[Iterable[object]]) -> None:
         for row in rows:

@@ -21,7 +21,8 @@ PREFIX = "graphtext."
 def present_modules(path: str) -> list[str]:
     """Return the modules that hold what has left `path`, without importing any.
 
-    `path` is a module, or a name in one. The list is empty if nothing has left it.
+    `path` is a module, or a name in one. The list is empty if nothing has left it. A name in a
+    module that moved whole cannot be told from a submodule, so it comes back with its new prefix.
     """
     module, _, name = path.rpartition(".")
     if target := _moved_names(module).get(name):

@@ -19,7 +19,7 @@ FORMATS = "CSV, TSV, Excel, JSON Lines or Parquet"
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explain_os_errors(path: Path) -> Iterator[None]:
     """Turn the operating system's refusal to read `path` into a message."""
     try:
         yield
@@ -44,7 +44,7 @@ class TextFile:
         """Return the file in the given encoding, or in the one that its start shows."""
         if encoding:
             return cls(path, encoding)
-        with explained(path), path.open("rb") as handle:
+        with explain_os_errors(path), path.open("rb") as handle:
             sample = whole_characters(handle.read(SAMPLE_BYTES))
         match = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
         if match is None:
@@ -76,7 +76,7 @@ class TextFile:
     def opened(self, newline: str | None) -> Iterator[TextIO]:
         try:
             with (
-                explained(self.path),
+                explain_os_errors(self.path),
                 self.path.open(encoding=self.encoding, newline=newline) as handle,
             ):
                 yield handle

@@ -44,7 +44,7 @@ class Dialect:
 
 
 @dataclass
-class Trial:
+class DialectTrial:
     """How the start of a file reads in one dialect."""
 
     dialect: Dialect
@@ -52,7 +52,7 @@ class Trial:
     failures: int = 0
 
     @classmethod
-    def of(cls, file: TextFile, dialect: Dialect) -> "Trial":
+    def of(cls, file: TextFile, dialect: Dialect) -> "DialectTrial":
         trial = cls(dialect)
         sample = sample_of(trial.attempt(file), SAMPLE_ROWS, 200_000)
         trial.rows = [row.cells for row in sample]
@@ -87,7 +87,7 @@ class Trial:
         doubled = any(cell[0] * 2 in cell[1:-1] for cell in wrapped)
         return doubled or 2 * len(wrapped) > len(self.rows)
 
-    def unwraps(self, other: "Trial") -> bool:
+    def unwraps(self, other: "DialectTrial") -> bool:
         """Say whether cells are enclosed in this quote mark, which `other` took for text."""
         return self.regularity > other.regularity or other.leaves_quotes()
 
@@ -214,14 +214,14 @@ def given_separator(file: TextFile, separator: str | None) -> str | None:
     return found
 
 
-def best_style(file: TextFile, separator: str) -> Trial:
+def best_style(file: TextFile, separator: str) -> DialectTrial:
     """Return the usual way of quoting, unless another reads the whole sample better."""
-    usual = Trial.of(file, Dialect(separator))
+    usual = DialectTrial.of(file, Dialect(separator))
     if usual.width == 1 or usual.fit() == (1, True):
         return usual
     opens_single = any(cell.lstrip().startswith("'") for row in usual.rows for cell in row)
     trials = (
-        Trial.of(file, Dialect(separator, quote, escape, spaced))
+        DialectTrial.of(file, Dialect(separator, quote, escape, spaced))
         for quote in ("\"'" if opens_single else '"')
         for escape, spaced in ((None, False), (None, True), ("\\", False))
     )
@@ -230,12 +230,12 @@ def best_style(file: TextFile, separator: str) -> Trial:
         for trial in trials
         if not trial.failures and (trial.dialect.quote == '"' or trial.unwraps(usual))
     ]
-    return max([usual, *rivals], key=Trial.fit)
+    return max([usual, *rivals], key=DialectTrial.fit)
 
 
 def find_dialect(
     file: TextFile, separator: str | None, expected: set[str], several_columns: bool
-) -> Trial | None:
+) -> DialectTrial | None:
     """Return the dialect in which the file is a table, or None if it has one column.
 
     `several_columns` says that one column would be of no use, so weaker evidence will do.
@@ -258,15 +258,16 @@ def find_dialect(
     return max(trials, key=lambda t: t.regularity - 0.5 * t.is_prose(), default=None)
 
 
-def read_delimited(file: TextFile, trial: Trial | None, notes: list[str]) -> Grid:
+def read_delimited(file: TextFile, trial: DialectTrial | None, notes: list[str]) -> Grid:
     """Read a table in the dialect found, or with no dialect as one quoted column."""
-    return Grid(file.path.name, checked_rows(file, trial or Trial(Dialect(NO_SEPARATOR)), notes))
+    trial = trial or DialectTrial(Dialect(NO_SEPARATOR))
+    return Grid(file.path.name, checked_rows(file, trial, notes))
 
 
 class SeenValues:
     """The short values of each column, by which a line is known to be a row."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: DialectTrial) -> None:
         self.dialect, self.width, self.spaced = trial.dialect, trial.width, trial.is_prose()
         self.values: set[tuple[int, str]] = set()
         for row in trial.rows:
@@ -285,7 +286,7 @@ class SeenValues:
 
     def fits(self, cells: list[str]) -> bool:
         """Say whether a line's cells are as many as a row's, and not a sentence cut at commas."""
-        in_prose = not self.spaced and Trial(self.dialect, [cells]).is_prose()
+        in_prose = not self.spaced and DialectTrial(self.dialect, [cells]).is_prose()
         return len(cells) == self.width and not in_prose
 
     def are_rows(self, lines: list[str]) -> bool:
@@ -296,7 +297,7 @@ class SeenValues:
         return 2 * sum(not self.values.isdisjoint(self.marks(row)) for row in rows) > len(rows)
 
 
-def checked_rows(file: TextFile, trial: Trial, notes: list[str]) -> Iterator[Row]:
+def checked_rows(file: TextFile, trial: DialectTrial, notes: list[str]) -> Iterator[Row]:
     """Yield the rows, never letting a stray quote mark swallow the ones after it."""
     dialect, seen = trial.dialect, SeenValues(trial)
     records, strays, examples = Records(file, dialect), 0, []

@@ -9,7 +9,7 @@ import pandas as pd
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import cell_text, counted, listed, quoted
-from graphtext.corpus.formats.decoding import TextFile, explained
+from graphtext.corpus.formats.decoding import TextFile, explain_os_errors
 from graphtext.corpus.names import split_of
 from graphtext.corpus.table import TRAIN
 
@@ -23,7 +23,7 @@ UNLABELLED_FOLDERS = {"unlabelled", "unlabeled", "unsup"}
 
 
 def entries(folder: Path) -> list[Path]:
-    with explained(folder):
+    with explain_os_errors(folder):
         names = sorted(path.name for path in folder.iterdir())
     shown = (name for name in names if not name.startswith((".", "~$")))
     return [folder / name for name in shown if name.lower() not in SYSTEM_FILES]
@@ -37,7 +37,7 @@ def files_in(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
 
 
 def text_files(folder: Path, notes: list[str]) -> list[Path]:
-    with explained(folder):
+    with explain_os_errors(folder):
         files = list(files_in(folder))
     skipped = [path for path in files if path.suffix.lower() in NOT_TEXT]
     names = listed((quoted(name_in(folder, path)) for path in skipped), 3)
@@ -59,7 +59,7 @@ def name_in(folder: Path, path: Path) -> str:
 def read_documents(files: list[Path], encoding: str | None, notes: list[str]) -> Iterator[str]:
     guesses: list[str] = []
     for path in files:
-        with explained(path):
+        with explain_os_errors(path):
             limits.check_length(str(path), path.stat().st_size // 4)  # a character's most bytes
         if not path.is_file():
             raise GraphtextError(f"{path} is a pipe or a device. Move it out of the folder.")
@@ -74,7 +74,7 @@ def read_documents(files: list[Path], encoding: str | None, notes: list[str]) ->
 def read_folder(folder: Path, encoding: str | None, notes: list[str]) -> pd.DataFrame:
     """Read CLASS/FILE, or SPLIT/CLASS/FILE where the top folders are train, test and so on."""
     files = text_files(folder, notes)
-    with explained(folder):
+    with explain_os_errors(folder):
         size = sum(path.stat().st_size for path in files)
     limits.check_size(f"The folder {folder}", size, limits.MAX_BYTES)
     places = {path: name_in(folder, path).split("/") for path in files}

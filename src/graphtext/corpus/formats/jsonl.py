@@ -61,17 +61,17 @@ def line_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(file.lines(), 1):
         if line.strip():
             origin = f"{file.path.name}, line {number}"
-            yield number, as_object(parsed(line.strip().removesuffix(","), origin), origin)
+            yield number, as_object(parse_json(line.strip().removesuffix(","), origin), origin)
 
 
 def array_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
     name = file.path.name
     limits.check_size(name, file.path.stat().st_size, limits.MAX_BYTES)
-    for number, value in enumerate(parsed(file.read(), name), 1):
+    for number, value in enumerate(parse_json(file.read(), name), 1):
         yield number, as_object(value, f"{name}, item {number}")
 
 
-def parsed(text: str, origin: str) -> Any:
+def parse_json(text: str, origin: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:

@@ -7,8 +7,8 @@ from graphtext.corpus import limits
 from graphtext.corpus.cells import Grid
 from graphtext.corpus.formats import conllu, delimited, fasttext, jsonl, lines, parquet, workbook
 from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import explained
-from graphtext.corpus.layout import Table, lay_out
+from graphtext.corpus.formats.decoding import explain_os_errors
+from graphtext.corpus.layout import Table, find_table
 from graphtext.corpus.names import expected_names
 from graphtext.corpus.table import ReadOptions
 
@@ -29,9 +29,9 @@ def open_table(
     `headers` are those that the file probably has, besides the ones in `options`.
     """
     expected = expected_names(options, headers)
-    with explained(path):
+    with explain_os_errors(path):
         grid = open_grid(path, options, expected, notes, labelled)
-    return lay_out(grid, options.header, expected, notes)
+    return find_table(grid, options.header, expected, notes)
 
 
 def open_grid(

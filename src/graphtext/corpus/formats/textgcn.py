@@ -7,7 +7,7 @@ import pandas as pd
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import counted, quoted
-from graphtext.corpus.formats.decoding import TextFile, explained
+from graphtext.corpus.formats.decoding import TextFile, explain_os_errors
 from graphtext.corpus.table import TEST, TRAIN
 
 
@@ -50,7 +50,7 @@ def read_textgcn(
 
 
 def lines_of(path: Path, encoding: str | None, notes: list[str]) -> list[str]:
-    with explained(path):
+    with explain_os_errors(path):
         limits.check_size(path.name, path.stat().st_size, limits.MAX_BYTES)
     # Only \n ends a line: documents hold form feeds, lone \r and the like.
     return [line.strip() for line in TextFile.at(path, encoding, notes).lines(newline="\n")]

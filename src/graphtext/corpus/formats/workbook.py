@@ -27,7 +27,7 @@ def read(file: InputFile) -> Grid | None:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[CalamineWorkbook]:
+def open_workbook(path: Path) -> Iterator[CalamineWorkbook]:
     limits.check_size(path.name, path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
     try:
         if zipfile.is_zipfile(path):
@@ -46,7 +46,7 @@ def opened(path: Path) -> Iterator[CalamineWorkbook]:
 
 
 def read_workbook(path: Path, sheet: str | None, expected: set[str], notes: list[str]) -> Grid:
-    with opened(path) as book:
+    with open_workbook(path) as book:
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         if sheet is None:
             chosen = data_sheet(path, book, names, expected, notes)
@@ -70,7 +70,7 @@ def has_sheet(path: Path, sheet: str) -> bool:
     with path.open("rb") as handle:
         if handle.read(4) not in SIGNATURES:
             return False
-    with opened(path) as book:
+    with open_workbook(path) as book:
         return find_sheet(sheet, book.sheet_names) is not None
 
 

@@ -55,7 +55,7 @@ class Parser(Protocol):
         """Yield the dependencies of each text, in order. A `GraphtextError` stops the run."""
 
 
-def spellings(token: str, words: Sequence[str]) -> Sequence[str]:
+def spell_words(token: str, words: Sequence[str]) -> Sequence[str]:
     """Spell the words of a multi-word token so that the vocabulary has them.
 
     "can't" holds "ca" and "n't". "zum" holds neither "zu" nor "dem", so it stands for both.

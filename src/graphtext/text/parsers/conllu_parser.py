@@ -13,7 +13,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under, sha256
 from graphtext.corpus.formats.conllu import Sentence, has_conllu_suffix, read_sentences
 from graphtext.corpus.formats.decoding import TextFile
-from graphtext.text.parsers.base import Dependency, Parse, ParserSettings, spellings
+from graphtext.text.parsers.base import Dependency, Parse, ParserSettings, spell_words
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ def _dependencies(sentence: Sentence) -> list[Dependency]:
     spelt = [
         spelling
         for token in sentence.tokens
-        for spelling in spellings(token.form, [word.form for word in token.words])
+        for spelling in spell_words(token.form, [word.form for word in token.words])
     ]
     return [
         Dependency(spelt[word.head - 1], own, word.relation)

@@ -12,7 +12,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_in_threads
 from graphtext.text.parsers.base import Dependency, Parse, ParserSettings
 from graphtext.text.parsers.corenlp_server import find_jars, local_server
-from graphtext.text.parsers.parsing import pieces
+from graphtext.text.parsers.parsing import split_text
 from graphtext.text.parsers.stanza_models import import_stanza
 
 LANGUAGES = {
@@ -64,7 +64,7 @@ class CoreNlpParser:
                 return BadReplyError("the reply is about another text")
             return _dependencies(reply)
         if TOO_LONG in str(reply) and len(text) > 2:
-            parts = [self._parse(part) for part in pieces(text, 2 * len(text) // 3)]
+            parts = [self._parse(part) for part in split_text(text, 2 * len(text) // 3)]
             failure = next((part for part in parts if isinstance(part, Exception)), None)
             return failure or [found for part in parts if isinstance(part, list) for found in part]
         self._require_server()

@@ -47,7 +47,7 @@ def parse_corpus(
     rows, keys = [], []
     waiting: dict[bytes, str] = {}
     for row, text in enumerate(texts):
-        for piece in filter(None, [text.strip()] if whole else pieces(text)):
+        for piece in filter(None, [text.strip()] if whole else split_text(text)):
             rows.append(row)
             keys.append(key := text_cache.key_of(piece))
             waiting.setdefault(key, piece)
@@ -75,7 +75,7 @@ def parse_corpus(
     return dependencies
 
 
-def pieces(text: str, longest: int = LONGEST_PIECE) -> Iterator[str]:
+def split_text(text: str, longest: int = LONGEST_PIECE) -> Iterator[str]:
     """Cut a long text at the end of a sentence, or failing that of a word."""
     text = " ".join(text.split())
     start = 0

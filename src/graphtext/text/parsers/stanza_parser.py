@@ -9,7 +9,7 @@ from typing import Any
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under
-from graphtext.text.parsers.base import Dependency, ParserSettings, spellings
+from graphtext.text.parsers.base import Dependency, ParserSettings, spell_words
 from graphtext.text.parsers.stanza_models import (
     PROCESSORS,
     download_command,
@@ -69,7 +69,7 @@ def _sentences(document: Any) -> Iterator[list[_Word]]:
         for token in sentence.tokens:
             forms = [word.text for word in token.words]
             written = document.text[token.start_char : token.end_char]
-            words += map(_Word, forms, spellings(written, forms))
+            words += map(_Word, forms, spell_words(written, forms))
         for at in range(0, len(words), LONGEST_SENTENCE):
             yield words[at : at + LONGEST_SENTENCE]
 

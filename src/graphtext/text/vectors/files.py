@@ -17,7 +17,7 @@ from fsspec.utils import infer_compression
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import listed, quoted
-from graphtext.corpus.formats.decoding import explained
+from graphtext.corpus.formats.decoding import explain_os_errors
 
 WIDEST, LONGEST_LINE, LONGEST_WORD = 4096, 1 << 18, 1 << 12
 FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
@@ -66,7 +66,7 @@ def read_entries(path: Path) -> Iterator[Entry]:
 def _opened(path: Path) -> Iterator[tuple[str, Any]]:
     file, member = locate(path)
     try:
-        with explained(file):
+        with explain_os_errors(file):
             if member or file.suffix.lower() == ".zip":
                 with ZipFile(file) as archive:
                     member = _member(archive, file, member)
