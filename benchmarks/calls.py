@@ -16,7 +16,7 @@ from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import TensorSettings, WindowSettings
 from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.sparse import Adjacency, SparseProduct
+from graphtext.models.tensorgcn.sparse import Adjacency
 from graphtext.platform.config import ConfigLoader
 from graphtext.platform.corpus_dataset import CorpusDataset
 from graphtext.platform.project import packaged_conf
@@ -59,7 +59,7 @@ def propagation(tokens: Tokens) -> Iterator[str]:
         return [out.detach(), *torch.autograd.grad(out, x, direction)]
 
     def compiled(x: torch.Tensor) -> torch.Tensor:
-        return SparseProduct.apply(adjacency.matrix, adjacency.transposed, None, x)
+        return adjacency.mm(x)
 
     both_ways(compiled)
     results, ours = call(lambda: both_ways(compiled), 15)

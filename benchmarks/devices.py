@@ -23,10 +23,10 @@ from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
 from graphtext.models.contexting.training import FineTuner
-from graphtext.models.lstm import encoder, train_lstm
-from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.targets import Targets
-from graphtext.models.training import Trainer
+from graphtext.models.tensorgcn.lstm import encoder, train_lstm
+from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.training import Trainer
 from graphtext.text.encoders.subwords import Subwords
 from graphtext.text.vocabulary import Tokens
 

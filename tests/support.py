@@ -18,7 +18,7 @@ from graphtext.cli import cli
 from graphtext.graphs.settings import TensorSettings
 from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.settings import ModelSettings
+from graphtext.models.tensorgcn.settings import ModelSettings
 from graphtext.text.vocabulary import Tokens
 
 ROOT = Path(__file__).parents[1]

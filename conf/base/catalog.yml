@@ -72,7 +72,7 @@ lstm_history:
 
 tuning:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.tuning.Tuning
+  record: graphtext.models.tensorgcn.tuning.Tuning
   filepath: data/05_model_input/tuning
   metadata: {kedro-viz: {layer: model_input}}
 

@@ -78,10 +78,10 @@ from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import TensorSettings, WindowSettings
 from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.footprint import tensorgcn_footprint
-from graphtext.models.settings import TrainingSettings
+from graphtext.models.tensorgcn.footprint import tensorgcn_footprint
+from graphtext.models.tensorgcn.settings import TrainingSettings
 from graphtext.models.targets import Targets
-from graphtext.models.training import Trainer
+from graphtext.models.tensorgcn.training import Trainer
 
 tokens = random_tokens(np.random.default_rng(0), words=20000, documents=3000, longest=80)
 graph = as_word_graph("", sequential_graph(tokens, WindowSettings(20)), tokens.words)

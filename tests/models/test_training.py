@@ -14,10 +14,10 @@ from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.baseline import predict_with_baseline
 from graphtext.models.calibration import fit_temperature, probabilities
-from graphtext.models.lstm import RowAdam, encoder, train_lstm
-from graphtext.models.settings import LstmSettings, TrainingSettings
 from graphtext.models.targets import Targets
-from graphtext.models.training import Trainer, document_losses
+from graphtext.models.tensorgcn.lstm import RowAdam, encoder, train_lstm
+from graphtext.models.tensorgcn.settings import LstmSettings, TrainingSettings
+from graphtext.models.tensorgcn.training import Trainer
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
 CPU = torch.device("cpu")
@@ -111,7 +111,8 @@ def test_divergence_names_the_setting():
 
 
 def test_the_squared_hinge_is_summed_over_classes():
-    losses = document_losses(torch.tensor([[0.5, -2.0, 1.0]]), torch.tensor([0]), "squared_hinge")
+    scores = torch.tensor([[0.5, -2.0, 1.0]])
+    losses = TARGETS.task.losses(scores, torch.tensor([0]), "squared_hinge")
     assert losses.tolist() == [0.5**2 + 0 + 2.0**2]
 
 

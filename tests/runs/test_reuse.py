@@ -88,7 +88,7 @@ def test_a_stages_code_includes_what_it_imports_late_and_nothing_else():
     from graphtext.pipelines.reporting.nodes import write_report
     from graphtext.pipelines.training.nodes import train
 
-    assert {"graphtext.models.sparse", "torch"} <= code_identity(train).keys()
+    assert {"graphtext.models.tensorgcn.sparse", "torch"} <= code_identity(train).keys()
     assert "graphtext.text.vocabulary:stop-words.txt" in code_identity(train)
     assert "graphtext.reports.page:report.html.jinja" in code_identity(write_report)
     assert not [name for name in code_identity(parse) if name.startswith("graphtext.models")]

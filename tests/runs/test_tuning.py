@@ -7,9 +7,9 @@ import pytest
 from support import SMALL_LSTM, graphtext, mlflow_runs
 
 from graphtext.core.errors import GraphtextError
-from graphtext.models.training import Trainer
-from graphtext.models.tuning import Candidate, search
-from graphtext.pipelines.tuning import nodes
+from graphtext.models.tensorgcn import trials
+from graphtext.models.tensorgcn.training import Trainer
+from graphtext.models.tensorgcn.tuning import Candidate, search
 from graphtext.platform.config import ConfigLoader, parse_params
 
 START = Candidate(3, 1, 100, 0.5)
@@ -72,9 +72,9 @@ def test_each_trial_is_in_mlflow_and_the_best_is_the_model(trained):
     assert metrics["tuning"]["chosen"].items() <= best.items()
     assert metrics["seeds"][0]["validation_loss"] == best["validation_loss"]
     assert {seed["graph_weight"] for seed in metrics["seeds"]} == {best["graph_weight"]}
-    trials = [run.data for run in runs if "trial.neighbours" in run.data.params][::-1]
-    assert [t.metrics["validation_loss"] for t in trials] == [n["validation_loss"] for n in lines]
-    assert sorted(trial.tags["chosen"] for trial in trials) == ["False"] * 4 + ["True"]
+    logged = [run.data for run in runs if "trial.neighbours" in run.data.params][::-1]
+    assert [t.metrics["validation_loss"] for t in logged] == [n["validation_loss"] for n in lines]
+    assert sorted(trial.tags["chosen"] for trial in logged) == ["False"] * 4 + ["True"]
 
 
 def test_the_chosen_settings_give_the_model_that_setting_them_gives(project, monkeypatch):
@@ -93,7 +93,7 @@ def test_the_chosen_settings_give_the_model_that_setting_them_gives(project, mon
         fit = choose(trainer, seed)
         return replace(fit, choices=replace(fit.choices, validation_loss=1 / weight))
 
-    monkeypatch.setattr(nodes, "search", last_wins)
+    monkeypatch.setattr(trials, "search", last_wins)
     monkeypatch.setattr(Trainer, "choose", rigged)
     common = f"{SMALL_LSTM},graphs=sequential+semantic,training.epochs=9"
     by_hand = (

@@ -11,7 +11,7 @@ from scipy.sparse import eye_array
 from graphtext.classifier.model import BATCH, Classifier, lead, strongest_words
 from graphtext.core.files import read_json, write_json
 from graphtext.core.records import load_record, save_record
-from graphtext.models.scorer import Scorer
+from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.text.lookup import WordLookup
 from graphtext.text.tokens import Cleaning
 from graphtext.text.vocabulary import Tokens, index_words

@@ -8,10 +8,12 @@ import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from graphtext.core.errors import GraphtextError
 from graphtext.graphs.adjacency import block_adjacency
 from graphtext.graphs.document_word import inverse_document_frequency, weigh_documents
 from graphtext.graphs.pairs import WordPairs, find_pairs
@@ -62,6 +64,28 @@ class GraphTensor:
             "shape": [f"{block.shape[0]} x {block.shape[1]}" for block in blocks.values()],
             "edges": [int(block.nnz) for block in blocks.values()],
         }
+
+
+def pack_graphs(
+    tokens: Tokens,
+    graphs: Mapping[str, WordGraph],
+    settings: TensorSettings,
+    vectors: np.ndarray | None = None,
+) -> tuple[GraphTensor, dict[str, Any]]:
+    """Return the tensor of graphs that may come from storage, and their sizes before pruning."""
+    for name, graph in graphs.items():
+        if graph.words != tokens.words:
+            raise GraphtextError(
+                f"The {name} graph was built over another vocabulary. Pass --load-versions "
+                "only versions that come from one corpus and one cleaning."
+            )
+    summary = {
+        "documents": len(tokens),
+        "words": len(tokens.words),
+        "mean_length": len(tokens.ids) / len(tokens),
+        "edges": {name: int(graph.weights.nnz) for name, graph in graphs.items()},
+    }
+    return build_tensor(tokens, graphs, settings, vectors), summary
 
 
 def build_tensor(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtext.models.scorer import Scorer
+from graphtext.models.tensorgcn.scorer import Scorer
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from graphtext.graphs.settings import (
 )
 from graphtext.models.blending import BlendSettings
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
-from graphtext.models.settings import LstmSettings, ModelSettings, TrainingSettings
-from graphtext.models.tuning import TuningSettings
+from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.tuning import TuningSettings
 from graphtext.text.encoders.subwords import SubwordSettings
 from graphtext.text.parsers.base import ParserSettings
 from graphtext.text.vocabulary import TokenSettings

@@ -63,6 +63,26 @@ MOVED: dict[str, str] = {
     "text.parsing:pieces": "text.parsers.parsing:split_text",
 
     # models/tensorgcn
+    "models.folding:as_array": "models.tensorgcn.inputs",
+    "models.folding:fold": "released.tensorgcn",
+    "models.footprint": "models.tensorgcn.footprint",
+    "models.footprint:contexting_footprint": "models.contexting.footprint",
+    "models.lstm": "models.tensorgcn.lstm",
+    "models.product": "models.tensorgcn.kernels",
+    "models.scorer": "models.tensorgcn.scorer",
+    "models.settings": "models.tensorgcn.settings",
+    "models.sparse": "models.tensorgcn.sparse",
+    "models.tensorgcn:EdgeAttention Features InterGraph": "models.tensorgcn.layers",
+    "models.tensorgcn:IntraGraph TensorGCN": "released.tensorgcn",
+    "models.training": "models.tensorgcn.training",
+    "models.training:ATTENTION_STEP BIAS_STEP MATRIX_STEP": "models.tensorgcn.optimizers",
+    "models.training:MOMENTUM PAIR_GAIN": "models.tensorgcn.optimizers",
+    "models.training:document_losses": "released.tensorgcn",
+    "models.tuning": "models.tensorgcn.tuning",
+    "models.wiring:POWER_ITERATIONS": "models.tensorgcn.optimizers",
+    "models.wiring:Wiring": "released.tensorgcn",
+    "pipelines.semantic.nodes:POOR_COVERAGE summarise_vectors": "text.vectors.coverage",
+    "pipelines.tuning.nodes:Materials": "models.tensorgcn.trials:TensorBuilder",
 
     # other models
 

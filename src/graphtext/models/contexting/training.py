@@ -18,11 +18,11 @@ from graphtext.core.progress import Progress
 from graphtext.models.calibration import fit_temperature
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.descent import Descent, Record, start_accelerator
+from graphtext.models.contexting.footprint import contexting_footprint
 from graphtext.models.contexting.inference import BATCH_TOKENS, run
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
-from graphtext.models.footprint import contexting_footprint
 from graphtext.models.results import Choices, Fit
 from graphtext.models.targets import Targets
 from graphtext.text.encoders.pretrained import PretrainedEncoder

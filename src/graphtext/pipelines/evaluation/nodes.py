@@ -9,7 +9,7 @@ from graphtext.classifier.words import WordClassifier
 from graphtext.corpus.table import TEST
 from graphtext.models.calibration import prediction_lines, probabilities
 from graphtext.models.results import Fits
-from graphtext.models.tuning import Tuning
+from graphtext.models.tensorgcn.tuning import Tuning
 from graphtext.reports.evaluation import unseen_labels
 from graphtext.reports.metrics import FORMAT_VERSION, mcnemar, score, score_predictions
 from graphtext.reports.summary import no_parser

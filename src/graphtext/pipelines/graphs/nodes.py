@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
 from graphtext.graphs.settings import TensorSettings
-from graphtext.graphs.tensor import GraphTensor, build_tensor
+from graphtext.graphs.tensor import GraphTensor, pack_graphs
 from graphtext.graphs.word_graph import WordGraph, as_word_graph
 from graphtext.text.vocabulary import Tokens
 
@@ -34,17 +33,4 @@ def pack_with_vectors(
     vectors: np.ndarray | None,
     *graphs: WordGraph,
 ) -> tuple[GraphTensor, dict[str, Any]]:
-    named = dict(zip(names, graphs, strict=True))
-    for name, graph in named.items():
-        if graph.words != tokens.words:
-            raise GraphtextError(
-                f"The {name} graph was built over another vocabulary. Pass --load-versions "
-                "only versions that come from one corpus and one cleaning."
-            )
-    summary = {
-        "documents": len(tokens),
-        "words": len(tokens.words),
-        "mean_length": len(tokens.ids) / len(tokens),
-        "edges": {name: int(graph.weights.nnz) for name, graph in named.items()},
-    }
-    return build_tensor(tokens, named, settings, vectors), summary
+    return pack_graphs(tokens, dict(zip(names, graphs, strict=True)), settings, vectors)

@@ -1,20 +1,16 @@
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from graphtext.core.executors import spread
 from graphtext.graphs.tensor import GraphTensor
-from graphtext.models.results import Fit, Fits
-from graphtext.models.settings import ModelSettings, TrainingSettings
-from graphtext.models.targets import Targets
-from graphtext.models.tuning import Tuning
-from graphtext.pipelines.preprocessing.nodes import targets_of
+from graphtext.models.results import Fits
+from graphtext.models.targets import Targets, targets_of
+from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.tuning import Tuning
 from graphtext.text.vocabulary import Tokens
 
 if TYPE_CHECKING:
-    from graphtext.models.training import Trainer
+    from graphtext.models.tensorgcn.training import Trainer
 
 
 def train(
@@ -28,13 +24,8 @@ def train(
     seeds: int,
     tuning: Tuning | None = None,
 ) -> Fits:
-    """The first seed goes on from `tuning`'s chosen trial, which was its own."""
-    if tuning:
-        training = replace(training, graph_weights=(tuning.chosen.graph_weight,))
     trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
-    begun = {tuning.fit.seed: tuning.fit} if tuning else {}
-    fits = list(spread(partial(_fit, trainer, begun), range(seed, seed + seeds), on_device=True))
-    return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, fits)
+    return trainer.fit_seeds(range(seed, seed + seeds), tuning.fit if tuning else None)
 
 
 def refit(
@@ -46,16 +37,8 @@ def refit(
     device: str,
     scored: Fits,
 ) -> Fits:
-    """Train the first seed again on more labels, with the choices that it has already made."""
     trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
-    first = scored.seeds[0]
-    scorer, scores = trainer.refit(first.choices, first.seed)
-    fit = replace(first, scorer=scorer, scores=scores)
-    return Fits("tensorgcn", trainer.targets.classes, trainer.device.type, [fit])
-
-
-def _fit(trainer: "Trainer", begun: dict[int, Fit], seed: int) -> Fit:
-    return trainer.complete(begun[seed]) if seed in begun else trainer.fit(seed)
+    return trainer.refit_first(scored)
 
 
 def make_trainer(
@@ -66,6 +49,6 @@ def make_trainer(
     device: str,
 ) -> "Trainer":
     from graphtext.core.devices import resolve_device
-    from graphtext.models.training import Trainer
+    from graphtext.models.tensorgcn.training import Trainer
 
     return Trainer(tensor, targets, model, training, resolve_device(device))

@@ -1,64 +1,12 @@
-import logging
-from dataclasses import dataclass, field, replace
-from math import inf
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import spread
-from graphtext.graphs.settings import SemanticSettings, TensorSettings
+from graphtext.graphs.settings import TensorSettings
 from graphtext.graphs.tensor import GraphTensor
-from graphtext.graphs.word_graph import WordGraph, as_word_graph
-from graphtext.models.results import Fit, TrainedLstm
-from graphtext.models.settings import ModelSettings, TrainingSettings
-from graphtext.models.tuning import Candidate, Trial, Tuning, TuningSettings, search
-from graphtext.pipelines.graphs.nodes import pack_with_vectors
-from graphtext.pipelines.preprocessing.nodes import targets_of
-from graphtext.pipelines.semantic.nodes import mine_semantic_graph
-from graphtext.pipelines.training.nodes import make_trainer
-from graphtext.text.vocabulary import Tokens
-
-log = logging.getLogger(__name__)
-
-
-@dataclass
-class Materials:
-    """What a candidate's tensor is made of. Only another threshold needs a graph built again."""
-
-    tokens: Tokens
-    tensor: TensorSettings
-    names: tuple[str, ...]
-    device: str
-    graphs: dict[str, WordGraph]
-    vectors: np.ndarray | None = None
-    lstm: TrainedLstm | None = None
-    semantic: SemanticSettings | None = None
-    _mined: dict[float | None, WordGraph] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, tensor: TensorSettings, inputs: dict[str, Any]) -> "Materials":
-        graphs = {name: inputs.pop(f"{name}_graph") for name in inputs["names"]}
-        return cls(tensor=tensor, graphs=graphs, **inputs)
-
-    def pack(self, candidate: Candidate) -> tuple[GraphTensor, dict[str, Any]]:
-        graphs, threshold = self.graphs, candidate.threshold
-        if self.semantic and threshold is not None and threshold != self.semantic.threshold:
-            if threshold not in self._mined:
-                self._mined.clear()  # a graph can take gigabytes, so one is kept
-                assert self.lstm is not None
-                assert self.vectors is not None
-                settings = replace(self.semantic, threshold=threshold)
-                mined = mine_semantic_graph(
-                    self.tokens, self.lstm, self.vectors, settings, self.device
-                )
-                self._mined[threshold] = as_word_graph("semantic", mined, self.tokens.words)
-            graphs = graphs | {"semantic": self._mined[threshold]}
-        chosen = replace(
-            self.tensor, neighbours=candidate.neighbours, vector_weight=candidate.vector_weight
-        )
-        return pack_with_vectors(self.tokens, chosen, self.names, self.vectors, *graphs.values())
+from graphtext.models.targets import targets_of
+from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.tuning import Tuning, TuningSettings
 
 
 def tune(
@@ -70,45 +18,15 @@ def tune(
     tensor: TensorSettings,
     **inputs: Any,
 ) -> Tuning:
-    """Each trial trains one seed, and is judged by its validation loss."""
-    parts = Materials.of(tensor, inputs)
-    targets = targets_of(labels.iloc[parts.tokens.rows])
-    start = Candidate(
-        training.graph_weights[0],
-        tensor.vector_weight,
-        tensor.neighbours,
-        parts.semantic.threshold if parts.semantic else None,
-    )
-    values: dict[str, Any] = {
-        "graph_weight": settings.graph_weights or training.graph_weights,
-        "vector_weight": settings.vector_weights if np.any(parts.vectors) else (),
-        "neighbours": settings.neighbours,
-        "threshold": settings.thresholds if parts.semantic else (),
-    }
-    trials: list[Trial] = []
-    fits: list[Fit] = []  # the best so far
+    from graphtext.models.tensorgcn.trials import TensorBuilder, run_trials
 
-    def loss_of(candidate: Candidate) -> float:
-        log.info("  Trial %d of at most %d: %s", len(trials) + 1, settings.trials, candidate)
-        alone = replace(training, graph_weights=(candidate.graph_weight,))
-        try:
-            trainer = make_trainer(parts.pack(candidate)[0], targets, model, alone, parts.device)
-            (fit,) = spread(trainer.choose, [seed], on_device=True)
-        except GraphtextError as error:  # it diverged, or does not fit in memory
-            if not trials:
-                raise
-            log.warning("The trial with %s is passed over. %s", candidate, error)
-            return inf
-        made = fit.choices
-        trials.append(Trial(candidate, made.validation_loss, made.validation_accuracy, made.epochs))
-        fits[:] = [min([*fits, fit], key=lambda fit: fit.choices.validation_loss)]
-        return made.validation_loss
-
-    budget = settings.trials if len(targets.validation) else 1
-    return Tuning(trials, search(start, values, budget, loss_of), fits[0])
+    targets = targets_of(labels.iloc[inputs["tokens"].rows])
+    return run_trials(settings, TensorBuilder.of(tensor, inputs), targets, model, training, seed)
 
 
 def pack_tuned_tensor(
     tuning: Tuning, tensor: TensorSettings, **inputs: Any
 ) -> tuple[GraphTensor, dict[str, Any]]:
-    return Materials.of(tensor, inputs).pack(tuning.chosen)
+    from graphtext.models.tensorgcn.trials import TensorBuilder
+
+    return TensorBuilder.of(tensor, inputs).pack(tuning.chosen)

@@ -1,4 +1,4 @@
-"""Settings of the models and their training. `docs/configuration.md` explains each."""
+"""Settings of TensorGCN and its LSTM. `docs/configuration.md` explains each."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -15,10 +15,7 @@ Activation = Callable[[np.ndarray], np.ndarray]
 
 
 def exchange(h: Any, weight: Any) -> Any:
-    """Equation 8 before its activation, for arrays or tensors: out_g = Σ_{k ≠ g} H_k W_k.
-
-    The paper indexes W by node, which would be billions of weights. Here each graph has one.
-    """
+    """`layers.InterGraph` before its activation, for arrays or tensors."""
     messages = h @ weight
     return messages.sum(0) - messages
 

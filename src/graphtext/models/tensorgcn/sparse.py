@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from graphtext.models.product import PANEL, csr_product
+from graphtext.models.tensorgcn.kernels import PANEL, csr_product
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,15 @@ class Adjacency:
             transposed=_like(self.transposed, edge_values.detach()[self.edges[1]]),
             values=values,
         )
+
+    def mm(self, x: Any) -> Tensor:
+        return SparseProduct.apply(self.matrix, self.transposed, self.values, x)
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        """Each graph's matrix times its own features: [r, columns, width] -> [r, rows, width]."""
+        if self.shared:  # side by side, as [columns, r width]
+            return self.mm(x.transpose(0, 1).flatten(1)).unflatten(1, (len(x), -1)).transpose(0, 1)
+        return self.mm(x.flatten(0, 1)).unflatten(0, (len(x), -1))
 
 
 class SparseProduct(torch.autograd.Function):

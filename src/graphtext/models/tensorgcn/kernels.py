@@ -82,8 +82,9 @@ def _sum_edges(
             place = builder.gep(to_panel, [builder.mul(column, index(count))])
             value = builder.load(builder.gep(to_values, [loop.index]))
             first = builder.insert_element(vector(None), value, index(0))
-            spread = builder.shuffle_vector(first, first, everywhere)
-            term = builder.fmul(spread, builder.load(vector_at(place), align=4), flags=["contract"])
+            repeated = builder.shuffle_vector(first, first, everywhere)
+            row = builder.load(vector_at(place), align=4)
+            term = builder.fmul(repeated, row, flags=["contract"])
             builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
         builder.store(builder.load(total), vector_at(to_sums), align=4)
 

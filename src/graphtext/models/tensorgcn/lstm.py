@@ -4,18 +4,20 @@ import math
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from graphtext.core.batching import length_batches, padded, shuffled_batches
-from graphtext.core.devices import has_bfloat16, seeded
+from graphtext.core.devices import has_bfloat16, resolve_device, seeded
 from graphtext.core.heap import reusing_freed_memory
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
-from graphtext.graphs.semantic import BATCH_TOKENS, Encoder
-from graphtext.models.footprint import lstm_footprint
+from graphtext.graphs.semantic import BATCH_TOKENS, Encoder, semantic_graph
+from graphtext.graphs.settings import SemanticSettings
 from graphtext.models.results import TrainedLstm
-from graphtext.models.settings import LstmSettings
 from graphtext.models.targets import Targets, require_finite
+from graphtext.models.tensorgcn.footprint import lstm_footprint
+from graphtext.models.tensorgcn.settings import LstmSettings
 from graphtext.text.vocabulary import Tokens, index_words
 
 EMBEDDING = "embedding.weight"
@@ -75,6 +77,13 @@ def encoder(
     return lambda ids: model.features(ids.to(device))
 
 
+def mine_graph(
+    tokens: Tokens, lstm: TrainedLstm, vectors: np.ndarray, settings: SemanticSettings, device: str
+) -> csr_array:
+    encode = encoder(lstm, tokens.words, vectors, resolve_device(device))
+    return semantic_graph(tokens, encode, settings)
+
+
 def train_lstm(
     tokens: Tokens,
     vectors: np.ndarray,
@@ -88,13 +97,14 @@ def train_lstm(
     the semantic graph, and flatter every later validation score.
     """
     lengths = np.minimum(np.diff(tokens.offsets), settings.longest)
-    random = np.random.default_rng(settings.seed)
+    task, random = targets.task, np.random.default_rng(settings.seed)
     history: dict[str, list[float]] = {"train_loss": [], "validation_accuracy": []}
     steps = math.ceil(len(targets.train) / settings.batch_size)
     epochs = min(settings.epochs, math.ceil((settings.enough_steps or 2**62) / steps))
     largest = max(BATCH_TOKENS, min(settings.batch_size, len(lengths)) * int(lengths.max()))
     needs = lstm_footprint(len(vectors), vectors.shape[1], largest, settings)
     require_memory("The LSTM", needs, device)
+    monitored = targets.monitored
     half = settings.precision == "auto" and device.type == "cpu" and has_bfloat16(device)
 
     def scores(batch: np.ndarray) -> Tensor:
@@ -108,7 +118,7 @@ def train_lstm(
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
             inputs = nn.functional.embedding(places, rows)
             outputs = model.classify(inputs, torch.from_numpy(lengths[batch]).to(device))
-            loss = nn.functional.cross_entropy(outputs, y[batch])
+            loss = task.losses(outputs.float(), y[batch], "cross_entropy").mean()
         model.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(dense, 1.0)
@@ -136,11 +146,10 @@ def train_lstm(
             history["train_loss"].append(summed.item() / len(targets.train))
 
             model.eval()
-            watched = targets.watched
             with torch.no_grad():
-                batches = (watched[b] for b in length_batches(lengths[watched], BATCH_TOKENS))
-                right = int(sum((scores(b).argmax(1) == y[b]).sum() for b in batches))
-            history["validation_accuracy"].append(right / len(watched))
+                batches = (monitored[b] for b in length_batches(lengths[monitored], BATCH_TOKENS))
+                right = int(sum(task.correct(scores(b), y[b]).sum() for b in batches))
+            history["validation_accuracy"].append(right / len(monitored))
             best = int(np.argmax(history["validation_accuracy"])) + 1
             if best == epoch:
                 weights = {k: v.cpu().numpy().copy() for k, v in model.state_dict().items()}

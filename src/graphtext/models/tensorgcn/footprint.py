@@ -1,11 +1,8 @@
 """The memory that training adds, in bytes, under the advice that would shrink each part."""
 
-from typing import Any
-
 from graphtext.graphs.rows import EDGE_BYTES
 from graphtext.graphs.tensor import GraphTensor
-from graphtext.models.contexting.settings import FineTuningSettings
-from graphtext.models.settings import LstmSettings, ModelSettings
+from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings
 
 FLOAT = 4
 
@@ -43,21 +40,4 @@ def lstm_footprint(words: int, width: int, tokens: int, settings: LstmSettings) 
         "lower lstm.batch_size or lstm.longest": FLOAT
         * tokens
         * (20 * settings.hidden + 4 * width),
-    }
-
-
-def contexting_footprint(
-    network: Any, longest: int, settings: FineTuningSettings
-) -> dict[str, float]:
-    """The network itself is loaded already. A frozen encoder keeps nothing for a backward pass."""
-    config = network.encoder.config
-    learned = sum(p.numel() for p in network.parameters() if p.requires_grad)
-    tokens = max(longest, min(settings.batch_tokens, settings.batch_size * longest))
-    heads = getattr(config, "num_attention_heads", 1)
-    tuned = any(p.requires_grad for p in network.encoder.parameters())
-    layers = 1 + tuned * getattr(config, "num_hidden_layers", 1)
-    per_token = layers * (18 * config.hidden_size + 3 * heads * longest)
-    return {
-        "choose a smaller encoder, or contexting.variant=frozen": FLOAT * learned * 4,
-        "lower finetuning.batch_tokens or subwords.longest": FLOAT * tokens * per_token,
     }

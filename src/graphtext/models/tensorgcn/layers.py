@@ -1,0 +1,103 @@
+"""TensorGCN's equations 7 and 8, and the optional inputs beside them.
+
+Features are [r graphs, n nodes, width]. σ is a leaky ReLU, so a slope of 1 is no activation.
+A weight is [r, in, out], or [1, in, out] when the graphs share it.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import leaky_relu, leaky_relu_
+from torch_geometric.nn import MessagePassing
+from torch_geometric.nn.inits import glorot
+
+from graphtext.models.tensorgcn.sparse import Adjacency
+
+
+class IntraGraph(MessagePassing):
+    """Propagation within each graph."""
+
+    def __init__(
+        self, graphs: int, copies: int, inputs: int, outputs: int, slope: float = 1
+    ) -> None:
+        super().__init__(aggr="sum")
+        self.graphs, self.slope = graphs, slope
+        self.weight = nn.Parameter(torch.empty(copies, inputs, outputs))
+        glorot(self.weight)
+
+    def forward(self, h: Tensor, adjacency: Adjacency, bias: Tensor | None = None) -> Tensor:
+        """Equation 7: H_g ← σ(Â_g H_g W_g). [r, n, in] -> [r, the adjacency's rows, out].
+
+        One-hot inputs come as their diagonal, [n]. `bias` is added before σ.
+        """
+        x = h @ self.weight if h.dim() == 3 else h[..., None] * self.weight
+        x = self.propagate(adjacency.matrix, x=x.expand(self.graphs, -1, -1), adjacency=adjacency)
+        return leaky_relu(x if bias is None else x + bias, self.slope)
+
+    def message_and_aggregate(self, edge_index: Tensor, x: Tensor, adjacency: Adjacency) -> Tensor:
+        return adjacency @ x
+
+
+class InterGraph(nn.Module):
+    """Propagation between the r copies of each node."""
+
+    def __init__(self, copies: int, width: int, slope: float = 1) -> None:
+        super().__init__()
+        self.slope = slope
+        self.weight = nn.Parameter(torch.empty(copies, width, width))
+        glorot(self.weight)
+
+    def forward(self, h: Tensor) -> Tensor:
+        """Equation 8: H_g ← σ(Σ_{k ≠ g} H_k W_k). [r, n, width] -> [r, n, width].
+
+        The paper indexes W by node, which would be billions of weights. Here each graph has one.
+        """
+        return leaky_relu_(SumOfOtherGraphs.apply(h @ self.weight), self.slope)
+
+
+class SumOfOtherGraphs(torch.autograd.Function):
+    """The product with the paper's A⁺ = 1 - I. It is symmetric, which saves autograd two passes."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        return x.sum(0) - x
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return gradients[0].sum(0) - gradients[0]
+
+
+class EdgeAttention(nn.Module):
+    """Merged edges: A = Σ_g W_g ⊙ Â_g, with a weight for each edge that starts at 1 / r."""
+
+    edges: Tensor
+
+    def __init__(self, edges: Tensor) -> None:
+        """`edges` is [r, edges of any graph]: each graph's value there, or zero."""
+        super().__init__()
+        self.register_buffer("edges", edges, persistent=False)
+        self.weight = nn.Parameter(torch.full_like(edges, 1 / len(edges)))
+
+    def forward(self) -> Tensor:
+        return (self.weight * self.edges).sum(0)
+
+
+class Features(nn.Module):
+    """Fixed features E of the nodes, through a matrix V that starts at zero: E V.
+
+    They go around the first convolution. Through it, like words' vectors add up, and the step
+    that stays stable is too small for the rest.
+    """
+
+    values: Tensor
+
+    def __init__(self, values: Tensor, hidden: int) -> None:
+        super().__init__()
+        self.register_buffer("values", values, persistent=False)
+        self.weight = nn.Parameter(torch.zeros(values.shape[1], hidden))
+
+    def forward(self, kept: Tensor, rows: Tensor | None = None) -> Tensor:
+        """`kept` is each node's dropout factor, and `rows` the nodes wanted, if not all."""
+        wanted = slice(None) if rows is None else rows
+        return self.values[wanted] @ self.weight * kept[wanted, None]

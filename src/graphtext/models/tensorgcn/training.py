@@ -1,0 +1,175 @@
+"""Full-batch training of TensorGCN: choose on validation documents, then refit."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from graphtext.core.devices import seeded
+from graphtext.core.executors import spread
+from graphtext.core.heap import reusing_freed_memory
+from graphtext.core.memory import require_memory
+from graphtext.core.progress import Progress
+from graphtext.graphs.tensor import GraphTensor
+from graphtext.models.results import Choices, Fit, Fits
+from graphtext.models.targets import Targets, require_finite
+from graphtext.models.tensorgcn.folding import FoldingNetwork
+from graphtext.models.tensorgcn.footprint import tensorgcn_footprint
+from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
+from graphtext.models.tensorgcn.optimizers import Network, adam, curvature, nesterov
+from graphtext.models.tensorgcn.paper import PaperNetwork
+from graphtext.models.tensorgcn.scorer import Scorer
+from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.sparse import Adjacency
+
+log = logging.getLogger(__name__)
+
+EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
+
+
+@dataclass(frozen=True)
+class Batch:
+    documents: Adjacency
+    y: Tensor
+    weights: Tensor  # shares of the loss, which add up to 1
+    class_shares: Tensor
+
+
+@dataclass(frozen=True)
+class Trainer:
+    tensor: GraphTensor
+    targets: Targets
+    model: ModelSettings
+    training: TrainingSettings
+    device: torch.device
+
+    def fit_seeds(self, seeds: range, tuned: Fit | None = None) -> Fits:
+        """`tuned` is a chosen trial. Its seed goes on from it, and all take its graph weight."""
+        if tuned:
+            weights = (tuned.choices.graph_weight or 0,)
+            self = replace(self, training=replace(self.training, graph_weights=weights))
+        return self._record(list(spread(partial(self.fit, begun=tuned), seeds, on_device=True)))
+
+    def refit_first(self, scored: Fits) -> Fits:
+        """Train the first seed again on these labels, with the choices that it has already made."""
+        return self._record([self._refitted(scored.seeds[0])])
+
+    def fit(self, seed: int, begun: Fit | None = None) -> Fit:
+        return self.complete(begun if begun and begun.seed == seed else self.choose(seed))
+
+    def choose(self, seed: int) -> Fit:
+        """Keep the graph weight and the epoch with the lowest validation loss."""
+        trials = (self._train(weight, seed) for weight in self.training.graph_weights)
+        return min(trials, key=lambda trial: trial.choices.validation_loss)
+
+    def complete(self, chosen: Fit) -> Fit:
+        """Refit what `choose` returned, if the settings ask for that."""
+        refits = self.training.refit and len(self.targets.validation)
+        return self._refitted(chosen) if refits else chosen
+
+    def refit(self, choices: Choices, seed: int) -> tuple[Scorer, np.ndarray]:
+        """Train from scratch on every labelled document, for the epochs already chosen."""
+        inputs = self._inputs(choices.graph_weight or 0)
+        batch = self._batch(inputs, self.targets.labelled)
+        progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
+        with seeded(seed, self.device), reusing_freed_memory(), progress:
+            network, optimizer = self._start(inputs, batch)
+            for epoch in range(1, choices.epochs + 1):
+                loss = self._step(network, optimizer, inputs, batch)
+                if epoch % EPOCHS_BETWEEN_READS == 1 or epoch == choices.epochs:
+                    status = f"loss {self._checked(loss.item(), epoch):.4f}"
+                progress.advance(status=status)
+        return self._finish(network, inputs)
+
+    def _train(self, graph_weight: float, seed: int) -> Fit:
+        """Stop early, and restore the epoch with the lowest validation loss."""
+        inputs, task, rows = self._inputs(graph_weight), self.targets.task, self.targets.monitored
+        train, validation = self._batch(inputs, self.targets.train), self._batch(inputs, rows)
+        validation_edges = inputs.for_scoring(rows)
+        curves: list[tuple[float, float, float]] = []
+        best, lowest = 0, np.inf
+        title = f"Seed {seed}, graph weight {graph_weight:g}"
+        progress = Progress(title, self.training.epochs, "epochs", may_stop=True)
+        with seeded(seed, self.device), reusing_freed_memory(), progress:
+            network, optimizer = self._start(inputs, train)
+            for epoch in range(1, self.training.epochs + 1):
+                train_loss = self._step(network, optimizer, inputs, train)
+                with torch.no_grad():
+                    scores = network.eval()(*validation_edges)
+                correct = task.correct(scores, validation.y).sum()
+                figures = torch.stack((train_loss, self._loss(scores, validation), correct))
+                trained, loss, right = figures.tolist()  # the epoch's one read
+                self._checked(trained + loss, epoch)
+                curves.append((trained, loss, right / len(scores)))
+                progress.advance(status=f"validation loss {loss:.4f}")
+                if loss < lowest:
+                    best, lowest = epoch, loss
+                    state = {name: value.clone() for name, value in network.state_dict().items()}
+                elif epoch - best >= self.training.patience:
+                    break
+        network.load_state_dict(state)
+        scorer, all_scores = self._finish(network, inputs)
+        temperature = task.calibrate(all_scores[rows], self.targets.y[rows])
+        choices = Choices(best, temperature, *curves[best - 1][1:], graph_weight=graph_weight)
+        summary = f"validation loss {lowest:.4f}, accuracy {choices.validation_accuracy:.2%}"
+        log.info("  %s: %s at epoch %d", title, summary, best)
+        names = ("train_loss", "validation_loss", "validation_accuracy")
+        history = dict(zip(names, map(list, zip(*curves, strict=True)), strict=True))
+        return Fit(seed, choices, history, scorer, all_scores, all_scores[rows])
+
+    def _inputs(self, graph_weight: float) -> GraphInputs:
+        needs = tensorgcn_footprint(self.tensor, self.model, len(self.targets.classes))
+        require_memory("Training TensorGCN", needs, self.device)
+        return GraphInputs(self.tensor, graph_weight, self.model, self.device)
+
+    def _batch(self, inputs: GraphInputs, documents: np.ndarray) -> Batch:
+        task, y = self.targets.task, self.targets.y[documents]
+        weights = task.row_weights(y, self.training.class_weight == "balanced")
+        weights = (weights / weights.sum()).astype(np.float32)
+        shares = (weights[:, None] * task.indicators(y, len(self.targets.classes))).sum(0)
+        arrays = (y.astype(np.int64), weights, shares)
+        return Batch(
+            inputs.documents(documents), *(torch.tensor(a).to(self.device) for a in arrays)
+        )
+
+    def _start(self, inputs: GraphInputs, train: Batch) -> tuple[Network, Optimizer]:
+        kind = PaperNetwork if self.tensor.layout == "joint" else FoldingNetwork
+        network = kind(inputs, len(self.targets.classes)).to(self.device)
+        if isinstance(network, FoldingNetwork):
+            network.start_near_zero(train.class_shares)
+        if self.training.optimizer == "adam":
+            return network, adam(network, self.training)
+        steepest = curvature(inputs, train.documents, train.weights)
+        return network, nesterov(network, self.training, steepest)
+
+    def _step(
+        self, network: Network, optimizer: Optimizer, inputs: GraphInputs, train: Batch
+    ) -> Tensor:
+        optimizer.zero_grad()
+        loss = self._loss(network.train()(inputs.adjacency, train.documents), train)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    def _loss(self, scores: Tensor, batch: Batch) -> Tensor:
+        return (self.targets.task.losses(scores, batch.y, self.training.loss) * batch.weights).sum()
+
+    def _checked(self, loss: float, epoch: int) -> float:
+        require_finite(loss, epoch, "training.learning_rate", self.training.learning_rate)
+        return loss
+
+    @torch.no_grad()
+    def _finish(self, network: Network, inputs: GraphInputs) -> tuple[Scorer, np.ndarray]:
+        everything = inputs.documents(np.arange(len(self.targets.y)))
+        return network.to_scorer(inputs), as_array(network.eval()(inputs.adjacency, everything))
+
+    def _refitted(self, fit: Fit) -> Fit:
+        scorer, scores = self.refit(fit.choices, fit.seed)
+        return replace(fit, scorer=scorer, scores=scores)
+
+    def _record(self, fits: list[Fit]) -> Fits:
+        return Fits("tensorgcn", self.targets.classes, self.device.type, fits)

@@ -1,0 +1,102 @@
+"""The trials of a search: each packs a candidate's tensor, and trains one seed on it."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from graphtext.core.devices import resolve_device
+from graphtext.core.errors import GraphtextError
+from graphtext.core.executors import spread
+from graphtext.graphs.settings import SemanticSettings, TensorSettings
+from graphtext.graphs.tensor import GraphTensor, pack_graphs
+from graphtext.graphs.word_graph import WordGraph, as_word_graph
+from graphtext.models.results import Fit, TrainedLstm
+from graphtext.models.targets import Targets
+from graphtext.models.tensorgcn.lstm import mine_graph
+from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.training import Trainer
+from graphtext.models.tensorgcn.tuning import Candidate, Trial, Tuning, TuningSettings, search
+from graphtext.text.vocabulary import Tokens
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class TensorBuilder:
+    """Packs any candidate's tensor. Only another threshold needs a graph built again."""
+
+    tokens: Tokens
+    tensor: TensorSettings
+    names: tuple[str, ...]
+    device: str
+    graphs: dict[str, WordGraph]
+    vectors: np.ndarray | None = None
+    lstm: TrainedLstm | None = None
+    semantic: SemanticSettings | None = None
+    _mined: dict[float, WordGraph] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tensor: TensorSettings, inputs: dict[str, Any]) -> "TensorBuilder":
+        """`inputs` has the other fields, with each graph as `<name>_graph`."""
+        graphs = {name: inputs.pop(f"{name}_graph") for name in inputs["names"]}
+        return cls(tensor=tensor, graphs=graphs, **inputs)
+
+    def pack(self, candidate: Candidate) -> tuple[GraphTensor, dict[str, Any]]:
+        graphs, threshold = self.graphs, candidate.threshold
+        if self.semantic and threshold is not None and threshold != self.semantic.threshold:
+            if threshold not in self._mined:
+                self._mined.clear()  # a graph can take gigabytes, so one is kept
+                assert self.lstm is not None
+                assert self.vectors is not None
+                settings = replace(self.semantic, threshold=threshold)
+                mined = mine_graph(self.tokens, self.lstm, self.vectors, settings, self.device)
+                self._mined[threshold] = as_word_graph("semantic", mined, self.tokens.words)
+            graphs = graphs | {"semantic": self._mined[threshold]}
+        chosen = replace(
+            self.tensor, neighbours=candidate.neighbours, vector_weight=candidate.vector_weight
+        )
+        return pack_graphs(self.tokens, graphs, chosen, self.vectors)
+
+
+def run_trials(
+    settings: TuningSettings,
+    builder: TensorBuilder,
+    targets: Targets,
+    model: ModelSettings,
+    training: TrainingSettings,
+    seed: int,
+) -> Tuning:
+    """Search for the lowest validation loss. Only the first trial's failure is raised."""
+    tensor, semantic, device = builder.tensor, builder.semantic, resolve_device(builder.device)
+    threshold = semantic.threshold if semantic else None
+    start = Candidate(training.graph_weights[0], tensor.vector_weight, tensor.neighbours, threshold)
+    values: dict[str, Any] = {
+        "graph_weight": settings.graph_weights or training.graph_weights,
+        "vector_weight": settings.vector_weights if np.any(builder.vectors) else (),
+        "neighbours": settings.neighbours,
+        "threshold": settings.thresholds if semantic else (),
+    }
+    trials: list[Trial] = []
+    fits: list[Fit] = []  # the best so far
+
+    def loss_of(candidate: Candidate) -> float:
+        log.info("  Trial %d of at most %d: %s", len(trials) + 1, settings.trials, candidate)
+        alone = replace(training, graph_weights=(candidate.graph_weight,))
+        try:
+            trainer = Trainer(builder.pack(candidate)[0], targets, model, alone, device)
+            (fit,) = spread(trainer.choose, [seed], on_device=True)
+        except GraphtextError as error:  # it diverged, or does not fit in memory
+            if not trials:
+                raise
+            log.warning("The trial with %s is passed over. %s", candidate, error)
+            return inf
+        made = fit.choices
+        trials.append(Trial(candidate, made.validation_loss, made.validation_accuracy, made.epochs))
+        fits[:] = [min([*fits, fit], key=lambda fit: fit.choices.validation_loss)]
+        return made.validation_loss
+
+    budget = settings.trials if len(targets.validation) else 1
+    return Tuning(trials, search(start, values, budget, loss_of), fits[0])
