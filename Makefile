@@ -1,16 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DEV := .venv/.dev
+INSTALL := $(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint requirements.txt
 
-.PHONY: run test lint bench mlflow viz setup
+.PHONY: run test lint bench mlflow viz setup dev
 
 run: $(READY)
 	$(BIN)/kedro run --pipelines=tensorgcn $(if $(PARAMS),--params $(PARAMS))
 
-test: $(READY)
+test: $(DEV)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-lint: $(READY)
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -27,8 +29,14 @@ viz: $(READY)
 
 setup: $(READY)
 
+dev: $(DEV)
+
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-deps $(PIP_OPTIONS) --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(INSTALL) --editable .
 	touch $@
+
+$(DEV): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable '.[dev]'
+	touch $(READY) $@
