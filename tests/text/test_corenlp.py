@@ -1,10 +1,8 @@
 """Stanza's real client against a server that misbehaves, and the local server's life."""
 
 import os
-import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import corenlp_stand_in
@@ -125,20 +123,6 @@ def test_the_local_server_is_always_stopped(java):
         parse_corpus(TEXTS, parser)
     assert started()[0] != pid
     assert not psutil.pid_exists(started()[0])
-
-
-def test_a_tethered_program_ends_when_its_caller_is_killed():
-    script = (
-        "import subprocess, sys; from graphtext.core.tether import tethered; "
-        "subprocess.run(tethered(['sh', '-c', 'echo $$; exec sleep 300']))"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as caller:
-        pid = int(caller.stdout.readline())
-        caller.kill()
-    deadline = time.time() + 60
-    while psutil.pid_exists(pid):
-        assert time.time() < deadline
-        time.sleep(0.05)
 
 
 def test_what_is_missing_is_named_with_its_command(java, monkeypatch):

@@ -1,8 +1,6 @@
 """Shards of work spread over cores or a cluster. Results come back in the shards' order."""
 
 import os
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -13,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 from joblib import Parallel, cpu_count, delayed
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.tether import on_exit_of
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -79,10 +78,4 @@ def map_in_processes(
 
 def _exit_with(parent: int) -> None:
     """End this worker when the run that started it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    on_exit_of(parent, lambda: os._exit(1))

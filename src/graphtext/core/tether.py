@@ -1,30 +1,59 @@
 """Run a command for only as long as its caller lives: `python tether.py CALLER_PID COMMAND...`.
 
-A caller that is killed cannot stop its own children.
+A caller that is killed cannot stop its own children. Nothing here relies on who is whose parent:
+on Windows, `python.exe` and `java.exe` may be launchers that start the real program as a child,
+and an orphan keeps its dead parent's pid.
 """
 
 import os
 import signal
 import subprocess
 import sys
+import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
+
+import psutil
 
 
 def tethered(command: list[str]) -> list[str]:
-    return [sys.executable, "-I", __file__, str(os.getpid()), *command]
+    return [sys.executable, "-P", __file__, str(os.getpid()), *command]
+
+
+def on_exit_of(pid: int, action: Callable[[], object]) -> None:
+    """Call `action` in a background thread once the process `pid` has ended."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def kill_tree(root: subprocess.Popen[bytes]) -> None:
+    """Kill a process and all that it started. On Windows, `terminate` would orphan those."""
+    with suppress(psutil.NoSuchProcess):
+        below = psutil.Process(root.pid).children(recursive=True) if root.poll() is None else []
+        for process in reversed(below):  # children first, so that their parents can reap them
+            with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+                process.kill()
+                process.wait(5)
+    root.kill()
+    root.wait()
 
 
 def _run(caller: int, command: list[str]) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     child = subprocess.Popen(command)
     try:
-        while os.getppid() == caller:
-            with suppress(subprocess.TimeoutExpired):
-                return child.wait(0.5)
-        return 1
+        on_exit_of(caller, lambda: kill_tree(child))
+        return child.wait()
     finally:
-        child.kill()
-        child.wait()
+        kill_tree(child)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -14,7 +14,7 @@ import requests
 from joblib import cpu_count
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.tether import tethered
+from graphtext.core.tether import kill_tree, tethered
 from graphtext.text.parsers.stanza_models import import_stanza
 
 START_SECONDS = 120
@@ -59,7 +59,8 @@ def local_server(language: str, milliseconds: int) -> Iterator[str]:
             stderr=messages,
         )
         service.start_cmd = tethered(service.start_cmd)
-        with service:
+        with service, ExitStack() as stack:
+            stack.callback(kill_tree, service.server)
             if not _comes_up(service.server, address):
                 messages.seek(0)
                 said = " ".join(messages.read().decode(errors="replace").split())[-300:]
