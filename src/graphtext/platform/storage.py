@@ -44,24 +44,20 @@ class Storage:
 
         The run deletes its note once it has recorded its end. `abandoned` finds the others.
         """
-        note = self.data / "running" / f"{secrets.token_hex(8)}.txt"
-        lock = FileLock(note.with_suffix(".lock"))
-        with self._gate():
-            lock.acquire()
-        try:
-            yield note
-        finally:
-            lock.release()
-            note.with_suffix(".lock").unlink(missing_ok=True)
+        name = secrets.token_hex(8)
+        with self._lock(name):
+            yield self.data / "running" / f"{name}.txt"
 
     def abandoned(self) -> Iterator[str]:
         """Yield the notes of killed runs, and forget them."""
         with self._gate():
-            for note in (self.data / "running").glob("*.txt"):
-                if not _held(note.with_suffix(".lock")) and note.exists():
-                    yield note.read_text("utf-8")
-                    remove(note)
-                    remove(note.with_suffix(".lock"))
+            notes = (self.data / "running").glob("*.txt")
+            left = {n: n.read_text("utf-8") for n in notes if not _held(n.with_suffix(".lock"))}
+        for note, text in left.items():
+            yield text  # outside the gate, which other runs need while the caller waits on MLflow
+            with self._gate():
+                remove(note)
+                remove(note.with_suffix(".lock"))
 
     @contextmanager
     def scratch(self, key: str, resume: bool) -> Iterator[Path | None]:
@@ -70,18 +66,12 @@ class Storage:
         A second run that is computing the same stage at the same time gets None.
         """
         folder = self.data / "checkpoints" / key
-        lock = FileLock(self.data / "running" / f"{key}.lock")
-        with suppress(Timeout):
-            lock.acquire(timeout=0)
-        try:
-            if lock.is_locked and not resume:
+        with self._lock(key) as ours:
+            if ours and not resume:
                 remove(folder)
-            yield folder if lock.is_locked else None
-            if lock.is_locked:
+            yield folder if ours else None
+            if ours:
                 remove(folder)
-                remove(Path(lock.lock_file))
-        finally:
-            lock.release()
 
     def usage(self) -> list[Usage]:
         lines = [self._use(folder, len(versions_in(folder))) for folder in self._datasets()]
@@ -96,7 +86,8 @@ class Storage:
         with self._gate():
             if any(map(_held, (self.data / "running").glob("*.lock"))):
                 raise GraphtextError(f"A run is using {self.data}. Prune when it has finished.")
-            old = [v for dataset in self._datasets() for v in versions_in(dataset)[keep:]]
+            datasets = [(d.name, found) for d in self._datasets() if (found := versions_in(d))]
+            old = [version for _, versions in datasets for version in versions[keep:]]
             for stage in self.data.glob("cache/*"):
                 old += sorted(stage.glob("[!.]*"), key=lambda c: -c.stat().st_mtime_ns)[keep:]
             for version in old:
@@ -105,14 +96,33 @@ class Storage:
             for debris in [self.data / "checkpoints", *self.data.rglob(f"{PARTIAL}*")]:
                 freed += _size(debris)
                 remove(debris)
-            kept = {(d.name, v.name) for d in self._datasets() for v in versions_in(d)}
+            local = {name for name, _ in datasets}  # the others are remote or stock datasets
+            kept = {(name, v.name) for name, versions in datasets for v in versions[:keep]}
             for entry in self.ledger.glob("*.json"):
-                if not kept.issuperset(read_json(entry)["versions"].items()):
+                versions = read_json(entry)["versions"]
+                if any((name, versions[name]) not in kept for name in local & versions.keys()):
                     entry.unlink()
         return freed
 
+    @contextmanager
+    def _lock(self, name: str) -> Iterator[bool]:
+        """Hold a lock unless another run does, and yield whether this one got it."""
+        lock = FileLock(self.data / "running" / f"{name}.lock")
+        with self._gate(), suppress(Timeout):
+            lock.acquire(timeout=0)
+        try:
+            yield lock.is_locked
+        finally:
+            if lock.is_locked:
+                with self._gate():
+                    lock.release()  # first, because Windows cannot remove an open file
+                    remove(Path(lock.lock_file))
+
     def _gate(self) -> FileLock:
-        """The lock that a run holds while it starts, and pruning holds throughout."""
+        """The lock under which every other is taken, tried or removed. Pruning holds it throughout.
+
+        So no run can take a lock between its release and the removal of its file.
+        """
         (self.data / "running").mkdir(parents=True, exist_ok=True)
         return FileLock(self.data / "running" / "gate")
 
