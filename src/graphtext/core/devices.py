@@ -8,10 +8,12 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.forking import release_threads_before_forks
 
 
 def resolve_device(name: str) -> torch.device:
     """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that exists."""
+    release_threads_before_forks()  # all of graphtext's work in torch starts here
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     device = torch.device(name)

@@ -12,12 +12,14 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from graphtext.core.forking import parallel_kernel
+
 LINE = 16  # floats in a cache line
 PANEL = 2 * LINE
 ROWS = 32  # a thread takes this many in turn, so that the dense rows are shared out
 
 
-@numba.njit(parallel=True, cache=True)
+@parallel_kernel
 def csr_product(
     indptr: np.ndarray,
     columns: np.ndarray,
