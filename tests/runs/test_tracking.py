@@ -117,15 +117,16 @@ def test_a_lost_answer_makes_no_second_run_or_model(server, data, parameters, ca
     assert "hunter" not in "".join(capfd.readouterr())
 
 
-def test_a_server_that_hangs_is_given_up_and_the_next_run_tidies(
-    server, data, parameters, warnings_shown, monkeypatch
+@pytest.mark.parametrize("fault", ["hang", 403])
+def test_a_run_that_could_not_be_closed_is_failed_by_the_next(
+    server, data, parameters, warnings_shown, monkeypatch, fault
 ):
     monkeypatch.setenv("GRAPHTEXT_MLFLOW_WAIT", "1")
     with tracked(Storage(data), "tensorgcn", parameters) as tracker:
         tracker.run.outbox.flush(120)
-        server.fault = lambda path: "hang"
+        server.fault = lambda path: fault
         tracker.record(stage("one"))
-    assert ["does not answer" in warning for warning in warnings_shown] == [True]
+    assert len(warnings_shown) == 1
     server.fault = lambda path: None
     monkeypatch.delenv("GRAPHTEXT_MLFLOW_WAIT")
     with tracked(Storage(data), "tensorgcn", parameters):

@@ -26,7 +26,7 @@ class Run:
         self.outbox, self.name, self._parent = outbox, name, parent
         self.id: str | None = None
         self._started = _now()
-        self._exists = False
+        self.ended = self._exists = False
 
     def start(self, same_as: Mapping[str, str] | None = None, resume: bool = False) -> None:
         """Open the run, unless one has the tags `same_as` already.
@@ -104,7 +104,12 @@ class Run:
 
     def end(self, status: str = "FINISHED") -> None:
         now = _now()
-        self.send(lambda client, run_id: client.set_terminated(run_id, status, now))
+
+        def terminate(client: Any, run_id: str) -> None:
+            client.set_terminated(run_id, status, now)
+            self.ended = True
+
+        self.send(terminate)
 
     def _find(self, tags: Mapping[str, str], finished: bool) -> Any:
         terms = [f"tags.`{name}` = '{value}'" for name, value in tags.items()]

@@ -110,7 +110,7 @@ def _ending(run: Run, note: Path, closes: bool) -> Iterator[None]:
         raise
     finally:
         run.end(status)
-        run.send(lambda *_: note.unlink(missing_ok=True))
+        run.send(lambda *_: note.unlink(missing_ok=True) if run.ended else None)
         if closes:
             run.outbox.close(wait=status != "KILLED")
         elif status != "KILLED":
