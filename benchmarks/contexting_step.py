@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification
 from graphtext.corpus.pydocs import read_docstrings
 from graphtext.graphs.documents import document_graphs
 from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.descent import Descent, start_accelerator
+from graphtext.models.contexting.loop import TrainingLoop, start_accelerator
 from graphtext.models.contexting.network import ConTextING
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.targets import Targets
@@ -36,7 +36,7 @@ def main(name: str = "FacebookAI/roberta-base") -> None:
     schedule = Schedule(rows, documents.lengths, parameters.finetuning, seed=0)
     network = ConTextING(encoder.load(), 2, parameters.contexting)
     accelerator = start_accelerator(device, "float32")
-    ours = Descent(network, documents.batch, schedule, targets, np.ones(2), 0.5, accelerator)
+    ours = TrainingLoop(network, documents.batch, schedule, targets, np.ones(2), 0.5, accelerator)
 
     bare = AutoModelForSequenceClassification.from_pretrained(name).train()
     optimizer = torch.optim.AdamW(bare.parameters(), 2e-5, fused=True)

@@ -1,4 +1,5 @@
-# Every entry but `corpus` is versioned: FILEPATH/VERSION/ appears whole or not at all.
+# Each of graphtext.platform.datasets is versioned: FILEPATH/VERSION/ appears whole or not at all.
+# Any entry may be replaced by a stock one, here or in conf/local. See docs/extending.md.
 # `corpus` takes its name and columns from the parameters, which are their one source.
 
 corpus:
@@ -93,6 +94,28 @@ fits:
   filepath: data/06_models/fits
   metadata: {kedro-viz: {layer: models}}
 
+training_summary:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.reports.metrics.TrainingSummary
+  filepath: data/06_models/training_summary
+  metadata: {kedro-viz: {layer: models}}
+
+draft_model:
+  type: graphtext.platform.datasets.ModelDataset
+  filepath: data/06_models/draft_model
+  metadata: {kedro-viz: {layer: models}}
+
+scores:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.scores.Scores
+  filepath: data/06_models/scores
+  metadata: {kedro-viz: {layer: models}}
+
+validation:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/07_model_output/validation
+  metadata: {kedro-viz: {layer: model_output}}
+
 test_predictions:
   type: graphtext.platform.datasets.TableDataset
   filepath: data/07_model_output/test_predictions
@@ -106,6 +129,11 @@ baseline_predictions:
 metrics:
   type: graphtext.platform.datasets.JsonDataset
   filepath: data/08_reporting/metrics
+  metadata: {kedro-viz: {layer: reporting}}
+
+model_facts:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/08_reporting/model_facts
   metadata: {kedro-viz: {layer: reporting}}
 
 model:
@@ -195,14 +223,26 @@ embeddings:
 
 head:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.blending.KernelHead
+  record: graphtext.models.blend.head.KernelHead
   filepath: data/06_models/head
   metadata: {kedro-viz: {layer: models}}
 
 all_rows.head:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.blending.KernelHead
+  record: graphtext.models.blend.head.KernelHead
   filepath: data/06_models/all_rows.head
+  metadata: {kedro-viz: {layer: models}}
+
+head_scores:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.scores.Scores
+  filepath: data/06_models/head_scores
+  metadata: {kedro-viz: {layer: models}}
+
+blend_scores:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.scores.Scores
+  filepath: data/06_models/blend_scores
   metadata: {kedro-viz: {layer: models}}
 
 blend_fits:
@@ -247,3 +287,27 @@ feature_map:
   type: graphtext.platform.datasets.DrawingDataset
   filepath: data/08_reporting/feature_map
   metadata: {kedro-viz: {layer: reporting}}
+
+# The predict pipeline's. The parameters under `predict` say where they are.
+
+saved_model:
+  type: graphtext.platform.prediction_datasets.SavedModelDataset
+  path: data
+
+new_texts:
+  type: graphtext.platform.prediction_datasets.NewTextsDataset
+
+labelled_texts:
+  type: graphtext.platform.prediction_datasets.LabelledTextsDataset
+  filepath: data/07_model_output/labelled_texts.csv
+
+labelled:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/07_model_output/labelled
+
+# Chosen anew in each run. They are listed so that a catch-all pattern does not store them.
+
+parser: &memory {type: MemoryDataset, copy_mode: assign}
+vectors: *memory
+encoder: *memory
+layer: *memory

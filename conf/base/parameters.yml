@@ -14,6 +14,16 @@ ray:
 transductive: false   # true lets test documents, without their labels, join the graphs
 refit_on_all: true    # if we made the test split: score, then train on it too
 reuse: true
+intermediates: null   # an address such as s3://bucket/folder, in place of data/
+from_run: null        # a finished run's id, or last: its datasets, for notebooks and your pipelines
+model_kinds: {}       # models of your own: a name, and the import path of its ModelKind
+
+predict:
+  model: null         # a folder, runs:/ID/model or models:/NAME/1; null is the last one trained
+  input: null
+  output: null        # null is data/07_model_output/labelled_texts.csv
+  top_k: 1
+  min_confidence: 0
 
 read:
   text: []

@@ -1,15 +1,10 @@
-"""The pipelines as the project's `conf` sets them, for `kedro viz` and `kedro registry`.
-
-A run fits them to its own parameters and corpus: see `platform/session.py`.
-"""
+"""The pipelines, for `kedro run`, `kedro registry` and `kedro viz`."""
 
 from kedro.pipeline import Pipeline
 
-from graphtext.pipelines.registry import create_pipelines
-from graphtext.platform.config import ConfigLoader
-from graphtext.platform.project import find_root
+from graphtext.platform.planning import registered_pipelines
 
 
 def register_pipelines() -> dict[str, Pipeline]:
-    parameters = ConfigLoader(find_root() / "conf").parameters
-    return create_pipelines(parameters, test_set_given=parameters.test is not None)
+    """Return graphtext's pipelines, and each that `kedro pipeline create` made in this project."""
+    return registered_pipelines()

@@ -1,8 +1,9 @@
-"""Kedro's settings."""
+"""Kedro's settings. Register your hooks here, as `HOOKS = (MyHooks(),)`."""
 
 import os
 
 from graphtext.platform.config import ConfigLoader
+from graphtext.platform.context import Context
 from graphtext.platform.session import Session
 
 os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
@@ -12,6 +13,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 CONFIG_LOADER_CLASS = ConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
+CONTEXT_CLASS = Context
 SESSION_CLASS = Session
 # kedro-viz's hooks have every run write to the same files, and know nothing of reused stages.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")

@@ -12,9 +12,10 @@ from transformers import AutoModel, AutoTokenizer
 
 from graphtext.core.checkpoints import Cache, cache_in
 from graphtext.models import blending, sentences
-from graphtext.models.blending import WEIGHTS, BlendSettings, choose_mix, fit_head
+from graphtext.models.blend import embedding
+from graphtext.models.blend.head import BlendSettings, fit_head
+from graphtext.models.blend.mixing import WEIGHTS, choose_mix
 from graphtext.models.results import Choices
-from graphtext.pipelines.embedding import nodes
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
 
@@ -62,7 +63,7 @@ def test_the_weight_follows_the_evidence_and_stays_even_with_little():
 
 def embed(encoder, texts, longest=24, precision="float32"):
     table = pd.DataFrame({"text": texts})
-    return nodes.embed_texts(table, PretrainedEncoder(encoder), longest, precision, "cpu")
+    return embedding.embed_texts(table, PretrainedEncoder(encoder), longest, precision, "cpu")
 
 
 def test_an_embedding_is_the_mean_of_its_own_tokens(encoder, warnings_shown):
@@ -88,7 +89,7 @@ def test_a_broken_stage_goes_on_from_its_last_shard(encoder, tmp_path, monkeypat
         return plain(network, subwords)
 
     whole = embed(encoder, texts)
-    monkeypatch.setattr(nodes, "SHARD_TEXTS", 4)
+    monkeypatch.setattr(embedding, "SHARD_TEXTS", 4)
     monkeypatch.setattr(sentences, "embed", counting)
     with cache_in(Cache(tmp_path / "cache")):
         with pytest.raises(KeyboardInterrupt):

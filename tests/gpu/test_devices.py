@@ -22,12 +22,12 @@ from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import SemanticSettings, TensorSettings, WindowSettings
 from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.contexting import descent
+from graphtext.models.blend.sentences import embed
+from graphtext.models.contexting import loop
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
 from graphtext.models.contexting.training import FineTuner
 from graphtext.models.results import Choices
-from graphtext.models.sentences import embed
 from graphtext.models.targets import Targets
 from graphtext.models.tensorgcn.lstm import encoder, train_lstm
 from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
@@ -163,7 +163,7 @@ STEPS = {
 
 @pytest.mark.parametrize("model", STEPS)
 def test_more_steps_read_no_more_from_the_device(pretend, model, monkeypatch):
-    monkeypatch.setattr(descent, "STEPS_BETWEEN_READS", 100)
+    monkeypatch.setattr(loop, "STEPS_BETWEEN_READS", 100)
     reads = []
     for steps in (2, 8):
         pretend.reads = []

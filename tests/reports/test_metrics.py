@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
-from graphtext.reports.metrics import calibration, mcnemar, score
+from graphtext.models.tasks.metrics import calibration, score
+from graphtext.reports.metrics import mcnemar
 from graphtext.reports.summary import verdict
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from graphtext.reports.metrics import score_predictions
+from graphtext.models.tasks import SINGLE_LABEL
 from graphtext.reports.page import report_page
 
 MARKUP = '<img src=x onerror="document.title=1"></td><script>document.title=2</script>'
@@ -43,7 +43,7 @@ def test_users_text_stays_text(browser, tmp_path, classes):
         "documents": {"test": len(rows)},
         "unseen_labels": {MARKUP: 1},
         "notes": [MARKUP],
-        **score_predictions(rows),
+        **SINGLE_LABEL.metrics(rows),
     }
     file = tmp_path / "report.html"
     file.write_text(report_page(metrics, rows, {MARKUP: [MARKUP]}), encoding="utf-8")

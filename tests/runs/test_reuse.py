@@ -85,8 +85,8 @@ def test_an_edited_corpus_or_a_damaged_version_is_not_reused(project):
 
 def test_a_stages_code_includes_what_it_imports_late_and_nothing_else():
     from graphtext.pipelines.parsing.nodes import parse
-    from graphtext.pipelines.reporting.nodes import write_report
     from graphtext.pipelines.training.nodes import train
+    from graphtext.reports.drawing import write_report
 
     assert {"graphtext.models.tensorgcn.sparse", "torch"} <= code_identity(train).keys()
     assert "graphtext.text.vocabulary:stop-words.txt" in code_identity(train)

@@ -1,6 +1,6 @@
 """TensorGCN blended with a head over a frozen encoder. It imports torch on first use."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from graphtext.classifier.card import quote
-from graphtext.classifier.encoder_files import read_encoder, write_encoder
+from graphtext.classifier.encoder_files import public_name, read_encoder, write_encoder
 from graphtext.classifier.omission import omission_shares, words_of
 from graphtext.classifier.words import WordClassifier
 from graphtext.core.records import load_record, save_record
-from graphtext.models.blending import KernelHead, mix
+from graphtext.models.blend.head import KernelHead
+from graphtext.models.blend.mixing import mix
 from graphtext.models.contexting.results import Weights
 from graphtext.text.encoders.subwords import SubwordReader
 
@@ -22,6 +23,7 @@ LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BlendClassifier(WordClassifier):
     kind: ClassVar[str] = "blend"
+    title: ClassVar[str] = "TensorGCN blend"
     files: ClassVar[tuple[str, ...]] = (
         *WordClassifier.files,
         *("encoder", "head.json", "head.safetensors"),
@@ -32,6 +34,21 @@ class BlendClassifier(WordClassifier):
     encoder: Weights = field(repr=False)
     head: KernelHead = field(repr=False)
     encoder_weight: float
+
+    @classmethod
+    def around(
+        cls,
+        words: WordClassifier,
+        name: str,
+        reader: SubwordReader,
+        encoder: Weights,
+        head: KernelHead,
+        weight: float,
+    ) -> Self:
+        """Add the encoder called `name`, and its head, to a TensorGCN."""
+        kept = {field.name: getattr(words, field.name) for field in fields(words)}
+        blend = cls(reader=reader, encoder=encoder, head=head, encoder_weight=weight, **kept)
+        return blend.with_facts(encoder=public_name(name))
 
     def facts(self) -> dict[str, str]:
         return {
@@ -61,19 +78,21 @@ class BlendClassifier(WordClassifier):
             **common,
         )
 
-    def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        from graphtext.models.sentences import embed
+    def features(self, texts: list[str]) -> Any:
+        return super().features(texts), self.reader.read(texts) if self.encoder_weight else None
 
-        graph, known = super()._scores(texts)
-        if not (texts and self.encoder_weight):
-            return graph, known
-        subwords = self.reader.read(texts)
+    def scores(self, features: Any) -> np.ndarray:
+        from graphtext.models.blend.sentences import embed
+
+        tokens, subwords = features
+        if subwords is None:
+            return super().scores(tokens)
         encoder = self.head.scores(embed(self._network, subwords))
-        return mix(graph, encoder, self.encoder_weight), known | subwords.known
+        return mix(super().scores(tokens), encoder, self.encoder_weight)
 
-    def _known(self, texts: list[str]) -> np.ndarray:
-        known = super()._known(texts)
-        return known | self.reader.read(texts).known if texts and self.encoder_weight else known
+    def known(self, features: Any) -> np.ndarray:
+        tokens, subwords = features
+        return super().known(tokens) | (subwords is not None and subwords.known)
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         read, exact = words_of(self.reader.part_read(text)), super()._shares(text, label)[0]
@@ -83,6 +102,6 @@ class BlendClassifier(WordClassifier):
 
     @cached_property
     def _network(self) -> Any:
-        from graphtext.models.sentences import restore_encoder
+        from graphtext.models.blend.sentences import restore_encoder
 
         return restore_encoder(self.encoder.config, self.encoder.encoder)

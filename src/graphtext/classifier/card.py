@@ -1,12 +1,44 @@
 """The model card, saved as the folder's README.md."""
 
 import re
+from typing import Any
 
-from graphtext.classifier.model import NAMES, Classifier
+import pandas as pd
+
+from graphtext.classifier.model import Classifier
+from graphtext.models.targets import targets_of
+
+
+def describe_model(
+    labels: pd.DataFrame,
+    validation: dict[str, Any],
+    corpus: dict[str, Any],
+    recipe: str,
+    metrics: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Return the fields that every `Classifier` has, for the first seed trained on `labels`."""
+    first, targets = validation["seeds"][0], targets_of(labels)
+    about = {"corpus": corpus["name"], "labelled": len(targets.labelled), "seed": first["seed"]}
+    if metrics is not None:
+        about["scores"] = {
+            **{name: metrics["seeds"][0][name] for name in ("accuracy", "macro_f1")},
+            **{name: metrics[name] for name in ("setting", "refit_on_all")},
+            "baseline": metrics["baseline"]["accuracy"],
+        }
+    return {
+        "labels": targets.classes,
+        "temperature": first["temperature"],
+        "text_columns": corpus["text_columns"],
+        "label_column": corpus["label_column"],
+        "language": corpus.get("language", "en"),
+        "about": {"recipe": recipe, **about},
+    }
 
 
 def model_card(model: Classifier) -> str:
     about = model.about
+    if not about:
+        return f"# A {model.title} text classifier, not yet calibrated\n"
     facts = {
         "Trained on": f"{about['labelled']:,} labelled documents of {quote(about['corpus'])}",
         "Language": quote(model.language),
@@ -21,7 +53,7 @@ def model_card(model: Classifier) -> str:
         if scores["refit_on_all"]:
             facts["Refit"] = "after that score was taken, on every labelled row"
     lines = [
-        f"# A {NAMES[model.kind]} text classifier",
+        f"# A {model.title} text classifier",
         "",
         *(f"- **{name}:** {fact}" for name, fact in facts.items()),
         "",

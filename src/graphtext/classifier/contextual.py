@@ -13,12 +13,11 @@ from safetensors.numpy import load_file, save
 from graphtext.classifier.card import quote
 from graphtext.classifier.encoder_files import read_encoder, write_encoder
 from graphtext.classifier.model import Classifier, strongest_words
-from graphtext.classifier.omission import omission_shares, words_of
-from graphtext.core.errors import GraphtextError
+from graphtext.core.imports import check_trusted
 from graphtext.graphs.documents import document_graphs
 from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings
-from graphtext.text.encoders.subwords import SubwordReader
+from graphtext.text.encoders.subwords import SubwordReader, Subwords
 from graphtext.text.tokens import unicode_tokens
 
 CANDIDATE_WORDS, TOP_WORDS = 2000, 10
@@ -27,6 +26,12 @@ CANDIDATE_WORDS, TOP_WORDS = 2000, 10
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ContextualClassifier(Classifier):
     kind: ClassVar[str] = "contexting"
+    title: ClassVar[str] = "ConTextING"
+    caption: ClassVar[tuple[str, str]] = (
+        "Document features",
+        "A sample of the test documents, laid out by t-SNE. The largest classes have colours. "
+        "Classes that overlap here are hard to tell apart.",
+    )
     files: ClassVar[tuple[str, ...]] = ("encoder", "network.safetensors")
     libraries: ClassVar[tuple[str, ...]] = (
         "tokenizers",
@@ -91,31 +96,27 @@ class ContextualClassifier(Classifier):
 
     def require_trust(self, trusted: str | None) -> None:
         layer = self.settings.layer
-        if layer not in LAYERS and layer != trusted:
-            raise GraphtextError(
-                f"This model has a layer of its author's, {layer}, and loading it would import "
-                "that code. If you trust it, name it again: with --trust-layer, with "
-                "GRAPHTEXT_TRUST_LAYER, or as load(folder, trust_layer=...)."
-            )
+        if layer not in LAYERS:
+            check_trusted("layer", layer, trusted)
 
-    def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    def features(self, texts: list[str]) -> Subwords:
+        return self.reader.read(texts)
+
+    def scores(self, features: Subwords) -> np.ndarray:
         from graphtext.models.contexting.batches import Documents
         from graphtext.models.contexting.inference import run
         from graphtext.models.contexting.network import mix
 
-        if not texts:
-            return np.empty((0, len(self.labels))), np.empty(0, bool)
-        subwords = self.reader.read(texts)
-        documents = Documents(subwords, document_graphs(subwords, self.window))
-        outputs = run(self._network, documents.batch, np.arange(len(texts)), documents.lengths)
-        return mix(outputs, self.eta).numpy(), subwords.known
+        documents = Documents(features, document_graphs(features, self.window))
+        lengths = documents.lengths
+        outputs = run(self._network, documents.batch, np.arange(len(lengths)), lengths)
+        return mix(outputs, self.eta).numpy()
 
-    def _known(self, texts: list[str]) -> np.ndarray:
-        return self.reader.read(texts).known
+    def known(self, features: Subwords) -> np.ndarray:
+        return features.known
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        text = self.reader.part_read(text)
-        return omission_shares(self, text, words_of(text), label), None
+        return super()._shares(self.reader.part_read(text), label)
 
     @cached_property
     def _network(self) -> Any:

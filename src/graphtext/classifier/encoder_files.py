@@ -27,3 +27,8 @@ def read_encoder(folder: Path, reader: dict[str, Any]) -> tuple[Weights, Subword
     )
     weights = Weights(config, load_file(encoder / "model.safetensors"), {})
     return weights, SubwordReader(tokenizer, **reader)
+
+
+def public_name(encoder: str) -> str:
+    """A model that is shared should not tell where its author keeps files."""
+    return Path(encoder).name if Path(encoder).expanduser().is_dir() else encoder

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from graphtext.classifier.model import Classifier
 from graphtext.classifier.words import WordClassifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import flush, partial_path, read_json, remove, sha256, write_json
+from graphtext.core.imports import check_trusted, import_object
 
 FORMAT, FORMAT_VERSION = "graphtext-model", 2  # version 1 has no word pairs
 MANIFEST = "model.json"
@@ -41,6 +43,10 @@ def write_model(model: Classifier, folder: Path) -> None:
         "sha256": {file.relative_to(folder).as_posix(): sha256(file) for file in weights},
         "about": model.about,
     }
+    if model.kind not in KINDS:
+        kind = type(model)
+        path = f"{kind.__module__}.{kind.__qualname__}"
+        manifest |= {"class": path, "files": kind.files, "libraries": kind.libraries}
     write_json(folder / MANIFEST, manifest)
 
 
@@ -49,11 +55,16 @@ def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
         write_model(model, fresh)
 
 
-def load(folder: str | os.PathLike[str], trust_layer: str | None = None) -> Classifier:
+def load(
+    folder: str | os.PathLike[str], trust_layer: str | None = None, *, trust: str | None = None
+) -> Classifier:
     """Open a saved model. This needs no parser or network, and runs no stored code.
 
-    A ConTextING with a layer of its author's loads only if `trust_layer` is that import path.
+    A model with a class or a layer of its author's loads only if `trust`, or its other name
+    `trust_layer`, is that import path. Otherwise, or if it is damaged, this raises GraphtextError.
     """
+    variables = map(os.environ.get, ("GRAPHTEXT_TRUST", "GRAPHTEXT_TRUST_LAYER"))
+    trusted = ",".join(filter(None, (trust, trust_layer, *variables)))
     folder = Path(folder).expanduser()
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
@@ -62,7 +73,7 @@ def load(folder: str | os.PathLike[str], trust_layer: str | None = None) -> Clas
             "`graphtext train --out` wrote."
         )
     try:
-        return _read(folder, trust_layer)
+        return _read(folder, trusted)
     except (GraphtextError, ImportError, MemoryError):
         raise
     except Exception as error:  # the readers of weights and tokenizers raise no common class
@@ -72,8 +83,9 @@ def load(folder: str | os.PathLike[str], trust_layer: str | None = None) -> Clas
         ) from error
 
 
-def kind_in(folder: Path) -> type[Classifier]:
-    return KINDS[read_json(folder / MANIFEST)["model"]]
+def libraries_of(folder: Path) -> tuple[str, ...]:
+    """Name what the model in `folder` needs beyond the numeric libraries, importing nothing."""
+    return _declared(read_json(folder / MANIFEST), "libraries")
 
 
 def check_destination(folder: Path) -> None:
@@ -122,8 +134,13 @@ def replacing(folder: Path) -> Iterator[Path]:
 
 def _files_of_model(folder: Path) -> set[str]:
     """Name what would be stale beside another model. A `predictions.csv` may be the user's own."""
-    kind = KINDS.get(read_json(folder / MANIFEST).get("model")) if _is_model(folder) else None
-    return {"metrics.json", "report.html", *(kind.files if kind else ())}
+    own = _declared(read_json(folder / MANIFEST), "files") if _is_model(folder) else ()
+    return {"metrics.json", "report.html", *own}
+
+
+def _declared(manifest: dict[str, Any], name: str) -> tuple[str, ...]:
+    kind = KINDS.get(manifest.get("model", ""))
+    return getattr(kind, name) if kind else tuple(manifest.get(name, ()))
 
 
 def _is_empty(folder: Path) -> bool:
@@ -137,7 +154,7 @@ def _is_model(folder: Path) -> bool:
         return False
 
 
-def _read(folder: Path, trust_layer: str | None) -> Classifier:
+def _read(folder: Path, trusted: str) -> Classifier:
     manifest = read_json(folder / MANIFEST)
     if manifest["format"] != FORMAT:
         raise ValueError(f"{MANIFEST} is another program's")
@@ -146,7 +163,11 @@ def _read(folder: Path, trust_layer: str | None) -> Classifier:
             f"The model in {folder} has format version {manifest['format_version']}, which is "
             f"newer than this graphtext reads ({FORMAT_VERSION}). Upgrade graphtext."
         )
-    if manifest["model"] not in KINDS:
+    kind = KINDS.get(manifest["model"])
+    if kind is None and (path := manifest.get("class")):
+        check_trusted("class", path, trusted)
+        kind = import_object(path, "class")
+    if kind is None:
         raise GraphtextError(
             f"The model in {folder} is of the kind '{manifest['model']}', which is newer than "
             "this graphtext. Upgrade graphtext."
@@ -154,7 +175,7 @@ def _read(folder: Path, trust_layer: str | None) -> Classifier:
     for name, checksum in manifest["sha256"].items():
         if sha256(folder / name) != checksum:
             raise ValueError(f"{name} does not match its checksum")
-    model = KINDS[manifest["model"]].read(
+    model = kind.read(
         folder,
         manifest["settings"],
         labels=read_json(folder / "labels.json"),
@@ -164,10 +185,10 @@ def _read(folder: Path, trust_layer: str | None) -> Classifier:
         language=manifest.get("language", "en"),
         about=manifest["about"],
     )
-    model.require_trust(trust_layer or os.environ.get("GRAPHTEXT_TRUST_LAYER"))
-    chances = model.predict_proba(["a trial"])[0]
-    if len({label for label in model.labels if isinstance(label, str)}) != len(chances):
+    model.require_trust(trusted)
+    trial = model.predict_proba(["a trial"])[0]
+    if len({label for label in model.labels if isinstance(label, str)}) != len(trial):
         raise ValueError("labels.json does not match the weights")
-    if not (model.temperature > 0 and np.isfinite(chances).all()):
+    if not (model.temperature > 0 and np.isfinite(trial).all()):
         raise ValueError("its predictions are not finite")
     return model

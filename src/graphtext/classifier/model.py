@@ -2,21 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, make_dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_type_hints
 
 import numpy as np
 import pandas as pd
 
 from graphtext.core.errors import GraphtextError, suggest
+from graphtext.core.records import load_record, save_record
 from graphtext.corpus.labels import label_key
-from graphtext.models.calibration import probabilities
+from graphtext.models.scores import Scores, rows_to_score
+from graphtext.models.tasks import SINGLE_LABEL, Task
 
 BATCH = 2048
 
-NAMES = {"tensorgcn": "TensorGCN", "contexting": "ConTextING", "blend": "TensorGCN blend"}
 EMPTY, UNKNOWN, UNSURE = "empty text", "no known word", "below minimum confidence"
 
 
@@ -43,25 +44,30 @@ class Classifier(ABC):
 
     `about` holds the facts on the model card. `text_columns` and `label_column` are the headers
     that it was trained from, which later files are first searched for.
+
+    A kind of model is a subclass. It needs `kind`, `title`, `features` and `scores`.
     """
 
-    kind: ClassVar[str]
-    files: ClassVar[tuple[str, ...]]  # in its folder, beside those that every model has
-    libraries: ClassVar[tuple[str, ...]]  # that it needs beyond the numeric ones
+    kind: ClassVar[str]  # its name in `--model` and in a saved folder
+    title: ClassVar[str]
+    task: ClassVar[Task] = SINGLE_LABEL
+    files: ClassVar[tuple[str, ...]] = ("weights.json", "weights.safetensors")  # that it writes
+    libraries: ClassVar[tuple[str, ...]] = ()  # that it needs beyond the numeric ones
+    caption: ClassVar[tuple[str, str]] = ("", "")  # its own picture's heading and text in a report
 
     labels: list[str]
-    temperature: float
+    temperature: float = 1.0
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     language: str = "en"
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def predict(self, texts: Iterable[str]) -> list[str]:
-        return [self.labels[best] for best in self.decision_function(texts).argmax(1).tolist()]
+        return self.task.decide(self.decision_function(texts), self.labels)
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Return calibrated probabilities, with a column for each of `labels`."""
-        return probabilities(self.decision_function(texts), self.temperature)
+        return self.task.probabilities(self.decision_function(texts), self.temperature)
 
     def decision_function(self, texts: Iterable[str]) -> np.ndarray:
         """Return raw scores, with a column for each of `labels`."""
@@ -85,7 +91,14 @@ class Classifier(ABC):
 
     def notes(self, texts: Iterable[str]) -> list[str]:
         """Mark the texts for which a prediction is only a guess, without predicting."""
-        return [note for batch in _batches(texts) for note in _notes(batch, self._known(batch))]
+        batches = filter(None, _batches(texts))
+        return [note for b in batches for note in notes_on(b, self.known(self.features(b)))]
+
+    def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
+        """Score a corpus's validation and test rows, which this model was not trained on."""
+        chosen = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
+        values, known = zip(*map(self._scores, _batches(chosen)), strict=True)
+        return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
 
     def explain(self, text: str, label: str | None = None) -> Explanation:
         """Split the score of `label`, or of the predicted one, among the text's words."""
@@ -94,43 +107,68 @@ class Classifier(ABC):
         shares, prior = self._shares(text, chosen)
         return Explanation(
             label=self.labels[chosen],
-            confidence=float(probabilities(scores, self.temperature)[0, chosen]),
+            confidence=float(self.task.probabilities(scores, self.temperature)[0, chosen]),
             score=float(lead(scores)[0, chosen]),
             prior=prior,
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
-            note=_notes([text], known)[0],
+            note=notes_on([text], known)[0],
         )
 
-    def require_trust(self, trusted: str | None) -> None:  # noqa: B027
-        """Refuse if predicting would import code, other than the import path `trusted`."""
+    def with_facts(self, **about: Any) -> Self:
+        return replace(self, about=self.about | about)
 
     @abstractmethod
+    def features(self, texts: list[str]) -> Any:
+        """Turn one or more texts into whatever `scores` takes."""
+
+    @abstractmethod
+    def scores(self, features: Any) -> np.ndarray:
+        """Return [texts, labels]. A higher score speaks more for its label."""
+
+    def known(self, features: Any) -> np.ndarray | bool:
+        """Say for each text whether the model knows anything in it."""
+        return True
+
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         """Return the words that speak most for each class, favouring those in many documents."""
+        return {}
 
-    @abstractmethod
     def facts(self) -> dict[str, str]:
         """Return this kind of model's own lines of the model card."""
+        return {}
 
-    @abstractmethod
+    def require_trust(self, trusted: str | None) -> None:  # noqa: B027
+        """Refuse if predicting would import code that `trusted` does not name."""
+
     def write(self, folder: Path) -> dict[str, Any]:
-        """Write `files` into `folder`, and return the settings that `read` needs beside them."""
+        """Write `files` into `folder`, and return the settings that `read` needs beside them.
+
+        This writes the subclass's fields, which may be arrays, JSON values or dataclasses of them.
+        """
+        save_record({name: getattr(self, name) for name in self._own()}, folder, "weights")
+        return {}
 
     @classmethod
-    @abstractmethod
-    def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self: ...
+    def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
+        own = load_record(make_dataclass("Own", cls._own().items()), folder, "weights")
+        return cls(**vars(own), **common)
 
-    @abstractmethod
+    @classmethod
+    def _own(cls) -> dict[str, Any]:
+        hints = get_type_hints(cls)
+        return {f.name: hints[f.name] for f in fields(cls)[len(fields(Classifier)) :]}
+
     def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the scores, and `_known`."""
+        if not texts:
+            return np.empty((0, len(self.labels)), np.float32), np.empty(0, bool)
+        features = self.features(texts)
+        return self.scores(features), np.broadcast_to(self.known(features), len(texts))
 
-    @abstractmethod
-    def _known(self, texts: list[str]) -> np.ndarray:
-        """Say for each text whether the model knows anything in it."""
-
-    @abstractmethod
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         """Return an explanation's `words`, in any order, and its `prior`."""
+        from graphtext.classifier.omission import omission_shares, words_of
+
+        return omission_shares(self, text, words_of(text), label), None
 
     def _position(self, label: str) -> int:
         keys = [label_key(known) for known in self.labels]
@@ -142,20 +180,13 @@ class Classifier(ABC):
 
     def _table(self, texts: list[str], top_k: int, min_confidence: float) -> pd.DataFrame:
         scores, known = self._scores(texts)
-        chances = probabilities(scores, self.temperature)
-        ranked = np.argsort(-chances, axis=1, kind="stable")[:, :top_k]
-        labels = np.array(self.labels, dtype=object)[ranked]
-        confidences = np.take_along_axis(chances, ranked, axis=1)
-        notes = _notes(texts, known)
-        for row in np.flatnonzero(confidences[:, 0] < min_confidence):
-            labels[row, 0] = ""
+        probabilities = self.task.probabilities(scores, self.temperature)
+        table, notes = self.task.columns(probabilities, self.labels, top_k), notes_on(texts, known)
+        unsure = np.flatnonzero(table["confidence"] < min_confidence)
+        table.loc[unsure, "predicted_label"] = ""
+        for row in unsure:
             notes[row] = f"{notes[row]}; {UNSURE}" if notes[row] else UNSURE
-        columns: dict[str, Any] = {}
-        for rank in range(ranked.shape[1]):
-            suffix = f"_{rank + 1}" if rank else ""
-            columns[f"predicted_label{suffix}"] = labels[:, rank]
-            columns[f"confidence{suffix}"] = confidences[:, rank]
-        return pd.DataFrame({**columns, "prediction_note": notes})
+        return table.assign(prediction_note=notes)
 
 
 def as_texts(texts: Iterable[Any]) -> Iterator[str]:
@@ -179,9 +210,9 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _notes(texts: list[str], known: np.ndarray) -> list[str]:
-    pairs = zip(texts, known, strict=True)
-    return ["" if is_known else UNKNOWN if text.strip() else EMPTY for text, is_known in pairs]
+def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:
+    pairs = zip(texts, np.broadcast_to(known, len(texts)).tolist(), strict=True)
+    return [EMPTY if not text.strip() else "" if is_known else UNKNOWN for text, is_known in pairs]
 
 
 def lead(scores: np.ndarray) -> np.ndarray:

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import eye_array
 
 from graphtext.classifier.model import BATCH, Classifier, lead, strongest_words
 from graphtext.core.files import read_json, write_json
 from graphtext.core.records import load_record, save_record
+from graphtext.models.results import Fits
+from graphtext.models.scores import Scores, rows_to_score
 from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.text.lookup import WordLookup
 from graphtext.text.tokens import Cleaning
@@ -20,8 +23,14 @@ from graphtext.text.vocabulary import Tokens, index_words
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WordClassifier(Classifier):
     kind: ClassVar[str] = "tensorgcn"
+    title: ClassVar[str] = "TensorGCN"
     files: ClassVar[tuple[str, ...]] = ("vocabulary.json", "scorer.json", "scorer.safetensors")
-    libraries: ClassVar[tuple[str, ...]] = ()
+    caption: ClassVar[tuple[str, str]] = (
+        "A word's neighbours in each graph",
+        "The strongest edges of a top word of the largest classes. Sequential edges join words "
+        "that occur close together, syntactic ones words that depend on each other, and semantic "
+        "ones words that the LSTM finds alike.",
+    )
 
     words: list[str] = field(repr=False)
     cleaning: Cleaning
@@ -58,12 +67,14 @@ class WordClassifier(Classifier):
             raise ValueError("vocabulary.json does not match the weights")
         return cls(words=words, cleaning=settings["cleaning"], scorer=scorer, **common)
 
-    def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        tokens = self._tokens(texts)
-        return self.scorer.scores_of(tokens), np.diff(tokens.offsets) > 0
+    def features(self, texts: list[str]) -> Any:
+        return self._tokens(texts)
 
-    def _known(self, texts: list[str]) -> np.ndarray:
-        return np.diff(self._tokens(texts).offsets) > 0
+    def scores(self, features: Any) -> np.ndarray:
+        return self.scorer.scores_of(features)
+
+    def known(self, features: Any) -> np.ndarray:
+        return np.diff(features.offsets) > 0
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         numbers, shares = self.scorer.shares_of(self._tokens([text]))
@@ -77,3 +88,23 @@ class WordClassifier(Classifier):
     def _tokens(self, texts: list[str]) -> Tokens:
         ids, offsets = self._lookup.numbers(texts)
         return Tokens(self.words, ids, offsets, np.arange(len(texts)), self.cleaning)
+
+
+def score_rows(
+    fits: Fits, tokens: Tokens, texts: pd.DataFrame, labels: pd.DataFrame, transductive: bool
+) -> Scores:
+    """Score the test rows from the graph if they are in it, and otherwise as any new text."""
+    (validation, test), by_seed = rows_to_score(labels), {}
+    for fit in fits.seeds:
+        assert fit.scorer is not None
+        assert fit.scores is not None
+        model = WordClassifier(
+            labels=fits.classes, words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer
+        )
+        if transductive:
+            tested = fit.scores[tokens.documents_of(test)]
+        else:
+            tested = model.decision_function(texts["text"].iloc[test])
+        by_seed[fit.seed] = np.concatenate([fit.held_out, tested])
+    notes = model.notes(texts["text"].iloc[[*validation, *test]])
+    return Scores.of(labels, by_seed, np.array(notes) == "")

@@ -54,6 +54,10 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
+def checksums(path: Path) -> dict[str, str]:
+    return {file.relative_to(path).as_posix(): sha256(file) for file in files_under(path)}
+
+
 def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 

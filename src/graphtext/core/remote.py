@@ -1,7 +1,7 @@
 """Files that may lie at an fsspec address, such as s3://bucket/tickets.csv."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -19,7 +19,9 @@ def is_address(location: object) -> bool:
 
 def redacted(location: str) -> str:
     """Leave out a password or a signed query, which must reach no message or record."""
-    return re.sub(r"//[^/]*@", "//", location).partition("?")[0]
+    return (
+        re.sub(r"//[^/]*@", "//", location).partition("?")[0] if is_address(location) else location
+    )
 
 
 @contextmanager
@@ -30,6 +32,8 @@ def reaching(address: str) -> Iterator[None]:
     except GraphtextError:
         raise
     except Exception as error:  # their drivers' errors share no class
+        if not is_address(address):
+            raise
         cause = str(error).replace(address, redacted(address)).partition("\n")[0][:200]
         fix = "Check the address, the network and your credentials."
         if isinstance(error, ImportError):
@@ -63,9 +67,14 @@ def local_copy(location: str | Path, options: Mapping[str, Any] | None = None) -
                     f"{redacted(address)} holds {size / 1e6:,.0f} MB, over the limit of "
                     f"{MAX_BYTES / 1e6:,.0f} MB. Use a sample of its rows."
                 )
-            for name in files:
-                target = (copy / name.removeprefix(path).lstrip("/")).resolve()
-                if target.is_relative_to(copy.resolve()) and not name.endswith("/"):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    store.get_file(name, str(target))
+            copy_files(store, path, copy, files)
         yield copy
+
+
+def copy_files(store: Any, root: str, copy: Path, names: Iterable[str] | None = None) -> None:
+    """Copy the files at or under `root`. An object's name may hold `..`, which is not followed."""
+    for name in store.find(root) if names is None else names:
+        target = (copy / name.removeprefix(root).lstrip("/")).resolve()
+        if target.is_relative_to(copy.resolve()) and not name.endswith("/"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            store.get_file(name, str(target))

@@ -1,14 +1,19 @@
 """From `corpus=NAME_OR_PATH` to the corpus."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.remote import local_copy
 from graphtext.corpus.download import fetch
 from graphtext.corpus.formats.textgcn import read_textgcn
 from graphtext.corpus.pydocs import read_docstrings
-from graphtext.corpus.reading import read_corpus
+from graphtext.corpus.reading import read_corpus, read_frame
 from graphtext.corpus.table import Corpus, ReadOptions
 
 
@@ -35,8 +40,12 @@ def open_corpus(
     options: ReadOptions,
     built_in: Mapping[str, Download | Docstrings],
     downloads: Path,
+    remote: Mapping[str, Any] | None = None,
 ) -> Corpus:
-    """Read the built-in corpus called `name`, or else the file or folder at that path."""
+    """Read the built-in corpus called `name`, or else the file or folder at that path.
+
+    The path may be an fsspec address, whose file system takes the options in `remote`.
+    """
     source = built_in.get(name.lower())
     if source is None:
         path = Path(name).expanduser()
@@ -45,7 +54,8 @@ def open_corpus(
                 f"Unknown corpus '{name}'. Give the path of a file or folder that exists, or "
                 f"one of: {', '.join(built_in)}."
             )
-        return read_corpus(path, options, Path(test).expanduser() if test else None)
+        with local_copy(name, remote) as path, _test_copy(test, remote) as held_out:
+            return read_corpus(path, options, held_out)
     if test or options != ReadOptions():
         raise GraphtextError(
             f"'{name}' is a built-in corpus, which has its own columns and split. Drop the test "
@@ -56,3 +66,22 @@ def open_corpus(
     index = fetch(source.address, source.index, source.index_sha256, downloads)
     texts = fetch(source.address, source.texts, source.texts_sha256, downloads)
     return Corpus(name.lower(), read_textgcn(index, texts, source.encoding))
+
+
+def as_corpus(loaded: object, options: ReadOptions, test: str | None) -> Corpus:
+    """Take what the catalog's `corpus` gave: ours gives a Corpus, and a stock one a DataFrame."""
+    if isinstance(loaded, Corpus):
+        return loaded
+    if not isinstance(loaded, pd.DataFrame):
+        raise GraphtextError(
+            f"The catalog's corpus gave a {type(loaded).__name__}. Use a dataset that gives a "
+            "pandas DataFrame, such as pandas.CSVDataset."
+        )
+    with _test_copy(test, None) as held_out:
+        return read_frame(loaded, "corpus", options, held_out)
+
+
+def _test_copy(
+    test: str | None, remote: Mapping[str, Any] | None
+) -> AbstractContextManager[Path | None]:
+    return local_copy(test, remote) if test else nullcontext()

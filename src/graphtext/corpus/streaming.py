@@ -1,20 +1,43 @@
 """Documents to label, read a batch at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.core.files import checksums
+from graphtext.core.remote import local_copy
 from graphtext.corpus.cells import listed
 from graphtext.corpus.columns import Columns, joined_text
 from graphtext.corpus.formats.decoding import explain_os_errors
 from graphtext.corpus.formats.folders import name_in, read_documents, text_files
+from graphtext.corpus.formats.frame import frame_grid
 from graphtext.corpus.formats.registry import open_table
+from graphtext.corpus.layout import find_table
 from graphtext.corpus.table import ReadOptions
 
 BATCH_CHARACTERS = 4_000_000
 
 Documents = Iterator[tuple[list[str], str]]
+
+
+@dataclass(frozen=True)
+class UnopenedFile:
+    """A path or an address. Which of its columns is the text depends on the model."""
+
+    location: str
+    options: dict[str, Any] = field(repr=False)
+
+    def copy(self) -> AbstractContextManager[Path]:
+        return local_copy(self.location, self.options)
+
+    def identity(self) -> object:
+        with self.copy() as path:
+            return [path.name, checksums(path)]
 
 
 @dataclass
@@ -47,23 +70,27 @@ class RowStream:
 
 @contextmanager
 def stream_rows(
-    path: Path, options: ReadOptions, text_columns: tuple[str, ...] = (), batch_rows: int = 2000
+    path: Path | pd.DataFrame,
+    options: ReadOptions,
+    text_columns: tuple[str, ...] = (),
+    batch_rows: int = 2000,
 ) -> Iterator[RowStream]:
-    """Open a file, or a folder of text files, that needs no labels.
+    """Open a file, a folder of text files or a DataFrame, which needs no labels.
 
     `text_columns` are used where `options.text` is unset and the file has them all.
     """
     notes: list[str] = []
-    with explain_os_errors(path):
-        is_folder = path.is_dir()
-    if is_folder:
+    if isinstance(path, Path) and _is_folder(path):
         files = text_files(path, notes)
         texts = read_documents(files, options.encoding, notes)
         named = zip(files, texts, strict=True)
         header = ["file", "text"]
         documents = (([name_in(path, file), text], text) for file, text in named)
     else:
-        table = open_table(path, options, notes, False, text_columns)
+        if isinstance(path, Path):
+            table = open_table(path, options, notes, False, text_columns)
+        else:
+            table = find_table(frame_grid(path, "new_texts"), options.header, set(), notes)
         chosen = text_of(Columns(table, table.sample), options, text_columns, notes)
         header = [
             name
@@ -75,6 +102,26 @@ def stream_rows(
         yield RowStream(header, notes, documents, batch_rows)
     finally:
         documents.close()
+
+
+@contextmanager
+def as_stream(
+    rows: Any, options: ReadOptions, text_columns: tuple[str, ...]
+) -> Iterator[RowStream]:
+    """Open what a catalog gave: an `UnopenedFile`, or a DataFrame."""
+    if not isinstance(rows, UnopenedFile | pd.DataFrame):
+        raise GraphtextError(
+            f"The catalog's new_texts gave a {type(rows).__name__}. Use a dataset that gives a "
+            "pandas DataFrame, such as pandas.CSVDataset."
+        )
+    opened = rows.copy() if isinstance(rows, UnopenedFile) else nullcontext(rows)
+    with opened as source, stream_rows(source, options, text_columns) as stream:
+        yield stream
+
+
+def _is_folder(path: Path) -> bool:
+    with explain_os_errors(path):
+        return path.is_dir()
 
 
 def text_of(

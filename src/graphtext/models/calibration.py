@@ -1,22 +1,12 @@
 """Scores to probabilities, by one temperature fitted on validation documents."""
 
 import numpy as np
-import pandas as pd
 
 
 def probabilities(scores: np.ndarray, temperature: float) -> np.ndarray:
     scaled = scores.astype(np.float64) / temperature
     odds = np.exp(scaled - scaled.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-def prediction_lines(
-    seed: int, rows: np.ndarray, chances: np.ndarray, classes: list[str]
-) -> pd.DataFrame:
-    best = [classes[position] for position in chances.argmax(axis=1)]
-    return pd.DataFrame(
-        {"seed": seed, "row": rows, "predicted_label": best, "confidence": chances.max(axis=1)}
-    )
 
 
 def fit_temperature(scores: np.ndarray, y: np.ndarray) -> float:

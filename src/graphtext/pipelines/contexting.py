@@ -1,31 +1,160 @@
-"""The `contexting` pipeline."""
+"""ConTextING's stages."""
 
-from kedro.pipeline import Pipeline
+from typing import Any
 
-from graphtext.pipelines.evaluation import pipeline as evaluation
-from graphtext.pipelines.finetuning import pipeline as finetuning
-from graphtext.pipelines.packaging import pipeline as packaging
-from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.reporting import pipeline as reporting
-from graphtext.pipelines.splitting import pipeline as splitting
-from graphtext.pipelines.subwords import pipeline as subwords
+import pandas as pd
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.classifier.contextual import ContextualClassifier
+from graphtext.classifier.encoder_files import public_name
+from graphtext.classifier.model import Classifier
+from graphtext.graphs.documents import DocumentGraphs, document_graphs
+from graphtext.graphs.settings import WindowSettings
+from graphtext.models.contexting.inputs import summarise_graphs, tokenize_subwords
+from graphtext.models.contexting.results import Features, Weights
+from graphtext.models.contexting.settings import (
+    LAYERS,
+    ContextingSettings,
+    FineTuningSettings,
+    Layer,
+)
+from graphtext.models.results import Fits
+from graphtext.models.scores import Scores, rows_to_score
+from graphtext.models.targets import targets_of
+from graphtext.pipelines.kind import LABELS, ModelKind, Plan
+from graphtext.reports.drawing import draw_feature_map
+from graphtext.reports.metrics import summarise_training
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.subwords import SubwordReader, Subwords
 
 
-def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
-    """From the corpus to a scored model and its report."""
-    return (
-        _training_stages()
-        + evaluation.create_pipeline(extra={})
-        + packaging.create_contexting_pipeline(scored=True)
-        + reporting.create_contexting_pipeline()
+def stages(plan: Plan) -> Pipeline:
+    graphs = ["subwords", "document_graphs"]
+    tuned = ("contexting", "finetuning", "eta", "training.class_weight", "device", "seed", "seeds")
+    saved = ["params:encoder", "params:document_graphs", "params:contexting"]
+    return Pipeline(
+        [
+            Node(choose_encoder, "params:encoder", "encoder", name="choose_encoder"),
+            Node(choose_layer, "params:contexting", "layer", name="choose_layer"),
+            Node(
+                tokenize_subwords,
+                ["texts", "encoder", "params:subwords", "params:tokens"],
+                ["subword_reader", "subwords"],
+                name="tokenize_subwords",
+            ),
+            Node(
+                build_document_graphs,
+                ["subwords", "params:document_graphs"],
+                "document_graphs",
+                name="build_document_graphs",
+            ),
+            Node(
+                summarise_graphs,
+                ["subword_reader", *graphs, "texts", LABELS, "params:tokens"],
+                "graph_summary",
+                name="summarise_graphs",
+            ),
+            Node(
+                fine_tune,
+                ["encoder", "layer", *graphs, LABELS, *(f"params:{name}" for name in tuned)],
+                ["fits", "network_weights", "scores", "document_features"],
+                name="fine_tune",
+            ),
+            Node(
+                summarise_training,
+                ["fits", "graph_summary"],
+                "training_summary",
+                name="summarise_training",
+            ),
+            Node(
+                package_contexting,
+                [
+                    "network_weights",
+                    "subword_reader",
+                    "fits",
+                    "texts",
+                    LABELS,
+                    "model_facts",
+                    *saved,
+                ],
+                "model",
+                name="package_model",
+            ),
+            Node(
+                draw_feature_map,
+                ["document_features", "answers"],
+                "feature_map",
+                name="draw_feature_map",
+            ),
+        ]
     )
 
 
-def create_fit_pipeline(parameters: Parameters) -> Pipeline:
-    """From the corpus to a model, with no test set."""
-    stages = _training_stages() + packaging.create_contexting_pipeline(scored=False)
-    return stages.to_outputs("model")
+def choose_encoder(name: str) -> PretrainedEncoder:
+    return PretrainedEncoder(name)
 
 
-def _training_stages() -> Pipeline:
-    return splitting.create_pipeline() + subwords.create_pipeline() + finetuning.create_pipeline()
+def choose_layer(settings: ContextingSettings) -> Layer:
+    return Layer(LAYERS.get(settings.layer, settings.layer))
+
+
+def build_document_graphs(subwords: Subwords, settings: WindowSettings) -> DocumentGraphs:
+    return document_graphs(subwords, settings.window)
+
+
+def fine_tune(
+    encoder: PretrainedEncoder,
+    layer: Layer,
+    subwords: Subwords,
+    graphs: DocumentGraphs,
+    labels: pd.DataFrame,
+    settings: ContextingSettings,
+    finetuning: FineTuningSettings,
+    eta: Any,  # a number or "auto"; Kedro warns about a union
+    class_weight: str | None,
+    device: str,
+    seed: int,
+    seeds: int,
+) -> tuple[Fits, Weights, Scores, Features]:
+    from graphtext.core.devices import resolve_device
+    from graphtext.models.contexting.batches import Documents
+    from graphtext.models.contexting.seeds import fit_seeds
+    from graphtext.models.contexting.training import FineTuner
+
+    tuner = FineTuner(
+        *(encoder, Documents(subwords, graphs), targets_of(labels), rows_to_score(labels)[1]),
+        *(settings, finetuning, None if eta == "auto" else eta, class_weight),
+        device=resolve_device(device),
+    )
+    return fit_seeds(tuner, labels, range(seed, seed + seeds))
+
+
+def package_contexting(
+    weights: Weights,
+    reader: SubwordReader,
+    fits: Fits,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    facts: dict[str, Any],
+    encoder: str,
+    graphs: WindowSettings,
+    settings: ContextingSettings,
+) -> Classifier:
+    model = ContextualClassifier(
+        reader=reader,
+        window=graphs.window,
+        settings=settings,
+        eta=fits.seeds[0].choices.eta or 0,
+        weights=weights,
+        **facts,
+    )
+    known = texts["text"][labels["label"] != ""]
+    return model.with_facts(encoder=public_name(encoder)).with_top_words(known)
+
+
+KIND = ModelKind(
+    ContextualClassifier,
+    stages,
+    settings=("encoder", "eta", "subwords", "document_graphs", "contexting", "finetuning"),
+    picture="feature_map",
+)

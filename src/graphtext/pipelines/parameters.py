@@ -1,14 +1,16 @@
 """Every parameter of a run, checked before any stage starts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NoReturn, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from graphtext.classifier.label_file import PredictSettings, check_target
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.core.ray_cluster import RaySettings
+from graphtext.core.remote import redacted
 from graphtext.corpus.language import language_code
 from graphtext.corpus.split import SplitSettings
 from graphtext.corpus.table import ReadOptions
@@ -18,7 +20,7 @@ from graphtext.graphs.settings import (
     TensorSettings,
     WindowSettings,
 )
-from graphtext.models.blending import BlendSettings
+from graphtext.models.blend.head import BlendSettings
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
 from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.tensorgcn.tuning import TuningSettings
@@ -29,15 +31,6 @@ from graphtext.text.vocabulary import TokenSettings
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
 SHARE = "a number from 0 to 1, or auto"
 ADVICE = {"device": "auto, cpu, cuda or cuda:N", "eta": SHARE, "blend.weight": SHARE}
-OWN: dict[str, tuple[str, ...]] = {
-    "tensorgcn": (
-        *("transductive", "refit_on_all", "parser", "parsers", "parsing", "vectors", "lstm"),
-        *("graphs", "builders", "options", *BUILT_IN_GRAPHS, "tensor", "model", "training"),
-        "tuning",
-    ),
-    "contexting": ("encoder", "eta", "subwords", "document_graphs", "contexting", "finetuning"),
-}
-OWN["blend"] = (*OWN["tensorgcn"], "blend")
 PARSERS_OWN = {"folder": "stanza", "server": "corenlp", "conllu": "conllu"}
 LISTS = {"read": "text", "training": "graph_weights"}
 TUNED = {  # each setting, and the key under `tuning` that lists the values to try for it
@@ -49,6 +42,8 @@ TUNED = {  # each setting, and the key under `tuning` that lists the values to t
 
 
 class Parameters(BaseModel):
+    """Ours, and beside them any that a project's own pipelines read."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
@@ -90,6 +85,16 @@ class Parameters(BaseModel):
     finetuning: FineTuningSettings
     tuning: TuningSettings = TuningSettings()
     blend: BlendSettings = BlendSettings()
+    model_kinds: dict[str, str] = {}
+    predict: PredictSettings = PredictSettings()
+    intermediates: str | None = None
+    from_run: str | None = None
+    _own: dict[str, Any] = {}
+
+    @property
+    def own(self) -> dict[str, Any]:
+        """The project's, by their top-level names."""
+        return self._own
 
     @property
     def tunes(self) -> bool:
@@ -109,7 +114,11 @@ class Parameters(BaseModel):
         return others if unparsed and others else self.graphs
 
     def for_nodes(self) -> dict[str, Any]:
-        return self.model_dump() | {"graphs": self.built_graphs}
+        return self._own | self.model_dump() | {"graphs": self.built_graphs}
+
+    def for_record(self) -> dict[str, Any]:
+        """Return ours as JSON, less those that say what to do with a finished run."""
+        return _redacted(self.model_dump(mode="json", exclude={"from_run", "predict"}))
 
     def section_of(self, graph: str) -> str:
         """Name the parameters that a graph's builder gets as `settings`."""
@@ -117,9 +126,14 @@ class Parameters(BaseModel):
 
     def used_by(self, model: str) -> dict[str, Any]:
         """Return the parameters, less those that only another model reads."""
-        others = {name for names in OWN.values() for name in names} - set(OWN.get(model, ()))
+        from graphtext.pipelines.registry import model_kinds
+
+        kinds = model_kinds(self)
+        own = kinds[model].settings if model in kinds else None
+        theirs = {"predict", *(name for kind in kinds.values() for name in kind.settings)}
+        others = set() if own is None else theirs - set(own)
         used = {name: value for name, value in self.for_nodes().items() if name not in others}
-        return {"training": {"class_weight": self.training.class_weight}, **used}
+        return _redacted({"training": {"class_weight": self.training.class_weight}, **used})
 
     @field_validator("graphs", mode="before")
     @classmethod
@@ -208,14 +222,27 @@ class Parameters(BaseModel):
             raise ValueError("tuning.thresholds are cosines. Use numbers from -1 to below 1.")
         if weight != "auto" and not 0 <= weight <= 1:
             raise ValueError(f"blend.weight={weight} is not valid. Use {SHARE}.")
+        if self.predict.output:
+            source, target = (
+                Path(p or "").expanduser() for p in (self.predict.input, self.predict.output)
+            )
+            check_target(source, target)
         return self
 
 
-def check_parameters(values: dict[str, Any]) -> Parameters:
+def check_parameters(values: dict[str, Any], own: Collection[str] = ()) -> Parameters:
+    """`own` names the top-level parameters that are the project's, which pass unchecked."""
+    theirs = {k: v for k, v in values.items() if k in own and k not in Parameters.model_fields}
     try:
-        return Parameters.model_validate(values)
+        checked = Parameters.model_validate({k: v for k, v in values.items() if k not in theirs})
     except ValidationError as failure:
         raise GraphtextError(_explain(failure.errors()[0])) from None
+    checked.own.update(theirs)
+    return checked
+
+
+def refuse_unknown(name: str, value: Any) -> NoReturn:
+    raise GraphtextError(_unknown(name, value))
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -230,9 +257,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def _explain(error: Any) -> str:
     name = ".".join(part for part in error["loc"] if isinstance(part, str))
     if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        inner = dict(flatten({name: error["input"]}))
-        name = next(iter(inner), name)
-        return f"Unknown parameter '{name}'. {_nearest(name)}"
+        return _unknown(name, error["input"])
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
     if error["type"] == "missing":
@@ -243,6 +268,23 @@ def _explain(error: Any) -> str:
     if top := next((key for key in ADVICE if f"{name}.".startswith(f"{key}.")), None):
         return f"{top}={error['input']} is not valid. Use {ADVICE[top]}."
     return f"{name}={error['input']} is not valid: {error['msg'].replace('Input', 'it', 1)}."
+
+
+def resembles_ours(name: str) -> bool:
+    """Say whether an unknown top-level name may be one of ours, misspelt or out of its group."""
+    close = get_close_matches(name.lower(), [*Parameters.model_fields, *_names()], 1, 0.8)
+    return bool(close) or any(known.endswith(f".{name}") for known in _names())
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _redacted(item) for name, item in value.items()}
+    return redacted(value) if isinstance(value, str) else value
+
+
+def _unknown(name: str, value: Any) -> str:
+    name = next(iter(dict(flatten({name: value}))), name)
+    return f"Unknown parameter '{name}'. {_nearest(name)}"
 
 
 def _names() -> list[str]:
@@ -258,5 +300,5 @@ def _nearest(name: str) -> str:
     close = [known for known in _names() if known.endswith(f".{last}")]
     close = close or get_close_matches(name, _names(), n=1)
     if not close:
-        return "conf/base/parameters.yml and conf/base/recipes/ list them all."
+        return "Ours are in conf/base/parameters.yml and conf/base/recipes/. Declare your own too."
     return f"Did you mean {' or '.join(repr(known) for known in close)}?"

@@ -1,31 +1,47 @@
-"""The pipelines, by the names that `kedro run --pipeline` takes."""
+"""The models, and the pipelines by the names that `kedro run --pipelines` takes."""
 
 import warnings
 
 from kedro.pipeline import Pipeline
 
+from graphtext.classifier.folder import KINDS
 from graphtext.core.errors import GraphtextError, suggest
-from graphtext.pipelines import blend, contexting, tensorgcn
+from graphtext.core.imports import import_object
+from graphtext.pipelines import predict
+from graphtext.pipelines.kind import ModelKind
 from graphtext.pipelines.parameters import Parameters
 
 DEFAULT = "tensorgcn"
-MODELS = {"tensorgcn": tensorgcn, "contexting": contexting, "blend": blend}
 
 
-def model_named(name: str) -> str:
-    name = DEFAULT if name == "__default__" else name
-    if name not in MODELS:
-        raise GraphtextError(f"Unknown model or pipeline '{name}'. {suggest(name, MODELS)}")
+def model_kinds(parameters: Parameters | None = None) -> dict[str, ModelKind]:
+    """Return the built-in kinds, each from the module of its name here, and the project's."""
+    kinds = {name: import_object(f"graphtext.pipelines.{name}.KIND", name) for name in KINDS}
+    for name, path in parameters.model_kinds.items() if parameters else ():
+        kind = import_object(path, f"model_kinds.{name}")
+        if name in kinds or not isinstance(kind, ModelKind) or kind.classifier.kind != name:
+            raise GraphtextError(
+                f"model_kinds.{name}={path} is not valid. Name a ModelKind whose classifier's "
+                f"`kind` is its key here, and none of: {', '.join(kinds)}."
+            )
+        kinds[name] = kind
+    return kinds
+
+
+def model_named(name: str, parameters: Parameters | None = None) -> str:
+    name, kinds = DEFAULT if name == "__default__" else name, model_kinds(parameters)
+    if name not in kinds:
+        raise GraphtextError(f"Unknown model or pipeline '{name}'. {suggest(name, kinds)}")
     return name
 
 
 def create_pipelines(parameters: Parameters, test_set_given: bool) -> dict[str, Pipeline]:
     with warnings.catch_warnings():  # outer nodes read the `all_rows` namespace on purpose
         warnings.filterwarnings("ignore", "One or more dataset names contain")
-        made = {n: model.create_pipeline(parameters, test_set_given) for n, model in MODELS.items()}
-    return {"__default__": made[DEFAULT], **made}
+        kinds = model_kinds(parameters).items()
+        made = {name: kind.create_pipeline(parameters, test_set_given) for name, kind in kinds}
+    return {"__default__": made[DEFAULT], **made, "predict": predict.stages(parameters)}
 
 
 def create_fit_pipeline(model: str, parameters: Parameters) -> Pipeline:
-    pipeline: Pipeline = MODELS[model_named(model)].create_fit_pipeline(parameters)
-    return pipeline
+    return model_kinds(parameters)[model_named(model, parameters)].create_fit_pipeline(parameters)

@@ -1,62 +1,74 @@
-"""The `tensorgcn` pipeline: the stages that one set of parameters needs."""
+"""TensorGCN's stages: those that one set of parameters needs."""
 
-from kedro.pipeline import Pipeline
+from typing import Any
 
-from graphtext.pipelines.evaluation import pipeline as evaluation
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.classifier.words import WordClassifier, score_rows
+from graphtext.models.results import Fits
 from graphtext.pipelines.graphs import pipeline as graphs
-from graphtext.pipelines.packaging import pipeline as packaging
-from graphtext.pipelines.parameters import Parameters
+from graphtext.pipelines.kind import LABELS, ModelKind, Plan
+from graphtext.pipelines.parameters import BUILT_IN_GRAPHS, Parameters
 from graphtext.pipelines.parsing import pipeline as parsing
 from graphtext.pipelines.preprocessing import pipeline as preprocessing
-from graphtext.pipelines.reporting import pipeline as reporting
 from graphtext.pipelines.semantic import pipeline as semantic
-from graphtext.pipelines.splitting import pipeline as splitting
 from graphtext.pipelines.training import pipeline as training
 from graphtext.pipelines.tuning import pipeline as tuning
+from graphtext.reports.drawing import draw_neighbours
+from graphtext.reports.metrics import summarise_training
+from graphtext.text.vocabulary import Tokens
 
 ALL_ROWS = "all_rows"
 MINED = "graphtext.pipelines.semantic.nodes.mine_semantic_graph"
+DETAILS = {"lstm_history", "parse_summary", "vector_summary", "tuning"}
 
 
-def create_pipeline(parameters: Parameters, test_set_given: bool) -> Pipeline:
-    """From the corpus to a scored model and its report."""
-    stages = _graph_stages(parameters)
-    summaries = _summaries(stages)
-    extra = {name: f"params:{name}" for name in ("transductive", "refit_on_all")}
-    extra |= {name: name for name in summaries.all_outputs()}
-    extra |= {name: name for name in ("lstm_history", "tuning") if name in stages.all_outputs()}
+def stages(plan: Plan) -> Pipeline:
+    package = Node(package_tensorgcn, saved_inputs(plan), "model", name="package_model")
+    return network_stages(plan) + Pipeline([package])
+
+
+def network_stages(plan: Plan, fits: str = "fits") -> Pipeline:
+    """Everything but the saved model. `fits` names the dataset that the summary describes."""
+    parameters = plan.parameters
+    built = _graph_stages(parameters)
+    stages = built + _summaries(built) + training.create_pipeline(parameters.tunes)
+    summary = {"fits": fits, "graph": "graph_summary", "transductive": "params:transductive"}
+    summary |= {name: name for name in sorted(DETAILS & stages.all_outputs())}
     if parameters.built_graphs != parameters.graphs:
-        extra["unparsed_language"] = "params:language"
-    pipeline = (
-        stages
-        + summaries
-        + training.create_pipeline(parameters.tunes)
-        + evaluation.create_prediction_pipeline()
-        + evaluation.create_pipeline(extra)
-        + reporting.create_tensorgcn_pipeline()
+        summary["unparsed_language"] = "params:language"
+    scored = ["fits", "tokens", "texts", LABELS, "params:transductive"]
+    pictured = ["model", "metrics", "tensor", "tokens"]
+    stages += Pipeline(
+        [
+            Node(score_rows, scored, "scores", name="score_rows"),
+            Node(summarise_training, summary, "training_summary", name="summarise_training"),
+            Node(draw_neighbours, pictured, "word_neighbours", name="draw_neighbours"),
+        ]
     )
-    if test_set_given or not parameters.refit_on_all:
-        return pipeline + packaging.create_tensorgcn_pipeline("", "", scored=True)
-    prefix = ""
-    if not parameters.transductive:
-        prefix = f"{ALL_ROWS}."
-        pipeline += _again_with_all_rows(stages)
-    return (
-        pipeline
-        + training.create_refit_pipeline(prefix)
-        + packaging.create_tensorgcn_pipeline(f"{ALL_ROWS}.", prefix, scored=True)
-    )
+    if prefix := _graphs_prefix(plan):
+        stages += _again_with_all_rows(built)
+    return stages + training.create_refit_pipeline(prefix) if plan.refit else stages
 
 
-def create_fit_pipeline(parameters: Parameters) -> Pipeline:
-    """From the corpus to a model, with no test set."""
-    stages = _graph_stages(parameters)
-    return (
-        stages
-        + _summaries(stages)
-        + training.create_pipeline(parameters.tunes)
-        + packaging.create_tensorgcn_pipeline("", "", scored=False)
-    )
+def saved_inputs(plan: Plan) -> list[str]:
+    """Name the inputs of `package_tensorgcn`."""
+    fits = f"{ALL_ROWS}.fits" if plan.refit else "fits"
+    return [f"{_graphs_prefix(plan)}tokens", "params:graphs", fits, "model_facts"]
+
+
+def package_tensorgcn(
+    tokens: Tokens, graphs: tuple[str, ...], fits: Fits, facts: dict[str, Any]
+) -> WordClassifier:
+    scorer = fits.seeds[0].scorer
+    assert scorer is not None
+    model = WordClassifier(words=tokens.words, cleaning=tokens.cleaning, scorer=scorer, **facts)
+    return model.with_facts(graphs=list(graphs))
+
+
+def _graphs_prefix(plan: Plan) -> str:
+    """A refit needs graphs of its own, unless the test rows are in the first ones."""
+    return f"{ALL_ROWS}." if plan.refit and not plan.parameters.transductive else ""
 
 
 def _graph_stages(parameters: Parameters) -> Pipeline:
@@ -70,8 +82,7 @@ def _graph_stages(parameters: Parameters) -> Pipeline:
         packed -= packed.only_nodes("pack_tensor")
         packed += tuning.create_pipeline(list(builders), vectors, mined)
     return (
-        splitting.create_pipeline()
-        + preprocessing.create_pipeline()
+        preprocessing.create_pipeline()
         + parsing.create_pipeline()
         + semantic.create_pipeline()
         + packed
@@ -95,3 +106,15 @@ def _again_with_all_rows(stages: Pipeline) -> Pipeline:
     shared = again.inputs() - {"training_labels"}
     parameters = {name for name in shared if name.startswith("params:")}
     return Pipeline(again, namespace=ALL_ROWS, inputs=shared - parameters, parameters=parameters)
+
+
+KIND = ModelKind(
+    WordClassifier,
+    stages,
+    settings=(
+        *("transductive", "refit_on_all", "parser", "parsers", "parsing", "vectors", "lstm"),
+        *("graphs", "builders", "options", *BUILT_IN_GRAPHS, "tensor", "model", "training"),
+        "tuning",
+    ),
+    picture="word_neighbours",
+)

@@ -1,19 +1,32 @@
 """Kedro's configuration, with recipes and per-corpus settings layered in."""
 
+import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, Self
 
-from kedro.config import OmegaConfigLoader
+from kedro.config import MissingConfigException, OmegaConfigLoader
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from graphtext.core.errors import GraphtextError, suggest
+from graphtext.core.remote import copy_files
 from graphtext.corpus.formats.conllu import has_conllu_suffix
-from graphtext.pipelines.parameters import TUNED, Parameters, check_parameters, flatten
+from graphtext.pipelines.parameters import (
+    TUNED,
+    Parameters,
+    check_parameters,
+    flatten,
+    refuse_unknown,
+    resembles_ours,
+)
+from graphtext.platform.catalog import STOCK_CORPUS, complete_catalog, has_stock_corpus
 from graphtext.platform.project import packaged_conf
 
 
@@ -30,19 +43,54 @@ class ConfigLoader(OmegaConfigLoader):
         # A filter set on import would not last: scikit-learn resets them around each fit.
         warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
         super().__init__(*args, **kwargs)
+        if self._protocol != "file":  # an archive from `kedro package`, or an address
+            self._unpacked = TemporaryDirectory(ignore_cleanup_errors=True)
+            root = self._get_conf_env_path("base").replace("\\", "/").removesuffix("/base")
+            copy_files(self._fs, root, Path(self._unpacked.name))
+            self.conf_source = self._unpacked.name
+            self._fs, self._protocol = self._initialise_filesystem_and_protocol(self.conf_source)
+            Path(self.conf_source, "local").mkdir(exist_ok=True)
 
     def __getitem__(self, key: str) -> dict[str, Any]:
-        if key == "parameters":
+        if key == "parameters" and key not in self.data:
             return self.parameters.for_nodes()
-        if key == "catalog":
-            return self._catalog()
+        if key == "catalog" and key not in self.data:
+            built_in = {name: entry["source"] for name, entry in self._named("corpora").items()}
+            return complete_catalog(self._catalog, self.parameters, built_in, self.storage_options)
         return super().__getitem__(key)
 
     @cached_property
     def parameters(self) -> Parameters:
+        """Raises GraphtextError for a top-level name that is neither ours nor the project's."""
+        for name, value in self.unchecked.own.items():
+            if not self._is_the_projects(name):
+                refuse_unknown(name, value)
+        return self.unchecked
+
+    @property
+    def storage_options(self) -> dict[str, Any]:
+        """The credentials called `intermediates`, for the address in that parameter."""
+        with suppress(MissingConfigException):
+            return dict(self["credentials"].get("intermediates", {}))
+        return {}
+
+    def replaying(self, parameters: Mapping[str, Any]) -> Self:
+        """Return a loader in which a finished run's `parameters` lie over the files'."""
+        other = copy(self)
+        for cached in ("parameters", "unchecked"):
+            vars(other).pop(cached, None)
+        other.runtime_params = merge(parameters, self.runtime_params)
+        _ = other.parameters
+        return other
+
+    @cached_property
+    def unchecked(self) -> Parameters:
+        """Ours are checked, but any other top-level name passes: judging it takes the pipelines."""
         patterns = self.config_patterns["parameters"]
         base = merge(*(self._read(folder, patterns) for folder in self._bases))
         local = merge(*(self._read(f, patterns) for f in self._environment), self.runtime_params)
+        if has_stock_corpus(self._catalog) and "corpus" not in self.runtime_params:
+            local["corpus"] = STOCK_CORPUS
         chosen = merge(base, local)
         corpus = self._named("corpora").get(str(chosen["corpus"]).lower(), {})
         own = corpus.get("parameters", {})
@@ -53,8 +101,27 @@ class ConfigLoader(OmegaConfigLoader):
         if "encoder" in local:  # it is for whichever model runs
             local = merge({"blend": {"encoder": local["encoder"]}}, local)
         local = _untuned(local)
-        language = check_parameters(merge(defaults, own, local)).language
-        return check_parameters(merge(defaults, self._translate(defaults, language), own, local))
+        values = merge(defaults, own, local)
+        extra = chosen.keys() - self._recipe(name, ()).keys()  # a recipe holds only ours
+        language = self._translate(defaults, check_parameters(values, extra).language)
+        return check_parameters(merge(defaults, language, own, local), extra)
+
+    def _is_the_projects(self, name: str) -> bool:
+        """A name is if a node or the configuration reads it, or a file of parameters declares it.
+
+        In `parameters.yml`, where ours are, it must also not look like a slip for one of them.
+        """
+        from kedro.framework.project import pipelines
+
+        folders = (*self._bases, *self._environment)
+        declared = any(name in self._read(f, self.config_patterns["parameters"]) for f in folders)
+        if declared and not (name in self.merged("parameters.yml") and resembles_ours(name)):
+            return True
+        texts = (file.read_text("utf-8") for f in folders for file in f.rglob("*.y*ml"))
+        if any(re.search(rf"runtime_params: *{re.escape(name)}\b", text) for text in texts):
+            return True
+        read = {i.partition(".")[0] for pipeline in pipelines.values() for i in pipeline.inputs()}
+        return f"params:{name}" in read or (declared and "parameters" in read)
 
     def merged(self, file: str) -> dict[str, Any]:
         """Read `file` from every layer."""
@@ -82,17 +149,13 @@ class ConfigLoader(OmegaConfigLoader):
             raise GraphtextError(f"Unknown environment '{self.env}'. Create the folder {folder}.")
         return [] if self.env == "base" else [folder]
 
+    @cached_property
     def _catalog(self) -> dict[str, Any]:
+        """The files' entries. One replaces an earlier one of its name, whole."""
         catalog: dict[str, Any] = {}
         for folder in (*self._bases, *self._environment):
             catalog |= self._read(folder, self.config_patterns["catalog"])
-        source = self.parameters.model_dump(include={"corpus", "test", "read"})
-        built_in = {name: entry["source"] for name, entry in self._named("corpora").items()}
-        return merge(
-            catalog,
-            {"corpus": {**source, "built_in": built_in}},
-            {"model": {"trust_layer": self.parameters.contexting.layer}},
-        )
+        return catalog
 
     def _recipe(self, name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
         recipes = self._named("recipes")

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from kedro.io import AbstractDataset, DatasetError
-from kedro_datasets._typing import TablePreview
 
+from graphtext.core.remote import redacted
 from graphtext.corpus.sources import Docstrings, Download, open_corpus
 from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.platform.datasets import preview_table
+from graphtext.platform.datasets import TablePreview, preview_table
 
 
 class CorpusDataset(AbstractDataset[None, Corpus]):
@@ -22,6 +22,8 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         test: str | None,
         read: dict[str, Any],
         built_in: dict[str, dict[str, Any]],
+        credentials: dict[str, Any] | None = None,
+        fs_args: dict[str, Any] | None = None,
         metadata: dict[str, Any] | None = None,
     ) -> None:
         self._path, self._corpus, self._test = Path(path), corpus, test
@@ -30,12 +32,12 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
             name: Docstrings(**source) if "packages" in source else Download(**source)
             for name, source in built_in.items()
         }
-        self.metadata = metadata
+        self._remote, self.metadata = {**(credentials or {}), **(fs_args or {})}, metadata
         self.loaded: Corpus | None = None
 
     def load(self) -> Corpus:
         return self.loaded or open_corpus(
-            self._corpus, self._test, self._options, self._built_in, self._path
+            self._corpus, self._test, self._options, self._built_in, self._path, self._remote
         )
 
     def save(self, data: None) -> None:
@@ -45,4 +47,4 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         return preview_table(self.load().rows)
 
     def _describe(self) -> dict[str, Any]:
-        return {"corpus": self._corpus, "test": self._test}
+        return {"corpus": redacted(self._corpus), "test": self._test and redacted(self._test)}

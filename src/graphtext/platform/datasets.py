@@ -1,22 +1,26 @@
 """The catalog's formats: Parquet, JSON, safetensors, PNG, SVG and HTML. None is a pickle."""
 
+import json
 from base64 import b64encode
 from pathlib import Path
-from typing import Any
+from typing import Any, NewType
 
 import numpy as np
 import pandas as pd
-from kedro_datasets._typing import ImagePreview, JSONPreview, TablePreview
-from kedro_datasets.pandas import ParquetDataset
+from kedro.io import AbstractDataset
 
 from graphtext.classifier.folder import load, write_model
 from graphtext.classifier.model import Classifier
-from graphtext.core.files import read_json, write_json
 from graphtext.core.imports import import_object
 from graphtext.core.records import load_record, save_record
 from graphtext.platform.versions import VersionedFolder
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 50, 200
+
+# kedro-viz knows a preview by the name of its type.
+TablePreview = NewType("TablePreview", dict)
+JSONPreview = NewType("JSONPreview", str)
+ImagePreview = NewType("ImagePreview", str)
 
 
 def preview_table(table: pd.DataFrame) -> TablePreview:
@@ -24,30 +28,45 @@ def preview_table(table: pd.DataFrame) -> TablePreview:
     return TablePreview(cells.to_dict(orient="split"))
 
 
-class TableDataset(VersionedFolder):
-    def write(self, data: pd.DataFrame, folder: Path) -> None:
-        self._file(folder).save(data)
+class StockDataset(VersionedFolder):
+    """Any of Kedro's datasets that writes a file, with versions that are whole and checksummed.
 
-    def read(self, folder: Path) -> pd.DataFrame:
-        return self._file(folder).load()
+    `dataset` is its type, or its catalog entry less the `filepath`. `file` is the file's name.
+    """
+
+    def __init__(self, *, dataset: str | dict[str, Any], file: str, **common: Any) -> None:
+        super().__init__(**common)
+        self._entry = {"type": dataset} if isinstance(dataset, str) else dataset
+        self._file = file
+
+    def write(self, data: Any, folder: Path) -> None:
+        self._stock(folder).save(data)
+
+    def read(self, folder: Path) -> Any:
+        return self._stock(folder).load()
+
+    def _stock(self, folder: Path) -> AbstractDataset:
+        filepath = (folder / self._file).as_posix()
+        return AbstractDataset.from_config(folder.name, {**self._entry, "filepath": filepath})
+
+
+class TableDataset(StockDataset):
+    def __init__(self, *, filepath: str, **common: Any) -> None:
+        stock = "pandas.ParquetDataset"
+        super().__init__(filepath=filepath, dataset=stock, file="table.parquet", **common)
 
     def preview(self) -> TablePreview:
         return preview_table(self.load())
 
-    @staticmethod
-    def _file(folder: Path) -> ParquetDataset:
-        return ParquetDataset(filepath=(folder / "table.parquet").as_posix())
 
-
-class JsonDataset(VersionedFolder):
-    def write(self, data: Any, folder: Path) -> None:
-        write_json(folder / "value.json", data)
-
-    def read(self, folder: Path) -> Any:
-        return read_json(folder / "value.json")
+class JsonDataset(StockDataset):
+    def __init__(self, *, filepath: str, **common: Any) -> None:
+        utf8 = {"open_args_load": {"mode": "r", "encoding": "utf-8"}}
+        stock = {"type": "json.JSONDataset", "fs_args": utf8}
+        super().__init__(filepath=filepath, dataset=stock, file="value.json", **common)
 
     def preview(self) -> JSONPreview:
-        return JSONPreview((self.folder / "value.json").read_text("utf-8"))
+        return JSONPreview(json.dumps(self.load()))
 
 
 class RecordDataset(VersionedFolder):

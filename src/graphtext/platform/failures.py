@@ -10,6 +10,12 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.printing import printable_lines
 
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Kedro's errors for a project's own catalog, parameters and pipelines. Importing them is slow.
+KEDROS = {
+    *("DatasetError", "ParameterValidationError", "DataValidationError"),
+    *("OutputNotUniqueError", "CircularDependencyError"),
+}
+CONF = "Check the catalog and the parameters in conf/, and the pipeline that names them."
 
 
 class Failure(click.ClickException, GraphtextError):
@@ -29,6 +35,9 @@ def one_message() -> Iterator[None]:
             if message := _message(cause):
                 raise Failure(printable_lines(message)) from error
             cause = cause.__cause__ or cause.__context__
+        if KEDROS & {kind.__name__ for kind in type(error).__mro__}:
+            lines = (line for line in str(error).splitlines() if line.strip())
+            raise Failure(printable_lines("\n".join([*lines, CONF]))) from error
         raise
 
 

@@ -1,6 +1,5 @@
 """The training pipeline over a catalog in memory, which leaves nothing behind."""
 
-import logging
 from collections.abc import Mapping
 from functools import reduce
 from typing import Any
@@ -12,12 +11,10 @@ from kedro.validation.parameter_validator import ParameterValidator
 from graphtext.classifier.model import Classifier
 from graphtext.corpus.table import Corpus
 from graphtext.pipelines.registry import create_fit_pipeline
+from graphtext.platform.announcing import warn_early
 from graphtext.platform.config import ConfigLoader, nest
 from graphtext.platform.executor import chosen_executor
 from graphtext.platform.project import packaged_conf
-from graphtext.reports.summary import no_parser
-
-log = logging.getLogger(__name__)
 
 
 class _Runner(SequentialRunner):
@@ -36,8 +33,7 @@ def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> C
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
     pipeline = create_fit_pipeline(model, loader.parameters)
-    if model != "contexting" and loader.parameters.built_graphs != loader.parameters.graphs:
-        log.warning("%s", no_parser(loader.parameters.language))
+    warn_early(model, loader.parameters)
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}

@@ -1,47 +1,54 @@
 """A runner that reuses each stage whose code, parameters and inputs are unchanged.
 
 Kedro's "latest version" is per dataset, so it can mix the outputs of different runs. Here a
-stage's key is a hash of its code, its parameters and its inputs' content. A ledger maps keys to
-versions, and gains an entry only when all of a stage's outputs are whole. Every load is pinned.
+ledger maps each stage's key to what it wrote, and every load of a versioned dataset is pinned.
 """
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
+from kedro.io import DatasetError, MemoryDataset
 from kedro.pipeline import Node, Pipeline
 from kedro.runner import SequentialRunner
 from kedro.runner.task import Task
 
 from graphtext.core.checkpoints import Cache, cache_in, checkpoints_in
 from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic, read_json, write_json
-from graphtext.corpus.table import Corpus
-from graphtext.platform.code_identity import code_identity
+from graphtext.pipelines.parameters import flatten
+from graphtext.platform.keys import UnknownContentError, fingerprint, stage_keys
+from graphtext.platform.ledger import Ledger
 from graphtext.platform.storage import Storage
 from graphtext.platform.versions import FORMAT_VERSION, VersionedFolder, digest
 
 log = logging.getLogger(__name__)
 
+ALWAYS = "always_run"  # the tag of a node whose result depends on more than its inputs
+MOST_NUMBERS = 100  # of one output; more are data, not metrics
+
 
 @dataclass(frozen=True)
 class Stage:
-    """A finished stage. `seconds` is what computing it took, in whichever run did."""
+    """A finished stage. `seconds` is what computing it took, in whichever run did.
+
+    `numbers` are those that a project's own node returned, by dotted name.
+    """
 
     name: str
     reused: bool
     seconds: float
-    outputs: dict[str, VersionedFolder]
+    outputs: dict[str, Any]
+    numbers: dict[str, float] = field(default_factory=dict)
 
 
 class ReusingRunner(SequentialRunner):
     """`whole` supplies what a sliced pipeline lacks upstream, so that no input is ever guessed.
 
-    `corpus` has been read already, to plan the run, and is not read again.
+    `corpus`, if it was read to plan the run, is not read again. `own` names the project's nodes.
     """
 
     __module__ = SequentialRunner.__module__  # so that Kedro's messages go to Kedro's logger
@@ -51,12 +58,18 @@ class ReusingRunner(SequentialRunner):
         whole: Pipeline,
         storage: Storage,
         reuse: bool,
-        corpus: Corpus,
+        corpus: Any,
         on_stage: Callable[[Stage], None],
+        *,
+        ledger: Ledger | None = None,
+        own: Collection[str] = (),
+        is_async: bool = False,
     ) -> None:
         super().__init__()
-        self._whole, self._storage, self._reuse = whole, storage, reuse
-        self._corpus, self._on_stage = corpus, on_stage
+        self._whole, self._storage, self._reuse, self._own = whole, storage, reuse, own
+        self._read = {} if corpus is None else {"corpus": corpus}
+        self._on_stage, self._in_threads = on_stage, is_async
+        self._ledger = ledger or Ledger(str(storage.ledger))
 
     def run(
         self,
@@ -66,70 +79,140 @@ class ReusingRunner(SequentialRunner):
         run_id: str | None = None,
         only_missing_outputs: bool = False,
     ) -> dict[str, Any]:
-        catalog["corpus"].loaded = self._corpus
         needed = self._whole.to_nodes(*(node.name for node in pipeline.nodes))
         return super().run(needed, catalog, hook_manager, run_id)
 
     def _run(
         self, pipeline: Pipeline, catalog: Any, hook_manager: Any = None, run_id: str | None = None
     ) -> None:
-        stored = {
-            node: {name: catalog[name] for name in node.outputs}
-            for node in pipeline.nodes
-            if all(isinstance(catalog[name], VersionedFolder) for name in node.outputs)
-        }
-        for outputs in stored.values():
-            _check_pins(outputs)
-        done = 0
-        for node in _in_order(pipeline):
-            task = Task(node, catalog, is_async=False, hook_manager=hook_manager, run_id=run_id)
-            if node in stored:
-                done += 1
-                title = f"[{done}/{len(stored)}] {node.name}"
-                self._on_stage(self._finish(task, stored[node], title))
+        _check_pins({name: catalog[name] for name in pipeline.datasets()})
+        nodes = _in_order(pipeline)
+        stages = [
+            node for node in nodes if node.name in self._own or not all(_in_memory(catalog, node))
+        ]
+        for node in nodes:
+            task = Task(node, catalog, self._in_threads, hook_manager, run_id)
+            if node in stages:
+                title = f"[{stages.index(node) + 1}/{len(stages)}] {node.name}"
+                self._on_stage(self._finish(task, title))
             else:
                 task.execute()
 
-    def _finish(self, task: Task, outputs: dict[str, VersionedFolder], title: str) -> Stage:
-        node = task.node
-        asked = {name: dataset.pinned for name, dataset in outputs.items() if dataset.pinned}
-        if len(asked) == len(outputs):
+    def _finish(self, task: Task, title: str) -> Stage:
+        node, catalog = task.node, task.catalog
+        outputs: dict[str, Any] = {name: catalog[name] for name in node.outputs}
+        asked = {name: pin for name, pin in _versions(outputs).items() if pin}
+        if asked and len(asked) == len(outputs):
             log.info("%s: reused, from --load-versions", title)
             return Stage(node.name, True, 0.0, outputs)
 
-        key, cache_key = _keys(node, task.catalog)
-        cache = Cache(self._storage.cache(node.name, cache_key), self._reuse)
-        path = self._storage.ledger / f"{key}.json"
-        entry = _whole_entry(path, outputs) if self._reuse else None
-        reused = entry is not None
-        if entry is None:
-            log.info("%s", title)
-            started = time.perf_counter()
-            with (
-                self._storage.scratch(key, resume=self._reuse) as folder,
-                checkpoints_in(folder),
-                cache_in(cache),
-                _collected_warnings() as warnings,
-            ):
-                task.execute()
-            entry = {
-                "format_version": FORMAT_VERSION,
-                "stage": node.name,
-                "seconds": time.perf_counter() - started,
-                "versions": {name: dataset.pinned for name, dataset in outputs.items()},
-                "warnings": warnings,
-            }
-            with atomic(path) as partial:
-                write_json(partial, entry)
-            if entry["seconds"] >= 1:
-                log.info("  done in %.1f s", entry["seconds"])
-        else:
-            log.info("%s: reused", title)
-            for warning in entry.get("warnings", ()):
-                log.warning("%s", warning)
+        with self._inputs(node, catalog) as inputs:
+            keys = _keys(task, inputs)
+            entry = self._ledger.get(keys[0]) if keys and self._reuse else None
+            if reused := entry is not None and _is_whole(entry, outputs):
+                assert entry is not None
+                log.info("%s: reused", title)
+                for warning in entry.get("warnings", ()):
+                    log.warning("%s", warning)
+            else:
+                log.info("%s", title)
+                entry = self._compute(task, outputs, keys)
         for name, version in (entry["versions"] | asked).items():
             outputs[name].pin(version)
-        return Stage(node.name, reused, entry["seconds"], outputs)
+        return Stage(node.name, reused, entry["seconds"], outputs, entry.get("numbers", {}))
+
+    def _compute(
+        self, task: Task, outputs: dict[str, Any], keys: tuple[str, str] | None
+    ) -> dict[str, Any]:
+        name, started = task.node.name, time.perf_counter()
+        with ExitStack() as stack:
+            warnings = stack.enter_context(_collected_warnings())
+            if keys:
+                folder = stack.enter_context(self._storage.scratch(keys[0], resume=self._reuse))
+                cache = Cache(self._storage.cache(name, keys[1]), self._reuse)
+                stack.enter_context(checkpoints_in(folder))
+                stack.enter_context(cache_in(cache))
+            saved = stack.enter_context(_saved_numbers(outputs if name in self._own else {}))
+            task.execute()
+        entry = {
+            "format_version": FORMAT_VERSION,
+            "stage": name,
+            "seconds": (seconds := time.perf_counter() - started),
+            "versions": _versions(outputs),
+            "warnings": warnings,
+            "numbers": saved,
+        }
+        if keys and (contents := _contents(outputs)) is not None:
+            self._ledger.put(keys[0], entry | {"contents": contents})
+        if seconds >= 1:
+            log.info("  done in %.1f s", seconds)
+        return entry
+
+    @contextmanager
+    def _inputs(self, node: Node, catalog: Any) -> Iterator[dict[str, Any]]:
+        """Yield what the key is made from. The node then gets the very values that were hashed."""
+        inputs = {}
+        with ExitStack() as stack:
+            for name in node.inputs:
+                dataset = catalog[name]
+                if hasattr(dataset, "content_digest"):
+                    inputs[name] = dataset.content_digest()
+                    continue
+                inputs[name] = self._read.pop(name) if name in self._read else dataset.load()
+                stack.enter_context(replaced(dataset, "load", lambda value=inputs[name]: value))
+            yield inputs
+
+
+@contextmanager
+def replaced(owner: object, method: str, other: Callable[..., Any]) -> Iterator[None]:
+    """Give one object another `method` inside the block."""
+    vars(owner)[method] = other
+    try:
+        yield
+    finally:
+        vars(owner).pop(method, None)
+
+
+def _keys(task: Task, inputs: dict[str, Any]) -> tuple[str, str] | None:
+    """There is no key for a node that must run every time."""
+    node = task.node
+    if ALWAYS in node.tags or node.confirms or not (node.inputs and node.outputs):
+        return None
+    if any(_in_memory(task.catalog, node)):
+        return None
+    hook = getattr(task.hook_manager, "hook", None)
+    hooks = [type(hook.plugin) for hook in hook.before_node_run.get_hookimpls() or ()]  # type: ignore[union-attr]
+    try:
+        return stage_keys(node, inputs, hooks)
+    except UnknownContentError:
+        return None
+
+
+def _in_memory(catalog: Any, node: Node) -> list[bool]:
+    return [isinstance(catalog[name], MemoryDataset) for name in node.outputs]
+
+
+def _versions(datasets: Mapping[str, Any]) -> dict[str, str | None]:
+    return {name: d.pinned for name, d in datasets.items() if isinstance(d, VersionedFolder)}
+
+
+def _contents(outputs: Mapping[str, Any]) -> dict[str, str] | None:
+    """Hash what the stock datasets hold now. Return None if one cannot be read back."""
+    stock = {name: d for name, d in outputs.items() if not isinstance(d, VersionedFolder)}
+    try:
+        return {name: digest(fingerprint(dataset.load())) for name, dataset in stock.items()}
+    except (DatasetError, UnknownContentError):
+        return None
+
+
+def _is_whole(entry: dict[str, Any], outputs: Mapping[str, Any]) -> bool:
+    """Say whether every output still holds what the stage wrote."""
+    versions = entry["versions"]
+    return (
+        versions.keys() == _versions(outputs).keys()
+        and all(outputs[name].is_whole(version) for name, version in versions.items())
+        and _contents(outputs) == entry.get("contents", {})
+    )
 
 
 def _in_order(pipeline: Pipeline) -> list[Node]:
@@ -137,6 +220,25 @@ def _in_order(pipeline: Pipeline) -> list[Node]:
     namespaced = [node.name for node in pipeline.nodes if node.namespace]
     late = set(pipeline.from_nodes(*namespaced).nodes) if namespaced else set()
     return sorted(pipeline.nodes, key=late.__contains__)
+
+
+@contextmanager
+def _saved_numbers(outputs: Mapping[str, Any]) -> Iterator[dict[str, float]]:
+    """Gather the outputs that are numbers, or dictionaries of them, as they are saved."""
+    numbers: dict[str, float] = {}
+
+    def noting(name: str, save: Callable[[Any], None]) -> Callable[[Any], None]:
+        def note(data: Any) -> None:
+            found = {k: float(v) for k, v in flatten({name: data}) if isinstance(v, Real)}
+            numbers.update(found if len(found) <= MOST_NUMBERS else {})
+            save(data)
+
+        return note
+
+    with ExitStack() as stack:
+        for name, dataset in outputs.items():
+            stack.enter_context(replaced(dataset, "save", noting(name, dataset.save)))
+        yield numbers
 
 
 @contextmanager
@@ -156,43 +258,10 @@ def _collected_warnings() -> Iterator[list[str]]:
         logger.removeHandler(handler)
 
 
-def _keys(node: Node, catalog: Any) -> tuple[str, str]:
-    """Return the stage's key, and its cache's, which leaves out the data and the parameters."""
-    inputs = {name: _identity(name, catalog[name]) for name in node.inputs}
-    code = [node.func.__qualname__, code_identity(node.func)]
-    chosen = [
-        identity
-        for name, identity in inputs.items()
-        if not (name.startswith("params:") or isinstance(catalog[name], VersionedFolder))
-    ]
-    key = digest([FORMAT_VERSION, node.name, node.outputs, code, list(inputs.values())])
-    return key, digest([code, chosen])
-
-
-def _identity(name: str, dataset: Any) -> Any:
-    if isinstance(dataset, VersionedFolder):
-        return dataset.content_digest()
-    value = dataset.load()
-    if name.startswith("params:"):
-        return value
-    # The corpus, or what a `choose_` node made: a parser, word vectors, an encoder, a layer.
-    code = getattr(value, "code", type(value))
-    return [value.identity(), code.__qualname__, code_identity(code)]
-
-
-def _whole_entry(path: Path, outputs: Mapping[str, VersionedFolder]) -> dict[str, Any] | None:
-    try:
-        entry: dict[str, Any] = read_json(path)
-    except (OSError, ValueError):
-        return None
-    whole = all(dataset.is_whole(entry["versions"][name]) for name, dataset in outputs.items())
-    return entry if whole else None
-
-
-def _check_pins(outputs: Mapping[str, VersionedFolder]) -> None:
-    for name, dataset in outputs.items():
-        if dataset.pinned and not dataset.is_whole(dataset.pinned):
+def _check_pins(datasets: Mapping[str, Any]) -> None:
+    for name, version in _versions(datasets).items():
+        if version and not datasets[name].is_whole(version):
             raise GraphtextError(
-                f"{name} has no whole version '{dataset.pinned}'. Take the version from a run's "
-                f"tags in MLflow, or from the folders in {dataset.folder.parents[1]}."
+                f"{name} has no whole version '{version}'. Take the version from a run's "
+                f"tags in MLflow, or from the folders in {datasets[name].location}."
             )

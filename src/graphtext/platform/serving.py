@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.classifier.folder import kind_in, load
+from graphtext.classifier.folder import libraries_of, load
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import remove
@@ -55,7 +55,7 @@ def export_model(folder: Path) -> TemporaryDirectory[str]:
         Schema([ColSpec("string", "text")]),
         Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
     )
-    libraries = (*REQUIREMENTS, *kind_in(folder).libraries)
+    libraries = (*REQUIREMENTS, *libraries_of(folder))
     exported = TemporaryDirectory()
     with warnings.catch_warnings(action="ignore"):
         save_model(

@@ -1,23 +1,31 @@
 """One run, whether `kedro run` or `graphtext train` started it."""
 
 import logging
+import uuid
+from contextlib import ExitStack
 from typing import Any
 
-from kedro.framework.project import pipelines
+from kedro.framework.project import settings
 from kedro.framework.session import KedroSession
+from kedro.pipeline import Pipeline
 from kedro.runner import SequentialRunner
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
+from graphtext.corpus.sources import as_corpus
 from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.registry import create_pipelines, model_named
+from graphtext.pipelines.registry import DEFAULT, model_kinds
+from graphtext.platform.announcing import announce, conclude, warn_early
 from graphtext.platform.executor import chosen_executor
 from graphtext.platform.failures import one_message
-from graphtext.platform.reuse import ReusingRunner, Stage
+from graphtext.platform.ledger import Ledger
+from graphtext.platform.planning import planned, requested, with_upstream
+from graphtext.platform.project import check_layout
+from graphtext.platform.reuse import ReusingRunner, Stage, replaced
+from graphtext.platform.runs import LAST, FinishedRun, find_run
 from graphtext.platform.storage import Storage
 from graphtext.platform.tracking import tracked
 from graphtext.platform.versions import VersionedFolder
-from graphtext.reports.summary import findings, headline, no_parser
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +37,7 @@ class Session(KedroSession):
     `seconds` what computing each stage took, in whichever run did.
     """
 
-    outputs: dict[str, VersionedFolder]
+    outputs: dict[str, Any]
     seconds: dict[str, float]
     names_outputs = True  # off for a caller that copies them somewhere handier
 
@@ -38,110 +46,127 @@ class Session(KedroSession):
         pipeline_name: str | None = None,
         pipeline_names: list[str] | None = None,
         runner: Any = None,
+        load_versions: dict[str, str] | None = None,
+        only_missing_outputs: bool = False,
         **slicing: Any,
     ) -> dict[str, Any]:
         show_progress()
         self.outputs, self.seconds = {}, {}
-        names = [pipeline_name] if pipeline_name else pipeline_names or ["__default__"]
+        names = sorted([pipeline_name] if pipeline_name else pipeline_names or ["__default__"])
+        title = "+".join(DEFAULT if name == "__default__" else name for name in names)
+        storage = Storage(self._project_path / "data")
+        with one_message(), ExitStack() as stack:
+            check_layout(self._project_path)
+            _check_flags(runner, only_missing_outputs)
+            loader: Any = self._get_config_loader()
+            ours = stack.enter_context(planned(loader.unchecked, loader.unchecked.test is not None))
+            parameters: Parameters = loader.parameters
+            models = list(model_kinds(parameters))
+
+            # The corpus shapes the pipeline, so it is read first, from the run's own catalog.
+            pipeline, context = requested(names, parameters), self.load_context()
+            catalog: Any = context._get_catalog(
+                settings.DATA_CATALOG_CLASS, self.session_id, load_versions
+            )
+            pinned = _pin_inputs(pipeline, catalog, parameters, storage, names == ["predict"])
+            whole = pipeline if pinned else with_upstream(pipeline, [ours[m] for m in models])
+            corpus = catalog.load("corpus") if "corpus" in whole.inputs() else None
+            if corpus is not None and "split" in {node.name for node in whole.nodes}:
+                _check_training(parameters)
+                given = as_corpus(corpus, parameters.read, parameters.test).has_test_set
+                ours = stack.enter_context(planned(parameters, given))
+                pipeline = requested(names, parameters)
+                whole = with_upstream(pipeline, [ours[m] for m in models])
+                warn_early(title, parameters)
+            _check_slice(pipeline, whole, catalog, slicing)
+
+            stack.enter_context(replaced(self, "load_context", lambda: context))
+            stack.enter_context(replaced(context, "_get_catalog", lambda **_: catalog))
+            stack.enter_context(chosen_executor(parameters))
+            tracker = stack.enter_context(tracked(storage, title, parameters))
+            stack.enter_context(one_message())
+
+            def on_stage(stage: Stage) -> None:
+                self.outputs |= stage.outputs
+                self.seconds[stage.name] = stage.seconds
+                tracker.record(stage)
+                announce(stage)
+
+            built_in = {node.name for name in models for node in ours[name].nodes}
+            remote = parameters.intermediates
+            runner = ReusingRunner(
+                *(whole, storage, parameters.reuse, corpus, on_stage),
+                ledger=Ledger(f"{remote}/ledger", loader.storage_options) if remote else None,
+                own={node.name for node in whole.nodes} - built_in,
+                is_async=getattr(runner, "_is_async", False),
+            )
+            result = super().run(
+                pipeline_names=names, runner=runner, load_versions=load_versions, **slicing
+            )
+        stored = {n: d.pinned for n, d in self.outputs.items() if isinstance(d, VersionedFolder)}
+        run_id, used = tracker.run_id or uuid.uuid4().hex, pinned.parameters if pinned else None
         with one_message():
-            parameters: Parameters = self._get_config_loader().parameters  # type: ignore[attr-defined]
-            _check_request(names, runner, parameters)
-            model = model_named(names[0])
-
-            # Kedro's registry knows nothing of a run. Loading the catalog checks against it too.
-            pipelines.set_requested(names)
-            pipelines.update(create_pipelines(parameters, test_set_given=True))
-            corpus = self.load_context().catalog.load("corpus")
-            pipelines.update(create_pipelines(parameters, corpus.has_test_set))
-            if model != "contexting" and parameters.built_graphs != parameters.graphs:
-                log.warning("%s", no_parser(parameters.language))
-
-            storage = Storage(self._project_path / "data")
-            with (
-                chosen_executor(parameters),
-                tracked(storage, model, parameters) as tracker,
-                one_message(),
-            ):
-
-                def on_stage(stage: Stage) -> None:
-                    self.outputs |= stage.outputs
-                    self.seconds[stage.name] = stage.seconds
-                    tracker.record(stage)
-                    _announce(stage)
-
-                runner = ReusingRunner(
-                    pipelines[model], storage, parameters.reuse, corpus, on_stage
-                )
-                result = super().run(pipeline_names=names, runner=runner, **slicing)
-        self._conclude(tracker.run_id)
+            versions = (pinned.versions if pinned else {}) | {n: str(v) for n, v in stored.items()}
+            FinishedRun(run_id, versions, used or parameters.for_record()).save(storage.data)
+            conclude(self.outputs, tracker.run_id, self.names_outputs)
         return result
 
-    def _conclude(self, run_id: str) -> None:
-        if "metrics" in self.outputs:
-            metrics = self.outputs["metrics"].load()
-            log.info("\n%s", "\n".join([headline(metrics), *findings(metrics)]))
-        if "report" in self.outputs and self.names_outputs:
-            log.info("Model:  %s", self.outputs["model"].folder)
-            log.info("Report: %s", self.outputs["report"].folder / "report.html")
-        log.info("MLflow run %s; `graphtext mlflow` shows it.", run_id)
+
+def _pin_inputs(
+    pipeline: Pipeline, catalog: Any, parameters: Parameters, storage: Storage, predicts: bool
+) -> FinishedRun | None:
+    """Hold the pipeline's inputs to a finished run's versions, if that is asked for."""
+    inputs = [name for name in pipeline.inputs() if isinstance(catalog.get(name), VersionedFolder)]
+    if not (inputs and (parameters.from_run or predicts)):
+        return None
+    run = find_run(storage.data, parameters.from_run or LAST, "model" if predicts else None)
+    for name in inputs:
+        if version := catalog[name].pinned or (run and run.versions.get(name)):
+            catalog[name].hold(version)
+        else:
+            fix = "name a model with predict.model" if predicts else "drop from_run"
+            cause = f"The run {run.id} did not write" if run else "No finished run has written"
+            raise GraphtextError(f"{cause} `{name}`. Train a model first, or {fix}.")
+    return run or FinishedRun("", {})
 
 
-def _check_request(names: list[str], runner: Any, parameters: Parameters) -> None:
-    if not parameters.split.test_fraction:
-        raise GraphtextError(
-            "split.test_fraction=0 leaves no test set to score. Raise it: with refit_on_all=true "
-            "the saved model still learns from every row, and a given test set overrides it."
-        )
-    if len(names) > 1:
-        raise GraphtextError(f"A run trains one model. Run {' and '.join(names)} one at a time.")
+def _check_flags(runner: Any, only_missing_outputs: bool) -> None:
     if runner is not None and type(runner) is not SequentialRunner:
         raise GraphtextError(
             f"{type(runner).__name__} cannot reuse or track stages. Drop --runner: each stage "
             "uses every core by itself."
         )
-    if parameters.ray.address and parameters.executor == "local":
-        log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
+    if only_missing_outputs:
+        raise GraphtextError(
+            "--only-missing-outputs would take outputs of other parameters or data as done. "
+            "Drop it: every run already computes only what is missing or out of date."
+        )
+
+
+def _check_training(parameters: Parameters) -> None:
+    if not parameters.split.test_fraction:
+        raise GraphtextError(
+            "split.test_fraction=0 leaves no test set to score. Raise it: with refit_on_all=true "
+            "the saved model still learns from every row, and a given test set overrides it."
+        )
     if parameters.device.startswith("cuda"):
         from graphtext.core.devices import resolve_device
 
         resolve_device(parameters.device)
 
 
-def _announce(stage: Stage) -> None:
-    """Say what a stage found, whether it was computed or reused."""
-    if dataset := stage.outputs.get("corpus_summary"):
-        corpus = dataset.load()
-        sizes = ", ".join(f"{rows:,} {name}" for name, rows in corpus["documents"].items() if rows)
-        for line in (
-            f"{corpus['name']}: {sizes} (test split: {corpus['split']})",
-            *corpus["notes"],
-        ):
-            log.info("  %s", line)
-    if dataset := stage.outputs.get("parse_summary"):
-        parses = dataset.load()
-        log.info("  %s dependencies, from %s", f"{parses['dependencies']:,}", parses["parser"])
-    if dataset := stage.outputs.get("vector_summary"):
-        vectors = dataset.load()
-        log.info(
-            "  %.1f%% of the words, and %.1f%% of the running text, have a pretrained vector",
-            *(100 * vectors["word_coverage"], 100 * vectors["token_coverage"]),
+def _check_slice(pipeline: Pipeline, whole: Pipeline, catalog: Any, flags: dict[str, Any]) -> None:
+    if not pipeline.nodes:
+        raise GraphtextError("The pipeline has no nodes. Add some to its create_pipeline.")
+    flags = {"node_namespaces" if k == "namespaces" else k: value for k, value in flags.items()}
+    try:
+        needed = whole.to_nodes(*(node.name for node in pipeline.filter(**flags).nodes))
+    except ValueError as error:
+        raise GraphtextError(
+            f"{str(error).rstrip('.')}. `kedro registry describe NAME` lists a pipeline's nodes."
+        ) from None
+    if missing := sorted(name for name in needed.inputs() if name not in catalog):
+        raise GraphtextError(
+            f"No node writes {', '.join(missing)}. Add each to conf/base/catalog.yml or to the "
+            "parameters, or run it with the pipeline that writes it: --pipelines=A,B."
         )
-    if dataset := stage.outputs.get("lstm_history"):
-        log.info(
-            "  LSTM validation accuracy %.2f%%", 100 * max(dataset.load()["validation_accuracy"])
-        )
-    if dataset := stage.outputs.get("tuning"):
-        log.info("  Chose %s", dataset.load().chosen)
-    if dataset := stage.outputs.get("graph_summary"):
-        graph = dataset.load()
-        edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())
-        log.info("  %s words; edges: %s", f"{graph['words']:,}", edges)
-        if "cut_documents" in graph:
-            log.info(
-                "  %s documents cut to %d tokens; %s words of the test set are not in training",
-                *(
-                    f"{graph['cut_documents']:,}",
-                    graph["longest"],
-                    f"{graph['unseen_test_words']:,}",
-                ),
-            )

@@ -189,7 +189,7 @@ class Tracker:
     def _record(self, stage: Stage) -> None:
         tags = {f"stage.{stage.name}": "reused" if stage.reused else "computed"}
         self.run.log({f"seconds.{stage.name}": stage.seconds}, tags=tags | _versions(stage))
-        self.run.log(getattr(stage, "numbers", {}))
+        self.run.log(stage.numbers)
         for name, dataset in stage.outputs.items():
             try:
                 self._record_output(name, dataset)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from kedro.framework.project import configure_project
+from kedro.framework.project import configure_project, settings
 from kedro.framework.startup import bootstrap_project
 
 from graphtext.classifier.folder import check_destination, replacing
@@ -14,17 +14,18 @@ from graphtext.platform.project import find_project, find_root
 from graphtext.platform.session import Session
 
 
-def run_pipeline(pipeline: str, parameters: dict[str, Any]) -> Session:
+def run_pipeline(pipeline: str, parameters: dict[str, Any], **slicing: Any) -> Session:
+    """`slicing` is as for Kedro's `run`, such as `to_outputs=["validation"]`."""
     if project := find_project():
         bootstrap_project(project)
     else:
         configure_project("graphtext")
     root = find_root()
     root.mkdir(parents=True, exist_ok=True)
-    with Session.create(root, runtime_params=parameters) as session:
+    with settings.SESSION_CLASS.create(root, runtime_params=parameters) as session:
         assert isinstance(session, Session)
         session.names_outputs = False
-        session.run(pipeline_names=[pipeline])
+        session.run(pipeline_names=[pipeline], **slicing)
     return session
 
 

@@ -11,14 +11,18 @@ from kedro.io import AbstractVersionedDataset, Version
 from kedro.io.core import VersionNotFoundError
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic, files_under, read_json, sha256, write_json
+from graphtext.core.files import atomic, checksums, read_json, write_json
+from graphtext.core.remote import is_address
+from graphtext.platform.mirror import MANIFEST, Mirror
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=vars).encode()).hexdigest()
+    def plain(item: Any) -> Any:
+        return getattr(item, "__dict__", None) or repr(item)
+
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=plain).encode()).hexdigest()
 
 
 def versions_in(dataset: Path) -> list[Path]:
@@ -31,7 +35,8 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
     """Keeps FILEPATH/VERSION/NAME/, a folder of files, beside a manifest of their checksums.
 
     A version is written under a hidden name and renamed. Its name is Kedro's timestamp plus a
-    random suffix, so two runs never write the same one.
+    random suffix, so two runs never write the same one. `filepath` may be an fsspec address,
+    which takes `credentials` and `fs_args` as Kedro's own datasets do.
     """
 
     versioned = True
@@ -41,11 +46,17 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
         *,
         filepath: str,
         version: Version | None = None,
+        credentials: dict[str, Any] | None = None,
+        fs_args: dict[str, Any] | None = None,
         metadata: dict[str, Any] | None = None,
     ) -> None:
-        super().__init__(PurePosixPath(filepath), version or Version(None, None))
+        options = {**(credentials or {}), **(fs_args or {})}
+        self._mirror = Mirror(filepath, options) if is_address(filepath) else None
+        root = self._mirror.folder.as_posix() if self._mirror else filepath
+        super().__init__(PurePosixPath(root), version or Version(None, None))
         self._suffix = secrets.token_hex(3)
         self.metadata = metadata
+        self._why_absent: str | None = None
 
     @abstractmethod
     def write(self, data: Any, folder: Path) -> None: ...
@@ -60,26 +71,36 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
 
     @property
     def folder(self) -> Path:
-        return Path(self._get_load_path())
+        """The version's files on this machine: for a remote dataset, a temporary copy."""
+        return self._folder(str(self.resolve_load_version()))
+
+    @property
+    def location(self) -> str:
+        """Where the versions are kept, for users to read."""
+        return str(self._mirror or Path(self._filepath))
+
+    def hold(self, version: str | None, why_absent: str | None = None) -> None:
+        """Load only `version`. If that is None, loading fails with `why_absent`."""
+        self._version = Version(version, self._version.save if self._version else None)
+        self._why_absent = why_absent
 
     def pin(self, version: str) -> None:
-        self._version = Version(version, self._version.save if self._version else None)
-        (self.folder.parent / MANIFEST).touch()  # marks it as in use, for previews and pruning
+        self.hold(version)
+        (self.folder.parent / MANIFEST).touch()  # marks it as in use, for pruning
 
     def is_whole(self, version: str) -> bool:
         """Say whether a version exists and its files are still those that were written."""
-        folder = Path(self._get_versioned_path(version))
+        folder = self._folder(version)
         try:
-            return bool(read_json(folder.parent / MANIFEST)["files"] == _checksums(folder))
+            return bool(read_json(folder.parent / MANIFEST)["files"] == checksums(folder))
         except (OSError, ValueError, KeyError):
             return False
 
     def content_digest(self) -> str:
-        return digest(read_json(self.folder.parent / MANIFEST)["files"])
+        return digest(self._manifest()["files"])
 
     def load(self) -> Any:
-        found = read_json(self.folder.parent / MANIFEST)["format_version"]
-        if found > FORMAT_VERSION:
+        if (found := self._manifest()["format_version"]) > FORMAT_VERSION:
             raise GraphtextError(
                 f"{self.folder} has format version {found}, which is newer than this graphtext "
                 f"reads ({FORMAT_VERSION}). Upgrade graphtext."
@@ -92,25 +113,39 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
             folder = partial / target.name
             folder.mkdir(parents=True)
             self.write(data, folder)
-            manifest = {"format_version": FORMAT_VERSION, "files": _checksums(folder)}
+            manifest = {"format_version": FORMAT_VERSION, "files": checksums(folder)}
             write_json(partial / MANIFEST, manifest)
+        if self._mirror:
+            self._mirror.upload(target.parent.name)
         self.pin(target.parent.name)
+        self._suffix = secrets.token_hex(3)  # so that a notebook can save again
 
     def resolve_save_version(self) -> str:
         return f"{super().resolve_save_version()}-{self._suffix}"
 
+    def _folder(self, version: str) -> Path:
+        folder = Path(self._get_versioned_path(version))
+        if self._mirror:
+            self._mirror.download(version)
+        return folder
+
+    def _manifest(self) -> Any:
+        if not (file := self.folder.parent / MANIFEST).is_file():
+            raise VersionNotFoundError(
+                f"{self.location} has no version {self.pinned}. If it was pruned, run again."
+            )
+        return read_json(file)
+
     def _fetch_latest_load_version(self) -> str:
-        versions = versions_in(Path(self._filepath))
-        if not versions:
-            raise VersionNotFoundError(f"No run has written {self._filepath} yet.")
-        return versions[0].name
+        if self._why_absent:
+            raise VersionNotFoundError(self._why_absent)
+        local = [version.name for version in versions_in(Path(self._filepath))]
+        if not (versions := self._mirror.versions() if self._mirror else local):
+            raise VersionNotFoundError(f"No run has written {self.location} yet.")
+        return versions[0]
 
     def _exists(self) -> bool:
         return self.folder.is_dir()
 
     def _describe(self) -> dict[str, Any]:
-        return {"filepath": self._filepath, "version": self._version}
-
-
-def _checksums(folder: Path) -> dict[str, str]:
-    return {file.relative_to(folder).as_posix(): sha256(file) for file in files_under(folder)}
+        return {"filepath": self.location, "version": self._version}

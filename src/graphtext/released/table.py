@@ -85,10 +85,61 @@ MOVED: dict[str, str] = {
     "pipelines.tuning.nodes:Materials": "models.tensorgcn.trials:TensorBuilder",
 
     # other models
+    "models.calibration:prediction_lines": "released.nodes",
+    "models.blending:BLOCK JITTER SHARPNESS BlendSettings KernelHead": "models.blend.head",
+    "models.blending:fit_head kernel": "models.blend.head",
+    "models.blending:EVEN SPREAD WEIGHTS choose_mix mix": "models.blend.mixing",
+    "models.sentences": "models.blend.sentences",
+    "models.contexting.descent": "models.contexting.loop",
+    "models.contexting.descent:Descent": "models.contexting.loop:TrainingLoop",
+    "models.contexting.descent:Record": "models.contexting.loop:TrainingState",
 
     # classifier and reports
+    "classifier.folder:kind_in": "released.classifier",
+    "classifier.model:NAMES": "released.classifier",
+    "reports.evaluation:unseen_labels": "reports.metrics",
+    "reports.metrics:BINS RESAMPLES Z95 calibration score wilson_interval": "models.tasks.metrics",
+    "reports.metrics:score_predictions": "models.tasks:SINGLE_LABEL.metrics",
 
     # pipelines
+    "pipelines.embedding.nodes": "models.blend.embedding",
+    "pipelines.splitting.nodes": "corpus.holdout",
+    "pipelines.blending.nodes:train_head": "models.blend.head",
+    "pipelines.blending.nodes:predict_with_blend weigh_blend": "released.nodes",
+    "pipelines.evaluation.nodes:SCORES WITH_INTERVALS with_answers": "reports.metrics",
+    "pipelines.evaluation.nodes:evaluate predict_test_rows score_test_rows": "released.nodes",
+    "pipelines.evaluation.nodes:run_baseline": "reports.predictions",
+    "pipelines.finetuning.nodes:Layer choose_layer": "pipelines.contexting",
+    "pipelines.finetuning.nodes:PICTURED_DOCUMENTS": "models.contexting.seeds",
+    "pipelines.finetuning.nodes:fine_tune": "released.nodes",
+    "pipelines.packaging.nodes": "released.nodes",
+    "pipelines.reporting.nodes:PICTURED_NEIGHBOURS PICTURED_WORDS": "reports.drawing",
+    "pipelines.reporting.nodes:draw_feature_map draw_neighbours": "reports.drawing",
+    "pipelines.reporting.nodes:draw_plots write_report": "released.nodes",
+    "pipelines.reporting.nodes:list_predictions": "reports.predictions",
+    "pipelines.subwords.nodes:build_document_graphs choose_encoder": "pipelines.contexting",
+    "pipelines.subwords.nodes:summarise_graphs tokenize_subwords": "models.contexting.inputs",
+    "pipelines.parameters:OWN": "released.wiring",
+    "pipelines.registry:MODELS": "released.wiring",
+    "pipelines.blending.pipeline:SETTINGS": "pipelines.blend",
+    **{
+        f"pipelines.{model}:{name}": f"pipelines.{model}:KIND.{name}"
+        for model in ("tensorgcn", "contexting", "blend")
+        for name in ("create_pipeline", "create_fit_pipeline")
+    },
+    **{
+        f"pipelines.{stage}.pipeline:create{part}_pipeline": f"released.wiring:{stage}{part}"
+        for stage, parts in {
+            "blending": ("", "_refit", "_prediction"),
+            "embedding": ("",),
+            "evaluation": ("", "_prediction"),
+            "finetuning": ("",),
+            "packaging": ("_tensorgcn", "_blend", "_contexting"),
+            "reporting": ("_tensorgcn", "_contexting"),
+            "subwords": ("",),
+        }.items()
+        for part in parts
+    },
 
     # platform
 

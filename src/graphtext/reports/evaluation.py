@@ -1,6 +1,5 @@
 """A saved model scored on another labelled file."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from graphtext.core.files import atomic, read_json, write_json
 from graphtext.corpus.labels import label_key
 from graphtext.corpus.reading import Known, read_corpus
 from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.reports.metrics import FORMAT_VERSION, score_predictions
+from graphtext.reports.metrics import FORMAT_VERSION, unseen_labels
 
 KIND = "evaluation"
 FILES = ("metrics.json", "report.html", "predictions.csv")
@@ -27,7 +26,7 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
     corpus = read_corpus(file, options, known=Known(model.text_columns, model.label_column))
     metrics, rows = evaluate_model(model, corpus)
-    page = report_page(metrics, rows[rows["label"] != ""], model.top_words())
+    page = report_page(metrics, rows[rows["label"] != ""], model.top_words(), kind=type(model))
     with atomic(out / "metrics.json") as partial:
         write_json(partial, metrics)
     with atomic(out / "report.html") as partial:
@@ -58,13 +57,9 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
         "documents": {"test": int(labelled.sum()), "unlabelled": int((~labelled).sum())},
         "unseen_labels": unseen_labels(rows["label"][labelled], model.labels),
         "notes": corpus.notes,
-        **score_predictions(rows[labelled]),
+        **model.task.metrics(rows[labelled]),
     }
     return metrics, rows
-
-
-def unseen_labels(truth: pd.Series, known: Sequence[str]) -> dict[str, int]:
-    return {label: int(rows) for label, rows in truth[~truth.isin(known)].value_counts().items()}
 
 
 def _is_evaluation(folder: Path) -> bool:

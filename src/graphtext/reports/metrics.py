@@ -1,78 +1,143 @@
-"""Scores of predictions against the true labels, ready for JSON."""
+"""A run's metrics.json: any model's test predictions, scored beside the baseline's."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
+from graphtext.models.results import Fits
+from graphtext.models.targets import Targets
+from graphtext.models.tensorgcn.tuning import Tuning
+from graphtext.reports.summary import no_parser
+
 FORMAT_VERSION = 1
-BINS = 10
-RESAMPLES = 1000
-Z95 = 1.959964
+SCORES = ("accuracy", "macro_f1")
+WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
+NO_DETAILS: dict[str, Any] = {
+    "graph": {},
+    **dict.fromkeys(("lstm", "parsing", "vectors", "tuning")),
+}
 
 
-def score(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
-    """Return accuracy and macro F1 with 95% intervals, per-class scores and the confusion matrix.
+@dataclass(frozen=True)
+class TrainingSummary:
+    """What a model may say of its training, for the metrics and the report."""
 
-    Macro F1 averages over the classes that occur, as true or as predicted labels.
-    """
-    codes, labels = pd.factorize(np.array([*truth, *predicted], dtype=object), sort=True)
-    cells, counts = np.unique(codes.reshape(2, -1), axis=1, return_counts=True)
-    matrix = np.zeros((len(labels), len(labels)), dtype=int)
-    matrix[*cells] = counts
-    right, support, chosen = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    device: str = "cpu"
+    transductive: bool = False
+    choices: list[dict[str, float]] = field(default_factory=list)  # what each seed chose
+    history: dict[str, list[float]] = field(default_factory=dict)  # the first seed's curves
+    details: dict[str, Any] = field(default_factory=dict)  # keys of its own in metrics.json
+    warnings: list[str] = field(default_factory=list)
 
-    def macro_f1(weights: np.ndarray) -> float:
-        hits = np.bincount(cells[0], weights * (cells[0] == cells[1]), len(labels))
-        involved = sum(np.bincount(side, weights, len(labels)) for side in cells)
-        return float((2 * hits / np.maximum(involved, 1)).sum() / np.count_nonzero(involved))
+    def preview(self) -> list[dict[str, float]]:
+        return self.choices
 
-    resampled = np.random.default_rng(0).multinomial(len(truth), counts / len(truth), RESAMPLES)
+
+@dataclass(frozen=True)
+class Trained:
+    """The model that is scored. With `refit`, the one that is saved has seen the test rows too."""
+
+    model: str
+    recipe: str
+    refit: bool
+    targets: Targets
+    validation: dict[str, Any]
+    training: TrainingSummary
+
+
+def summarise_training(
+    fits: Fits,
+    graph: dict[str, Any],
+    transductive: bool = False,
+    lstm_history: dict[str, Any] | None = None,
+    parse_summary: dict[str, Any] | None = None,
+    vector_summary: dict[str, Any] | None = None,
+    unparsed_language: str | None = None,
+    tuning: Tuning | None = None,
+) -> TrainingSummary:
+    details = {
+        "graph": graph,
+        "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
+        "parsing": parse_summary,
+        "vectors": vector_summary,
+        "tuning": tuning and {"chosen": asdict(tuning.chosen), "trials": tuning.lines()},
+    }
+    choices, history = [fit.choices.made() for fit in fits.seeds], fits.seeds[0].history
+    warnings = [no_parser(unparsed_language)] if unparsed_language else []
+    return TrainingSummary(fits.device, transductive, choices, history, details, warnings)
+
+
+def evaluate(
+    trained: Trained,
+    predictions: pd.DataFrame,
+    baseline: pd.DataFrame,
+    answers: pd.DataFrame,
+    corpus: dict[str, Any],
+) -> dict[str, Any]:
+    """The two scores are means over the seeds. Intervals and details are the first seed's."""
+    task, training = trained.targets.task, trained.training
+    by_seed = [with_answers(lines, answers) for _, lines in predictions.groupby("seed")]
+    results = [task.metrics(rows) for rows in by_seed]
+    ours, theirs = by_seed[0], with_answers(baseline, answers)
+    rival, p_value = task.metrics(theirs), mcnemar(task.matches(ours), task.matches(theirs))
+    values = {name: [result[name] for result in results] for name in SCORES}
+
+    def accuracy_of(part: str) -> float:
+        shares = [task.matches(r.assign(predicted_label=r[part])).mean() for r in by_seed]
+        return float(np.mean(shares))
+
     return {
-        "accuracy": float(right.sum() / len(truth)),
-        "accuracy_interval": wilson_interval(int(right.sum()), len(truth)),
-        "macro_f1": macro_f1(counts),
-        "macro_f1_interval": np.quantile(list(map(macro_f1, resampled)), [0.025, 0.975]).tolist(),
-        "per_class": {
-            label: {
-                "precision": float(right[i] / max(chosen[i], 1)),
-                "recall": float(right[i] / max(support[i], 1)),
-                "f1": float(2 * right[i] / (chosen[i] + support[i])),
-                "support": int(support[i]),
-            }
-            for i, label in enumerate(labels)
+        "format_version": FORMAT_VERSION,
+        "corpus": corpus["name"],
+        "model": trained.model,
+        "recipe": trained.recipe,
+        "language": corpus.get("language", "en"),
+        "setting": "transductive" if training.transductive else "inductive",
+        "transductive": training.transductive,
+        "split": corpus["split"],
+        "refit_on_all": trained.refit,
+        "device": training.device,
+        "documents": corpus["documents"],
+        "baseline": {**{name: rival[name] for name in WITH_INTERVALS}, "p_value": p_value},
+        **NO_DETAILS | training.details,
+        "classifiers": {
+            part.removeprefix("label_by_"): {"accuracy": accuracy_of(part)}
+            for part in predictions.filter(like="label_by_")
         },
-        "confusion_matrix": {"labels": list(labels), "counts": matrix.tolist()},
+        "seeds": [
+            {
+                "seed": seed["seed"],
+                **{name: result[name] for name in WITH_INTERVALS},
+                "validation_loss": seed["log_loss"],
+                "validation_accuracy": seed["accuracy"],
+                **(training.choices[place] if training.choices else {}),
+                "temperature": seed["temperature"],
+            }
+            for place, (seed, result) in enumerate(
+                zip(trained.validation["seeds"], results, strict=True)
+            )
+        ],
+        "unseen_labels": unseen_labels(ours["label"], trained.targets.classes),
+        "notes": corpus["notes"],
+        "warnings": corpus.get("warnings", []) + training.warnings,
+        **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in values.items()},
+        **results[0],
+        **{name: float(np.mean(v)) for name, v in values.items()},
     }
 
 
-def calibration(right: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
-    """Compare confidence with accuracy in equal-width bins."""
-    table = pd.DataFrame({"confidence": confidence, "accuracy": right.astype(float)})
-    groups = table.groupby(np.minimum((confidence * BINS).astype(int), BINS - 1))
-    bins = groups.mean().assign(documents=groups.size())
-    gaps = (bins["confidence"] - bins["accuracy"]).abs()
-    return {
-        "expected_calibration_error": float(np.average(gaps, weights=bins["documents"])),
-        "calibration": bins.to_dict("records"),
-    }
+def with_answers(predictions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """Join predictions to the true labels, leaving out rows that have none."""
+    rows = predictions.join(answers, on="row")
+    return rows[rows["label"] != ""]
 
 
-def score_predictions(rows: pd.DataFrame) -> dict[str, Any]:
-    """Score a table with `label`, `predicted_label` and `confidence`."""
-    right = (rows["label"] == rows["predicted_label"]).to_numpy()
-    return {
-        **score(rows["label"].tolist(), rows["predicted_label"].tolist()),
-        **calibration(right, rows["confidence"].to_numpy()),
-    }
-
-
-def wilson_interval(right: int, total: int) -> list[float]:
-    centre = (right + Z95**2 / 2) / (total + Z95**2)
-    reach = Z95 * np.sqrt(right * (total - right) / total + Z95**2 / 4) / (total + Z95**2)
-    return [float(max(0, centre - reach)), float(min(1, centre + reach))]
+def unseen_labels(truth: pd.Series, known: Sequence[str]) -> dict[str, int]:
+    return {label: int(rows) for label, rows in truth[~truth.isin(known)].value_counts().items()}
 
 
 def mcnemar(ours: np.ndarray, theirs: np.ndarray) -> float:

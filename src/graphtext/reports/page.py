@@ -9,7 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from graphtext.classifier.model import NAMES
+from graphtext.classifier.folder import KINDS
+from graphtext.classifier.model import Classifier
 from graphtext.reports.plots import calibration_figure, confusion_figure, render
 from graphtext.reports.summary import findings, headline
 
@@ -23,13 +24,16 @@ def report_page(
     top_words: Mapping[str, Sequence[str]],
     learning: Figure | None = None,
     picture: bytes | None = None,
+    kind: type[Classifier] | None = None,
 ) -> str:
     """`rows` are the scored ones: `origin`, `text`, `label`, `predicted_label`, `confidence`."""
+    kind = kind or KINDS[metrics["model"]]
     pages = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     pages.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "svg": _data_address}
-    wrong = rows[rows["label"] != rows["predicted_label"]]
+    right = kind.task.matches(rows)
+    wrong = rows[~right]
     pairs = wrong.groupby(["label", "predicted_label"]).size()
     scores = metrics["per_class"]
     labels = sorted({*scores, *top_words})
@@ -43,17 +47,17 @@ def report_page(
         confusion=confusion_figure(metrics["confusion_matrix"]),
         confusions=list(pairs.nlargest(MOST_CONFUSIONS).items()),
         calibration=calibration_figure(metrics["calibration"]),
-        thresholds=_thresholds(rows),
+        thresholds=_thresholds(rows, right),
         mistakes=wrong.nlargest(MOST_MISTAKES, "confidence").to_dict("records"),
         learning=learning,
         picture=picture,
-        name=NAMES[metrics["model"]],
+        name=kind.title,
+        caption=kind.caption,
     )
 
 
-def _thresholds(rows: pd.DataFrame) -> list[tuple[float, float, float]]:
+def _thresholds(rows: pd.DataFrame, right: np.ndarray) -> list[tuple[float, float, float]]:
     """Return, for some minimum confidences, the share of rows answered and their accuracy."""
-    right = rows["label"] == rows["predicted_label"]
     answered = {least: rows["confidence"] >= least for least in (0, 0.5, 0.7, 0.8, 0.9, 0.95)}
     return [(k, kept.mean(), right[kept].mean()) for k, kept in answered.items() if kept.any()]
 

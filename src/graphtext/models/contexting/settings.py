@@ -1,8 +1,9 @@
 """ConTextING's settings. `docs/contexting.md` explains each."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from graphtext.core.imports import import_object
 from graphtext.core.settings import within
 
 Variant = Literal["joint", "concat", "graph_only", "frozen", "frozen_tuned", "encoder_only"]
@@ -13,6 +14,20 @@ LAYERS = {
     "gcn": "graphtext.models.contexting.layers.Convolution",
     "sage": "graphtext.models.contexting.layers.Sage",
 }
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A message-passing layer, whose `code` is part of what training depends on."""
+
+    path: str
+
+    @property
+    def code(self) -> Any:
+        return import_object(self.path, "contexting.layer")
+
+    def identity(self) -> object:
+        return self.path
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import nll_loss
 from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
@@ -15,11 +14,10 @@ from graphtext.core.checkpoints import checkpoint_path
 from graphtext.core.devices import FastLinear, seeded
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
-from graphtext.models.calibration import fit_temperature
 from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.descent import Descent, Record, start_accelerator
 from graphtext.models.contexting.footprint import contexting_footprint
 from graphtext.models.contexting.inference import BATCH_TOKENS, run
+from graphtext.models.contexting.loop import TrainingLoop, TrainingState, start_accelerator
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
@@ -47,6 +45,11 @@ class FineTuner:
 
     def fit(self, seed: int) -> tuple[Fit, ConTextING, Outputs | None]:
         """Return the fit, the network, and its outputs for the test documents if there are any."""
+        fit, network, (_, *tested) = self.fit_and_score(seed)
+        return fit, network, next(iter(tested), None)
+
+    def fit_and_score(self, seed: int) -> tuple[Fit, ConTextING, list[Outputs]]:
+        """The outputs are for the validation documents, and then for any test documents."""
         with seeded(seed, self.device):
             encoder = self.encoder.load().to(self.device)
             if self.settings.variant == "frozen_tuned":
@@ -56,20 +59,23 @@ class FineTuner:
             batch_of = self._frozen(network) if self.settings.frozen else self.documents.batch
             record = self._train(network, batch_of, seed)
 
-        lengths, watched = self.documents.lengths, self.targets.watched
-        outputs, y = run(network, batch_of, watched, lengths), torch.tensor(self.targets.y[watched])
-        etas = ETAS if self.eta is None else (self.eta,)
-        eta = min(etas, key=lambda eta: nll_loss(mix(outputs, eta), y).item())
+        lengths, rows, task = self.documents.lengths, self.targets.monitored, self.targets.task
+        outputs, y = run(network, batch_of, rows, lengths), torch.tensor(self.targets.y[rows])
+
+        def loss(eta: float) -> float:
+            return float(task.losses(mix(outputs, eta), y, "nll").mean())
+
+        eta = min(ETAS if self.eta is None else (self.eta,), key=loss)
         scores = mix(outputs, eta)
         choices = Choices(
             epochs=record.best_epoch,
-            temperature=fit_temperature(scores.numpy(), y.numpy()),
-            validation_loss=nll_loss(scores, y).item(),
-            validation_accuracy=int((scores.argmax(1) == y).sum()) / len(y),
+            temperature=task.calibrate(scores.numpy(), y.numpy()),
+            validation_loss=loss(eta),
+            validation_accuracy=int(task.correct(scores, y).sum()) / len(y),
             eta=eta,
         )
-        tested = run(network, batch_of, self.test, lengths) if len(self.test) else None
-        return Fit(seed, choices, record.history), network, tested
+        tested = [run(network, batch_of, self.test, lengths)] if len(self.test) else []
+        return Fit(seed, choices, record.history), network, [outputs, *tested]
 
     def _network(self, encoder: Any, settings: ContextingSettings, seed: int) -> ConTextING:
         torch.manual_seed(seed)  # whether or not an earlier phase was resumed
@@ -78,12 +84,12 @@ class FineTuner:
 
     def _train(
         self, network: ConTextING, batch_of: Callable[[np.ndarray], Batch], seed: int
-    ) -> Record:
+    ) -> TrainingState:
         needs = contexting_footprint(network, int(self.documents.lengths.max()), self.finetuning)
         require_memory("Fine-tuning", needs, self.device)
         sizes = np.bincount(self.targets.y[self.targets.train], minlength=len(self.targets.classes))
         balanced = sizes.mean() / np.maximum(sizes, 1)
-        descent = Descent(
+        loop = TrainingLoop(
             network,
             batch_of,
             Schedule(self.targets.train, self.documents.lengths, self.finetuning, seed),
@@ -93,7 +99,7 @@ class FineTuner:
             start_accelerator(self.device, self.finetuning.precision),
         )
         checkpoint = checkpoint_path(f"seed-{seed}-{network.variant}.pt")
-        return descent.train(f"Seed {seed}, {network.variant}", checkpoint)
+        return loop.train(f"Seed {seed}, {network.variant}", checkpoint)
 
     def _frozen(self, network: ConTextING) -> Callable[[np.ndarray], Batch]:
         """Return batches that carry their nodes' features, so each document is encoded once."""

@@ -1,6 +1,6 @@
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.pipelines.splitting.nodes import release_test_labels
+from graphtext.corpus.holdout import release_test_labels
 from graphtext.pipelines.training.nodes import refit, train
 
 SETTINGS = ["params:model", "params:training", "params:device"]

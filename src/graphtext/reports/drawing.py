@@ -1,39 +1,28 @@
+"""A run's pictures and its report, as bytes. Importing this does not import matplotlib."""
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphtext.classifier.model import Classifier
-from graphtext.corpus.table import TEST, UNLABELLED
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.graphs.word_graph import WordGraph
 from graphtext.models.contexting.results import Features
-from graphtext.models.results import Fits
+from graphtext.reports.metrics import TrainingSummary
 from graphtext.text.vocabulary import Tokens, index_words
 
 PICTURED_WORDS, PICTURED_NEIGHBOURS = 2, 8
 
 
-def list_predictions(
-    model: Classifier, scored: pd.DataFrame, texts: pd.DataFrame, answers: pd.DataFrame
-) -> pd.DataFrame:
-    """Return the test rows as the first seed labelled them, and the unlabelled rows."""
-    rows = answers.join(texts)[["origin", "split", "text", "label"]]
-    first = scored[scored["seed"] == scored["seed"].min()].set_index("row")
-    notes = model.notes(rows["text"][rows["split"] == TEST])
-    predicted = [first[["predicted_label", "confidence"]].assign(prediction_note=notes)]
-    if len(waiting := rows["text"][rows["split"] == UNLABELLED]):
-        predicted.append(model.predict_table(waiting).set_axis(waiting.index))
-    return rows.join(pd.concat(predicted), how="inner").sort_index().reset_index(drop=True)
-
-
-def draw_plots(metrics: dict[str, Any], fits: Fits) -> list[bytes]:
+def draw_plots(metrics: dict[str, Any], training: TrainingSummary | None = None) -> list[bytes]:
+    """Return the confusion matrix, the calibration and, if there was training, its curves."""
     from graphtext.reports import plots
 
     figures = (
         plots.confusion_figure(metrics["confusion_matrix"]),
-        plots.learning_figure(fits.seeds[0].history, fits.seeds[0].choices.epochs),
         plots.calibration_figure(metrics["calibration"]),
+        *([_learning_figure(training)] if training else []),
     )
     return [plots.render(figure, "png") for figure in figures]
 
@@ -69,13 +58,19 @@ def write_report(
     metrics: dict[str, Any],
     predictions: pd.DataFrame,
     model: Classifier,
-    fits: Fits,
-    picture: bytes,
+    training: TrainingSummary | None = None,
+    picture: bytes | None = None,
 ) -> bytes:
-    """`picture` is the model's own: its word neighbours, or its feature map."""
-    from graphtext.reports import plots
+    """`picture` is the model's own, which its `caption` describes."""
     from graphtext.reports.page import report_page
 
-    learning = plots.learning_figure(fits.seeds[0].history, fits.seeds[0].choices.epochs)
-    scored = predictions[predictions["label"] != ""]
-    return report_page(metrics, scored, model.top_words(), learning, picture).encode()
+    learning = _learning_figure(training) if training else None
+    scored = predictions["label"].fillna("") != ""
+    words = model.top_words()
+    return report_page(metrics, predictions[scored], words, learning, picture, type(model)).encode()
+
+
+def _learning_figure(training: TrainingSummary) -> Any:
+    from graphtext.reports import plots
+
+    return plots.learning_figure(training.history, int(training.choices[0]["epochs"]))

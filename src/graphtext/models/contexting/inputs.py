@@ -1,19 +1,16 @@
+"""A corpus as the sub-words that ConTextING reads, and a summary of their graphs."""
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphtext.corpus.table import TEST, TRAIN
-from graphtext.graphs.documents import DocumentGraphs, document_graphs
-from graphtext.graphs.settings import WindowSettings
+from graphtext.graphs.documents import DocumentGraphs
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.subwords import SubwordReader, Subwords, SubwordSettings
 from graphtext.text.tokens import TOKENIZERS, Cleaning
 from graphtext.text.vocabulary import TokenSettings
-
-
-def choose_encoder(name: str) -> PretrainedEncoder:
-    return PretrainedEncoder(name)
 
 
 def tokenize_subwords(
@@ -31,10 +28,6 @@ def tokenize_subwords(
         drop_stop_words=settings.clean and tokens.drop_stop_words,
     )
     return reader, reader.read(texts["text"].tolist())
-
-
-def build_document_graphs(subwords: Subwords, settings: WindowSettings) -> DocumentGraphs:
-    return document_graphs(subwords, settings.window)
 
 
 def summarise_graphs(

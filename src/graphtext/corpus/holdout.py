@@ -1,3 +1,5 @@
+"""The corpus, checked and split. Test labels part from everything else here."""
+
 import logging
 from typing import Any
 

@@ -16,7 +16,6 @@ import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 from torch import Tensor
-from torch.nn.functional import nll_loss
 from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
@@ -53,7 +52,7 @@ def encoder_rate(settings: FineTuningSettings, width: int) -> float:
 
 
 @dataclass
-class Record:
+class TrainingState:
     """How far training has come, and its best epoch so far."""
 
     step: int = 0
@@ -64,7 +63,7 @@ class Record:
     history: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in CURVES})
 
 
-class Descent:
+class TrainingLoop:
     def __init__(
         self,
         network: ConTextING,
@@ -90,10 +89,10 @@ class Descent:
             for n, p in self.learned.items()
         ]
         self.optimizer = accelerator.prepare(torch.optim.AdamW(groups, fused=True))
-        self.rate, self.record = rate, Record()
+        self.rate, self.record = rate, TrainingState()
         self._unread: list[Tensor] = []  # the latest steps' summed losses, still on the device
 
-    def train(self, title: str, checkpoint: Path | None) -> Record:
+    def train(self, title: str, checkpoint: Path | None) -> TrainingState:
         """Leave the network at its most accurate epoch."""
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
@@ -106,7 +105,7 @@ class Descent:
             while not record.finished:
                 epoch, place = divmod(record.step, self.schedule.steps_per_epoch)
                 for documents in self.schedule.batches(epoch)[place:]:
-                    self._descend(documents)
+                    self._train_step(documents)
                     if record.step % STEPS_BETWEEN_READS == 0:
                         status = (
                             f"epoch {epoch + 1}, loss {self._read_losses() / len(documents):.3f}"
@@ -125,10 +124,10 @@ class Descent:
 
     def step(self, documents: np.ndarray) -> float:
         """Train on one batch, and return its mean loss."""
-        self._descend(documents)
+        self._train_step(documents)
         return self._read_losses() / len(documents)
 
-    def _descend(self, documents: np.ndarray) -> None:
+    def _train_step(self, documents: np.ndarray) -> None:
         """Take one step, in as many parts as `batch_tokens` asks for, with no copy to the host."""
         accelerator, record = self.accelerator, self.record
         torch.manual_seed(self.schedule.dropout_seed(record.step))
@@ -144,7 +143,8 @@ class Descent:
                 with accelerator.autocast():
                     outputs = self.network(self.batch_of(part).to(accelerator.device))
                 y = torch.tensor(self.targets.y[part], device=accelerator.device)
-                loss = nll_loss(mix(outputs, self.eta), y, self.weights, reduction="sum")
+                losses = self.targets.task.losses(mix(outputs, self.eta), y, "nll")
+                loss = (losses * self.weights[y]).sum()
                 accelerator.backward(loss * len(parts) / len(documents))  # it divides by the parts
                 total += loss.detach()
                 if accelerator.sync_gradients:
@@ -165,12 +165,13 @@ class Descent:
 
     def _end_epoch(self, title: str, epoch: int) -> None:
         self._read_losses()
-        record, watched = self.record, self.targets.watched
-        scores = mix(run(self.network, self.batch_of, watched, self.schedule.lengths), self.eta)
-        y = torch.from_numpy(self.targets.y[watched])
-        loss = nll_loss(scores, y, self.weights.cpu()).item()
+        record, monitored = self.record, self.targets.monitored
+        scores = mix(run(self.network, self.batch_of, monitored, self.schedule.lengths), self.eta)
+        y = torch.from_numpy(self.targets.y[monitored])
+        task, weights = self.targets.task, self.weights.cpu()[y]
+        loss = ((task.losses(scores, y, "nll") * weights).sum() / weights.sum()).item()
         self._require_finite(loss)
-        accuracy = int((scores.argmax(1) == y).sum()) / len(y)
+        accuracy = int(task.correct(scores, y).sum()) / len(y)
         for name, value in zip(CURVES, (record.epoch_loss, loss, accuracy), strict=True):
             record.history[name].append(value)
         record.epoch_loss = 0.0
@@ -207,7 +208,7 @@ class Descent:
 
     def _resume(self, checkpoint: Path) -> None:
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        self.record = Record(**state["record"])
+        self.record = TrainingState(**state["record"])
         if not self.record.finished:
             self.network.load_state_dict(state["network"], strict=False)
             self.optimizer.load_state_dict(state["optimizer"])

@@ -1,3 +1,5 @@
+"""Each text's sentence embedding, cached by text. Importing this does not import torch."""
+
 import logging
 
 import numpy as np
@@ -7,6 +9,8 @@ import pyarrow as pa
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.corpus.cells import counted
+from graphtext.models.contexting.results import Weights
+from graphtext.models.scores import rows_to_score
 from graphtext.text import text_cache
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.subwords import SubwordReader
@@ -22,12 +26,27 @@ def sentence_reader(encoder: PretrainedEncoder, longest: int) -> SubwordReader:
     return SubwordReader(tokenizer, min(limit, longest), "subword", None, drop_stop_words=False)
 
 
+def frozen_copy(encoder: PretrainedEncoder, longest: int) -> tuple[SubwordReader, Weights]:
+    """Return what a saved model keeps of the encoder."""
+    network = encoder.load()
+    state = {name: value.numpy() for name, value in network.state_dict().items()}
+    return sentence_reader(encoder, longest), Weights(network.config.to_json_string(), state, {})
+
+
+def known_rows(
+    texts: pd.DataFrame, labels: pd.DataFrame, encoder: PretrainedEncoder, longest: int
+) -> np.ndarray:
+    """Say for each of `rows_to_score` whether the encoder knows anything in its text."""
+    chosen = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
+    return sentence_reader(encoder, longest).read(chosen.tolist()).known
+
+
 def embed_texts(
     texts: pd.DataFrame, encoder: PretrainedEncoder, longest: int, precision: str, device: str
 ) -> np.ndarray:
     """Return a row for each text. Each shard is cached as it ends, so none is embedded twice."""
     from graphtext.core.devices import has_bfloat16, resolve_device
-    from graphtext.models.sentences import embed
+    from graphtext.models.blend.sentences import embed
 
     reader, network = sentence_reader(encoder, longest), encoder.load().to(resolve_device(device))
     if precision == "auto" and has_bfloat16(network.device):

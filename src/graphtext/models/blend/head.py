@@ -1,21 +1,20 @@
-"""A kernel ridge classifier over sentence embeddings, and its mix with TensorGCN's scores."""
+"""A kernel ridge classifier over sentence embeddings."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from graphtext.core.memory import require_memory
 from graphtext.core.settings import within
-from graphtext.models.calibration import fit_temperature, probabilities
-from graphtext.models.results import Choices
+from graphtext.models.scores import Scores, rows_to_score
+from graphtext.models.targets import targets_of
+from graphtext.models.tasks import SINGLE_LABEL, Task
 
 SHARPNESS = 2
 BLOCK = 2048  # documents whose kernel rows exist at once
 JITTER = 1e-6  # copies of a text make the landmarks' kernel singular
-WEIGHTS = tuple(tenths / 10 for tenths in range(11))
-EVEN, SPREAD = 0.5, 0.25  # a normal prior on the weight, which a few documents cannot outvote
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,12 @@ class KernelHead:
 
 
 def fit_head(
-    embeddings: np.ndarray, y: np.ndarray, classes: int, settings: BlendSettings, balanced: bool
+    embeddings: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    settings: BlendSettings,
+    balanced: bool,
+    task: Task = SINGLE_LABEL,
 ) -> KernelHead:
     """Regress targets of ±1, the scale of TensorGCN's hinge.
 
@@ -64,19 +68,16 @@ def fit_head(
 
     size = min(len(y), settings.landmarks)
     require_memory("The blend's head", {"lower blend.landmarks": 8 * size * (2 * size + BLOCK)})
-    shares = 1 / np.bincount(y)[y] if balanced else np.ones(len(y))
+    shares = task.row_weights(y, balanced)
     shares /= shares.mean()
-    bias = 2 * np.bincount(y, shares, classes) / len(y) - 1
-
-    def targets(rows: slice) -> np.ndarray:
-        return np.where(y[rows, None] == np.arange(classes), 1, -1) - bias
-
+    signs = 2 * task.indicators(y, classes) - 1
+    bias = np.einsum("r,rc->c", shares, signs) / len(y)
     chosen = np.sort(np.random.default_rng(0).permutation(len(y))[:size])
     landmarks = embeddings[chosen].astype(np.float64)
     system = kernel(landmarks, landmarks)
     if size == len(y):
         system.flat[:: size + 1] += settings.ridge / shares
-        wanted = targets(slice(None))
+        wanted = signs - bias
     else:
         system.flat[:: size + 1] += JITTER
         system *= settings.ridge
@@ -85,39 +86,33 @@ def fit_head(
             root = np.sqrt(shares[rows, None])
             block = kernel(embeddings[rows], landmarks) * root
             system += block.T @ block
-            wanted += block.T @ (root * targets(rows))
+            wanted += block.T @ (root * (signs[rows] - bias))
     weights = solve(system.T, wanted, assume_a="pos", overwrite_a=True)  # .T spares a copy
     return KernelHead(embeddings[chosen], weights, bias)
 
 
-def mix(graph: np.ndarray, encoder: np.ndarray, weight: float) -> np.ndarray:
-    return (1 - weight) * graph + weight * encoder
+def train_head(
+    embeddings: np.ndarray, labels: pd.DataFrame, settings: BlendSettings, class_weight: str | None
+) -> KernelHead:
+    """Fit the head on every labelled row of `labels`."""
+    targets = targets_of(labels)
+    rows, classes = targets.labelled, len(targets.classes)
+    y, balanced = targets.y[rows], bool(class_weight)
+    return fit_head(embeddings[rows], y, classes, settings, balanced, targets.task)
 
 
-def choose_mix(
-    choices: Choices,
-    graph: np.ndarray,
-    encoder: np.ndarray,
-    y: np.ndarray,
-    weights: Sequence[float],
-) -> Choices:
-    """Return `choices` for the weight that is most probable, given how its mix predicts `y`."""
-
-    def judged(weight: float) -> Choices:
-        scores = mix(graph, encoder, weight)
-        temperature = fit_temperature(scores, y)
-        chances = probabilities(scores, temperature)[np.arange(len(y)), y]
-        return replace(
-            choices,
-            encoder_weight=float(weight),
-            temperature=temperature,
-            validation_loss=float(-np.log(chances.clip(min=1e-12)).mean()),
-            validation_accuracy=float((scores.argmax(axis=1) == y).mean()),
-        )
-
-    def cost(made: Choices) -> float:
-        return (
-            len(y) * made.validation_loss + (((made.encoder_weight or 0) - EVEN) / SPREAD) ** 2 / 2
-        )
-
-    return min(map(judged, weights), key=cost)
+def score_with_head(
+    head: KernelHead,
+    embeddings: np.ndarray,
+    known: np.ndarray,
+    labels: pd.DataFrame,
+    settings: BlendSettings,
+    class_weight: str | None,
+) -> Scores:
+    """`head` has seen the validation labels, so another, which has not, scores those rows."""
+    validation, test = rows_to_score(labels)
+    targets = targets_of(labels)
+    train, classes, balanced = targets.train, len(targets.classes), bool(class_weight)
+    blind = fit_head(embeddings[train], targets.y[train], classes, settings, balanced, targets.task)
+    values = np.concatenate([blind.scores(embeddings[validation]), head.scores(embeddings[test])])
+    return Scores.of(labels, {0: values}, known)

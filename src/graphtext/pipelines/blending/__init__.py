@@ -1,1 +1,0 @@
-"""The head over the embeddings, and its mix with TensorGCN."""

@@ -1,1 +1,0 @@
-"""Each text's sentence embedding."""

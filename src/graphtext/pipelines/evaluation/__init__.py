@@ -1,1 +1,0 @@
-"""Predictions for the test rows, the baseline, and the scores of both."""

@@ -1,1 +1,0 @@
-"""ConTextING's joint training."""

@@ -1,0 +1,153 @@
+"""A kind of model: its own stages, between the split and the stages that every model shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, update_wrapper
+from typing import Any
+
+import pandas as pd
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.classifier.card import describe_model
+from graphtext.classifier.model import Classifier
+from graphtext.models.scores import Scores, calibrate
+from graphtext.models.targets import targets_of
+from graphtext.pipelines.parameters import Parameters
+from graphtext.pipelines.splitting import pipeline as splitting
+from graphtext.reports.drawing import draw_plots, write_report
+from graphtext.reports.metrics import Trained, TrainingSummary, evaluate
+from graphtext.reports.predictions import list_predictions, predict_test_rows, run_baseline
+
+LABELS, ALL_LABELS = "training_labels", "all_rows.training_labels"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What shapes a pipeline. `refit` asks that the saved model learn from the test rows too."""
+
+    parameters: Parameters
+    refit: bool = False
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    """All that graphtext knows of a model.
+
+    Attributes:
+        classifier: Scores texts, and owns the saved files. Its `kind` is the model's name.
+        stages: Returns nodes that read `texts`, `training_labels` and parameters. They write
+            `draft_model`, a `classifier` trained on the training rows. Or they write their own
+            `scores`, and `model` from the dictionary of fields in `model_facts`. They may add
+            `training_summary`, and refit on `all_rows.training_labels` if the plan asks.
+        settings: The top-level parameters that are not every model's.
+        scores: The dataset that holds its `Scores`.
+        picture: The dataset that holds its own SVG for the report, if it has one.
+    """
+
+    classifier: type[Classifier]
+    stages: Callable[[Plan], Pipeline]
+    settings: tuple[str, ...] = ()
+    scores: str = "scores"
+    picture: str | None = None
+
+    def create_pipeline(self, parameters: Parameters, test_set_given: bool) -> Pipeline:
+        """From the corpus to a scored model and its report."""
+        # A refit would train on more labels than a few-shot budget allows.
+        refit = parameters.refit_on_all and not (test_set_given or parameters.split.few_shot)
+        stages = self._trained(Plan(parameters, refit), ["metrics"])
+        return stages + self._evaluation(stages.all_outputs()) + self._report(stages.all_outputs())
+
+    def create_fit_pipeline(self, parameters: Parameters) -> Pipeline:
+        """From the corpus to a model, with no test set."""
+        stages = self._trained(Plan(parameters), [])
+        summaries = {"parse_summary", "vector_summary"} & stages.all_outputs()  # for their warnings
+        return stages.to_outputs("model", *summaries)
+
+    def _trained(self, plan: Plan, metrics: list[str]) -> Pipeline:
+        own = self.stages(plan)
+        made = own.all_outputs()
+        facts = [ALL_LABELS if ALL_LABELS in made else LABELS, "validation", "corpus_summary"]
+        nodes = [
+            Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"),
+            Node(
+                describe_model,
+                [*facts, "params:recipe", *metrics],
+                "model_facts",
+                name="describe_model",
+            ),
+        ]
+        if self.scores not in made:
+            inputs = ["draft_model", "texts", LABELS, "params:seed"]
+            nodes.append(Node(score_draft, inputs, self.scores, name="score_rows"))
+        if "model" not in made:
+            inputs = ["draft_model", "model_facts"]
+            nodes.append(Node(package_draft, inputs, "model", name="package_model"))
+        return splitting.create_pipeline() + own + Pipeline(nodes)
+
+    def _evaluation(self, made: set[str]) -> Pipeline:
+        score = partial(score_model, model=self.classifier.kind, refit=ALL_LABELS in made)
+        scored = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
+        trained = [LABELS, "validation", "params:recipe", *made & {"training_summary"}]
+        return Pipeline(
+            [
+                Node(
+                    predict_test_rows,
+                    [self.scores, "validation", "texts", LABELS],
+                    "test_predictions",
+                    name="predict_test_rows",
+                ),
+                Node(
+                    run_baseline,
+                    ["texts", LABELS, "params:training.class_weight"],
+                    "baseline_predictions",
+                    name="run_baseline",
+                ),
+                Node(
+                    update_wrapper(score, score_model),
+                    [*scored, *trained],
+                    "metrics",
+                    name="evaluate",
+                ),
+            ]
+        )
+
+    def _report(self, made: set[str]) -> Pipeline:
+        training = list(made & {"training_summary"})
+        plots = ["confusion_matrix", "calibration", *["learning_curves"] * len(training)]
+        page = {name: name for name in ("metrics", "predictions", "model")}
+        page |= {"training": "training_summary"} if training else {}
+        page |= {"picture": self.picture} if self.picture else {}
+        rows = ["model", "test_predictions", "texts", "answers"]
+        return Pipeline(
+            [
+                Node(list_predictions, rows, "predictions", name="list_predictions"),
+                Node(draw_plots, ["metrics", *training], plots, name="draw_plots"),
+                Node(write_report, page, "report", name="write_report"),
+            ]
+        )
+
+
+def score_draft(draft: Classifier, texts: pd.DataFrame, labels: pd.DataFrame, seed: int) -> Scores:
+    return draft.score_rows(texts, labels, seed)
+
+
+def package_draft(draft: Classifier, facts: dict[str, Any]) -> Classifier:
+    return replace(draft, **facts)
+
+
+def score_model(
+    predictions: pd.DataFrame,
+    baseline: pd.DataFrame,
+    answers: pd.DataFrame,
+    corpus: dict[str, Any],
+    labels: pd.DataFrame,
+    validation: dict[str, Any],
+    recipe: str,
+    training: TrainingSummary | None = None,
+    *,
+    model: str,
+    refit: bool,
+) -> dict[str, Any]:
+    training = training or TrainingSummary()
+    trained = Trained(model, recipe, refit, targets_of(labels), validation, training)
+    return evaluate(trained, predictions, baseline, answers, corpus)

@@ -1,0 +1,26 @@
+"""The `predict` pipeline: new texts, labelled by a model that is already trained."""
+
+from typing import Any
+
+import pandas as pd
+from kedro.pipeline import Node, Pipeline
+
+from graphtext.classifier.label_file import PredictSettings, label_rows
+from graphtext.classifier.model import Classifier
+from graphtext.corpus.streaming import as_stream
+from graphtext.corpus.table import ReadOptions
+from graphtext.pipelines.parameters import Parameters
+
+
+def stages(parameters: Parameters) -> Pipeline:
+    model = "saved_model" if parameters.predict.model else "model"
+    inputs = [model, "new_texts", "params:read", "params:predict"]
+    return Pipeline([Node(label_texts, inputs, ["labelled_texts", "labelled"], name="label_texts")])
+
+
+def label_texts(
+    model: Classifier, rows: Any, options: ReadOptions, settings: PredictSettings
+) -> tuple[pd.DataFrame, dict[str, float]]:
+    """`rows` is a DataFrame from a stock dataset, or a file that is not yet opened."""
+    with as_stream(rows, options, model.text_columns) as stream:
+        return label_rows(model, stream, settings)

@@ -1,1 +1,0 @@
-"""The list of predictions, the plots and the report."""

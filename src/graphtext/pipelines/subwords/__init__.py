@@ -1,1 +1,0 @@
-"""Sub-words, and each document's graph."""

@@ -1,0 +1,111 @@
+"""The `predict` pipeline's model, input and output. Their places come from `predict.*`."""
+
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import fsspec
+import pandas as pd
+from kedro.io import AbstractDataset, DatasetError
+
+from graphtext.classifier.folder import load
+from graphtext.classifier.label_file import write_table
+from graphtext.classifier.model import Classifier
+from graphtext.core.errors import GraphtextError
+from graphtext.core.files import checksums
+from graphtext.core.remote import is_address, local_copy, reaching, redacted
+from graphtext.corpus.streaming import UnopenedFile
+from graphtext.platform.serving import fetch_model
+from graphtext.platform.versions import digest
+
+
+class _Located(AbstractDataset[Any, Any]):
+    parameter: str
+
+    def __init__(
+        self,
+        *,
+        location: str | None = None,
+        credentials: dict[str, Any] | None = None,
+        fs_args: dict[str, Any] | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self._given, self._options = location, {**(credentials or {}), **(fs_args or {})}
+        self.metadata = metadata
+
+    @property
+    def _place(self) -> str:
+        if self._given is None:
+            raise GraphtextError(
+                f"{self.parameter} is not set. Add --params {self.parameter}=PATH."
+            )
+        return self._given
+
+    @property
+    def location(self) -> str:
+        return redacted(self._place)
+
+    def save(self, data: Any) -> None:
+        raise DatasetError(f"{self.parameter} is read-only.")
+
+    def _describe(self) -> dict[str, Any]:
+        return {"location": self._given and self.location}
+
+
+class SavedModelDataset(_Located):
+    """A model's folder, or its address in MLflow: runs:/ID/model, models:/NAME/1, models:/NAME@A.
+
+    `path` is the `data` folder, which holds MLflow's store.
+    """
+
+    parameter = "predict.model"
+
+    def __init__(self, *, path: str, trust: str | None = None, **common: Any) -> None:
+        super().__init__(**common)
+        self._data, self._trust = Path(path), trust
+
+    def load(self) -> Classifier:
+        return self._opened[0]
+
+    def content_digest(self) -> str:
+        return self._opened[1]
+
+    @cached_property
+    def _opened(self) -> tuple[Classifier, str]:
+        with TemporaryDirectory() as scratch:
+            place = self._place
+            if place.startswith(("runs:/", "models:/")):
+                place = str(fetch_model(place, self._data, Path(scratch)))
+            with local_copy(place, self._options) as folder:
+                return load(folder, self._trust), digest(checksums(folder))
+
+
+class NewTextsDataset(_Located):
+    """Any file or folder that `graphtext predict` takes."""
+
+    parameter = "predict.input"
+
+    def load(self) -> UnopenedFile:
+        return UnopenedFile(self._place, self._options)
+
+
+class LabelledTextsDataset(_Located):
+    """CSV in which a user's text stays text, where a stock dataset would write a formula."""
+
+    parameter = "predict.output"
+
+    def __init__(self, *, filepath: str, location: str | None = None, **common: Any) -> None:
+        super().__init__(location=location or filepath, **common)
+
+    def load(self) -> pd.DataFrame:
+        with local_copy(self._place, self._options) as file:
+            return pd.read_csv(file, dtype=str, keep_default_na=False)
+
+    def save(self, data: pd.DataFrame) -> None:
+        if not is_address(self._place):
+            return write_table(data, Path(self._place).expanduser())
+        with TemporaryDirectory() as scratch, reaching(self._place):
+            write_table(data, file := Path(scratch, "rows.csv"))
+            store, target = fsspec.url_to_fs(self._place, **self._options)
+            return store.put_file(str(file), target)

@@ -1,0 +1,59 @@
+"""Tables of labelled rows: from a model's scores, from the baseline, and for the user."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphtext.classifier.model import Classifier, notes_on
+from graphtext.corpus.table import TEST, UNLABELLED
+from graphtext.models.scores import Scores, rows_to_score
+from graphtext.models.targets import targets_of
+
+SHOWN = ["predicted_label", "confidence", "prediction_note"]
+
+
+def predict_test_rows(
+    scores: Scores, validation: dict[str, Any], texts: pd.DataFrame, labels: pd.DataFrame
+) -> pd.DataFrame:
+    """Return a line per seed and test row. `label_by_PART` is what each part of a mix says."""
+    scores, task = scores.at(rows_to_score(labels)[1]), targets_of(labels).task
+    notes, tables = notes_on(texts["text"].iloc[scores.rows].tolist(), scores.known), []
+    for place, seed in enumerate(validation["seeds"]):
+        probabilities = task.probabilities(scores.values[place], seed["temperature"])
+        columns = dict(task.columns(probabilities, scores.classes))
+        for name, part in scores.parts.items():
+            columns[f"label_by_{name}"] = task.decide(part[place], scores.classes)
+        lines = {"seed": seed["seed"], "row": scores.rows, **columns, "prediction_note": notes}
+        tables.append(pd.DataFrame(lines))
+    return pd.concat(tables, ignore_index=True)
+
+
+def run_baseline(
+    texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
+) -> pd.DataFrame:
+    """The baseline has nothing to choose, so it trains on the validation rows too."""
+    from graphtext.models.baseline import predict_with_baseline
+
+    known, rows = labels["label"] != "", np.flatnonzero(labels["split"] == TEST)
+    predicted = predict_with_baseline(
+        texts["text"][known].tolist(),
+        labels["label"][known].tolist(),
+        texts["text"].iloc[rows].tolist(),
+        class_weight,
+    )
+    return pd.DataFrame({"row": rows, "predicted_label": predicted})
+
+
+def list_predictions(
+    model: Classifier, scored: pd.DataFrame, texts: pd.DataFrame, answers: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the test rows as the first seed labelled them, and the rest as `model` does."""
+    rows = answers.join(texts)[["origin", "split", "text", "label"]]
+    first = scored[scored["seed"] == scored["seed"].min()].set_index("row")
+    if "prediction_note" not in first:  # a table that the first release stored
+        first["prediction_note"] = model.notes(rows["text"][first.index])
+    predicted = [first[SHOWN]]
+    if len(waiting := rows["text"][rows["split"] == UNLABELLED]):
+        predicted.append(model.predict_table(waiting).set_axis(waiting.index))
+    return rows.join(pd.concat(predicted), how="inner").sort_index().reset_index(drop=True)
