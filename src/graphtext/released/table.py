@@ -82,6 +82,7 @@ MOVED: dict[str, str] = {
     "models.wiring:POWER_ITERATIONS": "models.tensorgcn.optimizers",
     "models.wiring:Wiring": "released.tensorgcn",
     "pipelines.semantic.nodes:POOR_COVERAGE summarise_vectors": "text.vectors.coverage",
+    "pipelines.tuning.nodes": "models.tensorgcn.trials",
     "pipelines.tuning.nodes:Materials": "models.tensorgcn.trials:TensorBuilder",
 
     # other models

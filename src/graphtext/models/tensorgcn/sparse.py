@@ -96,15 +96,14 @@ def multiply(matrix: Tensor, x: Tensor) -> Tensor:
 def _to_torch(matrix: csr_array, device: torch.device) -> Tensor:
     indptr, indices = (np.asarray(part, np.int32) for part in (matrix.indptr, matrix.indices))
     parts = (indptr, indices, np.asarray(matrix.data, np.float32))
-    return _csr(*(torch.from_numpy(part).to(device) for part in parts), size=matrix.shape)
+    return _csr(matrix.shape, *(torch.from_numpy(part).to(device) for part in parts))
 
 
 def _like(matrix: Tensor, values: Tensor) -> Tensor:
-    return _csr(matrix.crow_indices(), matrix.col_indices(), values, size=matrix.shape)
+    return _csr(matrix.shape, matrix.crow_indices(), matrix.col_indices(), values)
 
 
-def _csr(*parts: Tensor, size: tuple[int, ...]) -> Tensor:
-    indptr, indices, values = parts
+def _csr(size: tuple[int, ...], indptr: Tensor, indices: Tensor, values: Tensor) -> Tensor:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
         return torch.sparse_csr_tensor(indptr, indices, values, size, check_invariants=False)

@@ -6,18 +6,16 @@ from math import inf
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from graphtext.core.devices import resolve_device
 from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import spread
 from graphtext.graphs.settings import SemanticSettings, TensorSettings
 from graphtext.graphs.tensor import GraphTensor, pack_graphs
 from graphtext.graphs.word_graph import WordGraph, as_word_graph
 from graphtext.models.results import Fit, TrainedLstm
-from graphtext.models.targets import Targets
-from graphtext.models.tensorgcn.lstm import mine_graph
+from graphtext.models.targets import targets_of
 from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
-from graphtext.models.tensorgcn.training import Trainer
 from graphtext.models.tensorgcn.tuning import Candidate, Trial, Tuning, TuningSettings, search
 from graphtext.text.vocabulary import Tokens
 
@@ -45,6 +43,8 @@ class TensorBuilder:
         return cls(tensor=tensor, graphs=graphs, **inputs)
 
     def pack(self, candidate: Candidate) -> tuple[GraphTensor, dict[str, Any]]:
+        from graphtext.models.tensorgcn.lstm import mine_graph
+
         graphs, threshold = self.graphs, candidate.threshold
         if self.semantic and threshold is not None and threshold != self.semantic.threshold:
             if threshold not in self._mined:
@@ -61,16 +61,28 @@ class TensorBuilder:
         return pack_graphs(self.tokens, graphs, chosen, self.vectors)
 
 
-def run_trials(
+def pack_tuned_tensor(
+    tuning: Tuning, tensor: TensorSettings, **inputs: Any
+) -> tuple[GraphTensor, dict[str, Any]]:
+    return TensorBuilder.of(tensor, inputs).pack(tuning.chosen)
+
+
+def tune(
     settings: TuningSettings,
-    builder: TensorBuilder,
-    targets: Targets,
+    labels: pd.DataFrame,
     model: ModelSettings,
     training: TrainingSettings,
     seed: int,
+    tensor: TensorSettings,
+    **inputs: Any,
 ) -> Tuning:
     """Search for the lowest validation loss. Only the first trial's failure is raised."""
-    tensor, semantic, device = builder.tensor, builder.semantic, resolve_device(builder.device)
+    from graphtext.core.devices import resolve_device
+    from graphtext.models.tensorgcn.training import Trainer
+
+    builder = TensorBuilder.of(tensor, inputs)
+    targets, semantic = targets_of(labels.iloc[builder.tokens.rows]), builder.semantic
+    device = resolve_device(builder.device)
     threshold = semantic.threshold if semantic else None
     start = Candidate(training.graph_weights[0], tensor.vector_weight, tensor.neighbours, threshold)
     values: dict[str, Any] = {

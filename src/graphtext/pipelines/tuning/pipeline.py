@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.pipelines.tuning.nodes import pack_tuned_tensor, tune
+from graphtext.models.tensorgcn.trials import pack_tuned_tensor, tune
 
 
 def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeline:
