@@ -11,11 +11,13 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from graphtext.core.errors import GraphtextError
 from graphtext.graphs.adjacency import block_adjacency
 from graphtext.graphs.document_word import inverse_document_frequency, weigh_documents
+from graphtext.graphs.labels import DocumentLabels
 from graphtext.graphs.pairs import WordPairs, find_pairs
 from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
 from graphtext.graphs.settings import Layout, TensorSettings
@@ -34,6 +36,19 @@ class GraphTensor:
     features: np.ndarray | None = None  # words x width: inputs beside the one-hot ones
     pairs: WordPairs | None = None
     pair_rows: csr_array | None = None  # documents x pairs
+    words: list[str] | None = None
+    rows: np.ndarray | None = None  # each document's row of the corpus
+    labels: DocumentLabels | None = None
+
+    def to_pyg(self, answers: pd.DataFrame | None = None) -> Any:
+        """Return a PyTorch Geometric `HeteroData`, which `docs/method.md` describes.
+
+        Test documents have the label -1, unless `answers` is the catalog's table of that name.
+        Raises GraphtextError if that table is not this tensor's.
+        """
+        from graphtext.graphs.pyg import hetero_data
+
+        return hetero_data(self, answers)
 
     def merged(self, pooling: str) -> "GraphTensor":
         """Pool the word graphs into one, by `mean` or `max`."""
@@ -71,6 +86,7 @@ def pack_graphs(
     graphs: Mapping[str, WordGraph],
     settings: TensorSettings,
     vectors: np.ndarray | None = None,
+    labels: pd.DataFrame | None = None,
 ) -> tuple[GraphTensor, dict[str, Any]]:
     """Return the tensor of graphs that may come from storage, and their sizes before pruning."""
     for name, graph in graphs.items():
@@ -85,7 +101,8 @@ def pack_graphs(
         "mean_length": len(tokens.ids) / len(tokens),
         "edges": {name: int(graph.weights.nnz) for name, graph in graphs.items()},
     }
-    return build_tensor(tokens, graphs, settings, vectors), summary
+    known = None if labels is None else DocumentLabels.of(labels.iloc[tokens.rows])
+    return replace(build_tensor(tokens, graphs, settings, vectors), labels=known), summary
 
 
 def build_tensor(
@@ -102,7 +119,9 @@ def build_tensor(
         features = settings.vector_weight * word_features(vectors, rows)
     pairs = find_pairs(tokens, settings.pair_weight) if settings.pair_weight else None
     pair_rows = pairs.rows(tokens.ids, tokens.offsets) if pairs else None
-    return GraphTensor(settings.layout, rows, idf, pruned, features, pairs, pair_rows)
+    return GraphTensor(
+        settings.layout, rows, idf, pruned, features, pairs, pair_rows, tokens.words, tokens.rows
+    )
 
 
 def word_features(vectors: np.ndarray, rows: csr_array) -> np.ndarray:

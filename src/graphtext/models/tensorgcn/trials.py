@@ -42,7 +42,9 @@ class TensorBuilder:
         graphs = {name: inputs.pop(f"{name}_graph") for name in inputs["names"]}
         return cls(tensor=tensor, graphs=graphs, **inputs)
 
-    def pack(self, candidate: Candidate) -> tuple[GraphTensor, dict[str, Any]]:
+    def pack(
+        self, candidate: Candidate, labels: pd.DataFrame | None = None
+    ) -> tuple[GraphTensor, dict[str, Any]]:
         from graphtext.models.tensorgcn.lstm import mine_graph
 
         graphs, threshold = self.graphs, candidate.threshold
@@ -58,13 +60,13 @@ class TensorBuilder:
         chosen = replace(
             self.tensor, neighbours=candidate.neighbours, vector_weight=candidate.vector_weight
         )
-        return pack_graphs(self.tokens, graphs, chosen, self.vectors)
+        return pack_graphs(self.tokens, graphs, chosen, self.vectors, labels)
 
 
 def pack_tuned_tensor(
-    tuning: Tuning, tensor: TensorSettings, **inputs: Any
+    tuning: Tuning, tensor: TensorSettings, labels: pd.DataFrame | None = None, **inputs: Any
 ) -> tuple[GraphTensor, dict[str, Any]]:
-    return TensorBuilder.of(tensor, inputs).pack(tuning.chosen)
+    return TensorBuilder.of(tensor, inputs).pack(tuning.chosen, labels)
 
 
 def tune(

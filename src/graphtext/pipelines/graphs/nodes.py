@@ -21,7 +21,7 @@ def checked(name: str, builder: Callable[..., Any]) -> Callable[..., WordGraph]:
 
 
 def pack_tensor(
-    tokens: Tokens, settings: TensorSettings, names: tuple[str, ...], *graphs: WordGraph
+    tokens: Tokens, settings: TensorSettings, names: tuple[str, ...], *graphs: Any
 ) -> tuple[GraphTensor, dict[str, Any]]:
     return pack_with_vectors(tokens, settings, names, None, *graphs)
 
@@ -31,6 +31,8 @@ def pack_with_vectors(
     settings: TensorSettings,
     names: tuple[str, ...],
     vectors: np.ndarray | None,
-    *graphs: WordGraph,
+    *graphs: Any,
 ) -> tuple[GraphTensor, dict[str, Any]]:
-    return pack_graphs(tokens, dict(zip(names, graphs, strict=True)), settings, vectors)
+    """`graphs` are a WordGraph for each name, and then optionally the training labels."""
+    named, labels = dict(zip(names, graphs[: len(names)], strict=True)), graphs[len(names) :]
+    return pack_graphs(tokens, named, settings, vectors, *labels)

@@ -24,6 +24,7 @@ def create_pipeline(
     nodes = [_graph_node(name, path, settings[name]) for name, path in builders.items()]
     pack, extra = (pack_with_vectors, ["word_vectors"]) if vectors else (pack_tensor, [])
     inputs = ["tokens", "params:tensor", "params:graphs", *extra, *(f"{n}_graph" for n in builders)]
+    inputs.append("training_labels")
     return Pipeline([*nodes, Node(pack, inputs, ["tensor", "graph_summary"], name="pack_tensor")])
 
 

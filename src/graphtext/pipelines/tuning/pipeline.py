@@ -9,6 +9,7 @@ def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeli
     """`vectors` says that words have them as features, and `mined` that the threshold can move."""
     parts = {
         "tokens": "tokens",
+        "labels": "training_labels",
         "tensor": "params:tensor",
         "names": "params:graphs",
         "device": "params:device",
@@ -20,7 +21,6 @@ def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeli
         parts |= {"lstm": "lstm", "semantic": "params:semantic"}
     own = {
         "settings": "params:tuning",
-        "labels": "training_labels",
         **{name: f"params:{name}" for name in ("model", "training", "seed")},
     }
     return Pipeline(
