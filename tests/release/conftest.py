@@ -45,7 +45,7 @@ def made(release, encoder, tmp_path_factory):
     process = subprocess.run(
         [sys.executable, Path(__file__).with_name("use_release.py"), encoder],
         cwd=root,
-        env={**os.environ, "PYTHONPATH": str(release / "src")},
+        env={**os.environ, "PYTHONPATH": str(release / "src"), "NUMBA_OPT": "0"},
         capture_output=True,
         text=True,
     )

@@ -14,7 +14,6 @@ import graphtext
 from graphtext.cli import cli
 
 TEXTS = ["My parcel is late.", "The invoice looks doubled, and my password expired", "zebra", ""]
-LAYER = "own_parts.Residual"
 LOCAL = {
     "graphs": ["sequential", "syntactic", "semantic", "prefix"],
     "builders": {"prefix": "own_parts.shared_prefix"},
@@ -31,13 +30,11 @@ LOCAL = {
 
 def commands(encoder):
     """The arguments of `graphtext train`, by the folder that each writes."""
-    contexting = ["--model", "contexting", "--encoder", encoder]
     return {
         "tuned": ["--params", "tuning.trials=2,seeds=2"],
         "paper": ["--params", "recipe=paper,refit_on_all=false"],
         "blend": ["--model", "blend", "--encoder", encoder, "--params", "tuning.trials=2,seeds=2"],
-        "contexting": contexting,
-        "own_layer": [*contexting, "--params", f"contexting.layer={LAYER}"],
+        "contexting": ["--model", "contexting", "--encoder", encoder],
     }
 
 
@@ -103,7 +100,7 @@ def main(encoder):
     models = {}
     for name, arguments in commands(encoder).items():
         cli(["train", "tickets.csv", "--out", name, *arguments], standalone_mode=False)
-        model = graphtext.load(name, trust_layer=LAYER)
+        model = graphtext.load(name)
         models[name] = {
             "arguments": arguments,
             "labels": list(model.predict(TEXTS)),
@@ -113,7 +110,7 @@ def main(encoder):
     from graphtext.pipelines.parameters import flatten
     from graphtext.platform.mlflow_store import open_store
 
-    catalog = configuration("conf", contexting={"layer": LAYER})["catalog"]
+    catalog = configuration("conf")["catalog"]
     versions = [path.parent.parts[-2:] for path in Path("data").glob("0*/*/*/manifest.json")]
     client, experiment = open_store(Path("data").resolve())
     runs = [run.info.run_id for run in client.search_runs([experiment])]
