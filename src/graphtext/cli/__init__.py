@@ -6,7 +6,7 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 import click
 
 from graphtext.cli.corpus import inspect
-from graphtext.cli.experiments import reproduce
+from graphtext.cli.experiments import reproduce, sweep
 from graphtext.cli.options import Command
 from graphtext.cli.project import init, mlflow, storage
 from graphtext.cli.saved_model import evaluate, explain, predict
@@ -15,7 +15,7 @@ from graphtext.cli.training import train
 
 @click.group(
     name="graphtext",
-    commands=[train, predict, evaluate, explain, inspect, reproduce, init, storage, mlflow],
+    commands=[train, predict, evaluate, explain, inspect, sweep, reproduce, init, storage, mlflow],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="graphtext")

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from graphtext.cli.options import JSON, LANGUAGE, TEST, Command, reads, show
-from graphtext.core.remote import local_copy
 
 
 @click.command(cls=Command)
@@ -17,6 +16,7 @@ from graphtext.core.remote import local_copy
 @reads()
 def inspect(file: str, language: str | None, test: str | None, as_json: bool, **read: Any) -> None:
     """Show what is read from FILE, and what looks wrong."""
+    from graphtext.core.remote import local_copy
     from graphtext.corpus.inspection import describe, inspect_corpus
     from graphtext.corpus.language import language_code, language_warnings
     from graphtext.corpus.reading import read_corpus

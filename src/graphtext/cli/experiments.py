@@ -1,12 +1,73 @@
 """Commands that start many runs."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from graphtext.cli.options import PATH, Command, show
+from graphtext.cli.training import check_encoder, parameters_of, trains
+from graphtext.core.errors import GraphtextError
 from graphtext.platform.project import import_kedro_quietly
+
+
+@click.command(cls=Command)
+@click.argument("corpus")
+@click.option(
+    "--grid",
+    "axes",
+    multiple=True,
+    required=True,
+    metavar="K=V,V,...",
+    help="A parameter and the values to try. Repeat it for each parameter.",
+)
+@click.option("--out", "-o", type=PATH, help="A CSV file for the table.")
+@trains
+def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -> None:
+    """Try a grid of parameters, and rank its points by validation score.
+
+    CORPUS is as for `train`. No test label is read. Run it again to resume.
+    """
+    from graphtext.platform import sweeps
+    from graphtext.platform.sweeps.grid import split_grid
+
+    texts = split_grid(axes)
+    if out:
+        inputs = [
+            options["corpus"],
+            options["test"],
+            *texts.get("corpus", ()),
+            *texts.get("test", ()),
+        ]
+        _check_table(out, [Path(name).expanduser() for name in inputs if name])
+    import_kedro_quietly()
+    check_encoder(model, options["encoder"])
+    grid = {name: [_value(name, text) for text in values] for name, values in texts.items()}
+    result = sweeps.sweep(options["corpus"], grid, model, parameters_of(**options))
+    show([str(result)])
+    if out:
+        result.write_csv(out)
+    show(["", "To train the best point, and score it on the test rows:", result.train_command()])
+
+
+def _value(name: str, text: str) -> Any:
+    from graphtext.platform.config import parse_params
+
+    return text if name in ("corpus", "test") else parse_params(f"value={text}")["value"]
+
+
+def _check_table(out: Path, inputs: list[Path]) -> None:
+    """A mistake shows now, and not after the last point."""
+    out = out.resolve()
+    if any(out.is_relative_to(path.resolve()) for path in inputs):
+        raise GraphtextError(
+            f"The table would be written over the data, {out}. Choose another name."
+        )
+    folder = next(place for place in out.parents if place.exists())
+    if out.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise GraphtextError(f"{out} cannot be written. Name a CSV file, such as sweep.csv.")
 
 
 @click.command(cls=Command)

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show
-from graphtext.core.remote import local_copy
 
 
 @click.command(cls=Command)
@@ -32,6 +31,7 @@ def predict(
     """Label every row of FILE with the saved MODEL."""
     from graphtext.classifier.folder import load
     from graphtext.classifier.label_file import label_file
+    from graphtext.core.remote import local_copy
     from graphtext.corpus.table import ReadOptions
 
     classifier = load(model, trust_layer)
@@ -54,6 +54,7 @@ def evaluate(
 ) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
     from graphtext.classifier.folder import load
+    from graphtext.core.remote import local_copy
     from graphtext.corpus.table import ReadOptions
     from graphtext.reports.evaluation import evaluate_file
     from graphtext.reports.summary import findings, headline

@@ -46,14 +46,19 @@ def train(out: Path, model: str, **options: Any) -> None:
     r52, ohsumed, 20ng.
     """
     import_kedro_quietly()
-    from graphtext.classifier.folder import KINDS
     from graphtext.platform.train import train_into
 
-    if options["encoder"] and (kind := KINDS.get(model)) and "encoder" not in kind.files:
-        fix = "Add --model contexting or --model blend."
-        raise click.UsageError(f"{kind.title} has no encoder. {fix}")
+    check_encoder(model, options["encoder"])
     train_into(out, model, parameters_of(**options))
     click.echo(f"Saved in {out}: the model, report.html, metrics.json and predictions.csv.")
+
+
+def check_encoder(model: str, encoder: str | None) -> None:
+    from graphtext.classifier.folder import KINDS
+
+    if encoder and (kind := KINDS.get(model)) and "encoder" not in kind.files:
+        fix = "Add --model contexting or --model blend."
+        raise click.UsageError(f"{kind.title} has no encoder. {fix}")
 
 
 def parameters_of(

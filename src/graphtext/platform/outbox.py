@@ -46,7 +46,8 @@ class Outbox:
         self._changed, self._closed = Condition(), Event()
         self._moved = time.monotonic()
         self._news: str | None = None
-        self._down = self._was_down = self._warned = self._lost = False
+        self._down = self._was_down = self._warned = False
+        self.lost = ""
 
     def put(self, call: Callable[[], object], size: int = 0) -> None:
         """Queue a call that is safe to repeat, and that uploads `size` bytes."""
@@ -62,8 +63,8 @@ class Outbox:
         self._news = self._news or f"The {self._name} {news}"
 
     def lose(self, error: Exception) -> None:
-        self._lost = True
-        self.tell(f"did not take part of the run's record ({cause_of(error)}). The run goes on.")
+        self.lost = self.lost or cause_of(error)
+        self.tell(f"did not take part of the run's record ({self.lost}). The run goes on.")
 
     def warn(self) -> None:
         """Give the first news, once. From the thread, it would be stored as a stage's warning."""
@@ -83,7 +84,9 @@ class Outbox:
         with suppress(KeyboardInterrupt):  # it ends the waiting, and the caller saves the model
             self.flush(min(5, self._patience))
             if wait and self._calls:
-                log.info("Waiting for MLflow, until it is silent for %d s.", self._patience)
+                log.info(
+                    "Waiting for MLflow. %d s of silence, or Ctrl+C, ends the wait.", self._patience
+                )
                 with self._changed:
                     self._moved = time.monotonic()
                     while self._calls and (left := self._left(None)) > 0:
@@ -92,11 +95,13 @@ class Outbox:
         if self._calls:
             self.tell("does not answer.")
         self.warn()
-        if self._calls or self._lost:
+        if self._calls or self.lost:
+            cause = "" if self.lost in str(self._news) else f" ({self.lost})"
             log.info(
-                "MLflow's record is %s. Once the store works, run the same command again: "
+                "MLflow's record is %s%s. Once the store works, run the same command again: "
                 "it reuses the finished stages, and records them.",
                 "incomplete" if self.client else "missing",
+                cause,
             )
         elif self._was_down:
             log.info("MLflow answered again, and its record is complete.")

@@ -1,6 +1,6 @@
 """A run's record in MLflow. A reused stage is recorded as fully as a computed one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass
@@ -20,6 +20,7 @@ from graphtext.platform.storage import Storage
 from graphtext.platform.versions import VersionedFolder, digest
 
 NOT_METRICS = ("format_version", "per_class", "unseen_labels")
+RESULT = "graphtext.result"
 SCORES = ("accuracy", "macro_f1")
 
 
@@ -33,6 +34,11 @@ class Nesting:
 
 
 _nesting: ContextVar[Nesting | None] = ContextVar("nesting", default=None)
+_checking = ContextVar("checking", default=False)
+
+
+class _Checked(BaseException):
+    """Not an `Exception`, so that nothing on its way takes it for a failure."""
 
 
 @contextmanager
@@ -41,6 +47,8 @@ def tracked(storage: Storage, model: str, parameters: Parameters) -> Iterator["T
 
     A store that fails gives a warning, never an error.
     """
+    if _checking.get():
+        raise _Checked(parameters)
     nesting = _nesting.get()
     outbox = nesting.parent.outbox if nesting else _outbox(storage)
     with storage.running() as note:
@@ -52,6 +60,22 @@ def tracked(storage: Storage, model: str, parameters: Parameters) -> Iterator["T
                 tracker.release(finished=False)
                 raise
             tracker.release(finished=True)
+
+
+def checked(run: Callable[..., object], *arguments: Any) -> Parameters:
+    """Call `run`, and stop it where its record would begin: after its checks, before any stage.
+
+    Return the parameters that it would have used.
+    """
+    token = _checking.set(True)
+    try:
+        run(*arguments)
+    except _Checked as stop:
+        parameters: Parameters = stop.args[0]
+        return parameters
+    finally:
+        _checking.reset(token)
+    raise RuntimeError(f"{run} opened no run.")
 
 
 @contextmanager
@@ -168,11 +192,14 @@ class Tracker:
 
     def release(self, finished: bool) -> None:
         """Send what is held, after the last stage."""
-        result = {"graphtext.result": digest([repr(self._parameters), self._versions])}
+        result = digest([repr(self._parameters), self._versions])
         if self._held is not None:
-            self._stop_holding(result if finished else None)
-        if finished:
-            self.run.log(tags=result)
+            self._stop_holding({RESULT: result} if finished else None)
+        if finished:  # a record with gaps must not stand for a later run
+            outbox = self.run.outbox
+            self.run.send(
+                lambda client, run_id: outbox.lost or client.set_tag(run_id, RESULT, result)
+            )
 
     def _stop_holding(self, same_as: Mapping[str, str] | None) -> None:
         held, self._held = self._held or [], None
