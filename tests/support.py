@@ -2,15 +2,20 @@
 
 import os
 import random
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
+import requests
 from click.testing import CliRunner
 from scipy.sparse import csr_array
 
@@ -151,6 +156,29 @@ def start(program, *arguments, folder, **environment):
         stderr=subprocess.STDOUT,
         text=True,
     )
+
+
+@contextmanager
+def serving(program, *arguments, folder, ready="", **environment):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    process = start(program, *arguments, "--port", port, folder=folder, **environment)
+    address, deadline = f"http://127.0.0.1:{port}", time.time() + 180
+    try:
+        while True:
+            assert process.poll() is None, process.stdout.read()
+            assert time.time() < deadline
+            try:
+                requests.get(f"{address}/{ready}", timeout=60)
+                break
+            except requests.ConnectionError:
+                time.sleep(0.5)
+        yield address
+    finally:
+        if process.poll() is None:
+            for member in (*psutil.Process(process.pid).children(recursive=True), process):
+                member.kill()
+        process.communicate()
 
 
 def finish(process):

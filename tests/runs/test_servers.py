@@ -1,38 +1,11 @@
 """kedro viz, MLflow's UI and MLflow's model server, as real processes on loopback."""
 
 import os
-import socket
-import time
-from contextlib import contextmanager
 
-import psutil
 import requests
-from support import BIN, mlflow_runs, start, tickets
+from support import BIN, mlflow_runs, serving, tickets
 
 from graphtext import load
-
-
-@contextmanager
-def serving(program, *arguments, folder, ready="", **environment):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    process = start(program, *arguments, "--port", port, folder=folder, **environment)
-    address, deadline = f"http://127.0.0.1:{port}", time.time() + 180
-    try:
-        while True:
-            assert process.poll() is None, process.stdout.read()
-            assert time.time() < deadline
-            try:
-                requests.get(f"{address}/{ready}", timeout=60)
-                break
-            except requests.ConnectionError:
-                time.sleep(0.5)
-        yield address
-    finally:
-        if process.poll() is None:
-            for member in (*psutil.Process(process.pid).children(recursive=True), process):
-                member.kill()
-        process.communicate()
 
 
 def open_page(browser, address):

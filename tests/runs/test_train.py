@@ -127,6 +127,25 @@ def test_after_our_own_split_is_scored_the_model_learns_from_every_row(project):
     assert metrics_in("all")["seeds"] == metrics_in("part")["seeds"]
 
 
+def test_a_few_shot_budget_holds_for_the_saved_model(project):
+    graphtext("train", "tickets.csv", "--out", "out", "--params", f"{QUICK},split.few_shot=5")
+    assert load("out").about["labelled"] == 15
+    assert not metrics_in("out")["refit_on_all"]
+    assert not list(project.glob("data/*/all_rows.*"))
+
+
+def test_notes_on_test_rows_come_from_the_model_that_was_scored(project):
+    rows = tickets()
+    rows.loc[:59, "text"] = [f"unique{row}" for row in range(60)]
+    rows.to_csv("tickets.csv", index=False)
+    graphtext("train", "tickets.csv", "--out", "out", "--params", QUICK)
+    tested = pd.read_csv("out/predictions.csv")
+    unseen = tested["text"].str.startswith("unique")
+    assert unseen.any()
+    assert (tested["prediction_note"] == "no known word").tolist() == unseen.tolist()
+    assert set(load("out").notes(tested["text"])) == {""}
+
+
 def test_the_fourth_graph_of_the_docs_trains_beside_the_others(project):
     page = (ROOT / "docs" / "configuration.md").read_text("utf-8").split("## Add a graph")[1]
     code, parameters = (
