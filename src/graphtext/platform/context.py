@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 from kedro.framework.context import KedroContext
-from kedro.framework.project import pipelines
 
 from graphtext.core.errors import GraphtextError
 from graphtext.platform.runs import LAST, find_run
@@ -29,13 +28,15 @@ class Context(KedroContext):
         catalog: Any = attrs.evolve(
             self, config_loader=loader, validated_params_cache=None
         )._get_catalog()
-        names = {*catalog.keys(), *run.versions}.union(
-            *(p.all_outputs() for p in pipelines.values())
-        )
-        for name in names:
-            if not (catalog.get_type(name) or "").startswith("graphtext."):
-                continue  # a stock dataset holds what it holds
-            if isinstance(dataset := catalog[name], VersionedFolder):
-                absent = f"The run {run.id} did not write it. Choose another with from_run=ID."
-                dataset.hold(run.versions.get(name), absent)
+        get, seen = catalog.get, set()
+        absent = f"The run {run.id} did not write it. Choose another with from_run=ID."
+
+        def get_held(key: str, *args: Any, **kwargs: Any) -> Any:
+            """Datasets are made on first use, some from patterns, so they are held only then."""
+            if key not in seen and isinstance(dataset := get(key), VersionedFolder):
+                dataset.hold(run.versions.get(key), absent)
+            seen.add(key)
+            return get(key, *args, **kwargs)
+
+        catalog.get = get_held
         return catalog

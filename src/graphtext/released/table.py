@@ -14,6 +14,7 @@ adapter in a module of this package. `tests/release/test_names.py` lists whateve
 
 MOVED: dict[str, str] = {
     # core
+    "core.executors:spread": "core.executors:map_shards",
 
     # corpus
     "corpus.conllu": "corpus.formats.conllu",
