@@ -19,7 +19,7 @@ from support import BIN, QUICK, SMALL_LSTM, graphtext, random_tokens
 
 from graphtext.core import ray_cluster
 from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import running_on, spread
+from graphtext.core.executors import map_shards, running_on
 from graphtext.core.ray_cluster import RayCluster, RaySettings, connected
 from graphtext.graphs import rows, semantic, syntactic
 from graphtext.graphs.sequential import sequential_graph
@@ -134,21 +134,21 @@ def test_few_results_wait_at_once_and_failures_name_their_fix(cluster, monkeypat
         raise GraphtextError("No such model.")
 
     with connected(RaySettings(cluster.address), gpu=False) as joined, running_on(joined):
-        results = spread(abs, (taken.append(n) or -n for n in range(30)))
+        results = map_shards(abs, (taken.append(n) or -n for n in range(30)))
         assert (next(results), len(taken)) == (0, 4)
         assert list(results) == list(range(1, 30))
         with pytest.raises(GraphtextError, match=r"^On a Ray worker: No such model\.$"):
-            list(spread(refuse, [0]))
+            list(map_shards(refuse, [0]))
         with pytest.raises(GraphtextError, match=r"No module named 'support'.*every node"):
-            list(spread(random_tokens, [0]))
+            list(map_shards(random_tokens, [0]))
         with pytest.raises(GraphtextError, match="device=cpu"), connected(RaySettings(), gpu=True):
             pass
         monkeypatch.setattr(ray_cluster, "RETRIES", 0)
         with pytest.raises(GraphtextError, match="gave up on a shard"):
-            list(spread(os._exit, [1]))
+            list(map_shards(os._exit, [1]))
         monkeypatch.setattr(ray_cluster, "_sources", dict)
         with pytest.raises(GraphtextError, match="Its graphtext differs"):
-            list(spread(abs, [0]))
+            list(map_shards(abs, [0]))
 
 
 def test_a_graph_survives_the_loss_of_a_whole_node(cluster, monkeypatch):

@@ -35,7 +35,7 @@ def running_on(cluster: Cluster) -> Iterator[None]:
         _cluster.reset(token)
 
 
-def spread(
+def map_shards(
     work: Callable[[Shard], Result],
     shards: Iterable[Shard],
     locally: Callable[..., Iterator[Any]] = map,

@@ -15,7 +15,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import map_in_threads, spread
+from graphtext.core.executors import map_in_threads, map_shards
 from graphtext.core.memory import free_memory, require_memory
 from graphtext.core.progress import Progress
 
@@ -42,7 +42,9 @@ def build_rows(description: str, words: int, block: Rows, here: bool = False) ->
     parts = (bytearray(), bytearray(), bytearray())  # they grow in place, with no second copy
     kinds = (np.int64, np.int32, np.float32)
     with Progress(description, words, "words") as progress:
-        for built in map_in_threads(work, spans) if here else spread(work, spans, map_in_threads):
+        for built in (
+            map_in_threads(work, spans) if here else map_shards(work, spans, map_in_threads)
+        ):
             for part, kind, array in zip(parts, kinds, built, strict=True):
                 part += np.ascontiguousarray(array, kind).data
             progress.advance(len(built[0]))

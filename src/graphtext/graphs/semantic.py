@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import csr_array
 
 from graphtext.core.batching import length_batches, padded
-from graphtext.core.executors import spread
+from graphtext.core.executors import map_shards
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.graphs.document_word import owners
@@ -73,7 +73,7 @@ def _similar_places(
     require_memory("Semantic mining", needs)
     batches = list(length_batches(lengths, BATCH_TOKENS))
     shards = [batches[at : at + SHARD_BATCHES] for at in range(0, len(batches), SHARD_BATCHES)]
-    mined = spread(partial(_mine, ids, segments, encode, threshold), shards, on_device=True)
+    mined = map_shards(partial(_mine, ids, segments, encode, threshold), shards, on_device=True)
     bits, starts, size = np.empty(sizes.sum(), np.uint8), np.empty_like(sizes), 0
     with Progress("Mining semantic pairs", len(ids), "tokens") as progress:
         for shard, found in zip(map(np.concatenate, shards), mined, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csr_array
 
-from graphtext.core.executors import spread
+from graphtext.core.executors import map_shards
 from graphtext.graphs.settings import SyntacticSettings
 from graphtext.graphs.weighting import weigh_pairs
 from graphtext.text.tokens import Cleaning
@@ -27,7 +27,7 @@ def syntactic_graph(
     One that falls into several words, such as "and/or", passes its dependencies to each.
     """
     count = partial(_count_pairs, index_words(tokens.words), tokens.cleaning)
-    upper = _total(spread(count, _shards(tokens, dependencies)), len(tokens.words))
+    upper = _total(map_shards(count, _shards(tokens, dependencies)), len(tokens.words))
     return weigh_pairs(upper + upper.T, tokens, settings.weighting)
 
 

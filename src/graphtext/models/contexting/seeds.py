@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from graphtext.core.executors import spread
+from graphtext.core.executors import map_shards
 from graphtext.models.contexting.inference import store
 from graphtext.models.contexting.network import Outputs, mix
 from graphtext.models.contexting.results import Features, Weights
@@ -24,7 +24,7 @@ def fit_seeds(
     """Each seed scores its rows at once, so that only the first one's weights are kept."""
     fits, by_seed = [], {}
     parts: dict[str, list[np.ndarray]] = {s: [] for s in SIDES if tuner.settings.variant == "joint"}
-    for fit, stored, outputs in spread(partial(_fit, tuner, seeds[0]), seeds, on_device=True):
+    for fit, stored, outputs in map_shards(partial(_fit, tuner, seeds[0]), seeds, on_device=True):
         fits.append(fit)
         by_seed[fit.seed] = torch.cat([mix(o, fit.choices.eta or 0) for o in outputs]).numpy()
         for side, part in parts.items():

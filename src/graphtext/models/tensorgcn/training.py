@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from graphtext.core.devices import seeded
-from graphtext.core.executors import spread
+from graphtext.core.executors import map_shards
 from graphtext.core.heap import reusing_freed_memory
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
@@ -52,7 +52,7 @@ class Trainer:
         if tuned:
             weights = (tuned.choices.graph_weight or 0,)
             self = replace(self, training=replace(self.training, graph_weights=weights))
-        return self._record(list(spread(partial(self.fit, begun=tuned), seeds, on_device=True)))
+        return self._record(list(map_shards(partial(self.fit, begun=tuned), seeds, on_device=True)))
 
     def refit_first(self, scored: Fits) -> Fits:
         """Train the first seed again on these labels, with the choices that it has already made."""

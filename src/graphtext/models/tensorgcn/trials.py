@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import spread
+from graphtext.core.executors import map_shards
 from graphtext.graphs.settings import SemanticSettings, TensorSettings
 from graphtext.graphs.tensor import GraphTensor, pack_graphs
 from graphtext.graphs.word_graph import WordGraph, as_word_graph
@@ -101,7 +101,7 @@ def tune(
         alone = replace(training, graph_weights=(candidate.graph_weight,))
         try:
             trainer = Trainer(builder.pack(candidate)[0], targets, model, alone, device)
-            (fit,) = spread(trainer.choose, [seed], on_device=True)
+            (fit,) = map_shards(trainer.choose, [seed], on_device=True)
         except GraphtextError as error:  # it diverged, or does not fit in memory
             if not trials:
                 raise

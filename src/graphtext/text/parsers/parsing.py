@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import map_in_processes, spread
+from graphtext.core.executors import map_in_processes, map_shards
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.corpus.cells import counted
@@ -128,7 +128,9 @@ def _parse_shards(
     if not shards:
         return
     in_processes = partial(map_in_processes, most_workers=len(shards) // SHARDS_PER_WORKER)
-    run: Any = map if getattr(parser, "parallel", False) else partial(spread, locally=in_processes)
+    run: Any = (
+        map if getattr(parser, "parallel", False) else partial(map_shards, locally=in_processes)
+    )
     running = getattr(parser, "running", lambda: nullcontext(parser))
     with running() as ready, Progress("Parsing", len(texts), "texts") as progress:
         for table, reasons in run(partial(_parse_shard, ready), shards):
