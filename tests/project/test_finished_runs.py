@@ -31,10 +31,13 @@ def test_the_catalog_holds_one_run_whole(kedro, project, catalog, mine):
 
     named = catalog(from_run=first)
     assert (edges(named), named.load("params:sequential.window")) == (narrow, 2)
+    shutil.move(project / "data/runs", project / "runs")  # as the first release left its folder
+    assert edges(catalog(from_run=first)) == narrow
+    shutil.move(project / "runs", project / "data/runs")
+    graphtext("storage", "--prune")
+    assert edges(catalog()) == wide
     kedro("run", "--pipelines=mine")
     assert catalog().load("report").startswith(b"<!")  # from the run before, which agrees
-    shutil.rmtree(project / "data/runs")  # as the first release left its folder
-    assert edges(catalog(from_run=first)) == narrow
 
 
 def test_predict_labels_a_file_as_the_command_does(kedro, project):

@@ -1,6 +1,8 @@
 """What the commands share: their options, and how they print and fail."""
 
+import io
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -54,6 +56,8 @@ def reads(*but: str) -> Decorator:
 class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         show_progress()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot take every script
+            sys.stdout.reconfigure(errors="backslashreplace")
         with one_message():
             return super().invoke(ctx)
 

@@ -28,11 +28,13 @@ def init(folder: Path) -> None:
 def storage(prune: bool, keep: int) -> None:
     """List the disk use of intermediates, and prune old versions."""
     import_kedro_quietly()
+    from graphtext.platform.runs import find_run
     from graphtext.platform.storage import Storage
 
     store = Storage(find_root() / "data")
     if prune:
-        click.echo(f"Freed {store.prune(keep) / 1e6:,.1f} MB.")
+        last = find_run(store.data) if keep else None
+        click.echo(f"Freed {store.prune(keep, last.versions if last else None) / 1e6:,.1f} MB.")
     usage = store.usage()
     click.echo(f"{'Dataset':<44}{'Versions':>9}{'MB':>11}")
     for line in usage:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -32,7 +33,9 @@ def fetch(address: str, name: str, checksum: str, folder: Path) -> Path:
                 )
                 download(source, str(partial), None)
             else:
-                shutil.copyfile(Path(source.removeprefix("file://")).expanduser(), partial)
+                shutil.copyfile(
+                    Path(re.sub(r"^file://(/(?=\w:))?", "", source)).expanduser(), partial
+                )
         except OSError as error:
             raise GraphtextError(
                 f"The download of {source} failed ({error}). Try again, or {fix}."

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graphtext.core.files import sha256
+from graphtext.released import present_modules
 
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 INSTALLED = {"site-packages", "dist-packages"}
@@ -27,11 +28,13 @@ def code_identity(code: Callable[..., Any]) -> dict[str, str]:
         waiting.append(function["__name__"])  # a wrapper's own module, which `wraps` hides
     own = {"graphtext", *(name.partition(".")[0] for name in waiting)}
     identity: dict[str, str] = {}
+    seen: set[str] = set()
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
-        if name in identity or top in sys.stdlib_module_names:
+        if name in seen or top in sys.stdlib_module_names:
             continue
+        seen.add(name)
         if top not in own and _installed(top):
             identity[top] = _version(top)
         elif file := _source(name):
@@ -39,6 +42,8 @@ def code_identity(code: Callable[..., Any]) -> dict[str, str]:
             for data in _data_files(file):
                 identity[f"{name}:{data.name}"] = sha256(data)
             waiting += _imports(file, name)
+        else:
+            waiting += present_modules(name)  # a user's code may import a path that has moved
     return identity
 
 

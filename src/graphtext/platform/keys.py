@@ -89,9 +89,9 @@ def _code(function: Callable[..., Any]) -> Iterator[Any]:
     else:
         raise UnknownContentError
     for value in bound:
-        if isfunction(value) or isinstance(value, type):
+        if isinstance(value, type):
             yield from (value.__qualname__, code_identity(value))
-        elif isinstance(value, partial):
-            yield from _code(value)
+        elif callable(value):
+            yield from _code(value) if value is not function else ()
         else:
             yield fingerprint(value)

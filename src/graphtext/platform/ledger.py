@@ -1,6 +1,7 @@
 """For each stage's key, what the stage wrote. An entry appears only after all of that has."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,8 @@ class Ledger:
             with reaching(self.place), self._open(key, "wb") as file:
                 file.write(json.dumps(entry).encode())
         else:
-            with atomic(Path(self.place, f"{key}.json")) as partial:
+            # Windows cannot replace an entry that another run is reading. That one will do.
+            with suppress(PermissionError), atomic(Path(self.place, f"{key}.json")) as partial:
                 write_json(partial, entry)
 
     def _open(self, key: str, mode: str) -> Any:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 LAST = "last"
+SEARCHED = 100  # runs, for the one that completes the last
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,20 @@ class FinishedRun:
     versions: dict[str, str]
     parameters: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def trained(self) -> bool:
+        return {"model_facts", "model"} <= self.versions.keys() or "report" in self.versions
+
     def save(self, data: Path) -> None:
         with atomic(data / "runs" / f"{generate_timestamp()}-{self.id}.json") as partial:
             write_json(partial, {"format_version": FORMAT_VERSION, **asdict(self)})
 
 
-def find_run(data: Path, wanted: str = LAST, having: str | None = None) -> FinishedRun | None:
-    """Return the run with an id, or else the last that finished `having` a dataset, if any did.
+def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedRun | None:
+    """Return the run with an id, or else the last that finished, or the last that `trained`.
 
-    A last run that trained no model, such as a project's own pipeline, is completed from the runs
-    just before it, for as long as they agree on every dataset.
+    A last run that trained no model, such as a project's own pipeline, is completed by the latest
+    one that did and agrees with it on every dataset.
     """
     runs = _newest_first(data)
     if wanted != LAST:
@@ -44,16 +49,14 @@ def find_run(data: Path, wanted: str = LAST, having: str | None = None) -> Finis
             f"from_run={wanted} is not a finished run of this project. Copy an id from "
             "`graphtext mlflow`, or use from_run=last."
         )
-    runs = (run for run in runs if having is None or having in run.versions)
-    last = next(runs, None)
-    while last and "metrics" not in last.versions and (earlier := next(runs, None)):
-        if (versions := earlier.versions | last.versions) != last.versions | earlier.versions:
-            break
-        last = (
-            replace(earlier, versions=versions)
-            if "metrics" in earlier.versions
-            else replace(last, versions=versions)
-        )
+    if trained:
+        return next((run for run in runs if run.trained), None)
+    if (last := next(runs, None)) is None or last.trained:
+        return last
+    for earlier in islice(runs, SEARCHED):
+        versions = earlier.versions | last.versions
+        if earlier.trained and versions == last.versions | earlier.versions:
+            return replace(earlier, versions=versions)
     return last
 
 
@@ -71,6 +74,8 @@ def _newest_first(data: Path) -> Iterator[FinishedRun]:
 def _tracked(data: Path) -> Iterator[FinishedRun]:
     try:
         for run_id, versions, parameters in finished_runs(data):
-            yield FinishedRun(run_id, versions, {"corpus": parameters["corpus"]})
+            yield FinishedRun(
+                run_id, versions, {k: v for k, v in parameters.items() if k == "corpus"}
+            )
     except GraphtextError as error:
         log.warning("%s", error)

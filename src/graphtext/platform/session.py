@@ -119,15 +119,17 @@ def _pin_inputs(
     inputs = [name for name in pipeline.inputs() if isinstance(catalog.get(name), VersionedFolder)]
     if not (inputs and (parameters.from_run or predicts)):
         return None
-    run = find_run(storage.data, parameters.from_run or LAST, "model" if predicts else None)
+    run = find_run(storage.data, parameters.from_run or LAST, trained=predicts)
+    versions = {}
     for name in inputs:
         if version := catalog[name].pinned or (run and run.versions.get(name)):
             catalog[name].hold(version)
+            versions[name] = version
         else:
             fix = "name a model with predict.model" if predicts else "drop from_run"
             cause = f"The run {run.id} did not write" if run else "No finished run has written"
             raise GraphtextError(f"{cause} `{name}`. Train a model first, or {fix}.")
-    return run or FinishedRun("", {})
+    return FinishedRun("", versions, run.parameters if run else {})
 
 
 def _check_flags(runner: Any, only_missing_outputs: bool) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,16 +78,18 @@ class Storage:
         others = (self.data / name for name in ("01_raw", "cache", "checkpoints", "mlflow"))
         return lines + [self._use(folder, None) for folder in others if folder.is_dir()]
 
-    def prune(self, keep: int) -> int:
+    def prune(self, keep: int, spare: Mapping[str, str] | None = None) -> int:
         """Keep each dataset's `keep` most recently used versions, and each stage's caches likewise.
 
-        Return the bytes freed.
+        Also keep the version that `spare` names for each dataset. Return the bytes freed.
         """
         with self._gate():
             if any(map(_held, (self.data / "running").glob("*.lock"))):
                 raise GraphtextError(f"A run is using {self.data}. Prune when it has finished.")
             datasets = [(d.name, found) for d in self._datasets() if (found := versions_in(d))]
-            old = [version for _, versions in datasets for version in versions[keep:]]
+            kept = {(name, v.name) for name, versions in datasets for v in versions[:keep]}
+            kept.update((spare or {}).items())
+            old = [v for name, versions in datasets for v in versions if (name, v.name) not in kept]
             for stage in self.data.glob("cache/*"):
                 old += sorted(stage.glob("[!.]*"), key=lambda c: -c.stat().st_mtime_ns)[keep:]
             for version in old:
@@ -97,7 +99,6 @@ class Storage:
                 freed += _size(debris)
                 remove(debris)
             local = {name for name, _ in datasets}  # the others are remote or stock datasets
-            kept = {(name, v.name) for name, versions in datasets for v in versions[:keep]}
             for entry in self.ledger.glob("*.json"):
                 versions = read_json(entry)["versions"]
                 if any((name, versions[name]) not in kept for name in local & versions.keys()):

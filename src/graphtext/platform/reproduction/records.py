@@ -40,7 +40,7 @@ def write_records(file: Path, records: Records) -> None:
 
 def record_of(metrics: dict[str, Any], seconds: float, more_params: str) -> dict[str, Any]:
     """`seconds` counts every stage, also those that an earlier run computed."""
-    graph = metrics["graph"]
+    graph = metrics["graph"] or {"documents": 0, "words": 0, "mean_length": 0, "edges": {}}
     return {
         "accuracy": [round(seed["accuracy"], 6) for seed in metrics["seeds"]],
         "baseline": round(metrics["baseline"]["accuracy"], 6),
