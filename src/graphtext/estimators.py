@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +30,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         graphs: TensorGCN's word graphs, or None for the recipe's.
         class_weight: None or `balanced`.
         seed: Seeds the network. `split.seed` in `params` chooses the validation rows.
-        device: `auto`, `cpu` or `cuda`.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`, for fitting and predicting.
         params: Any other parameters by dotted name, such as {"sequential.window": 10}.
 
     Attributes:
@@ -78,9 +79,9 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         labels, notes = unify_labels(spelt)
         origins = [f"row {row}" for row in range(len(texts))]
         rows = pd.DataFrame({"text": texts, "label": labels, "split": "", "origin": origins})
-        self.model_: Classifier = fit_in_memory(
-            Corpus("texts", rows, notes=notes), self.model, self._settings()
-        )
+        settings = self._settings()
+        fitted = fit_in_memory(Corpus("texts", rows, notes=notes), self.model, settings)
+        self.model_: Classifier = replace(fitted, device=settings["device"])
 
         exact = dict(zip(spelt, given, strict=True))
         near = {label_key(text): value for text, value in exact.items()}

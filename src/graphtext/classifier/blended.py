@@ -1,7 +1,7 @@
 """TensorGCN blended with a head over a frozen encoder. It imports torch on first use."""
 
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -87,7 +87,7 @@ class BlendClassifier(WordClassifier):
         tokens, subwords = features
         if subwords is None:
             return super().scores(tokens)
-        encoder = self.head.scores(embed(self._network, subwords))
+        encoder = self.head.scores(self._network.run(lambda network: embed(network, subwords)))
         return mix(super().scores(tokens), encoder, self.encoder_weight)
 
     def known(self, features: Any) -> np.ndarray:
@@ -102,6 +102,8 @@ class BlendClassifier(WordClassifier):
 
     @cached_property
     def _network(self) -> Any:
+        from graphtext.core.devices import PlacedNetwork
         from graphtext.models.blend.sentences import restore_encoder
 
-        return restore_encoder(self.encoder.config, self.encoder.encoder)
+        build = partial(restore_encoder, self.encoder.config, self.encoder.encoder)
+        return PlacedNetwork(build, self.device)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -109,7 +109,8 @@ class ContextualClassifier(Classifier):
 
         documents = Documents(features, document_graphs(features, self.window))
         lengths = documents.lengths
-        outputs = run(self._network, documents.batch, np.arange(len(lengths)), lengths)
+        rows = np.arange(len(lengths))
+        outputs = self._network.run(lambda network: run(network, documents.batch, rows, lengths))
         return mix(outputs, self.eta).numpy()
 
     def known(self, features: Subwords) -> np.ndarray:
@@ -120,7 +121,8 @@ class ContextualClassifier(Classifier):
 
     @cached_property
     def _network(self) -> Any:
-        from graphtext.core.devices import resolve_device
+        from graphtext.core.devices import PlacedNetwork
         from graphtext.models.contexting.inference import restore
 
-        return restore(self.weights, len(self.labels), self.settings, resolve_device("auto"))
+        build = partial(restore, self.weights, len(self.labels), self.settings)
+        return PlacedNetwork(build, self.device)

@@ -1,6 +1,7 @@
 """A classifier as a folder of JSON and safetensors."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,13 +57,22 @@ def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
 
 
 def load(
-    folder: str | os.PathLike[str], trust_layer: str | None = None, *, trust: str | None = None
+    folder: str | os.PathLike[str],
+    trust_layer: str | None = None,
+    *,
+    trust: str | None = None,
+    device: str = "auto",
 ) -> Classifier:
     """Open a saved model. This needs no parser or network, and runs no stored code.
 
     A model with a class or a layer of its author's loads only if `trust`, or its other name
     `trust_layer`, is that import path. Otherwise, or if it is damaged, this raises GraphtextError.
+
+    `device` is `auto`, `cpu`, `cuda` or `cuda:N`, for the encoder of a ConTextING or a blend.
+    A TensorGCN always predicts on the CPU.
     """
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", device := str(device)):
+        raise GraphtextError(f"There is no device '{device}'. Use auto, cpu, cuda or cuda:N.")
     variables = map(os.environ.get, ("GRAPHTEXT_TRUST", "GRAPHTEXT_TRUST_LAYER"))
     trusted = ",".join(filter(None, (trust, trust_layer, *variables)))
     folder = Path(folder).expanduser()
@@ -73,7 +83,7 @@ def load(
             "`graphtext train --out` wrote."
         )
     try:
-        return _read(folder, trusted)
+        return _read(folder, trusted, device)
     except (GraphtextError, ImportError, MemoryError):
         raise
     except Exception as error:  # the readers of weights and tokenizers raise no common class
@@ -154,7 +164,7 @@ def _is_model(folder: Path) -> bool:
         return False
 
 
-def _read(folder: Path, trusted: str) -> Classifier:
+def _read(folder: Path, trusted: str, device: str) -> Classifier:
     manifest = read_json(folder / MANIFEST)
     if manifest["format"] != FORMAT:
         raise ValueError(f"{MANIFEST} is another program's")
@@ -183,6 +193,7 @@ def _read(folder: Path, trusted: str) -> Classifier:
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],
         language=manifest.get("language", "en"),
+        device=device,
         about=manifest["about"],
     )
     model.require_trust(trusted)

@@ -43,7 +43,8 @@ class Classifier(ABC):
     """Labels text that it has never seen. `graphtext.load` returns one.
 
     `about` holds the facts on the model card. `text_columns` and `label_column` are the headers
-    that it was trained from, which later files are first searched for.
+    that it was trained from, which later files are first searched for. `device` is where an encoder
+    runs. It is not saved.
 
     A kind of model is a subclass. It needs `kind`, `title`, `features` and `scores`.
     """
@@ -60,6 +61,7 @@ class Classifier(ABC):
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     language: str = "en"
+    device: str = "auto"
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def predict(self, texts: Iterable[str]) -> list[str]:

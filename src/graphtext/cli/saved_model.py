@@ -8,10 +8,19 @@ import click
 
 from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show
 
+DEVICE = click.option(
+    "--device",
+    metavar="NAME",
+    default="auto",
+    show_default=True,
+    help="Where an encoder runs: auto, cpu, cuda or cuda:N.",
+)
+
 
 @click.command(cls=Command)
 @click.argument("model", type=PATH)
 @TRUST
+@DEVICE
 @click.argument("file")
 @click.option("--out", "-o", type=PATH, help="The CSV file to write. Default: standard output.")
 @click.option("--top-k", type=click.IntRange(min=1), default=1, help="How many labels to give.")
@@ -22,6 +31,7 @@ from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show
 def predict(
     model: Path,
     trust_layer: str | None,
+    device: str,
     file: str,
     out: Path | None,
     top_k: int,
@@ -34,7 +44,7 @@ def predict(
     from graphtext.core.remote import local_copy
     from graphtext.corpus.table import ReadOptions
 
-    classifier = load(model, trust_layer)
+    classifier = load(model, trust_layer, device=device)
     with local_copy(file) as source:
         notes = label_file(classifier, source, out, ReadOptions(**read), top_k, min_confidence)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
@@ -45,12 +55,19 @@ def predict(
 @click.command(cls=Command)
 @click.argument("model", type=PATH)
 @TRUST
+@DEVICE
 @click.argument("file")
 @click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
 @JSON
 @reads("split", "date", "date_format", "group")
 def evaluate(
-    model: Path, trust_layer: str | None, file: str, out: Path | None, as_json: bool, **read: Any
+    model: Path,
+    trust_layer: str | None,
+    device: str,
+    file: str,
+    out: Path | None,
+    as_json: bool,
+    **read: Any,
 ) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
     from graphtext.classifier.folder import load
@@ -59,7 +76,7 @@ def evaluate(
     from graphtext.reports.evaluation import evaluate_file
     from graphtext.reports.summary import findings, headline
 
-    classifier = load(model, trust_layer)
+    classifier = load(model, trust_layer, device=device)
     with local_copy(file) as source:
         out = out or Path(f"{source.resolve().stem}-evaluation")
         metrics = evaluate_file(classifier, source, ReadOptions(**read), out)
@@ -71,17 +88,24 @@ def evaluate(
 @click.command(cls=Command)
 @click.argument("model", type=PATH)
 @TRUST
+@DEVICE
 @click.argument("text")
 @click.option("--label", help="Explain this label, not the predicted one.")
 @click.option("--top", type=click.IntRange(min=1), default=10, help="Words to show on each side.")
 @JSON
 def explain(
-    model: Path, trust_layer: str | None, text: str, label: str | None, top: int, as_json: bool
+    model: Path,
+    trust_layer: str | None,
+    device: str,
+    text: str,
+    label: str | None,
+    top: int,
+    as_json: bool,
 ) -> None:
     """Show the words of TEXT that speak for and against its label."""
     from graphtext.classifier.folder import load
     from graphtext.reports.summary import explanation_lines
 
-    explanation = load(model, trust_layer).explain(text, label)
+    explanation = load(model, trust_layer, device=device).explain(text, label)
     as_data = {"format_version": 1, **asdict(explanation)}
     show(as_data if as_json else explanation_lines(explanation, top))

@@ -1,8 +1,10 @@
 """Where and how torch computes, and with which random numbers."""
 
-from collections.abc import Iterator
+import logging
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -10,19 +12,73 @@ from torch.overrides import TorchFunctionMode
 from graphtext.core.errors import GraphtextError
 from graphtext.core.forking import release_threads_before_forks
 
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+CPU = torch.device("cpu")
+GPU_FAILURE = re.compile(
+    "cuda|cublas|cudnn|cusparse", re.IGNORECASE
+)  # many are plain RuntimeErrors
+
 
 def resolve_device(name: str) -> torch.device:
-    """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that exists."""
+    """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that computes.
+
+    If the GPU is full or too old, `auto` warns and gives the CPU, and `cuda` raises GraphtextError.
+    """
     release_threads_before_forks()  # all of graphtext's work in torch starts here
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    device = torch.device(name) if name != "auto" else _first_device()
+    if device.type != "cuda":
+        return device
+    if (device.index or 0) >= torch.cuda.device_count():
         raise GraphtextError(
             f"device={name} was asked for, but torch sees {torch.cuda.device_count()} CUDA "
             "devices. Use device=auto, or install a CUDA build of torch."
         )
+    try:
+        torch.ones(1, device=device).add(1).item()  # torch lists a GPU that it has no kernels for
+    except RuntimeError as error:
+        return _give_up_gpu(name, error)
     return device
+
+
+def _first_device() -> torch.device:
+    return torch.device("cuda") if torch.cuda.is_available() else CPU
+
+
+def _give_up_gpu(name: str, error: RuntimeError) -> torch.device:
+    cause = str(error).strip().partition("\n")[0][:160]
+    full = "out of memory" in cause or "ALLOC_FAILED" in cause
+    fix = "Free its memory" if full else "Install a build of torch that supports it and its driver"
+    problem = f"The GPU {'is full' if full else 'cannot be used'} ({cause})"
+    if name != "auto":
+        raise GraphtextError(f"{problem}. {fix}, or choose the device cpu.") from error
+    log.warning("%s, so the CPU is used. %s, or choose the device cpu.", problem, fix)
+    return CPU
+
+
+class PlacedNetwork:
+    """A trained network on the device called `name`. Under `auto` it leaves a GPU that fails.
+
+    `build` makes it on a given device, from weights that the host keeps.
+    """
+
+    def __init__(self, build: Callable[[torch.device], Any], name: str) -> None:
+        self._build, self._name, self._network = build, name, None
+        self.device = resolve_device(name)
+
+    def run(self, work: Callable[[Any], Result]) -> Result:
+        """Return `work(network)`."""
+        try:
+            if self._network is None:
+                self._network = self._build(self.device)
+            return work(self._network)
+        except RuntimeError as error:
+            if self.device == CPU or not GPU_FAILURE.search(str(error)):
+                raise
+            self.device, self._network = _give_up_gpu(self._name, error), None
+        return self.run(work)
 
 
 def has_bfloat16(device: torch.device) -> bool:

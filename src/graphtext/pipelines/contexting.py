@@ -31,7 +31,7 @@ from graphtext.text.encoders.subwords import SubwordReader, Subwords
 def stages(plan: Plan) -> Pipeline:
     graphs = ["subwords", "document_graphs"]
     tuned = ("contexting", "finetuning", "eta", "training.class_weight", "device", "seed", "seeds")
-    saved = ["params:encoder", "params:document_graphs", "params:contexting"]
+    saved = ["params:encoder", "params:document_graphs", "params:contexting", "params:device"]
     return Pipeline(
         [
             Node(choose_encoder, "params:encoder", "encoder", name="choose_encoder"),
@@ -139,6 +139,7 @@ def package_contexting(
     encoder: str,
     graphs: WindowSettings,
     settings: ContextingSettings,
+    device: str = "auto",
 ) -> Classifier:
     model = ContextualClassifier(
         reader=reader,
@@ -146,6 +147,7 @@ def package_contexting(
         settings=settings,
         eta=fits.seeds[0].choices.eta or 0,
         weights=weights,
+        device=device,
         **facts,
     )
     known = texts["text"][labels["label"] != ""]

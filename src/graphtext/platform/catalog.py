@@ -34,8 +34,12 @@ def complete_catalog(
     source = parameters.model_dump(include={"corpus", "test", "read"})
     arguments = {
         "CorpusDataset": {**source, "built_in": built_in},
-        "ModelDataset": {"trust_layer": trust},
-        "SavedModelDataset": {"location": predict.model, "trust": trust},
+        "ModelDataset": {"trust_layer": trust, "device": parameters.device},
+        "SavedModelDataset": {
+            "location": predict.model,
+            "trust": trust,
+            "device": parameters.device,
+        },
         "NewTextsDataset": {"location": predict.input},
         "LabelledTextsDataset": {"location": predict.output},
     }

@@ -91,15 +91,17 @@ class RecordDataset(VersionedFolder):
 class ModelDataset(VersionedFolder):
     """Each version's folder is a saved model, which `graphtext predict` takes."""
 
-    def __init__(self, *, filepath: str, trust_layer: str | None = None, **common: Any) -> None:
+    def __init__(
+        self, *, filepath: str, trust_layer: str | None = None, device: str = "auto", **common: Any
+    ) -> None:
         super().__init__(filepath=filepath, **common)
-        self._trust_layer = trust_layer
+        self._trust_layer, self._device = trust_layer, device
 
     def write(self, data: Classifier, folder: Path) -> None:
         write_model(data, folder)
 
     def read(self, folder: Path) -> Classifier:
-        return load(folder, self._trust_layer)
+        return load(folder, self._trust_layer, device=self._device)
 
     def preview(self) -> TablePreview:
         top = {label: ", ".join(words) for label, words in self.load().top_words().items()}

@@ -61,9 +61,11 @@ class SavedModelDataset(_Located):
 
     parameter = "predict.model"
 
-    def __init__(self, *, path: str, trust: str | None = None, **common: Any) -> None:
+    def __init__(
+        self, *, path: str, trust: str | None = None, device: str = "auto", **common: Any
+    ) -> None:
         super().__init__(**common)
-        self._data, self._trust = Path(path), trust
+        self._data, self._trust, self._device = Path(path), trust, device
 
     def load(self) -> Classifier:
         return self._opened[0]
@@ -78,7 +80,7 @@ class SavedModelDataset(_Located):
             if place.startswith(("runs:/", "models:/")):
                 place = str(fetch_model(place, self._data, Path(scratch)))
             with local_copy(place, self._options) as folder:
-                return load(folder, self._trust), digest(checksums(folder))
+                return load(folder, self._trust, device=self._device), digest(checksums(folder))
 
 
 class NewTextsDataset(_Located):

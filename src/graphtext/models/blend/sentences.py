@@ -13,8 +13,10 @@ from graphtext.text.encoders.subwords import Subwords
 BATCH_TOKENS = 2048
 
 
-def restore_encoder(config: str, weights: dict[str, np.ndarray]) -> Any:
-    device = resolve_device("auto")
+def restore_encoder(
+    config: str, weights: dict[str, np.ndarray], device: torch.device | None = None
+) -> Any:
+    device = device or resolve_device("auto")
     with seeded(0, device):
         encoder = build_encoder(config)
     encoder.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
