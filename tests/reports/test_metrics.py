@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
-from graphtext.models.tasks.metrics import calibration, score
+from graphtext.models.tasks.single_label import calibration, score
 from graphtext.reports.metrics import mcnemar
 from graphtext.reports.summary import verdict
 

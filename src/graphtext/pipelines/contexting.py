@@ -118,8 +118,7 @@ def fine_tune(
 ) -> tuple[Fits, Weights, Scores, Features]:
     from graphtext.core.devices import resolve_device
     from graphtext.models.contexting.batches import Documents
-    from graphtext.models.contexting.seeds import fit_seeds
-    from graphtext.models.contexting.training import FineTuner
+    from graphtext.models.contexting.training import FineTuner, fit_seeds
 
     tuner = FineTuner(
         *(encoder, Documents(subwords, graphs), targets_of(labels), rows_to_score(labels)[1]),

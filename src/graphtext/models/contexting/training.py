@@ -1,32 +1,38 @@
-"""One seed of ConTextING, or of one of its variants."""
+"""ConTextING, or one of its variants, trained once for each seed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
 from graphtext.core.checkpoints import checkpoint_path
 from graphtext.core.devices import FastLinear, seeded
+from graphtext.core.executors import map_shards
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.footprint import contexting_footprint
-from graphtext.models.contexting.inference import BATCH_TOKENS, run
+from graphtext.models.contexting.inference import BATCH_TOKENS, run, store
 from graphtext.models.contexting.loop import TrainingLoop, TrainingState, start_accelerator
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
+from graphtext.models.contexting.results import Features, Weights
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
-from graphtext.models.results import Choices, Fit
+from graphtext.models.results import Choices, Fit, Fits
+from graphtext.models.scores import Scores, rows_to_score
 from graphtext.models.targets import Targets
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
 ETA_WHILE_CHOOSING = 0.5
 ETAS = tuple(step / 10 for step in range(11))
+PICTURED_DOCUMENTS = 1000
+SIDES = ("encoder", "graph")
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class FineTuner:
     eta: float | None
     class_weight: str | None
     device: torch.device
+    # Holds the nodes' features from one seed to the next.
+    _encoded: list[torch.Tensor] = field(default_factory=list, init=False, repr=False)
 
     def fit(self, seed: int) -> tuple[Fit, ConTextING, Outputs | None]:
         """Return the fit, the network, and its outputs for the test documents if there are any."""
@@ -114,11 +122,6 @@ class FineTuner:
 
         return batch_of
 
-    @cached_property
-    def _encoded(self) -> list[torch.Tensor]:
-        """Holds the nodes' features from one seed to the next."""
-        return []
-
     @torch.no_grad()
     def _encode(self, network: ConTextING) -> torch.Tensor:
         network.eval()
@@ -133,3 +136,33 @@ class FineTuner:
                 nodes[batch.node_id.cpu()] = map_to_nodes(network.encode(batch), batch).cpu()
                 progress.advance(len(group))
         return nodes
+
+
+def fit_seeds(
+    tuner: FineTuner, labels: pd.DataFrame, seeds: range
+) -> tuple[Fits, Weights, Scores, Features]:
+    """Each seed scores its rows at once, so that only the first one's weights are kept."""
+    fits, by_seed = [], {}
+    parts: dict[str, list[np.ndarray]] = {s: [] for s in SIDES if tuner.settings.variant == "joint"}
+    for fit, stored, outputs in map_shards(partial(_fit, tuner, seeds[0]), seeds, on_device=True):
+        fits.append(fit)
+        by_seed[fit.seed] = torch.cat([mix(o, fit.choices.eta or 0) for o in outputs]).numpy()
+        for side, part in parts.items():
+            part.append(torch.cat([getattr(o, side) for o in outputs]).numpy())
+        if stored is not None:
+            weights, features = stored, _sample_features(tuner, outputs[-1])
+    known = tuner.documents.subwords.known[np.concatenate(rows_to_score(labels))]
+    trained = Fits("contexting", tuner.targets.classes, tuner.device.type, fits)
+    return trained, weights, Scores.of(labels, by_seed, known, parts), features
+
+
+def _fit(tuner: FineTuner, kept: int, seed: int) -> tuple[Fit, Weights | None, list[Outputs]]:
+    fit, network, outputs = tuner.fit_and_score(seed)
+    return fit, store(network) if seed == kept else None, outputs
+
+
+def _sample_features(tuner: FineTuner, tested: Outputs) -> Features:
+    sample = np.sort(np.random.default_rng(0).permutation(len(tuner.test))[:PICTURED_DOCUMENTS])
+    has = {"encoder": not tuner.settings.frozen, "graph": tuner.settings.variant != "encoder_only"}
+    sides = {s: getattr(tested, f"{s}_features")[sample].numpy() for s in SIDES if has[s]}
+    return Features(tuner.test[sample], sides)

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 
 from graphtext.corpus.table import TEST
-from graphtext.models.targets import targets_of as targets_of
 from graphtext.text.vocabulary import Tokens, TokenSettings, tokenize
 
 

@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from graphtext.pipelines.semantic.nodes import choose_vectors, fit_lstm, look_up_vectors
-from graphtext.text.vectors.coverage import summarise_vectors
+from graphtext.text.vectors.sources import summarise_vectors
 
 
 def create_pipeline() -> Pipeline:

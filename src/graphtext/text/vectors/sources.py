@@ -1,10 +1,10 @@
-"""Pretrained word vectors: a spaCy model's, a file's, or none."""
+"""Pretrained word vectors: a spaCy model's, a file's, or none, and how well they suit a corpus."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from graphtext.corpus.language import other_language
 from graphtext.text.spacy_models import MODEL_NAME, find_model, model_identity
 from graphtext.text.tokens import fold
 from graphtext.text.vectors.files import locate, read_entries
-from graphtext.text.vocabulary import index_words
+from graphtext.text.vocabulary import Tokens, index_words
 
 log = logging.getLogger(__name__)
 
 PAPER_WIDTH = 300
+POOR_COVERAGE = 0.5
 TELLING_WORDS = 1000  # a file starts with its commonest words, which show its language
 
 
@@ -111,6 +112,29 @@ def open_vectors(name: str | None, language: str | None = None) -> WordVectors:
         f"vectors={name} is neither a file, a folder nor the name of a spaCy model, such as "
         "en_core_web_md. Check the path."
     )
+
+
+def summarise_vectors(tokens: Tokens, vectors: np.ndarray, name: str | None) -> dict[str, Any]:
+    """Coverage is of the vocabulary's words, and of the running text."""
+    known, width = np.count_nonzero(vectors, axis=1) > 0, vectors.shape[1]
+    coverage = float(known[tokens.ids].mean())
+    if name is None:
+        log.warning(
+            "There are no pretrained word vectors, so the LSTM learns its own. To give it some, "
+            "set vectors to a spaCy model, or to a GloVe, word2vec or fastText file."
+        )
+    elif coverage < POOR_COVERAGE:
+        log.warning(
+            "Only %.0f%% of the running words have a vector in %s. It may be for another "
+            "language: check --language and the parameter vectors.",
+            *(100 * coverage, name),
+        )
+    if width != PAPER_WIDTH:
+        log.warning(
+            "The vectors in %s are %d wide, where the paper's are %d. The LSTM's input follows.",
+            *(name, width, PAPER_WIDTH),
+        )
+    return {"width": width, "word_coverage": float(known.mean()), "token_coverage": coverage}
 
 
 def _warn_of_language(name: str, found: str, language: str | None) -> None:
