@@ -3,8 +3,7 @@
 import logging
 import sys
 import time
-from types import TracebackType
-from typing import Self
+from contextlib import AbstractContextManager
 
 from tqdm import tqdm
 
@@ -31,7 +30,7 @@ class _StandardError(logging.Handler):
         tqdm.write(prefix + printable_lines(record.getMessage()), file=sys.stderr)
 
 
-class Progress:
+class Progress(AbstractContextManager["Progress"]):
     """Counts `unit`s towards `total`. Silent unless the `graphtext` logger shows INFO.
 
     Work that `may_stop` early has `total` only as a limit, so its time left is worded as one.
@@ -69,11 +68,6 @@ class Progress:
             parts = [count, status, f"{self._bound}{left} left"]
         log.info("  %s: %s", self._description, ", ".join(filter(None, parts)))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         if self._bar is not None:
             self._bar.close()

@@ -1,7 +1,7 @@
 """Documents to label, read a batch at a time."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -98,10 +98,8 @@ def stream_rows(
             for index, name in enumerate(table.header)
         ]
         documents = ((row.cells, joined_text(table, row, chosen)) for row in table.rows)
-    try:
+    with closing(documents):
         yield RowStream(header, notes, documents, batch_rows)
-    finally:
-        documents.close()
 
 
 @contextmanager

@@ -66,15 +66,11 @@ class ModelKind:
     def _trained(self, plan: Plan, metrics: list[str]) -> Pipeline:
         own = self.stages(plan)
         made = own.all_outputs()
-        facts = [ALL_LABELS if ALL_LABELS in made else LABELS, "validation", "corpus_summary"]
+        labels = ALL_LABELS if ALL_LABELS in made else LABELS
+        facts = [labels, "validation", "corpus_summary", "params:recipe", *metrics]
         nodes = [
             Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"),
-            Node(
-                describe_model,
-                [*facts, "params:recipe", *metrics],
-                "model_facts",
-                name="describe_model",
-            ),
+            Node(describe_model, facts, "model_facts", name="describe_model"),
         ]
         if self.scores not in made:
             inputs = ["draft_model", "texts", LABELS, "params:seed"]
@@ -86,28 +82,16 @@ class ModelKind:
 
     def _evaluation(self, made: set[str]) -> Pipeline:
         score = partial(score_model, model=self.classifier.kind, refit=ALL_LABELS in made)
+        update_wrapper(score, score_model)
+        tested = [self.scores, "validation", "texts", LABELS]
+        baseline = ["texts", LABELS, "params:training.class_weight"]
         scored = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
         trained = [LABELS, "validation", "params:recipe", *made & {"training_summary"}]
         return Pipeline(
             [
-                Node(
-                    predict_test_rows,
-                    [self.scores, "validation", "texts", LABELS],
-                    "test_predictions",
-                    name="predict_test_rows",
-                ),
-                Node(
-                    run_baseline,
-                    ["texts", LABELS, "params:training.class_weight"],
-                    "baseline_predictions",
-                    name="run_baseline",
-                ),
-                Node(
-                    update_wrapper(score, score_model),
-                    [*scored, *trained],
-                    "metrics",
-                    name="evaluate",
-                ),
+                Node(predict_test_rows, tested, "test_predictions", name="predict_test_rows"),
+                Node(run_baseline, baseline, "baseline_predictions", name="run_baseline"),
+                Node(score, [*scored, *trained], "metrics", name="evaluate"),
             ]
         )
 

@@ -128,6 +128,7 @@ def feature_figure(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Fi
     largest = [label for label, _ in Counter(filter(None, labels)).most_common(COLOURED_CLASSES)]
     palette = colormaps["tab10" if len(largest) <= 10 else "tab20"]
     colours = {label: palette(place) for place, label in enumerate(largest)}
+    fills = [colours.get(label, (0.85, 0.85, 0.85, 1)) for label in labels]
     figure = Figure(figsize=(4.4 * len(sides), 4))
     for place, (side, features) in enumerate(sides.items(), 1):
         points = features[:, [0, -1]]  # for too few documents, or identical ones
@@ -135,12 +136,7 @@ def feature_figure(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Fi
             perplexity = min(30, (len(features) - 1) / 3)
             points = TSNE(perplexity=perplexity, random_state=0).fit_transform(features)
         axes = figure.add_subplot(1, len(sides), place, title=f"The {side}'s features")
-        axes.scatter(
-            points[:, 0],
-            points[:, 1],
-            s=9,
-            c=[colours.get(label, (0.85, 0.85, 0.85, 1)) for label in labels],
-        )
+        axes.scatter(points[:, 0], points[:, 1], s=9, c=fills)
         axes.set_axis_off()
     keys = [Patch(color=colour) for colour in colours.values()]
     figure.legend(keys, map(_short, colours), loc="center left", bbox_to_anchor=(0.9, 0.5))

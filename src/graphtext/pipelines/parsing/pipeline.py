@@ -5,15 +5,11 @@ from graphtext.pipelines.parsing.nodes import choose_parser, parse, summarise_pa
 
 def create_pipeline() -> Pipeline:
     choice = [f"params:{name}" for name in ("parser", "parsers", "parsing", "language", "device")]
+    inputs = ["texts", "parser", "params:parsing.most_failures"]
     return Pipeline(
         [
             Node(choose_parser, choice, "parser", name="choose_parser"),
-            Node(
-                parse,
-                ["texts", "parser", "params:parsing.most_failures"],
-                "dependencies",
-                name="parse",
-            ),
+            Node(parse, inputs, "dependencies", name="parse"),
         ]
     )
 
