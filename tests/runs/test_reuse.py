@@ -94,6 +94,18 @@ def test_a_stages_code_includes_what_it_imports_late_and_nothing_else():
     assert not [name for name in code_identity(parse) if name.startswith("graphtext.models")]
 
 
+def test_no_slow_stage_depends_on_the_reports(project):
+    from graphtext.pipelines.registry import create_pipelines
+    from graphtext.platform.config import ConfigLoader
+
+    slow = {"parse", "train_lstm", "tune", "train", "fine_tune", "embed_texts"}
+    pipelines = create_pipelines(ConfigLoader("conf").parameters, True).values()
+    found = {node.name: node.func for p in pipelines for node in p.nodes if node.name in slow}
+    assert found.keys() == slow
+    for name, function in found.items():
+        assert not [module for module in code_identity(function) if ".reports" in module], name
+
+
 def test_code_that_imports_a_moved_module_follows_it(tmp_path, monkeypatch):
     (tmp_path / "old_style.py").write_text(
         "def build():\n    from graphtext.models.blending import kernel\n"

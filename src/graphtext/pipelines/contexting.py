@@ -10,17 +10,15 @@ from graphtext.classifier.encoder_files import public_name
 from graphtext.classifier.model import Classifier
 from graphtext.graphs.documents import DocumentGraphs, document_graphs
 from graphtext.graphs.settings import WindowSettings
+from graphtext.models.contexting.finetuning import fine_tune
 from graphtext.models.contexting.inputs import summarise_graphs, tokenize_subwords
-from graphtext.models.contexting.results import Features, Weights
+from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import (
     LAYERS,
     ContextingSettings,
-    FineTuningSettings,
     Layer,
 )
 from graphtext.models.results import Fits
-from graphtext.models.scores import Scores, rows_to_score
-from graphtext.models.targets import targets_of
 from graphtext.pipelines.kind import LABELS, ModelKind, Plan
 from graphtext.reports.drawing import draw_feature_map
 from graphtext.reports.metrics import summarise_training
@@ -100,32 +98,6 @@ def choose_layer(settings: ContextingSettings) -> Layer:
 
 def build_document_graphs(subwords: Subwords, settings: WindowSettings) -> DocumentGraphs:
     return document_graphs(subwords, settings.window)
-
-
-def fine_tune(
-    encoder: PretrainedEncoder,
-    layer: Layer,
-    subwords: Subwords,
-    graphs: DocumentGraphs,
-    labels: pd.DataFrame,
-    settings: ContextingSettings,
-    finetuning: FineTuningSettings,
-    eta: Any,  # a number or "auto"; Kedro warns about a union
-    class_weight: str | None,
-    device: str,
-    seed: int,
-    seeds: int,
-) -> tuple[Fits, Weights, Scores, Features]:
-    from graphtext.core.devices import resolve_device
-    from graphtext.models.contexting.batches import Documents
-    from graphtext.models.contexting.training import FineTuner, fit_seeds
-
-    tuner = FineTuner(
-        *(encoder, Documents(subwords, graphs), targets_of(labels), rows_to_score(labels)[1]),
-        *(settings, finetuning, None if eta == "auto" else eta, class_weight),
-        device=resolve_device(device),
-    )
-    return fit_seeds(tuner, labels, range(seed, seed + seeds))
 
 
 def package_contexting(

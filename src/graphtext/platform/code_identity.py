@@ -37,7 +37,7 @@ def code_identity(code: Callable[..., Any]) -> dict[str, str]:
         seen.add(name)
         if top not in own and _installed(top):
             identity[top] = _version(top)
-        elif file := _source(name):
+        elif file := (_our_source if top == "graphtext" else _source)(name):
             identity[name] = sha256(file)
             for data in _data_files(file):
                 identity[f"{name}:{data.name}"] = sha256(data)
@@ -55,6 +55,9 @@ def _source(name: str) -> Path | None:
             return None
         search = list(spec.submodule_search_locations or ())
     return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+
+
+_our_source = cache(_source)  # a user's modules may come and go while a process lasts
 
 
 def _imports(file: Path, module: str) -> Iterator[str]:

@@ -38,7 +38,7 @@ class FinishedRun:
 def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedRun | None:
     """Return the run with an id, or else the last that finished, or the last that `trained`.
 
-    A last run that trained no model, such as a project's own pipeline, is completed by the latest
+    A last run that wrote no report, such as a project's own pipeline, is completed by the latest
     one that did and agrees with it on every dataset.
     """
     runs = _newest_first(data)
@@ -51,11 +51,11 @@ def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedR
         )
     if trained:
         return next((run for run in runs if run.trained), None)
-    if (last := next(runs, None)) is None or last.trained:
+    if (last := next(runs, None)) is None or "report" in last.versions:
         return last
     for earlier in islice(runs, SEARCHED):
         versions = earlier.versions | last.versions
-        if earlier.trained and versions == last.versions | earlier.versions:
+        if "report" in earlier.versions and versions == last.versions | earlier.versions:
             return replace(earlier, versions=versions)
     return last
 

@@ -59,6 +59,7 @@ class Session(KedroSession):
             check_layout(self._project_path)
             _check_flags(runner, only_missing_outputs)
             loader: Any = self._get_config_loader()
+            stack.enter_context(replaced(self, "_get_config_loader", lambda: loader))
             ours = stack.enter_context(planned(loader.unchecked, loader.unchecked.test is not None))
             parameters: Parameters = loader.parameters
             models = list(model_kinds(parameters))
