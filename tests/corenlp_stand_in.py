@@ -1,11 +1,12 @@
 """A loopback server that speaks CoreNLP's protocol. Run as a program, it stands in for `java`."""
 
-import ast
+import json
 import os
 import re
 import sys
 import threading
 from contextlib import contextmanager, suppress
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlparse
@@ -14,20 +15,38 @@ REPLY = Path(__file__).parents[2] / "shared" / "parsers" / "corenlp-reply.pb"
 SENTENCE = "Chris wrote a simple sentence that he parsed with Stanford CoreNLP."
 
 
-def reply_to(text):
-    """Replay the real reply to its sentence. Otherwise hang each word from the one before it."""
-    if text == SENTENCE:
-        return REPLY.read_bytes()
-    from stanza.protobuf import Document, writeToDelimitedString
+def as_json(text, tokens, edges):
+    """Lay out one sentence as CoreNLP's JSONOutputter does."""
+    token_keys = ("originalText", "characterOffsetBegin", "characterOffsetEnd")
+    sentence = {
+        "tokens": [dict(zip(token_keys, t, strict=True), word="rewritten") for t in tokens],
+        "basicDependencies": [{"dep": d, "governor": g, "dependent": n} for g, n, d in edges],
+    }
+    reply = json.dumps({"text": text, "sentences": [sentence]}, ensure_ascii=False)
+    return reply.replace("\\u0007", "\a").encode()
 
-    document, words = Document(text=text), list(re.finditer(r"\w+|\S", text))
-    sentence = document.sentence.add(tokenOffsetBegin=0, tokenOffsetEnd=len(words))
-    for place, word in enumerate(words):
-        begin, end = (len(text[:at].encode("utf-16-le")) // 2 for at in word.span())
-        sentence.token.add(word="rewritten", beginChar=begin, endChar=end)
-        if place:
-            sentence.basicDependencies.edge.add(source=place, target=place + 1, dep="dep")
-    return writeToDelimitedString(document).getvalue()
+
+@cache
+def recorded():
+    from stanza.protobuf import Document, parseFromDelimitedString
+
+    parseFromDelimitedString(document := Document(), REPLY.read_bytes())
+    (sentence,) = document.sentence
+    tree = sentence.basicDependencies
+    edges = [(0, tree.root[0], "ROOT"), *((e.source, e.target, e.dep) for e in tree.edge)]
+    tokens = [(token.originalText, token.beginChar, token.endChar) for token in sentence.token]
+    return as_json(document.text, tokens, edges)
+
+
+def reply_to(text):
+    """Replay the real parse of its sentence. Otherwise hang each word from the one before it."""
+    if text == SENTENCE:
+        return recorded()
+    tokens = [
+        (word[0], *(len(text[:at].encode("utf-16-le")) // 2 for at in word.span()))
+        for word in re.finditer(r"\w+|\S", text)
+    ]
+    return as_json(text, tokens, [(n, n + 1, "dep" if n else "ROOT") for n in range(len(tokens))])
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -37,19 +56,19 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         text = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        server.properties = ast.literal_eval(parse_qs(urlparse(self.path).query)["properties"][0])
+        server.properties = json.loads(parse_qs(urlparse(self.path).query)["properties"][0])
         server.asked.append(text)
         fault, reply = server.fault(text), server.reply_to(text)
         if fault == "stall":
             server.closing.wait(30)
         elif len(text) > server.longest:
             self.answer(400, b"Request is too long to be handled by server")
-        elif fault == "fail":
+        elif fault == "fail" or server.properties["outputFormat"] != "json":
             self.answer(500, b"java.lang.NullPointerException")
         elif fault == "drop":
             self.answer(200, reply[:-9], promised=len(reply))
-        elif fault == "cut":  # after the text, where what is left is still a valid document
-            self.answer(200, reply[: reply.index(text.encode()) + len(text.encode())])
+        elif fault == "cut":
+            self.answer(200, reply[:-9])
         else:
             self.answer(200, server.reply_to("Another text") if fault == "confuse" else reply)
 
@@ -87,5 +106,5 @@ def corenlp():
 if __name__ == "__main__":
     Path("java.txt").write_text("\n".join([str(os.getpid()), *sys.argv[1:]]))
     replaying = Server(int(sys.argv[sys.argv.index("-port") + 1]))
-    replaying.reply_to = lambda _: REPLY.read_bytes()
+    replaying.reply_to = lambda _: Path("reply.json").read_bytes()
     replaying.serve_forever()

@@ -1,4 +1,4 @@
-"""Stanza's real client against a server that misbehaves, and the local server's life."""
+"""The parser against a server that misbehaves, and the local server's life."""
 
 import os
 import sys
@@ -24,7 +24,6 @@ TEXTS = ["first good text", "a bad text", "last good text"]
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(corenlp_parser, "FIRST_PAUSE", 0)
-    corenlp_stand_in.reply_to("imports Stanza before any request is timed")
     with corenlp() as running:
         yield running
 
@@ -65,9 +64,27 @@ def test_offsets_count_an_emoji_twice(server):
     assert server.properties["annotators"] == "tokenize,ssplit,mwt,pos,depparse"
 
 
+def test_the_server_is_told_the_time_out_and_may_send_control_codes(server):
+    assert list(client(server, timeout=90).parse(["ring \a ring"])) == [
+        [("ring", "\a", "dep"), ("\a", "ring", "dep")]
+    ]
+    assert server.properties["timeout"] == "90000"
+
+
+def test_italian_is_spelt_as_in_the_text_and_hungarian_is_refused(server):
+    tokens = [("della", 0, 3), ("della", 3, 6), ("casa", 6, 10)]  # di, la: each one too long
+    edges = [(0, 3, "ROOT"), (3, 1, "case"), (3, 2, "det")]
+    server.reply_to = lambda text: corenlp_stand_in.as_json(text, tokens, edges)
+    [found] = client(server, language="it").parse(["della casa"])
+    assert found == [("casa", "della", "case"), ("casa", "della", "det")]
+    assert "mwt" not in server.properties["annotators"]
+    with pytest.raises(GraphtextError, match=r"language 'hu'.*parser=stanza"):
+        client(server, language="hu").identity()
+
+
 @pytest.mark.parametrize("fault", ["stall", "fail", "drop", "cut"])
 def test_a_fault_is_retried_and_then_costs_one_document(server, fault):
-    parser = client(server, timeout=1 if fault == "stall" else 60, retries=1)
+    parser = client(server, timeout=0.5 if fault == "stall" else 60, retries=1)
     server.fault = lambda text: server.asked.count(text) == 1 and "bad" in text and fault
     assert len(parse_corpus(TEXTS, parser)) == 6
 
@@ -114,6 +131,7 @@ def test_a_server_that_goes_away_stops_the_run_with_the_command(server):
 
 @needs_shared
 def test_the_local_server_is_always_stopped(java):
+    Path("reply.json").write_bytes(corenlp_stand_in.recorded())
     parser = CoreNlpParser(ParserSettings(None))
     assert len(parse_corpus([SENTENCE], parser)) == 11
     pid, arguments = started()

@@ -123,7 +123,12 @@ def test_stanza_downloads_its_models_once(tmp_path, monkeypatch):
     stanza, index = import_stanza(), read_json(STANZA_TINY / "resources.json")
     for model in site.glob("en/*/tiny.pt"):
         index["en"][model.parent.name]["tiny"]["md5"] = md5(model.read_bytes()).hexdigest()
-    index |= {"english": {"alias": "en"}}
+    # As in Stanza's index: Vietnamese has no lemmatiser, and some languages have no parser.
+    shutil.copytree(site / "en", site / "vi", ignore=shutil.ignore_patterns("lemma"))
+    identity = {"default": index["en"]["packages"]["default"] | {"lemma": "identity"}}
+    index["vi"] = {k: v for k, v in index["en"].items() if k != "lemma"} | {"packages": identity}
+    index["my"] = {"packages": {"default": {"tokenize": "tiny"}}, "tokenize": {"tiny": {}}}
+    index |= {"english": {"alias": "en"}, "sw": {"lang_name": "Swahili"}}
     write_json(site / f"resources_{stanza.__resources_version__}.json", index)
 
     handler = partial(SimpleHTTPRequestHandler, directory=site)
@@ -136,12 +141,16 @@ def test_stanza_downloads_its_models_once(tmp_path, monkeypatch):
         with pytest.raises(GraphtextError, match=r"download .* failed.*stanza\.download\('en'"):
             tiny(None)
         monkeypatch.setattr(source, "DEFAULT_RESOURCES_URL", address)
-        first = tiny(None)
+        first, without_lemmas = tiny(None), tiny(None, language="vi")
         server.shutdown()
     assert tiny(None, language="english").identity() == first.identity()
     assert list(first.parse([SENTENCE])) == list(tiny().parse([SENTENCE]))
     with pytest.raises(GraphtextError, match="no models for the language 'xx'"):
         tiny(None, language="xx")
+    for language in ("my", "sw"):
+        with pytest.raises(GraphtextError, match=r"^Stanza has no dependency parser for"):
+            tiny(None, language=language)
+    assert [len(found) for found in without_lemmas.parse([SENTENCE])] == [11]
 
 
 @needs_shared

@@ -1,32 +1,33 @@
-"""CoreNLP behind the `Parser` interface, through Stanza's client."""
+"""CoreNLP behind the `Parser` interface."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
-from io import BytesIO
 from typing import Any, ClassVar, Self
+
+import requests
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_in_threads
 from graphtext.text.parsers.base import Dependency, Parse, ParserSettings
 from graphtext.text.parsers.corenlp_server import find_jars, local_server
 from graphtext.text.parsers.parsing import split_text
-from graphtext.text.parsers.stanza_models import import_stanza
 
+# CoreNLP has no dependency model for Hungarian, and would use its English one.
 LANGUAGES = {
     **{"en": "english", "zh": "chinese", "de": "german", "fr": "french"},
-    **{"es": "spanish", "it": "italian", "hu": "hungarian"},
+    **{"es": "spanish", "it": "italian"},
 }
-WITH_MULTI_WORD_TOKENS = ("german", "french", "spanish", "italian")
+WITH_MULTI_WORD_TOKENS = ("german", "french", "spanish")  # Italian's tokeniser expands its own
 TOO_LONG = "Request is too long"  # how a server refuses more than its -maxCharLength
 FIRST_PAUSE = 0.25  # seconds; it doubles with each retry
 SERVE = "java -mx4g -cp '*' edu.stanford.nlp.pipeline.StanfordCoreNLPServer -port 9000"
 
 
 class BadReplyError(Exception):
-    """The client takes a broken reply for an empty or shorter parse."""
+    """The server answered, but not with the text's parse."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,9 @@ class CoreNlpParser:
     def _parse(self, text: str) -> Parse:
         reply = self._ask(text)
         if not isinstance(reply, Exception):
-            if reply.text.strip() != text.strip():
+            if reply["text"].strip() != text.strip():
                 return BadReplyError("the reply is about another text")
-            return _dependencies(reply)
+            return _dependencies(reply, by_offsets=self._language != "italian")
         if TOO_LONG in str(reply) and len(text) > 2:
             parts = [self._parse(part) for part in split_text(text, 2 * len(text) // 3)]
             failure = next((part for part in parts if isinstance(part, Exception)), None)
@@ -72,22 +73,43 @@ class CoreNlpParser:
 
     def _ask(self, text: str) -> Any:
         """Return the server's document, or the error of the last try."""
-        client = self._client
-        from stanza.server import AnnotationException
-
         for attempt in range(self.settings.retries + 1):
             time.sleep(attempt and FIRST_PAUSE * 2 ** (attempt - 1))
             try:
-                return client.annotate(
-                    text,
-                    properties={"pipelineLanguage": self._language},
-                    hooks={"response": _require_whole},
-                )
-            except (AnnotationException, BadReplyError) as error:
+                return self._request(text)
+            except (requests.RequestException, BadReplyError) as error:
                 failure = error
                 if TOO_LONG in str(error):
                     break
         return failure
+
+    def _request(self, text: str) -> Any:
+        """Ask for JSON: CoreNLP's protobuf cannot hold every language's parses."""
+        address = str(self.settings.server).rstrip("/")
+        expand = ["mwt"] if self._language in WITH_MULTI_WORD_TOKENS else []
+        properties = {
+            "annotators": ",".join(["tokenize", "ssplit", *expand, "pos", "depparse"]),
+            "pipelineLanguage": self._language,
+            "timeout": str(self._milliseconds),
+            "outputFormat": "json",
+            "output.includeText": "true",
+            "output.prettyPrint": "false",
+        }
+        response = requests.post(
+            address if "://" in address else f"http://{address}",
+            text.encode(),
+            params={"properties": json.dumps(properties)},
+            headers={"Content-Type": "text/plain; charset=utf-8"},
+            timeout=2
+            * self.settings.timeout,  # the server's clock starts once its models are loaded
+        )
+        if not response.ok:
+            raise BadReplyError(response.text or response.reason)
+        try:
+            document = json.loads(response.content, strict=False)  # it leaves control codes as is
+            return {"text": document["text"], "sentences": document["sentences"]}
+        except (ValueError, LookupError, TypeError):
+            raise BadReplyError("the reply is cut short, or is not CoreNLP's") from None
 
     def _require_server(self) -> None:
         """Tell a text that cannot be parsed from a server that parses nothing."""
@@ -104,24 +126,9 @@ class CoreNlpParser:
                 f"parsing.timeout, or start a server in CoreNLP's folder with `{SERVE}`.{models}"
             )
 
-    @cached_property
-    def _client(self) -> Any:
-        import_stanza()
-        from stanza.server import CoreNLPClient, StartServer
-
-        address = str(self.settings.server).rstrip("/")
-        expand = ["mwt"] if self._language in WITH_MULTI_WORD_TOKENS else []
-        return CoreNLPClient(
-            start_server=StartServer.DONT_START,
-            endpoint=address if "://" in address else f"http://{address}",
-            annotators=["tokenize", "ssplit", *expand, "pos", "depparse"],
-            timeout=self._milliseconds,
-        )
-
     @property
     def _milliseconds(self) -> int:
-        """What the client calls its time-out. It waits twice as long."""
-        return max(1, round(self.settings.timeout * 500))
+        return min(max(1, round(self.settings.timeout * 1000)), 2**31 - 1)  # a Java int
 
     @property
     def _language(self) -> str:
@@ -134,35 +141,25 @@ class CoreNlpParser:
         return LANGUAGES.get(code, code)
 
 
-def _require_whole(response: Any, **_: Any) -> None:
-    """A reply is one document, after its length."""
-    from google.protobuf.message import DecodeError
-    from google.protobuf.proto import parse_length_prefixed
-    from stanza.protobuf import Document
-
-    if response.ok:
-        try:
-            whole = parse_length_prefixed(Document, BytesIO(response.content)) is not None
-        except (ValueError, DecodeError):
-            whole = False
-        if not whole:
-            raise BadReplyError("the reply is cut short, or is not CoreNLP's")
-
-
-def _dependencies(document: Any) -> list[Dependency]:
+def _dependencies(document: Any, by_offsets: bool) -> list[Dependency]:
     """Take each token from the text, since CoreNLP rewrites some and expands others.
 
-    Its offsets count UTF-16 units, of which an emoji has two.
+    Its offsets count UTF-16 units, of which an emoji has two. In Italian they are wrong for the
+    parts of "della", but there each part has the whole as its `originalText`.
     """
-    units = document.text.encode("utf-16-le")
+    units = document["text"].encode("utf-16-le")
+
+    def spelt(token: dict[str, Any]) -> str:
+        begin, end = token["characterOffsetBegin"], token["characterOffsetEnd"]
+        written = units[2 * begin : 2 * end].decode("utf-16-le", "ignore")
+        return written if by_offsets else str(token["originalText"])
+
     found = []
-    for sentence in document.sentence:
-        tokens = [
-            units[2 * token.beginChar : 2 * token.endChar].decode("utf-16-le", "ignore")
-            for token in sentence.token
-        ]
+    for sentence in document["sentences"]:
+        tokens = list(map(spelt, sentence["tokens"]))
         found += [
-            Dependency(tokens[edge.source - 1], tokens[edge.target - 1], edge.dep)
-            for edge in sentence.basicDependencies.edge
+            Dependency(tokens[edge["governor"] - 1], tokens[edge["dependent"] - 1], edge["dep"])
+            for edge in sentence["basicDependencies"]
+            if edge["governor"]
         ]
     return found

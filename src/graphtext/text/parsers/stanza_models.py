@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from filelock import FileLock
 
@@ -43,8 +44,8 @@ def find_models(language: str, folder: str | None) -> tuple[Path, str]:
 
 
 def download_command(language: str, folder: Path) -> str:
-    arguments = f"{language!r}, {str(folder)!r}, processors={PROCESSORS!r}"
-    return f'python -c "import stanza; stanza.download({arguments})"'
+    """It names no processors, since Stanza fails on a `lemma` that the language has no file for."""
+    return f'python -c "import stanza; stanza.download({language!r}, {str(folder)!r})"'
 
 
 def _downloaded(language: str) -> Path:
@@ -55,22 +56,34 @@ def _downloaded(language: str) -> Path:
     log.info("Stanza's models are in %s. Those that are missing are fetched.", folder)
     try:
         with FileLock(folder / "fetching.lock"):  # a node's workers all start at once
+            if not (folder / INDEX).exists():
+                source.download_resources_json(str(folder), source.DEFAULT_RESOURCES_URL)
+            entry = source.get_language_resources(read_json(folder / INDEX), language)
             stanza.download(
                 language,
                 str(folder),
-                processors=PROCESSORS,
+                processors=_with_files(language, entry),
                 resources_url=source.DEFAULT_RESOURCES_URL,
                 model_url=source.DEFAULT_MODEL_URL,
                 download_json=False,
             )
-    except source.UnknownLanguageError as error:
-        raise GraphtextError(
-            f"Stanza has no models for the language '{language}'. Give Stanza's own code for it "
-            "as parsing.language, or train with graphs=sequential+semantic."
-        ) from error
+    except GraphtextError:
+        raise
     except Exception as error:  # from requests, huggingface_hub or a checksum
         raise GraphtextError(
             f"The download of Stanza's models failed ({str(error)[:200]}). Give a folder of them "
             f"as parsing.folder, or try again with: {download_command(language, folder)}"
         ) from error
     return folder
+
+
+def _with_files(language: str, entry: dict[str, Any] | None) -> list[str]:
+    """Return the processors to fetch, given the language's `entry` in Stanza's index."""
+    default = (entry or {}).get("packages", {}).get("default", {})
+    if "depparse" not in default:
+        raise GraphtextError(
+            f"Stanza has no {'dependency parser' if entry else 'models'} for the language "
+            f"'{language}'. Give Stanza's own code for it as parsing.language, or train with "
+            "graphs=sequential+semantic."
+        )
+    return [name for name in PROCESSORS.split(",") if default.get(name) != "identity"]
