@@ -82,11 +82,11 @@ def test_an_embedding_is_the_mean_of_its_own_tokens(encoder, warnings_shown):
 def test_a_broken_stage_goes_on_from_its_last_shard(encoder, tmp_path, monkeypatch):
     texts, plain, sizes = tickets(10)["text"].tolist(), sentences.embed, []
 
-    def counting(network, subwords):
+    def counting(network, subwords, pooling):
         sizes.append(len(subwords.cut))
         if len(sizes) == 2:
             raise KeyboardInterrupt
-        return plain(network, subwords)
+        return plain(network, subwords, pooling)
 
     whole = embed(encoder, texts)
     monkeypatch.setattr(embedding, "SHARD_TEXTS", 4)

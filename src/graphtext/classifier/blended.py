@@ -1,6 +1,6 @@
 """TensorGCN blended with a head over a frozen encoder. It imports torch on first use."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -15,6 +15,7 @@ from graphtext.core.records import load_record, save_record
 from graphtext.models.blend.head import KernelHead
 from graphtext.models.blend.mixing import mix
 from graphtext.models.contexting.results import Weights
+from graphtext.text.encoders.sentence_settings import MEAN, Pooling
 from graphtext.text.encoders.subwords import SubwordReader
 
 LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
@@ -34,6 +35,12 @@ class BlendClassifier(WordClassifier):
     encoder: Weights = field(repr=False)
     head: KernelHead = field(repr=False)
     encoder_weight: float
+    pooling: Pooling = MEAN
+
+    @property
+    def format_version(self) -> int:
+        own = 3 if self.reader.prompt or self.pooling != MEAN else 2
+        return max(own, super().format_version)
 
     @classmethod
     def around(
@@ -44,10 +51,12 @@ class BlendClassifier(WordClassifier):
         encoder: Weights,
         head: KernelHead,
         weight: float,
+        pooling: Pooling = MEAN,
     ) -> Self:
         """Add the encoder called `name`, and its head, to a TensorGCN."""
         kept = {field.name: getattr(words, field.name) for field in fields(words)}
-        blend = cls(reader=reader, encoder=encoder, head=head, encoder_weight=weight, **kept)
+        kept |= {"encoder_weight": weight, "pooling": pooling}
+        blend = cls(reader=reader, encoder=encoder, head=head, **kept)
         return blend.with_facts(encoder=public_name(name))
 
     def facts(self) -> dict[str, str]:
@@ -63,11 +72,13 @@ class BlendClassifier(WordClassifier):
     def write(self, folder: Path) -> dict[str, Any]:
         save_record(self.head, folder, "head")
         reader = write_encoder(folder, self.encoder, self.reader)
-        return super().write(folder) | {"reader": reader, "encoder_weight": self.encoder_weight}
+        own = {"encoder_weight": self.encoder_weight, "pooling": asdict(self.pooling)}
+        return super().write(folder) | {"reader": reader, **own}
 
     @classmethod
     def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
         encoder, reader = read_encoder(folder, settings["reader"])
+        pooling = settings.get("pooling", asdict(MEAN))
         return super().read(
             folder,
             settings,
@@ -75,6 +86,7 @@ class BlendClassifier(WordClassifier):
             encoder=encoder,
             head=load_record(KernelHead, folder, "head"),
             encoder_weight=settings["encoder_weight"],
+            pooling=Pooling(tuple(pooling["modes"]), pooling["skipped"]),
             **common,
         )
 
@@ -87,8 +99,8 @@ class BlendClassifier(WordClassifier):
         tokens, subwords = features
         if subwords is None:
             return super().scores(tokens)
-        encoder = self.head.scores(self._network.run(lambda network: embed(network, subwords)))
-        return mix(super().scores(tokens), encoder, self.encoder_weight)
+        embeddings = self._network.run(lambda network: embed(network, subwords, self.pooling))
+        return mix(super().scores(tokens), self.head.scores(embeddings), self.encoder_weight)
 
     def known(self, features: Any) -> np.ndarray:
         tokens, subwords = features

@@ -17,7 +17,8 @@ def write_encoder(folder: Path, weights: Weights, reader: SubwordReader) -> dict
     (encoder / "config.json").write_text(weights.config, encoding="utf-8")
     (encoder / "tokenizer.json").write_text(reader.tokenizer, encoding="utf-8")
     (encoder / "model.safetensors").write_bytes(save(weights.encoder, {"format": "pt"}))
-    return {name: value for name, value in asdict(reader).items() if name != "tokenizer"}
+    unwritten = ("tokenizer",) if reader.prompt else ("tokenizer", "prompt")  # new in version 3
+    return {name: value for name, value in asdict(reader).items() if name not in unwritten}
 
 
 def read_encoder(folder: Path, reader: dict[str, Any]) -> tuple[Weights, SubwordReader]:

@@ -19,7 +19,8 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.files import flush, partial_path, read_json, remove, sha256, write_json
 from graphtext.core.imports import check_trusted, import_object
 
-FORMAT, FORMAT_VERSION = "graphtext-model", 2  # version 1 has no word pairs
+# The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling.
+FORMAT, FORMAT_VERSION = "graphtext-model", 3
 MANIFEST = "model.json"
 KINDS: dict[str, type[Classifier]] = {
     kind.kind: kind for kind in (WordClassifier, ContextualClassifier, BlendClassifier)
@@ -34,7 +35,7 @@ def write_model(model: Classifier, folder: Path) -> None:
     weights = sorted(folder.rglob("*.safetensors"))
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": model.format_version,
         "model": model.kind,
         "settings": settings,
         "temperature": model.temperature,

@@ -64,6 +64,11 @@ class Classifier(ABC):
     device: str = "auto"
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
+    @property
+    def format_version(self) -> int:
+        """The oldest version of the saved format whose readers would read this model rightly."""
+        return 2
+
     def predict(self, texts: Iterable[str]) -> list[str]:
         return self.task.decide(self.decision_function(texts), self.labels)
 

@@ -8,7 +8,7 @@ from kedro.pipeline import Node, Pipeline
 
 from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.model import Classifier
-from graphtext.models.blend.embedding import embed_texts, frozen_copy, known_rows
+from graphtext.models.blend.embedding import embed_texts, frozen_copy, known_rows, pooling_of
 from graphtext.models.blend.head import BlendSettings, KernelHead, score_with_head, train_head
 from graphtext.models.blend.mixing import blend_scores
 from graphtext.models.results import Fits
@@ -67,12 +67,15 @@ def score_head(
 def package_blend(
     head: KernelHead, blend: Fits, encoder: PretrainedEncoder, settings: BlendSettings, *words: Any
 ) -> Classifier:
+    reader, weights = frozen_copy(encoder, settings.longest)
     return BlendClassifier.around(
         tensorgcn.package_tensorgcn(*words),
         encoder.name,
-        *frozen_copy(encoder, settings.longest),
+        reader,
+        weights,
         head,
         blend.seeds[0].choices.encoder_weight or 0,
+        pooling_of(encoder, reader),
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphtext.core.errors import GraphtextError
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.corpus.cells import counted
@@ -13,6 +14,7 @@ from graphtext.models.contexting.results import Weights
 from graphtext.models.scores import rows_to_score
 from graphtext.text import text_cache
 from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.sentence_settings import Pooling
 from graphtext.text.encoders.subwords import SubwordReader
 
 log = logging.getLogger(__name__)
@@ -22,8 +24,22 @@ SHARD = pa.schema([("key", text_cache.KEY), ("embedding", pa.binary()), ("cut", 
 
 
 def sentence_reader(encoder: PretrainedEncoder, longest: int) -> SubwordReader:
-    tokenizer, limit = encoder.tokenizer()
-    return SubwordReader(tokenizer, min(limit, longest), "subword", None, drop_stop_words=False)
+    own = encoder.sentence_settings
+    tokenizer, limit = encoder.tokenizer(own.lowercase)
+    longest = min(limit, longest, own.longest or limit)
+    reader = SubwordReader(tokenizer, longest, "subword", None, False, own.prompt)
+    if own.prompt and reader.read(["a"]).cut[0]:
+        raise GraphtextError(
+            f"The encoder's prompt fills all {longest} tokens that it reads. Raise blend.longest."
+        )
+    return reader
+
+
+def pooling_of(encoder: PretrainedEncoder, reader: SubwordReader) -> Pooling:
+    own = encoder.sentence_settings
+    if own.pools_prompt or not own.prompt:
+        return Pooling(own.modes)
+    return Pooling(own.modes, skipped=len(reader.read([""]).ids) - 1)  # all but the closing token
 
 
 def frozen_copy(encoder: PretrainedEncoder, longest: int) -> tuple[SubwordReader, Weights]:
@@ -51,9 +67,14 @@ def embed_texts(
     reader, network = sentence_reader(encoder, longest), encoder.load().to(resolve_device(device))
     if precision == "auto" and has_bfloat16(network.device):
         network = network.bfloat16()
-    keys = [text_cache.key_of(f"{reader.longest} {network.dtype} {text}") for text in texts["text"]]
+    if left_out := encoder.sentence_settings.left_out:
+        log.warning("The encoder's own %s after its pooling is left out.", " and ".join(left_out))
+    pooling = pooling_of(encoder, reader)
+    settings = text_cache.key_of(repr((reader, pooling, network.dtype))).hex()
+    keys = [text_cache.key_of(f"{settings} {text}") for text in texts["text"]]
     waiting = dict(zip(keys, texts["text"], strict=True))
-    places, width = {key: place for place, key in enumerate(waiting)}, network.config.hidden_size
+    places = {key: place for place, key in enumerate(waiting)}
+    width = len(pooling.modes) * network.config.hidden_size
     needs = {"choose a narrower encoder, or use fewer documents": 8 * len(keys) * width}
     require_memory("Embedding", needs)
     embeddings, cut = np.empty((len(places), width), np.float32), np.zeros(len(places), bool)
@@ -71,7 +92,7 @@ def embed_texts(
     with Progress("Embedding", len(order), "texts") as progress:
         for part in (order[at : at + SHARD_TEXTS] for at in range(0, len(order), SHARD_TEXTS)):
             subwords = reader.read([waiting[key] for key in part])
-            rows = [row.astype("<f4").tobytes() for row in embed(network, subwords)]
+            rows = [row.astype("<f4").tobytes() for row in embed(network, subwords, pooling)]
             text_cache.keep(shard := pa.table([part, rows, subwords.cut], schema=SHARD))
             take(shard)
             progress.advance(len(part))

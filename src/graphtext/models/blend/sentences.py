@@ -1,13 +1,15 @@
-"""Sentence embeddings: the mean of a frozen encoder's outputs, scaled to unit length."""
+"""Sentence embeddings: a frozen encoder's outputs, pooled and scaled to unit length."""
 
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from graphtext.core.batching import length_batches, padded
 from graphtext.core.devices import FastLinear, resolve_device, seeded
 from graphtext.text.encoders.pretrained import build_encoder
+from graphtext.text.encoders.sentence_settings import MEAN, Pooling
 from graphtext.text.encoders.subwords import Subwords
 
 BATCH_TOKENS = 2048
@@ -24,15 +26,32 @@ def restore_encoder(
 
 
 @torch.no_grad()
-def embed(encoder: Any, subwords: Subwords) -> np.ndarray:
+def embed(encoder: Any, subwords: Subwords, pooling: Pooling = MEAN) -> np.ndarray:
     """Return unit rows, [documents, width]."""
     device, lengths = next(encoder.eval().parameters()).device, np.diff(subwords.offsets)
-    embeddings = np.empty((len(lengths), encoder.config.hidden_size), np.float32)
+    width = len(pooling.modes) * encoder.config.hidden_size
+    embeddings = np.empty((len(lengths), width), np.float32)
     with FastLinear():
         for batch in length_batches(lengths, BATCH_TOKENS):
             ids = padded(subwords.ids, subwords.offsets[batch], lengths[batch]).to(device)
             real = torch.from_numpy(np.arange(ids.shape[1]) < lengths[batch, None]).to(device)
             tokens = encoder(input_ids=ids, attention_mask=real.long()).last_hidden_state
-            total = (tokens.float() * real[..., None]).sum(1)
-            embeddings[batch] = torch.nn.functional.normalize(total).cpu().numpy()
+            real[:, : pooling.skipped] = False
+            pooled = torch.cat([pool(tokens.float(), real, mode) for mode in pooling.modes], 1)
+            embeddings[batch] = torch.nn.functional.normalize(pooled).cpu().numpy()
     return embeddings
+
+
+def pool(tokens: Tensor, counted: Tensor, mode: str) -> Tensor:
+    """[documents, length, width] to [documents, width], over the tokens that are `counted`."""
+    if mode == "max":
+        return tokens.masked_fill(~counted[..., None], -torch.inf).amax(1)
+    places = counted * torch.arange(1, counted.shape[1] + 1, device=counted.device)
+    weights = {
+        "cls": counted & (counted.cumsum(1) == 1),
+        "lasttoken": places == places.amax(1, keepdim=True),
+        "weightedmean": places,
+    }.get(mode, counted)
+    total = weights.sum(1, keepdim=True).clamp(min=1)
+    divisor = total.sqrt() if mode == "mean_sqrt_len_tokens" else total
+    return (tokens * weights[..., None]).sum(1) / divisor

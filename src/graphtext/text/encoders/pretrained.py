@@ -1,15 +1,18 @@
 """Pretrained encoders from Hugging Face, by name or folder."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from graphtext.core.errors import GraphtextError
-from graphtext.core.files import sha256
+from graphtext.core.files import read_json, sha256
+from graphtext.text.encoders.sentence_settings import SentenceSettings, read_sentence_settings
 
 UNSTATED_LENGTH = 512
 
@@ -22,17 +25,34 @@ class PretrainedEncoder:
     name: str
 
     def identity(self) -> object:
-        """Return a folder's checksums, or the revision of a model on the hub."""
-        folder = Path(self._source)
+        """Return a folder's checksums, or the revision of a model on the hub, and its settings."""
+        folder, settings = Path(self._source), asdict(self.sentence_settings)
         if folder.is_dir():
-            return {file.name: sha256(file) for file in folder.iterdir() if file.is_file()}
+            return [{f.name: sha256(f) for f in folder.iterdir() if f.is_file()}, settings]
         from transformers.utils import cached_file
 
         with self._explained():
-            return [self.name, Path(str(cached_file(self.name, "config.json"))).parent.name]
+            revision = Path(str(cached_file(self.name, "config.json"))).parent.name
+        return [self.name, revision, settings]
 
-    def tokenizer(self) -> tuple[str, int]:
+    @cached_property
+    def sentence_settings(self) -> SentenceSettings:
+        """An encoder that states none gets the mean of its tokens, and no prompt."""
+        from transformers.utils import cached_file
+
+        def read(name: str) -> Any:
+            file = cached_file(self._source, name, _raise_exceptions_for_missing_entries=False)
+            return read_json(Path(file)) if file else {}
+
+        with self._explained():
+            try:
+                return read_sentence_settings(Path(self._source).resolve().name, read)
+            except (LookupError, TypeError, AttributeError) as error:
+                raise ValueError(f"its settings are not sentence-transformers': {error}") from error
+
+    def tokenizer(self, lowercase: bool = False) -> tuple[str, int]:
         """Return the tokenizer as JSON, and the most tokens that the encoder can read."""
+        from tokenizers import normalizers
         from transformers import AutoConfig, AutoTokenizer
 
         with self._explained():
@@ -44,13 +64,14 @@ class PretrainedEncoder:
                 f"'{self.name}' is not a BERT-style encoder with a tokenizer that starts each "
                 "text with a [CLS] token. Choose one such as FacebookAI/roberta-base."
             )
-        longest = tokenizer.model_max_length
+        backend, longest = tokenizer.backend_tokenizer, tokenizer.model_max_length
+        _keep_special_tokens_as_text(backend)
+        if lowercase:
+            own = [] if backend.normalizer is None else [backend.normalizer]
+            backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
         positions = getattr(config, "max_position_embeddings", None) or UNSTATED_LENGTH
         # Where the tokenizer states no limit, spare the two positions that RoBERTa reserves.
-        return (
-            tokenizer.backend_tokenizer.to_str(),
-            longest if longest <= positions else positions - 2,
-        )
+        return backend.to_str(), longest if longest <= positions else positions - 2
 
     def load(self) -> Any:
         """Return the encoder, with its pretrained weights in float32."""
@@ -93,6 +114,20 @@ class PretrainedEncoder:
             logging.set_verbosity(verbosity)
             if bars:
                 logging.enable_progress_bar()
+
+
+def _keep_special_tokens_as_text(backend: Any) -> None:
+    """A Unigram model such as XLM-R's finds `</s>` in its own vocabulary, so cut it after `<`."""
+    from tokenizers import Regex, models, pre_tokenizers
+
+    special = [
+        t.content for _, t in sorted(backend.get_added_tokens_decoder().items()) if t.special
+    ]
+    if special and isinstance(backend.model, models.Unigram):
+        starts = "|".join(f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in special)
+        cut = pre_tokenizers.Split(Regex(starts), "merged_with_previous")
+        steps = [step for step in (backend.pre_tokenizer, cut) if step is not None]
+        backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
 
 
 def build_encoder(config: str) -> Any:

@@ -58,6 +58,7 @@ class SubwordReader:
     units: Units
     cleaning: Cleaning | None
     drop_stop_words: bool
+    prompt: str = ""  # goes before each text
 
     def read(self, texts: Sequence[str]) -> Subwords:
         ids, unit_of, units = array("i"), array("q"), array("i")
@@ -68,7 +69,7 @@ class SubwordReader:
         with Progress("Tokenising", len(texts), "documents") as progress:
             for at in range(0, len(texts), BATCH):
                 whole = texts[at : at + BATCH]
-                shown = [self._clean(text[: self.reach]) for text in whole]
+                shown = [self._shown(text) for text in whole]
                 encodings = self._backend.encode_batch(shown)
                 for original, text, encoding in zip(whole, shown, encodings, strict=True):
                     places, names = self._units(text, encoding)
@@ -78,8 +79,9 @@ class SubwordReader:
                     offsets.append(len(ids))
                     unit_offsets.append(len(units))
                     cut.append(bool(encoding.overflowing) or len(original) > self.reach)
-                    pairs = zip(tokens, places, strict=True)
-                    known.append(any(place >= 0 and token != unknown for token, place in pairs))
+                    own = (end > len(self.prompt) for _, end in encoding.offsets)
+                    triples = zip(tokens, places, own, strict=True)
+                    known.append(any(p >= 0 and t != unknown and o for t, p, o in triples))
                 progress.advance(len(whole))
         columns = (ids, offsets, unit_of, units, unit_offsets, cut, known)
         return Subwords(*(np.array(column) for column in columns))
@@ -91,8 +93,8 @@ class SubwordReader:
 
     def part_read(self, text: str) -> str:
         """Return the start of `text` that the encoder reads, as it reads it."""
-        text = self._clean(text[: self.reach])
-        return text[: max(end for _, end in self._backend.encode(text).offsets)]
+        text = self._shown(text)
+        return text[len(self.prompt) : max(end for _, end in self._backend.encode(text).offsets)]
 
     def preview(self) -> dict[str, list[object]]:
         return {"vocabulary": [self._backend.get_vocab_size()], "longest": [self.longest]}
@@ -110,6 +112,9 @@ class SubwordReader:
     @cached_property
     def _dropped(self) -> frozenset[str]:
         return stop_words() if self.drop_stop_words else frozenset()
+
+    def _shown(self, text: str) -> str:
+        return (self.prompt + self._clean(text[: self.reach])).rstrip()
 
     def _clean(self, text: str) -> str:
         if self.cleaning is None:
