@@ -15,6 +15,8 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
+import torch
+from gpu.pretend import AWAY, PretendDevice, is_away
 from support import BIN, QUICK, SMALL_LSTM, graphtext, random_tokens
 
 from graphtext.core import ray_cluster
@@ -24,6 +26,7 @@ from graphtext.core.ray_cluster import RayCluster, RaySettings, connected
 from graphtext.graphs import rows, semantic, syntactic
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import WindowSettings
+from graphtext.platform.executor import chosen_executor
 from graphtext.text.parsers import parsing
 
 os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex())  # read at import
@@ -41,7 +44,10 @@ def wait_for(condition):
 
 @pytest.fixture(scope="module")
 def cluster():
-    """Each node has a home and a working folder of its own, and knows nothing of a run's."""
+    """Each node has a home and a working folder of its own, and knows nothing of a run's.
+
+    The second declares a GPU, which Ray hands out whether or not it exists.
+    """
     if not psutil.LINUX:
         pytest.skip("Ray has clusters of several nodes only on Linux")
     with tempfile.TemporaryDirectory() as scratch, socket.socket() as deaf:
@@ -76,8 +82,8 @@ def cluster():
 
         try:
             head = (f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}/t")
-            start("head", "--head", "--node-ip-address=127.0.0.2", *head)
-            start("second", f"--address={address}", "--node-ip-address=127.0.0.3")
+            start("head", "--head", "--node-ip-address=127.0.0.2", "--num-gpus=0", *head)
+            start("second", f"--address={address}", "--node-ip-address=127.0.0.3", "--num-gpus=1")
             yield SimpleNamespace(address=address, second=nodes[1])
         finally:
             for node in nodes:
@@ -112,7 +118,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
         return own(self, partial(traced, name, work), shards, on_device)
 
     monkeypatch.setattr(RayCluster, "map", spied)
-    settings = f"{SMALL_LSTM},seeds=2,training.epochs=9,refit_on_all=false,reuse=false"
+    settings = f"{SMALL_LSTM},seeds=2,training.epochs=9,refit_on_all=false,reuse=false,device=cpu"
     for executor in ("local", f"ray,ray.address={cluster.address}"):
         graphtext(
             "train", "tickets.csv", "-o", "out", "--params", f"{settings},executor={executor}"
@@ -141,14 +147,40 @@ def test_few_results_wait_at_once_and_failures_name_their_fix(cluster, monkeypat
             list(map_shards(refuse, [0]))
         with pytest.raises(GraphtextError, match=r"No module named 'support'.*every node"):
             list(map_shards(random_tokens, [0]))
-        with pytest.raises(GraphtextError, match="device=cpu"), connected(RaySettings(), gpu=True):
-            pass
         monkeypatch.setattr(ray_cluster, "RETRIES", 0)
         with pytest.raises(GraphtextError, match="gave up on a shard"):
             list(map_shards(os._exit, [1]))
         monkeypatch.setattr(ray_cluster, "_sources", dict)
         with pytest.raises(GraphtextError, match="Its graphtext differs"):
             list(map_shards(abs, [0]))
+
+
+def test_a_head_with_no_gpu_sends_work_to_a_workers_and_frees_it(cluster):
+    asked = torch.device("cuda:1")
+
+    def where(_):
+        return os.getpid(), len(ray.get_gpu_ids()), str(asked)
+
+    settings = {"executor": "ray", "ray": RaySettings(cluster.address), "device": "auto"}
+    with chosen_executor(SimpleNamespace(**settings)):
+        first, second = map_shards(where, range(2), on_device=True)
+        assert first[0] != second[0]
+        assert first[1:] == second[1:] == (1, "cuda" if torch.cuda.is_available() else "cpu")
+        assert [gpus for _, gpus, _ in map_shards(where, [0])] == [0]
+
+
+def test_work_moves_to_the_device_of_the_process_that_runs_it(monkeypatch):
+    from graphtext.core import portable
+
+    lstm, offset, device = torch.nn.LSTM(2, 3), torch.ones(3), torch.device("cuda:1")
+    names, x = [], torch.rand(4, 2)
+    work = portable.PortableWork(lambda x: lstm(x.to(device))[0] + offset, "cuda")
+    monkeypatch.setattr(portable, "resolve_device", lambda name: names.append(name) or AWAY)
+    expected = lstm(x)[0] + offset
+    with PretendDevice():
+        found = work(x)
+        assert (names, is_away(found)) == (["cuda"], True)
+    assert torch.equal(found, expected)
 
 
 def test_a_graph_survives_the_loss_of_a_whole_node(cluster, monkeypatch):
@@ -169,6 +201,9 @@ def test_a_graph_survives_the_loss_of_a_whole_node(cluster, monkeypatch):
     monkeypatch.setattr(ray_cluster, "_collect", then_kill)
     with connected(RaySettings(cluster.address), gpu=False) as joined, running_on(joined):
         remote = sequential_graph(tokens, WindowSettings(5))
+        wait_for(lambda: sum(node["Alive"] for node in ray.nodes()) == 1)
+        with pytest.raises(GraphtextError, match="device=cpu"), connected(RaySettings(), gpu=True):
+            pass
     assert len(collected) == 50
     assert local.nnz > 0 == (local != remote).nnz
 

@@ -33,8 +33,11 @@ class RaySettings:
 
 @dataclass(frozen=True)
 class RayCluster:
+    """With `gpu`, work on a device gets one. A worker then resolves the name `device`."""
+
     cpus: int
     gpu: bool
+    device: str = "cuda"
 
     def map(
         self, work: Callable[[Shard], Result], shards: Iterable[Shard], on_device: bool
@@ -42,12 +45,18 @@ class RayCluster:
         """Send `work` to each node once, and keep only a few results waiting at a time."""
         import ray
 
-        task = ray.remote(_run).options(
+        if on_device:
+            from graphtext.core.portable import PortableWork
+
+            work = PortableWork(work, self.device if self.gpu else "cpu")
+        gpus = int(self.gpu and on_device)
+        task = ray.remote(
             num_cpus=self.cpus,
-            num_gpus=int(self.gpu and on_device),
+            num_gpus=gpus,
+            max_calls=gpus,  # only its end frees a process's GPU memory; 0 is no limit
             max_retries=RETRIES,
             scheduling_strategy="SPREAD",
-        )
+        )(_run)
         most = SHARDS_PER_SLOT * max(1, ray.cluster_resources().get("CPU", 0) // self.cpus)
         shared = ray.put(work)
         waiting: deque[Any] = deque()
@@ -60,8 +69,11 @@ class RayCluster:
 
 
 @contextmanager
-def connected(settings: RaySettings, gpu: bool) -> Iterator[RayCluster]:
-    """Join a cluster that is already running. A connection that the caller made is left open."""
+def connected(settings: RaySettings, gpu: bool | None) -> Iterator[RayCluster]:
+    """Join a cluster that is already running. A connection that the caller made is left open.
+
+    `gpu` says whether work on a device needs a GPU. With None it gets one if any node has one.
+    """
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         import ray
@@ -74,14 +86,18 @@ def connected(settings: RaySettings, gpu: bool) -> Iterator[RayCluster]:
             _join(settings.address or os.environ.get("RAY_ADDRESS"))
             leaving.callback(ray.shutdown)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        able = [n for n in nodes if n.get("CPU", 0) >= settings.cpus and n.get("GPU", 0) >= gpu]
-        if not able:
+        able = [node for node in nodes if node.get("CPU", 0) >= settings.cpus]
+        gpus = int(sum(node.get("GPU", 0) for node in able))
+        # Ray shows a task only its own GPU, so that is `cuda`, whichever one the driver uses.
+        device, gpu = ("auto", gpus > 0) if gpu is None else ("cuda", gpu)
+        if not able or gpus < gpu:
             raise GraphtextError(
                 f"No node of the Ray cluster has {settings.cpus} CPUs{' and a GPU' * gpu}. Add "
                 f"one that has, or lower ray.cpus{', or use device=cpu' * gpu}."
             )
-        log.info("Ray: %d CPUs on %d nodes", sum(node["CPU"] for node in able), len(able))
-        yield RayCluster(settings.cpus, gpu)
+        cpus = sum(node["CPU"] for node in able)
+        log.info("Ray: %d CPUs and %d GPUs on %d nodes", cpus, gpus * gpu, len(able))
+        yield RayCluster(settings.cpus, gpu, device)
 
 
 def _join(address: str | None) -> None:

@@ -10,12 +10,10 @@ from graphtext.pipelines.parameters import Parameters
 
 @contextmanager
 def chosen_executor(parameters: Parameters) -> Iterator[None]:
-    """It is no stage's input, because it changes no result: a stage is reused under either."""
+    """It is no stage's input, because both run the same code: a stage is reused under either."""
     if parameters.executor == "local":
         yield
         return
-    from graphtext.core.devices import resolve_device
-
-    gpu = resolve_device(parameters.device).type == "cuda"
+    gpu = None if parameters.device == "auto" else parameters.device != "cpu"
     with connected(parameters.ray, gpu) as cluster, running_on(cluster):
         yield
