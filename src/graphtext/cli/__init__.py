@@ -6,6 +6,7 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 import click
 
 from graphtext.cli.corpus import inspect
+from graphtext.cli.doctor import doctor
 from graphtext.cli.experiments import reproduce, sweep
 from graphtext.cli.options import Command
 from graphtext.cli.project import init, mlflow, storage
@@ -23,4 +24,5 @@ def cli() -> None:
     """Turn labelled text into a classifier. Columns are named by header, or by number from 1."""
 
 
+cli.add_command(doctor)
 cli.command_class = Command
