@@ -128,7 +128,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
         local, remote = project.glob(f"data/*/{name}/*/manifest.json")
         assert json.loads(local.read_bytes()) == json.loads(remote.read_bytes()), name
     work, nodes = zip(*(mark.name.split() for mark in marks.glob("* *")), strict=True)
-    assert set(work) == {"_parse_shard", "_span", "_count_pairs", "_mine", "choose", "_fit"}
+    assert set(work) == {"_parse_shard", "_span", "_count_pairs", "_mine", "choose", "fit"}
     assert len(set(nodes)) == len(list(marks.glob("killed-*"))) == 2
     assert not ray.is_initialized()
 
