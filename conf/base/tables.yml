@@ -10,6 +10,8 @@ tensorgcn-3:
     baseline: {label: TF-IDF and a linear SVM, shows: baseline}
     textgcn: {label: "`textgcn`", params: recipe=textgcn, published: [76.74, 97.07, 93.56, 68.36, 86.34]}
     paper: {label: "`paper`", params: recipe=paper, seeds: 3, published: &tensorgcn [77.91, 98.04, 95.05, 70.11, 87.74]}
+    reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, published: *tensorgcn}
+    authors: {label: "`authors`", params: recipe=authors, seeds: 1}
     tuned: {label: "`tuned`"}
     blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto}
     blend-minilm:
@@ -67,6 +69,63 @@ tensorgcn-5-paper:
   params: recipe=paper
   seeds: 1
   rows: *joins
+
+tensorgcn-4-reproduced:
+  title: "Each graph under `reproduced` (TensorGCN's Table 4)"
+  corpora: *five
+  params: recipe=reproduced
+  seeds: 3
+  corpus_seeds: {20ng: 1}
+  rows: *graphs
+
+tensorgcn-5-reproduced:
+  title: "Joining the graphs under `reproduced` (TensorGCN's Table 5)"
+  corpora: *five
+  params: recipe=reproduced
+  seeds: 3
+  corpus_seeds: {20ng: 1}
+  rows: *joins
+
+path:   # each row keeps the changes above it
+  title: "From `paper` to `reproduced`, one change to a row"
+  corpora: {r8: R8, ohsumed: Ohsumed}
+  seeds: 3
+  rows:
+    paper: {label: "`paper`", params: recipe=paper}
+    width:
+      label: Width 64
+      params: recipe=paper,model.hidden=64
+    stopping:
+      label: Stopping on accuracy
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy
+    patience:
+      label: Patience 50
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50
+    scale:
+      label: Scores scaled at the start
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1
+    activation:
+      label: No last activation
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false
+    start:
+      label: The exchange starts as a mean
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity
+    rate:
+      label: The exchange learns at a tenth of the rate
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1
+    raw:
+      label: Raw adjacency
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false
+    masks:
+      label: A node mask for each graph
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false,model.dropout_per_graph=true
+    dropout:
+      label: Node dropout 0.8
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false,model.dropout_per_graph=true,model.dropout=0.8
+    centre:
+      label: Centred LSTM outputs
+      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false,model.dropout_per_graph=true,model.dropout=0.8,semantic.centre=true
+    reproduced: {label: "ρ at the 0.9 quantile, which gives `reproduced`", params: recipe=reproduced, published: [98.04, 70.11]}
 
 tensorgcn-2:
   title: "Corpora and graphs under `paper` (TensorGCN's Table 2)"

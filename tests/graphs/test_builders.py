@@ -1,6 +1,6 @@
 """Each builder against a plain version of its equation."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import SemanticSettings, SyntacticSettings, WindowSettings
 from graphtext.graphs.syntactic import syntactic_graph
 from graphtext.graphs.tensor import prune
+from graphtext.graphs.weighting import weigh_pairs
 from graphtext.graphs.word_graph import as_word_graph
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
@@ -122,6 +123,43 @@ def test_semantic(seed, weighting, segment):
                     pairs[-1].add((i, j))
     built = semantic_graph(tokens, encode, SemanticSettings(weighting, 0.8, segment))
     assert_same_graph(built, plain_weights(pairs, documents, 12, weighting))
+
+
+@seeds
+def test_the_authors_graph_is_the_pmi_graph_with_counts_on_related_pairs(seed):
+    random = np.random.default_rng(seed)
+    tokens = random_tokens(random)
+    counts = np.triu(random.integers(-3, 6, (12, 12)).clip(0), 1)
+    counts = (counts + counts.T).astype(np.float32)
+    pmi = sequential_graph(tokens, WindowSettings(3)).toarray()
+    assert_same_graph(weigh_pairs(csr_array(counts), tokens, "count"), counts / counts.max())
+    plain = np.where((pmi > 0) & (counts > 0), counts / counts.max(), pmi)
+    assert_same_graph(weigh_pairs(csr_array(counts), tokens, "count", 3), plain)
+    assert_same_graph(weigh_pairs(csr_array((12, 12), dtype=np.float32), tokens, "count", 3), pmi)
+
+
+@seeds
+@pytest.mark.parametrize(("centre", "quantile"), [(True, None), (False, 0.7), (True, 0.7)])
+def test_centred_features_and_a_threshold_at_a_quantile(seed, centre, quantile):
+    random = np.random.default_rng(seed)
+    tokens, vectors = random_tokens(random), 2 + random.normal(size=(12, 30, 4))
+    documents = documents_of(tokens)
+    features = [vectors[words, np.arange(len(words))] for words in documents]
+    mean = np.concatenate(features).mean(0) * centre
+    units = [(f - mean) / np.linalg.norm(f - mean, axis=1, keepdims=True) for f in features]
+    cosines = [
+        [((i, j), a @ b) for (i, a), (j, b) in combinations(zip(words, unit, strict=True), 2)]
+        for words, unit in zip(documents, units, strict=True)
+    ]
+    every = [cosine for found in cosines for _, cosine in found]
+    threshold = np.quantile(every, quantile) if quantile else 0.5
+    pairs = [{pair for pair, cosine in found if cosine > threshold} for found in cosines]
+
+    def encode(ids):
+        return torch.tensor(vectors)[ids, torch.arange(ids.shape[1])]
+
+    built = semantic_graph(tokens, encode, SemanticSettings("ratio", 0.5, 256, centre, quantile))
+    assert_same_graph(built, plain_weights(pairs, documents, 12, "ratio"))
 
 
 @seeds

@@ -13,6 +13,7 @@ from torch.testing import assert_close
 
 from graphtext.models.tensorgcn.folding import FoldingNetwork
 from graphtext.models.tensorgcn.inputs import GraphInputs
+from graphtext.models.tensorgcn.layers import one_hot_inputs
 from graphtext.models.tensorgcn.optimizers import curvature
 from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.sparse import Adjacency
@@ -34,7 +35,14 @@ variants = pytest.mark.parametrize(
         (3, {"extras": True}),
         (1, {"extras": True}),
         (3, {"merge": "attention", "extras": True}),
+        (3, {"other_activation": True, "extras": True}),
+        (1, {"other_activation": True}),
     ],
+    ids=str,
+)
+raw_variants = pytest.mark.parametrize(
+    ("graphs", "changes"),
+    [(3, {}), (1, {}), (3, {"other_activation": True}), (3, {"merge": "attention"})],
     ids=str,
 )
 layouts = pytest.mark.parametrize("layout", ["joint", "words"])
@@ -46,7 +54,7 @@ def normalise(a):
     return scale[:, None] * a * scale
 
 
-def dense_adjacencies(tensor, merge):
+def dense_adjacencies(tensor, merge, raw=False):
     x = torch.tensor(tensor.documents.toarray())
     graphs = torch.stack([torch.tensor(graph.toarray()) for graph in tensor.graphs.values()])
     graphs = {"mean": graphs.mean(0, True), "max": graphs.amax(0, True)}.get(merge, graphs)
@@ -54,7 +62,7 @@ def dense_adjacencies(tensor, merge):
         return [torch.eye(len(s)) + WEIGHT * normalise(s) for s in graphs], x
     bottom = torch.cat([x, torch.zeros(len(x), len(x))], 1)
     joint = [torch.cat([torch.cat([WEIGHT * s, x.T], 1), bottom]) for s in graphs]
-    return [normalise(a + torch.eye(len(a))) for a in joint], x
+    return [a if raw else normalise(a + torch.eye(len(a))) for a in joint], x
 
 
 def dense_layer(adjacencies, features, intra, inter, activate, beside=0):
@@ -71,8 +79,8 @@ def dense_features(tensor, nodes):
     return torch.eye(nodes, len(tensor.features)) @ torch.tensor(tensor.features)
 
 
-def dense_scores(tensor, settings, weights):
-    first, x = dense_adjacencies(tensor, settings.merge)
+def dense_scores(tensor, settings, weights, kept=None):
+    first, x = dense_adjacencies(tensor, settings.merge, not settings.normalise)
     if settings.merge == "attention":
         anywhere = sum(first) != 0
         attention = [
@@ -81,7 +89,7 @@ def dense_scores(tensor, settings, weights):
         ]
         first = [sum(w * a for w, a in zip(attention, first, strict=True))]
     second = [x if tensor.layout == "words" else a[x.shape[1] :] for a in first]
-    one_hot = [torch.eye(len(a)) for a in first]
+    one_hot = [torch.eye(len(a)) for a in first] if kept is None else kept.diag_embed()
 
     def leaky(h):
         return leaky_relu(h, 0.2)
@@ -101,7 +109,8 @@ def random_network(seed, layout, graphs, changes):
     changes = dict(changes)
     extras = changes.pop("extras", False)
     tokens, tensor = random_tensor(np.random.default_rng(seed), layout, graphs, extras)
-    settings = model_settings(last_activation=layout == "joint", **changes)
+    activated = (layout == "joint") != changes.pop("other_activation", False)
+    settings = model_settings(last_activation=activated, **changes)
     inputs = GraphInputs(tensor, WEIGHT, settings, CPU)
     torch.manual_seed(seed)
     network = (PaperNetwork if layout == "joint" else FoldingNetwork)(inputs, CLASSES).eval()
@@ -116,7 +125,7 @@ def random_network(seed, layout, graphs, changes):
 def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, changes):
     _, tensor, inputs, network = random_network(seed, layout, graphs, changes)
     weights = dict(network.named_parameters())
-    exchanges = graphs > 1 and changes.keys() <= {"shared_weights", "extras"}
+    exchanges = graphs > 1 and changes.keys() <= {"shared_weights", "extras", "other_activation"}
     assert ("inter1.weight" in weights) == ("inter2.weight" in weights) == exchanges
     alone = "merge" in changes or "shared_weights" in changes
     assert len(weights["intra1.weight"]) == (1 if alone else graphs)
@@ -145,8 +154,48 @@ def test_an_attached_document_scores_as_a_node_with_no_input_of_its_own(graphs, 
         network.intra1.weight[:, len(tokens.words) :] = 0
         if network.attention is not None:
             network.attention.weight.fill_(1 / graphs)
+        network.scale = 1.7
         scores = network(inputs.adjacency, inputs.documents(np.arange(len(tokens))))
     assert_allclose(network.to_scorer(inputs).scores_of(tokens), scores, atol=1e-4)
+
+
+@raw_variants
+def test_the_raw_network_is_scaled_and_saved_exactly(graphs, changes):
+    tokens, tensor, inputs, network = random_network(
+        0, "joint", graphs, changes | {"normalise": False}
+    )
+    if network.attention is not None:
+        torch.nn.init.constant_(network.attention.weight, 1 / graphs)
+    documents = inputs.documents(np.arange(len(tokens)))
+    network.scale_scores(inputs.adjacency, documents, 0.5)
+    scores = network(inputs.adjacency, documents).detach()
+    dense = dense_scores(tensor, network.settings, dict(network.named_parameters()))
+    assert_close(scores, 0.5 * dense / dense.std(), rtol=1e-4, atol=1e-4)
+    scorer = network.to_scorer(inputs)
+    assert_allclose(scorer.scores_of(tokens), scores, atol=1e-4)
+    assert_allclose(scorer.shares(tokens.counts()[[5]]).sum(0), scores[5], atol=1e-4)
+
+
+@pytest.mark.parametrize("per_graph", [False, True])
+@pytest.mark.parametrize("normalised", [False, True])
+def test_skipping_the_edges_of_dropped_nodes_changes_nothing(per_graph, normalised, monkeypatch):
+    changes = {"dropout": 0.6, "dropout_per_graph": per_graph, "normalise": normalised}
+    _, tensor, inputs, network = random_network(0, "joint", 3, changes)
+    weights, documents = dict(network.named_parameters()), inputs.documents(np.arange(14))
+
+    def step():
+        torch.manual_seed(0)
+        scores = network.train()(inputs.adjacency, documents)
+        return scores, *torch.autograd.grad(scores.square().sum(), list(weights.values()))
+
+    torch.manual_seed(0)
+    kept = one_hot_inputs(network.intra1, 0.6, per_graph, True).expand(3, -1)
+    assert torch.equal(kept[0], kept[1]) != per_graph
+    assert inputs.adjacency.without_dropped(kept).matrix._nnz() < inputs.adjacency.matrix._nnz()
+    skipping, dense = step(), dense_scores(tensor, network.settings, weights, kept)
+    assert_close(skipping[0], dense, rtol=1e-4, atol=1e-4 * float(dense.detach().std()))
+    monkeypatch.setattr(Adjacency, "without_dropped", lambda self, kept: self)
+    assert_close(skipping, step(), rtol=0, atol=0)
 
 
 @layouts

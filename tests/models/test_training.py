@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_array_equal
-from support import model_settings, tickets
+from support import model_settings, random_tensor, tickets
 
 from graphtext.core.errors import GraphtextError
 from graphtext.graphs.sequential import sequential_graph
@@ -14,8 +14,12 @@ from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.baseline import predict_with_baseline
 from graphtext.models.calibration import fit_temperature, probabilities
+from graphtext.models.results import Choices
 from graphtext.models.targets import Targets
+from graphtext.models.tensorgcn.inputs import GraphInputs
 from graphtext.models.tensorgcn.lstm import RowAdam, encoder, train_lstm
+from graphtext.models.tensorgcn.optimizers import adam
+from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.settings import LstmSettings, TrainingSettings
 from graphtext.models.tensorgcn.training import Trainer
 from graphtext.text.vocabulary import TokenSettings, tokenize
@@ -92,6 +96,40 @@ def test_the_lowest_validation_loss_chooses_the_weight_and_the_epoch():
     assert chosen.choices == best.choices
     assert chosen.choices.epochs == np.argmin(best.history["validation_loss"]) + 1
     assert not np.array_equal(chosen.scores, best.scores)  # it was refit
+
+
+def test_accuracy_can_choose_the_epoch_and_early_epochs_can_be_barred():
+    y = TARGETS.y.copy()
+    y[100:104] = (y[100:104] + 1) % 3  # so that the loss turns up as the network grows sure
+    noisy, patient = replace(TARGETS, y=y), replace(ADAM, patience=60)
+    by_loss = fit(patient, "joint", noisy)
+    losses, accuracies = (by_loss.history[f"validation_{n}"] for n in ("loss", "accuracy"))
+    late = fit(replace(patient, min_epochs=55, patience=1), "joint", noisy)
+    assert by_loss.choices.epochs < 55 <= late.choices.epochs
+    assert fit(replace(ADAM, min_epochs=900, epochs=3), "joint").choices.epochs == 3
+
+    trainer = Trainer(None, noisy, None, replace(ADAM, monitor="accuracy"), CPU)
+    surer, better, best = (Choices(1, 1, *pair) for pair in ((0.1, 0.8), (0.5, 0.9), (0.4, 0.9)))
+    assert sorted([surer, better, best], key=trainer._rank) == [best, better, surer]
+    by_accuracy = fit(replace(patient, monitor="accuracy"), "joint", noisy)
+    assert by_accuracy.choices.epochs == np.lexsort((losses, np.negative(accuracies)))[0] + 1
+
+
+def test_the_exchange_has_its_own_start_and_rate_and_the_last_layer_its_own_decay():
+    _, tensor = random_tensor(np.random.default_rng(0), "joint")
+    inputs = GraphInputs(tensor, 1, model_settings(exchange_start="identity"), CPU)
+    network = PaperNetwork(inputs, 4)
+    assert torch.equal(network.inter2.weight, torch.eye(4).expand(3, 4, 4) / 2)
+    settings = replace(ADAM, weight_decay=1, exchange_rate=0.5, decay_last_layer=False)
+    groups = adam(network, settings).param_groups  # intra1, inter1, intra2, inter2
+    assert [group["lr"] for group in groups] == [0.02, 0.01, 0.02, 0.01]
+    assert [group["weight_decay"] for group in groups] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("changes", [{"normalise": False}, {"initial_score_std": 1}], ids=str)
+def test_the_words_layout_refuses_the_joint_ones_settings(changes):
+    with pytest.raises(GraphtextError, match=r"tensor\.layout=joint"):
+        fit(**changes)
 
 
 def test_balanced_weights_favour_a_rare_class():

@@ -12,3 +12,5 @@ parameters:
     cleaning: paper
     drop_stop_words: true
     min_count: 5
+recipes:
+  authors: {sequential: {window: 7}, syntactic: {pmi_window: 7}, semantic: {pmi_window: 7}}

@@ -15,3 +15,6 @@ parameters:
 recipes:
   paper:
     eta: 0.9
+  authors: {sequential: {window: 7}, syntactic: {pmi_window: 7}, semantic: {pmi_window: 7}}
+  reproduced:   # chosen on validation documents
+    model: {dropout: 0.9, hidden_dropout: 0.8}

@@ -19,7 +19,8 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.files import flush, partial_path, read_json, remove, sha256, write_json
 from graphtext.core.imports import check_trusted, import_object
 
-# The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling.
+# The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling, and
+# attachments with no self-loop.
 FORMAT, FORMAT_VERSION = "graphtext-model", 3
 MANIFEST = "model.json"
 KINDS: dict[str, type[Classifier]] = {
@@ -35,7 +36,7 @@ def write_model(model: Classifier, folder: Path) -> None:
     weights = sorted(folder.rglob("*.safetensors"))
     manifest = {
         "format": FORMAT,
-        "format_version": model.format_version,
+        "format_version": _version_needed(model),
         "model": model.kind,
         "settings": settings,
         "temperature": model.temperature,
@@ -141,6 +142,12 @@ def replacing(folder: Path) -> Iterator[Path]:
             old.rename(folder)
         remove(fresh)
         remove(old)
+
+
+def _version_needed(model: Classifier) -> int:
+    """A release that reads only version 2 would misread an attachment with no self-loop."""
+    attachment = model.scorer.attachment if isinstance(model, WordClassifier) else None
+    return max(model.format_version, 3 if attachment and attachment.own is None else 1)
 
 
 def _files_of_model(folder: Path) -> set[str]:

@@ -6,7 +6,7 @@ SciPy would pass each through several copies, and an unpruned graph can take gig
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array
 
 from graphtext.graphs.rows import kernel, row_starts
 from graphtext.graphs.word_graph import compact
@@ -36,6 +36,19 @@ def block_adjacency(
         parts = [(m.indptr, m.indices, m.data) for m in (graph, by_word, rows)]
         start = indptr[place * nodes]
         _fill(*parts, float(weight), scale, loops, place * nodes, columns[start:], values[start:])
+    return csr_array((values, columns, indptr), shape=(len(graphs) * nodes,) * 2)
+
+
+def raw_adjacency(graphs: Sequence[csr_array], weight: float, documents: csr_array) -> csr_array:
+    """A block is [[w S, Xᵀ], [X, 0]]: no normalisation, and no self-loops."""
+    rows = compact(documents)
+    by_word, empty = compact(rows.T), compact((rows.shape[0],) * 2)
+    weighted = (compact(graph * weight if weight else graph.shape) for graph in graphs)
+    blocks = [block_array([[graph, by_word], [rows, empty]]) for graph in weighted]
+    nodes = sum(rows.shape)
+    indptr = row_starts(np.concatenate([np.diff(block.indptr) for block in blocks]))
+    columns = np.concatenate([block.indices + g * nodes for g, block in enumerate(blocks)])
+    values = np.concatenate([block.data for block in blocks])
     return csr_array((values, columns, indptr), shape=(len(graphs) * nodes,) * 2)
 
 

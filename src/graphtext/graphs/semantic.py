@@ -29,6 +29,7 @@ from graphtext.text.vocabulary import Tokens
 
 BATCH_TOKENS = 8192
 SHARD_BATCHES = 8
+SAMPLED_TOKENS = 32768  # from which the features' mean and the cosines' quantile are estimated
 INDEX_BYTES = 16  # for each token: its document, its segment, and its place among its word's
 
 # Word ids [segments, length], padded at the end -> features [segments, length, width]. A token's
@@ -42,12 +43,14 @@ def semantic_graph(tokens: Tokens, encode: Encoder, settings: SemanticSettings) 
     Long documents are mined in segments, so time and memory are linear in their length: each
     token keeps one bit for each place in its segment.
     """
-    return weigh_pairs(_related_documents(tokens, encode, settings), tokens, settings.weighting)
+    related = _related_documents(tokens, encode, settings)
+    return weigh_pairs(related, tokens, settings.weighting, settings.pmi_window)
 
 
 def _related_documents(tokens: Tokens, encode: Encoder, settings: SemanticSettings) -> csr_array:
     segments, words = _cut(tokens.offsets, settings.segment), len(tokens.words)
-    bits, bit_starts = _similar_places(tokens.ids, segments, encode, settings.threshold)
+    encode, threshold = _calibrated(tokens.ids, segments, encode, settings)
+    bits, bit_starts = _similar_places(tokens.ids, segments, encode, threshold)
     starts, positions = occurrences(tokens.ids, words)
     layout = (tokens.ids, owners(tokens.offsets), segments, owners(segments), starts, positions)
     rows = rows_of(_related_rows, *layout, bits, bit_starts, settings.segment)
@@ -61,6 +64,37 @@ def _cut(offsets: np.ndarray, longest: int) -> np.ndarray:
     """Return the offsets of segments: a document's first `longest` tokens, its next, and so on."""
     place = np.arange(offsets[-1]) - offsets[owners(offsets)]
     return np.append(np.flatnonzero(place % longest == 0), offsets[-1])
+
+
+@torch.no_grad()
+def _calibrated(
+    ids: np.ndarray, segments: np.ndarray, encode: Encoder, settings: SemanticSettings
+) -> tuple[Encoder, float]:
+    """Return the encoder and the threshold that `centre` and `quantile` ask for."""
+    if not (settings.centre or settings.quantile is not None) or not len(ids):
+        return encode, settings.threshold
+    stride = -(-len(ids) // SAMPLED_TOKENS)
+    starts, lengths = segments[:-1:stride], np.diff(segments)[::stride]
+    sample = [
+        features[:length].cpu()
+        for batch in length_batches(lengths, BATCH_TOKENS)
+        for features, length in zip(
+            encode(padded(ids, starts[batch], lengths[batch])), lengths[batch], strict=True
+        )
+    ]
+    if settings.centre:
+        mean = torch.cat(sample).mean(0)
+        encode, sample = partial(_centred, encode, mean), [part - mean for part in sample]
+    if settings.quantile is None or lengths.max() < 2:
+        return encode, settings.threshold
+    units = (torch.nn.functional.normalize(part, dim=1) for part in sample)
+    cosines = [(unit @ unit.T).numpy()[np.triu_indices(len(unit), 1)] for unit in units]
+    return encode, float(np.quantile(np.concatenate(cosines), settings.quantile))
+
+
+def _centred(encode: Encoder, mean: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+    features = encode(ids)
+    return features - mean.to(features.device)
 
 
 def _similar_places(

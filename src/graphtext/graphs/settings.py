@@ -5,7 +5,7 @@ from typing import Literal
 
 from graphtext.core.settings import within
 
-Weighting = Literal["ratio", "ppmi"]
+Weighting = Literal["ratio", "ppmi", "count"]
 Layout = Literal["joint", "words"]
 
 
@@ -17,6 +17,7 @@ class WindowSettings:
 @dataclass(frozen=True)
 class SyntacticSettings:
     weighting: Weighting
+    pmi_window: int | None = within(None, ge=2, le=1000)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class SemanticSettings:
     weighting: Weighting
     threshold: float = within(ge=-1, lt=1)
     segment: int = within(ge=2, le=4096)
+    centre: bool = False
+    quantile: float | None = within(None, ge=0, lt=1)
+    pmi_window: int | None = within(None, ge=2, le=1000)
 
 
 @dataclass(frozen=True)

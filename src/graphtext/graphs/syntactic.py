@@ -28,7 +28,7 @@ def syntactic_graph(
     """
     count = partial(_count_pairs, index_words(tokens.words), tokens.cleaning)
     upper = _total(map_shards(count, _shards(tokens, dependencies)), len(tokens.words))
-    return weigh_pairs(upper + upper.T, tokens, settings.weighting)
+    return weigh_pairs(upper + upper.T, tokens, settings.weighting, settings.pmi_window)
 
 
 def _shards(tokens: Tokens, dependencies: pd.DataFrame) -> Iterator[Shard]:

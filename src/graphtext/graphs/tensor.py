@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from graphtext.core.errors import GraphtextError
-from graphtext.graphs.adjacency import block_adjacency
+from graphtext.graphs.adjacency import block_adjacency, raw_adjacency
 from graphtext.graphs.document_word import inverse_document_frequency, weigh_documents
 from graphtext.graphs.labels import DocumentLabels
 from graphtext.graphs.pairs import WordPairs, find_pairs
@@ -59,16 +59,19 @@ class GraphTensor:
             pooled = sum(graphs[1:], graphs[0]) / len(graphs)
         return replace(self, graphs={pooling: compact(pooled)})
 
-    def adjacency(self, graph_weight: float) -> list[csr_array]:
+    def adjacency(self, graph_weight: float, normalise: bool = True) -> list[csr_array]:
         """Return each graph's normalised, symmetric adjacency. Words are the first nodes.
 
         `joint`: D^-½ ([[w S, Xᵀ], [X, 0]] + I) D^-½.  `words`: I + w D^-½ S D^-½.
+        Without `normalise`, which is for `joint`, it is [[w S, Xᵀ], [X, 0]].
         """
         alone = (replace(self, graphs={name: graph}) for name, graph in self.graphs.items())
-        return [tensor.stacked_adjacency(graph_weight) for tensor in alone]
+        return [tensor.stacked_adjacency(graph_weight, normalise) for tensor in alone]
 
-    def stacked_adjacency(self, graph_weight: float) -> csr_array:
+    def stacked_adjacency(self, graph_weight: float, normalise: bool = True) -> csr_array:
         """Return `adjacency`'s matrices as the blocks of a diagonal."""
+        if not normalise:
+            return raw_adjacency(list(self.graphs.values()), graph_weight, self.documents)
         documents = self.documents if self.layout == "joint" else None
         return block_adjacency(list(self.graphs.values()), graph_weight, documents)
 

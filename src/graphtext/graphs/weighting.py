@@ -4,17 +4,31 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphtext.graphs.adjacency import row_sums
+from graphtext.graphs.document_word import with_values
 from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
-from graphtext.graphs.settings import Weighting
+from graphtext.graphs.sequential import sequential_graph
+from graphtext.graphs.settings import Weighting, WindowSettings
 from graphtext.text.vocabulary import Tokens
 
 
-def weigh_pairs(related: csr_array, tokens: Tokens, weighting: Weighting) -> csr_array:
+def weigh_pairs(
+    related: csr_array, tokens: Tokens, weighting: Weighting, pmi_window: int | None = None
+) -> csr_array:
     """Weigh symmetric counts c, which have no diagonal.
 
     `ratio`: c_ij / documents holding both words (TensorGCN, equations 3 and 4).
     `ppmi`: the positive part of log(c_ij x sum(c) / (c_i x c_j)), where c_i is a row's sum.
+    `count`: c_ij / the largest c.
+
+    With `pmi_window` the result is that window's sequential graph, in which a related pair has
+    its weight from here. TensorGCN's released code builds its graphs so.
     """
+    if pmi_window:
+        pmi = sequential_graph(tokens, WindowSettings(pmi_window))
+        weights = weigh_pairs(related, tokens, weighting)
+        return pmi - pmi * (related > 0) + weights * (pmi > 0)
+    if weighting == "count":
+        return with_values(related, related.data / related.data.max(initial=1))
     arrays = (related.indptr, related.indices, related.data)
     if weighting == "ratio":
         counts = tokens.counts()

@@ -5,8 +5,14 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout
 
 from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
-from graphtext.models.tensorgcn.layers import EdgeAttention, Features, InterGraph, IntraGraph
-from graphtext.models.tensorgcn.scorer import Scorer, exchange
+from graphtext.models.tensorgcn.layers import (
+    EdgeAttention,
+    Features,
+    InterGraph,
+    IntraGraph,
+    one_hot_inputs,
+)
+from graphtext.models.tensorgcn.scorer import Attachment, Scorer, exchange
 from graphtext.models.tensorgcn.sparse import Adjacency
 
 
@@ -34,14 +40,14 @@ class FoldingNetwork(nn.Module):
         """Begin as the constant classifier, so that a linear model's step size suits training."""
         self.intra1.weight.mul_(0.01)
         for layer in (self.inter1, self.inter2):
-            if isinstance(layer, InterGraph):  # the mean of the other graphs
-                layer.weight.copy_(torch.eye(layer.weight.shape[1]) / (self.intra1.graphs - 1))
+            if isinstance(layer, InterGraph):
+                layer.start_as_mean(self.intra1.graphs)
         self.bias.copy_(2 * class_shares - 1)
 
     def embed(self, adjacency: Adjacency) -> Tensor:
         """The first layer, over words: [r, words, hidden]."""
-        one_hot = self.bias.new_ones(self.intra1.weight.shape[1])
-        x = dropout(one_hot, self.settings.dropout, self.training)  # drops whole words
+        rate, per_graph = self.settings.dropout, self.settings.dropout_per_graph
+        x = one_hot_inputs(self.intra1, rate, per_graph, self.training)
         if self.attention:
             adjacency = adjacency.filled(self.attention())
         vectors = self.features(x, adjacency.rows) if self.features else None
@@ -55,10 +61,14 @@ class FoldingNetwork(nn.Module):
 
     @torch.no_grad()
     def to_scorer(self, inputs: GraphInputs) -> Scorer:
-        """Fold the network into one words x classes table. With no last activation it is exact."""
+        """Fold the network into one words x classes table, or one for each graph. It is exact."""
         table = self.eval().embed(inputs.adjacency) @ self.intra2.weight  # [r, words, classes]
-        if self.exchanges:
-            table = exchange(table, self.inter2.weight)
+        last = None
+        if self.settings.last_activation:  # it comes between the graphs' tables and their mean
+            second = as_array(self.inter2.weight) if self.exchanges else None
+            last = Attachment(None, None, None, None, second, self.settings.slope, True)
+        else:
+            table = (exchange(table, self.inter2.weight) if self.exchanges else table).mean(0)
         tensor, bias = inputs.tensor, as_array(self.bias)
         pair_table = None if self.pairs is None else as_array(self.pairs)
-        return Scorer(tensor.idf, bias, as_array(table.mean(0)), None, tensor.pairs, pair_table)
+        return Scorer(tensor.idf, bias, as_array(table), last, tensor.pairs, pair_table)

@@ -13,7 +13,8 @@ def tensorgcn_footprint(
     (documents, words), joint = tensor.documents.shape, tensor.layout == "joint"
     graphs = 1 if model.merge else len(tensor.graphs)
     edges = sum(graph.nnz for graph in tensor.graphs.values())
-    edge_copies = {None: 1, "attention": 12}.get(model.merge, 3)
+    # In the joint layout each step copies the edges that dropout keeps, both ways round.
+    edge_copies = {None: 1 + joint * 2 * (1 - model.dropout), "attention": 12}.get(model.merge, 3)
     # The rows are in each adjacency both ways round, and again in what gathers them.
     row_copies = 4 * graphs + 2 if joint else 4
     nodes = graphs * (words + documents * joint)

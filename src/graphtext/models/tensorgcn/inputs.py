@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from graphtext.core.errors import GraphtextError
 from graphtext.graphs.document_word import entry_rows
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.graphs.word_graph import compact
@@ -24,16 +25,22 @@ class GraphInputs:
         settings: ModelSettings,
         device: torch.device,
     ) -> None:
+        if tensor.layout == "words" and (settings.initial_score_std or not settings.normalise):
+            raise GraphtextError(
+                "tensor.layout=words needs model.normalise=true and model.initial_score_std=null. "
+                "Set those, or tensor.layout=joint."
+            )
         if settings.merge in ("max", "mean"):
             tensor = tensor.merged(settings.merge)
         self.tensor, self.settings, self.device = tensor, settings, device
         self.words = tensor.documents.shape[1]
         self.nodes = sum(tensor.documents.shape) if tensor.layout == "joint" else self.words
         self.pairs = len(tensor.pairs.keys) if tensor.pairs else 0
-        self._matrix, self.edges, self.features = tensor.stacked_adjacency(graph_weight), None, None
+        self._matrix = tensor.stacked_adjacency(graph_weight, settings.normalise)
+        self.edges, self.features = None, None
         self.self_loops = self._matrix.diagonal().reshape(-1, self.nodes)
         if settings.merge == "attention":  # one graph, which has the edges of all
-            matrices = tensor.adjacency(graph_weight)
+            matrices = tensor.adjacency(graph_weight, settings.normalise)
             union = compact(sum(matrices[1:], matrices[0]))
             places = (entry_rows(union), union.indices)
             self.edges = torch.from_numpy(np.stack([m[places] for m in matrices]))

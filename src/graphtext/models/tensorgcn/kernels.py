@@ -57,6 +57,28 @@ def csr_product(
                         out[k] = sums[k]
 
 
+@numba.njit(nogil=True, cache=True)
+def csr_subset(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    in_rows: np.ndarray,
+    in_columns: np.ndarray,
+    size: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Keep the `size` entries whose row and column are both flagged. The shape stays."""
+    starts, at = np.zeros_like(indptr), np.uint64(0)
+    kept_columns, kept_values = np.empty(size + 1, np.int32), np.empty(size + 1, np.float32)
+    for row in range(len(in_rows)):
+        if in_rows[row]:
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                column = np.uint32(columns[entry])
+                kept_columns[at], kept_values[at] = column, values[entry]
+                at += np.uint64(in_columns[column])  # a branch would be mispredicted
+        starts[row + 1] = at
+    return starts, kept_columns[:size], kept_values[:size]
+
+
 @intrinsic(prefer_literal=True)
 def _sum_edges(
     _: Any, columns: Any, values: Any, panel: Any, sums: Any, begin: Any, end: Any, lanes: Any

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu, leaky_relu_
+from torch.nn.functional import dropout, leaky_relu, leaky_relu_
 from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.inits import glorot
 
@@ -29,7 +29,7 @@ class IntraGraph(MessagePassing):
     def forward(self, h: Tensor, adjacency: Adjacency, bias: Tensor | None = None) -> Tensor:
         """Equation 7: H_g ← σ(Â_g H_g W_g). [r, n, in] -> [r, the adjacency's rows, out].
 
-        One-hot inputs come as their diagonal, [n]. `bias` is added before σ.
+        One-hot inputs come as their diagonal, [n] or [r, n]. `bias` is added before σ.
         """
         x = h @ self.weight if h.dim() == 3 else h[..., None] * self.weight
         x = self.propagate(adjacency.matrix, x=x.expand(self.graphs, -1, -1), adjacency=adjacency)
@@ -37,6 +37,13 @@ class IntraGraph(MessagePassing):
 
     def message_and_aggregate(self, edge_index: Tensor, x: Tensor, adjacency: Adjacency) -> Tensor:
         return adjacency @ x
+
+
+def one_hot_inputs(layer: IntraGraph, rate: float, per_graph: bool, training: bool) -> Tensor:
+    """The diagonal of the first layer's input, after a dropout of whole nodes: [n] or [r, n]."""
+    nodes = layer.weight.shape[1]
+    ones = layer.weight.new_ones((layer.graphs, nodes) if per_graph else (nodes,))
+    return dropout(ones, rate, training)
 
 
 class InterGraph(nn.Module):
@@ -47,6 +54,11 @@ class InterGraph(nn.Module):
         self.slope = slope
         self.weight = nn.Parameter(torch.empty(copies, width, width))
         glorot(self.weight)
+
+    @torch.no_grad()
+    def start_as_mean(self, graphs: int) -> None:
+        """Begin as the mean of the other graphs."""
+        self.weight.copy_(torch.eye(self.weight.shape[1]) / (graphs - 1))
 
     def forward(self, h: Tensor) -> Tensor:
         """Equation 8: H_g ← σ(Σ_{k ≠ g} H_k W_k). [r, n, width] -> [r, n, width].
@@ -100,4 +112,4 @@ class Features(nn.Module):
     def forward(self, kept: Tensor, rows: Tensor | None = None) -> Tensor:
         """`kept` is each node's dropout factor, and `rows` the nodes wanted, if not all."""
         wanted = slice(None) if rows is None else rows
-        return self.values[wanted] @ self.weight * kept[wanted, None]
+        return self.values[wanted] @ self.weight * kept[..., wanted, None]

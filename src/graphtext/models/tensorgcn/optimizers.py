@@ -21,7 +21,8 @@ Network = PaperNetwork | FoldingNetwork
 
 
 def adam(network: Network, settings: TrainingSettings) -> Adam:
-    return Adam(_groups(network, settings.weight_decay, {}), settings.learning_rate, fused=True)
+    groups = _groups(network, settings, settings.learning_rate, {})
+    return Adam(groups, settings.learning_rate, fused=True)
 
 
 def nesterov(network: Network, settings: TrainingSettings, curvature: float) -> SGD:
@@ -40,15 +41,23 @@ def nesterov(network: Network, settings: TrainingSettings, curvature: float) -> 
         steps[network.attention.weight] = ATTENTION_STEP
     if isinstance(network, FoldingNetwork):
         steps[network.bias] = BIAS_STEP
-    groups = _groups(network, settings.weight_decay, steps)
+    groups = _groups(network, settings, MATRIX_STEP, steps)
     return SGD(groups, MATRIX_STEP, MOMENTUM, nesterov=True, fused=True)
 
 
-def _groups(network: Network, decay: float, steps: dict[Tensor, float]) -> list[dict]:
-    """A parameter that is not in `steps` takes the optimiser's own."""
-    groups: dict = {p: {"params": [p], "weight_decay": decay} for p in network.parameters()}
-    for parameter, step in steps.items():
-        groups[parameter]["lr"] = step
+def _groups(
+    network: Network, settings: TrainingSettings, rate: float, steps: dict[Tensor, float]
+) -> list[dict]:
+    """A parameter that is not in `steps` takes `rate`."""
+    groups: dict = {
+        p: {"params": [p], "lr": steps.get(p, rate), "weight_decay": settings.weight_decay}
+        for p in network.parameters()
+    }
+    for parameter in (*network.inter1.parameters(), *network.inter2.parameters()):
+        groups[parameter]["lr"] *= settings.exchange_rate
+    if not settings.decay_last_layer:
+        for parameter in (*network.intra2.parameters(), *network.inter2.parameters()):
+            groups[parameter]["weight_decay"] = 0
     if network.attention:  # decay would outweigh one edge's gradient, and erase the graph
         groups[network.attention.weight]["weight_decay"] = 0
     return list(groups.values())

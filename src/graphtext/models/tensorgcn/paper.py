@@ -6,13 +6,21 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout
 
 from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
-from graphtext.models.tensorgcn.layers import EdgeAttention, Features, InterGraph, IntraGraph
+from graphtext.models.tensorgcn.layers import (
+    EdgeAttention,
+    Features,
+    InterGraph,
+    IntraGraph,
+    one_hot_inputs,
+)
 from graphtext.models.tensorgcn.scorer import Attachment, Scorer
 from graphtext.models.tensorgcn.sparse import Adjacency
 
 
 class PaperNetwork(nn.Module):
     """Two layers of equation 6 over one-hot inputs, and then the mean over graphs."""
+
+    scale = 1.0  # of the scores
 
     def __init__(self, inputs: GraphInputs, classes: int) -> None:
         super().__init__()
@@ -25,14 +33,26 @@ class PaperNetwork(nn.Module):
         self.intra2 = IntraGraph(r, copies, hidden, classes, last)
         self.inter2 = InterGraph(copies, classes, last) if self.exchanges else nn.Identity()
         # None of these is in the paper's own model.
+        for layer in (self.inter1, self.inter2):
+            if isinstance(layer, InterGraph) and settings.exchange_start == "identity":
+                layer.start_as_mean(r)
         self.attention = None if inputs.edges is None else EdgeAttention(inputs.edges)
         self.features = None if inputs.features is None else Features(inputs.features, hidden)
         self.pairs = nn.Parameter(torch.zeros(inputs.pairs, classes)) if inputs.pairs else None
 
+    @torch.no_grad()
+    def scale_scores(self, adjacency: Adjacency, documents: Adjacency, std: float) -> None:
+        """Fix the factor that gives these documents' scores this standard deviation now.
+
+        The adjacency sets their size, which is otherwise orders of magnitude from a softmax's.
+        """
+        self.scale *= std / (float(self.eval()(adjacency, documents).std()) or std)
+
     def embed(self, adjacency: Adjacency) -> Tensor:
         """The first layer, over words and documents: [r, nodes, hidden]."""
-        one_hot = self.intra1.weight.new_ones(self.intra1.weight.shape[1])
-        x = dropout(one_hot, self.settings.dropout, self.training)  # drops whole nodes
+        rate, per_graph = self.settings.dropout, self.settings.dropout_per_graph
+        x = one_hot_inputs(self.intra1, rate, per_graph, self.training)
+        adjacency = adjacency.without_dropped(x.expand(self.intra1.graphs, -1))
         if self.attention:
             adjacency = adjacency.filled(self.attention())
         bias = self.features(x, adjacency.rows) if self.features else None
@@ -43,22 +63,28 @@ class PaperNetwork(nn.Module):
         h = dropout(self.embed(adjacency), self.settings.hidden_dropout, self.training)
         if self.attention:
             documents = documents.filled(self.attention())
-        scores = self.inter2(self.intra2(h, documents)).mean(0)
+        scores = self.inter2(self.intra2(h, documents)).mean(0) * self.scale
         return scores + documents.pairs.mm(self.pairs) if documents.pairs else scores
 
     @torch.no_grad()
     def to_scorer(self, inputs: GraphInputs) -> Scorer:
         """Keep each word's messages, so that a new document can be attached to its words."""
         words = inputs.words
-        outputs = self.eval().embed(inputs.adjacency)[:, :words] @ self.intra2.weight
-        scale = np.sqrt(inputs.self_loops[:, :words, None])  # a word's degree^-½
-        if self.attention:  # a new document's edges have the starting weights
-            scale = scale.mean(0, keepdims=True)
+        weight = self.intra2.weight * self.scale  # a positive factor passes through a leaky ReLU
+        outputs = as_array(self.eval().embed(inputs.adjacency)[:, :words] @ weight)
+        first = own = exchange1 = None  # only a self-loop reads a document's own first layer
+        if self.settings.normalise:
+            root = np.sqrt(inputs.self_loops[:, :words, None])  # a word's degree^-½
+            if self.attention:  # a new document's edges have the starting weights
+                root = root.mean(0, keepdims=True)
+            first, own = as_array(self.intra1.weight[:, :words]) * root, as_array(weight)
+            exchange1 = as_array(self.inter1.weight) if self.exchanges else None
+            outputs = outputs * root
         attachment = Attachment(
-            inputs=as_array(self.intra1.weight[:, :words]) * scale,
-            outputs=as_array(outputs) * scale,
-            own=as_array(self.intra2.weight),
-            exchange1=as_array(self.inter1.weight) if self.exchanges else None,
+            inputs=first,
+            outputs=outputs,
+            own=own,
+            exchange1=exchange1,
             exchange2=as_array(self.inter2.weight) if self.exchanges else None,
             slope=self.settings.slope,
             last_activation=self.settings.last_activation,

@@ -20,27 +20,39 @@ def exchange(h: Any, weight: Any) -> Any:
     return messages.sum(0) - messages
 
 
+def _gather(rows: csr_array, tables: Any) -> np.ndarray:
+    return np.stack([rows @ table for table in tables])
+
+
 @dataclass(frozen=True)
 class Attachment:
     """The two layers of a `joint` network, seen from a new document joined to its words.
 
     This is an approximation: the document has no learned input, and it changes no word.
+    Where documents have no self-loop, `inputs` and `own` are None. With no `outputs` either, only
+    `finish` is left, for the tables of a `words` network whose last layer is activated.
     """
 
-    inputs: np.ndarray  # [r, words, hidden]: each word's first-layer message
-    outputs: np.ndarray  # [r, words, classes]: and its second-layer one
-    own: np.ndarray  # [r, hidden, classes]: for the document's message to itself
+    inputs: np.ndarray | None  # [r, words, hidden]: each word's first-layer message
+    outputs: np.ndarray | None  # [r, words, classes]: and its second-layer one
+    own: np.ndarray | None  # [r, hidden, classes]: for the document's message to itself
     exchange1: np.ndarray | None
     exchange2: np.ndarray | None
     slope: float
     last_activation: bool
 
     def propagate(self, rows: csr_array, degrees: np.ndarray, activate: Activation) -> np.ndarray:
+        z = _gather(rows, self.outputs)
+        if self.own is None:
+            return self.finish(z, activate)
         loop = (1 / degrees).astype(np.float32)[:, None]  # the normalised self-loop
-        h = activate(np.stack([rows @ table for table in self.inputs]) * loop**0.5)
+        h = activate(_gather(rows, self.inputs) * loop**0.5)
         if self.exchange1 is not None:
             h = activate(exchange(h, self.exchange1))
-        z = np.stack([rows @ table for table in self.outputs]) * loop**0.5 + h @ self.own * loop
+        return self.finish(z * loop**0.5 + h @ self.own * loop, activate)
+
+    def finish(self, z: np.ndarray, activate: Activation) -> np.ndarray:
+        """What follows the second convolution: [r, documents, classes] -> [documents, classes]."""
         last = activate if self.last_activation else np.asarray
         z = last(z)
         if self.exchange2 is not None:
@@ -55,6 +67,7 @@ class Attachment:
 class Scorer:
     """Either one words x classes `table`, which is exact, or an `attachment`.
 
+    With both, there is a table for each graph, and the attachment finishes their scores, exactly.
     Word pairs, if it has them, add their own table's scores.
     """
 
@@ -85,11 +98,8 @@ class Scorer:
 
     def scores(self, counts: csr_array) -> np.ndarray:
         """Word counts [documents, words] -> the words' scores [documents, classes]."""
-        net = self.attachment
-        if net is None:
-            return weigh_documents(counts, self.idf, "words") @ self.table + self.bias
-        rows = weigh_documents(counts, self.idf, "joint")
-        return net.propagate(rows, 1 + rows.sum(axis=1), lambda x: net.leaky(x, x)) + self.bias
+        rows = self._rows(counts)
+        return self._propagate(rows, 1 + rows.sum(axis=1), lambda x: x) + self.bias
 
     def shares(self, counts: csr_array) -> np.ndarray:
         """Split one document's scores, less the bias, among its words: [its words, classes].
@@ -97,10 +107,18 @@ class Scorer:
         The shares add up exactly. In a network, every word meets each activation at the slope
         that the whole document gave it.
         """
-        net = self.attachment
-        row = weigh_documents(counts, self.idf, "words" if net is None else "joint")
+        row = self._rows(counts)
         alone = csr_array((row.data, row.indices, np.arange(row.nnz + 1)), (row.nnz, row.shape[1]))
-        if net is None:
-            return alone @ self.table
         degrees = np.full(row.nnz, 1 + row.sum())
-        return net.propagate(alone, degrees, lambda x: net.leaky(x, x.sum(1, keepdims=True)))
+        return self._propagate(alone, degrees, lambda x: x.sum(1, keepdims=True))
+
+    def _rows(self, counts: csr_array) -> csr_array:
+        return weigh_documents(counts, self.idf, "joint" if self.table is None else "words")
+
+    def _propagate(self, rows: csr_array, degrees: np.ndarray, sign_of: Activation) -> np.ndarray:
+        net = self.attachment
+        if net is None:
+            return rows @ self.table
+        if self.table is None:
+            return net.propagate(rows, degrees, lambda x: net.leaky(x, sign_of(x)))
+        return net.finish(_gather(rows, self.table), lambda x: net.leaky(x, sign_of(x)))

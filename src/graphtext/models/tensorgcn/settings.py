@@ -30,6 +30,10 @@ class ModelSettings:
     dropout: float = within(ge=0, lt=1)
     hidden_dropout: float = within(ge=0, lt=1)
     slope: float = within(ge=0, le=1)
+    normalise: bool = True
+    initial_score_std: float | None = within(None, gt=0)
+    exchange_start: Literal["xavier", "identity"] = "xavier"
+    dropout_per_graph: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,7 @@ class TrainingSettings:
     weight_decay: float = within(ge=0)
     epochs: int = within(ge=1)
     patience: int = within(ge=1)
+    monitor: Literal["loss", "accuracy"] = "loss"
+    min_epochs: int = within(1, ge=1)
+    exchange_rate: float = within(1, ge=0)
+    decay_last_layer: bool = True

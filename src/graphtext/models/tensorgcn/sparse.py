@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from graphtext.models.tensorgcn.kernels import PANEL, csr_product
+from graphtext.models.tensorgcn.kernels import PANEL, csr_product, csr_subset
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,22 @@ class Adjacency:
             transposed=_like(self.transposed, edge_values.detach()[self.edges[1]]),
             values=values,
         )
+
+    def without_dropped(self, kept: Tensor) -> "Adjacency":
+        """Leave out the edges from nodes that dropout has zeroed, which changes no result.
+
+        The matrix is symmetric, and `kept` has a factor for each of its rows.
+        """
+        if not kept.is_cpu or self.edges is not None or kept.all():
+            return self
+        matrix, flags = self.matrix, kept.flatten().bool().numpy()
+        parts = [p.numpy() for p in (matrix.crow_indices(), matrix.col_indices(), matrix.values())]
+        every, size = np.ones_like(flags), int(np.diff(parts[0])[flags].sum())
+        forward, backward = (
+            _csr(matrix.shape, *map(torch.from_numpy, csr_subset(*parts, *ends, size)))
+            for ends in ((every, flags), (flags, every))
+        )
+        return replace(self, matrix=forward, transposed=backward)
 
     def mm(self, x: Any) -> Tensor:
         return SparseProduct.apply(self.matrix, self.transposed, self.values, x)

@@ -62,9 +62,9 @@ class Trainer:
         return self.complete(begun if begun and begun.seed == seed else self.choose(seed))
 
     def choose(self, seed: int) -> Fit:
-        """Keep the graph weight and the epoch with the lowest validation loss."""
+        """Keep the graph weight and the epoch that validate best."""
         trials = (self._train(weight, seed) for weight in self.training.graph_weights)
-        return min(trials, key=lambda trial: trial.choices.validation_loss)
+        return min(trials, key=lambda trial: self._rank(trial.choices))
 
     def complete(self, chosen: Fit) -> Fit:
         """Refit what `choose` returned, if the settings ask for that."""
@@ -86,12 +86,13 @@ class Trainer:
         return self._finish(network, inputs)
 
     def _train(self, graph_weight: float, seed: int) -> Fit:
-        """Stop early, and restore the epoch with the lowest validation loss."""
+        """Stop early, and restore the epoch that validates best."""
         inputs, task, rows = self._inputs(graph_weight), self.targets.task, self.targets.monitored
         train, validation = self._batch(inputs, self.targets.train), self._batch(inputs, rows)
         validation_edges = inputs.for_scoring(rows)
         curves: list[tuple[float, float, float]] = []
-        best, lowest = 0, np.inf
+        best = Choices(0, 1, np.inf, -np.inf)
+        earliest = min(self.training.min_epochs, self.training.epochs)
         title = f"Seed {seed}, graph weight {graph_weight:g}"
         progress = Progress(title, self.training.epochs, "epochs", may_stop=True)
         with seeded(seed, self.device), reusing_freed_memory(), progress:
@@ -106,20 +107,30 @@ class Trainer:
                 self._checked(trained + loss, epoch)
                 curves.append((trained, loss, right / len(scores)))
                 progress.advance(status=f"validation loss {loss:.4f}")
-                if loss < lowest:
-                    best, lowest = epoch, loss
+                if epoch < earliest:
+                    continue
+                now = Choices(epoch, 1, *curves[-1][1:], graph_weight=graph_weight)
+                if self._rank(now) < self._rank(best):
+                    best = now
                     state = {name: value.clone() for name, value in network.state_dict().items()}
-                elif epoch - best >= self.training.patience:
+                elif epoch - best.epochs >= self.training.patience:
                     break
         network.load_state_dict(state)
         scorer, all_scores = self._finish(network, inputs)
         temperature = task.calibrate(all_scores[rows], self.targets.y[rows])
-        choices = Choices(best, temperature, *curves[best - 1][1:], graph_weight=graph_weight)
-        summary = f"validation loss {lowest:.4f}, accuracy {choices.validation_accuracy:.2%}"
-        log.info("  %s: %s at epoch %d", title, summary, best)
+        choices = replace(best, temperature=temperature)
+        summary = (
+            f"validation loss {best.validation_loss:.4f}, accuracy {best.validation_accuracy:.2%}"
+        )
+        log.info("  %s: %s at epoch %d", title, summary, best.epochs)
         names = ("train_loss", "validation_loss", "validation_accuracy")
         history = dict(zip(names, map(list, zip(*curves, strict=True)), strict=True))
         return Fit(seed, choices, history, scorer, all_scores, all_scores[rows])
+
+    def _rank(self, choices: Choices) -> tuple[float, float]:
+        """Lower is better. Accuracy on few documents often ties, and then the loss decides."""
+        accuracy = choices.validation_accuracy if self.training.monitor == "accuracy" else 0
+        return -accuracy, choices.validation_loss
 
     def _inputs(self, graph_weight: float) -> GraphInputs:
         needs = tensorgcn_footprint(self.tensor, self.model, len(self.targets.classes))
@@ -141,6 +152,8 @@ class Trainer:
         network = kind(inputs, len(self.targets.classes)).to(self.device)
         if isinstance(network, FoldingNetwork):
             network.start_near_zero(train.class_shares)
+        elif std := self.model.initial_score_std:
+            network.scale_scores(inputs.adjacency, train.documents, std)
         if self.training.optimizer == "adam":
             return network, adam(network, self.training)
         steepest = curvature(inputs, train.documents, train.weights)

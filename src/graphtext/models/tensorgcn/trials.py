@@ -85,13 +85,13 @@ def tune(
     builder = TensorBuilder.of(tensor, inputs)
     targets, semantic = targets_of(labels.iloc[builder.tokens.rows]), builder.semantic
     device = resolve_device(builder.device)
-    threshold = semantic.threshold if semantic else None
+    threshold = semantic.threshold if semantic and semantic.quantile is None else None
     start = Candidate(training.graph_weights[0], tensor.vector_weight, tensor.neighbours, threshold)
     values: dict[str, Any] = {
         "graph_weight": settings.graph_weights or training.graph_weights,
         "vector_weight": settings.vector_weights if np.any(builder.vectors) else (),
         "neighbours": settings.neighbours,
-        "threshold": settings.thresholds if semantic else (),
+        "threshold": () if threshold is None else settings.thresholds,
     }
     trials: list[Trial] = []
     fits: list[Fit] = []  # the best so far

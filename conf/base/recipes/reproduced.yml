@@ -1,0 +1,17 @@
+# The paper's network, with the changes that make it train. docs/method.md explains each.
+extends: paper
+semantic:
+  centre: true
+  quantile: 0.9
+model:
+  hidden: 64
+  normalise: false
+  initial_score_std: 1
+  last_activation: false
+  exchange_start: identity
+  dropout: 0.8
+  dropout_per_graph: true
+training:
+  exchange_rate: 0.1
+  monitor: accuracy
+  patience: 50
