@@ -88,6 +88,7 @@ def test_the_docs_pipeline_is_reused_and_tracked(kedro, project, mine):
     assert {"find_unsure", "write_report"} <= stages(kedro("run"))[0]
 
 
+@pytest.mark.filterwarnings("ignore:.*made from a 'partial' function")
 def test_only_nodes_whose_inputs_can_be_hashed_are_reused(kedro, project, mine):
     mine.write_text(NODES)
     (project / "conf/base/catalog_mine.yml").write_text(ENTRIES)

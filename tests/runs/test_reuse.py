@@ -12,11 +12,14 @@ from graphtext.platform.code_identity import code_identity
 
 # A builder that misbehaves as FAULT says, between the sequential graph and the tensor.
 BUILDER = """
-import os, pathlib, resource, signal, time
+import os, pathlib, resource, signal, threading, time
 import numpy as np
 
 def faulty(tokens):
     fault = os.environ.get("FAULT")
+    for thread in threading.enumerate():  # or MLflow's write could be the one that fails
+        if thread.name == "mlflow-outbox":
+            thread.join()
     if fault in ("full", "dies writing"):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))

@@ -42,6 +42,7 @@ class ConfigLoader(OmegaConfigLoader):
         # Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
         # A filter set on import would not last: scikit-learn resets them around each fit.
         warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
+        self._by_name: dict[str, dict[str, Any]] = {}
         super().__init__(*args, **kwargs)
         if self._protocol != "file":  # an archive from `kedro package`, or an address
             self._unpacked = TemporaryDirectory(ignore_cleanup_errors=True)
@@ -163,18 +164,20 @@ class ConfigLoader(OmegaConfigLoader):
             raise GraphtextError(f"Unknown recipe '{name}'. {suggest(name, recipes)}")
         if name in heirs:
             raise GraphtextError(f"The recipe '{name}' extends itself. Correct its `extends`.")
-        recipe = _untuned(recipes[name])
+        recipe = dict(_untuned(recipes[name]))
         parent = recipe.pop("extends", None)
         return merge(self._recipe(parent, (*heirs, name)), recipe) if parent else recipe
 
     def _named(self, kind: str) -> dict[str, dict[str, Any]]:
         """Read the files of `recipes` or `corpora`, by name."""
+        if kind in self._by_name:
+            return self._by_name[kind]
         named: dict[str, dict[str, Any]] = {}
         for folder in (*self._bases, *self._environment):
             for file in sorted((folder / kind).glob("*.yml")):
                 layer = self._read(file.parent, [file.name])
                 named[file.stem] = merge(named.get(file.stem, {}), layer)
-        return named
+        return self._by_name.setdefault(kind, named)
 
     def _read(self, folder: Path, patterns: list[str]) -> dict[str, Any]:
         if not folder.is_dir():
