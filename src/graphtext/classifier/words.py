@@ -44,14 +44,14 @@ class WordClassifier(Classifier):
         return strongest_words(self.labels, self.words, scores, commonness, count)
 
     def facts(self) -> dict[str, str]:
-        exact = "scored exactly, by one table of words and classes"
+        exact = "scored exactly, by tables of words and classes"
         attached = "attached to the trained words, which approximates the network"
         pairs = f" and {len(self.scorer.pairs.keys):,} word pairs" if self.scorer.pairs else ""
         order = "word order beyond pairs" if pairs else "word order"
         return {
             "Graphs": ", ".join(self.about["graphs"]),
             "Vocabulary": f"{len(self.words):,} words{pairs} of the training data, names included",
-            "New documents": exact if self.scorer.attachment is None else attached,
+            "New documents": attached if self.scorer.table is None else exact,
             "Ignores": f"{order}, and words outside the vocabulary",
         }
 
