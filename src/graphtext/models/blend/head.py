@@ -59,36 +59,84 @@ def fit_head(
     balanced: bool,
     task: Task = SINGLE_LABEL,
 ) -> KernelHead:
-    """Regress targets of ±1, the scale of TensorGCN's hinge.
+    """Regress targets of ±1, the scale of TensorGCN's hinge."""
+    return regress(embeddings, *signs_and_shares(y, classes, balanced, task), settings)
 
-    Up to `landmarks` documents this is exact. Beyond, it is Nyström's method: every document is
-    in the loss, but only a sample of them carries a weight, so memory stays linear.
+
+def signs_and_shares(
+    y: np.ndarray, classes: int, balanced: bool, task: Task = SINGLE_LABEL
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the head's targets, and each row's weight, whose mean is 1."""
+    shares = task.row_weights(y, balanced)
+    return 2.0 * task.indicators(y, classes) - 1, shares / shares.mean()
+
+
+def regress(
+    embeddings: np.ndarray, signs: np.ndarray, shares: np.ndarray, settings: BlendSettings
+) -> KernelHead:
+    """Up to `landmarks` documents this is exact. Beyond, it is Nyström's method: every document
+    is in the loss, but only a sample of them carries a weight, so memory stays linear.
     """
     from scipy.linalg import solve
 
-    size = min(len(y), settings.landmarks)
-    require_memory("The blend's head", {"lower blend.landmarks": 8 * size * (2 * size + BLOCK)})
-    shares = task.row_weights(y, balanced)
-    shares /= shares.mean()
-    signs = 2 * task.indicators(y, classes) - 1
-    bias = np.einsum("r,rc->c", shares, signs) / len(y)
-    chosen = np.sort(np.random.default_rng(0).permutation(len(y))[:size])
-    landmarks = embeddings[chosen].astype(np.float64)
-    system = kernel(landmarks, landmarks)
-    if size == len(y):
-        system.flat[:: size + 1] += settings.ridge / shares
-        wanted = signs - bias
-    else:
-        system.flat[:: size + 1] += JITTER
-        system *= settings.ridge
-        wanted = np.zeros((size, classes))
-        for rows in (slice(at, at + BLOCK) for at in range(0, len(y), BLOCK)):
-            root = np.sqrt(shares[rows, None])
-            block = kernel(embeddings[rows], landmarks) * root
-            system += block.T @ block
-            wanted += block.T @ (root * (signs[rows] - bias))
+    bias = np.average(signs, 0, shares)
+    chosen, system, wanted = _equations(embeddings, signs - bias, shares, settings)
     weights = solve(system.T, wanted, assume_a="pos", overwrite_a=True)  # .T spares a copy
     return KernelHead(embeddings[chosen], weights, bias)
+
+
+def leave_one_out(
+    embeddings: np.ndarray, signs: np.ndarray, shares: np.ndarray, settings: BlendSettings
+) -> np.ndarray:
+    """Return each row's scores from the head that `regress` would fit on all the other rows.
+
+    It costs about two fits. Beyond `landmarks` rows, the landmarks stay those of the whole fit.
+    """
+    from scipy.linalg import cholesky
+    from scipy.linalg.lapack import dtrtri
+
+    targets = np.column_stack([signs, np.ones(len(signs))])  # the last column carries the bias
+    chosen, system, wanted = _equations(embeddings, targets, shares, settings)
+    root = dtrtri(cholesky(system.T, lower=True, overwrite_a=True), lower=1, overwrite_c=1)[0]
+    weights = root.T @ (root @ wanted)  # the system's inverse is rootᵀ root
+    if len(chosen) == len(signs):
+        errors = weights / np.einsum("rc,rc->c", root, root)[:, None]
+    else:
+        landmarks, errors = embeddings[chosen].astype(np.float64), np.empty_like(targets)
+        for rows in blocks_of(len(signs)):
+            block = kernel(embeddings[rows], landmarks)
+            leverage = shares[rows] * np.square(block @ root.T).sum(1)
+            errors[rows] = (targets[rows] - block @ weights) / (1 - leverage[:, None])
+    weighted = shares[:, None] * signs
+    bias = (weighted.sum(0) - weighted) / (shares.sum() - shares)[:, None]
+    return (signs - errors[:, :-1] + bias * errors[:, -1:]).astype(np.float32)
+
+
+def blocks_of(count: int) -> list[slice]:
+    return [slice(at, at + BLOCK) for at in range(0, count, BLOCK)]
+
+
+def _equations(
+    embeddings: np.ndarray, targets: np.ndarray, shares: np.ndarray, settings: BlendSettings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the landmarks' rows, and the two sides of the equations for their weights."""
+    count, size = len(targets), min(len(targets), settings.landmarks)
+    require_memory("The blend's head", {"lower blend.landmarks": 8 * size * (2 * size + BLOCK)})
+    chosen = np.sort(np.random.default_rng(0).permutation(count)[:size])
+    landmarks = embeddings[chosen].astype(np.float64)
+    system = kernel(landmarks, landmarks)
+    if size == count:
+        system.flat[:: size + 1] += settings.ridge / shares
+        return chosen, system, targets
+    system.flat[:: size + 1] += JITTER
+    system *= settings.ridge
+    wanted = np.zeros((size, targets.shape[1]))
+    for rows in blocks_of(count):
+        root = np.sqrt(shares[rows, None])
+        block = kernel(embeddings[rows], landmarks) * root
+        system += block.T @ block
+        wanted += block.T @ (root * targets[rows])
+    return chosen, system, wanted
 
 
 def train_head(
