@@ -3,8 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
-from graphtext.models.tasks.single_label import calibration, score
-from graphtext.reports.metrics import mcnemar
+from graphtext.models.tasks.single_label import calibration, mcnemar, score
 from graphtext.reports.summary import verdict
 
 

@@ -20,14 +20,16 @@ def describe_model(
     first, targets = validation["seeds"][0], targets_of(labels)
     about = {"corpus": corpus["name"], "labelled": len(targets.labelled), "seed": first["seed"]}
     if metrics is not None:
+        names = list(targets.task.headline)
         about["scores"] = {
-            **{name: metrics["seeds"][0][name] for name in ("accuracy", "macro_f1")},
+            **{name: metrics["seeds"][0][name] for name in names},
             **{name: metrics[name] for name in ("setting", "refit_on_all")},
-            "baseline": metrics["baseline"]["accuracy"],
+            "baseline": metrics["baseline"][names[0]],
         }
     return {
         "labels": targets.classes,
         "temperature": first["temperature"],
+        "task_settings": first.get("task", {}),
         "text_columns": corpus["text_columns"],
         "label_column": corpus["label_column"],
         "language": corpus.get("language", "en"),
@@ -46,8 +48,9 @@ def model_card(model: Classifier) -> str:
         **model.facts(),
     }
     if scores := about.get("scores"):
+        both = (f"{title} {scores[name]:.2%}" for name, title in model.task.headline.items())
         facts["Held-out score"] = (
-            f"accuracy {scores['accuracy']:.2%} and macro F1 {scores['macro_f1']:.2%} "
+            f"{' and '.join(both)} "
             f"({scores['setting']}); TF-IDF with a linear SVM: {scores['baseline']:.2%}"
         )
         if scores["refit_on_all"]:
@@ -71,8 +74,7 @@ def model_card(model: Classifier) -> str:
         "",
         "## Limits",
         "",
-        "Confidence is calibrated for text like the training data. The model gives one of its",
-        "labels even to a text that fits none.",
+        f"Confidence is calibrated for text like the training data. {model.task.caveat}",
         "",
         "`report.html` and `predictions.csv`, where present, quote whole texts of the data. The",
         "model works without them.",

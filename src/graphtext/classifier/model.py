@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, make_dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_type_hints
@@ -14,7 +15,7 @@ from graphtext.core.errors import GraphtextError, suggest
 from graphtext.core.records import load_record, save_record
 from graphtext.corpus.labels import label_key
 from graphtext.models.scores import Scores, rows_to_score
-from graphtext.models.tasks import SINGLE_LABEL, Task
+from graphtext.models.tasks import SINGLE_LABEL, Task, task_from
 
 BATCH = 2048
 
@@ -51,26 +52,32 @@ class Classifier(ABC):
 
     kind: ClassVar[str]  # its name in `--model` and in a saved folder
     title: ClassVar[str]
-    task: ClassVar[Task] = SINGLE_LABEL
     files: ClassVar[tuple[str, ...]] = ("weights.json", "weights.safetensors")  # that it writes
     libraries: ClassVar[tuple[str, ...]] = ()  # that it needs beyond the numeric ones
     caption: ClassVar[tuple[str, str]] = ("", "")  # its own picture's heading and text in a report
 
     labels: list[str]
     temperature: float = 1.0
+    task_settings: dict[str, Any] = field(default_factory=dict, repr=False)
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     language: str = "en"
     device: str = "auto"
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
+    @cached_property
+    def task(self) -> Task:
+        return task_from(self.task_settings, self.labels)
+
     @property
     def format_version(self) -> int:
         """The oldest version of the saved format whose readers would read this model rightly."""
         return 2
 
-    def predict(self, texts: Iterable[str]) -> list[str]:
-        return self.task.decide(self.decision_function(texts), self.labels)
+    def predict(self, texts: Iterable[str]) -> list[Any]:
+        """Return each text's label, or its list of labels if the model is multi-label."""
+        decided = (self.task.decide(self._scores(b)[0], self.labels) for b in _batches(texts))
+        return [self.task.value(cell) for cells in decided for cell in cells]
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Return calibrated probabilities, with a column for each of `labels`."""
@@ -110,12 +117,14 @@ class Classifier(ABC):
     def explain(self, text: str, label: str | None = None) -> Explanation:
         """Split the score of `label`, or of the predicted one, among the text's words."""
         scores, known = self._scores([text])
-        chosen = int(scores.argmax()) if label is None else self._position(label)
+        probabilities = self.task.probabilities(scores, self.temperature)[0]
+        likeliest = (probabilities + self.task.chosen(scores)[0]).argmax()
+        chosen = int(likeliest) if label is None else self._position(label)
         shares, prior = self._shares(text, chosen)
         return Explanation(
             label=self.labels[chosen],
-            confidence=float(self.task.probabilities(scores, self.temperature)[0, chosen]),
-            score=float(lead(scores)[0, chosen]),
+            confidence=float(probabilities[chosen]),
+            score=float(self.task.lead(scores)[0, chosen]),
             prior=prior,
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
             note=notes_on([text], known)[0],
@@ -224,7 +233,7 @@ def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:
 
 def lead(scores: np.ndarray) -> np.ndarray:
     """Return each class's lead over the average class."""
-    return scores - scores.mean(axis=-1, keepdims=True)
+    return SINGLE_LABEL.lead(scores)
 
 
 def strongest_words(

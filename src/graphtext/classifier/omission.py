@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-from graphtext.classifier.model import Classifier, lead
+from graphtext.classifier.model import Classifier
 from graphtext.text.tokens import UNSPACED
 
 WORD = regex.compile(rf"(?V1)[{UNSPACED}\p{{Extended_Pictographic}}]|[[\w'’]--[{UNSPACED}]]+")
@@ -23,5 +23,6 @@ def omission_shares(
     def without(word: str) -> str:
         return " ".join(WORD.sub(lambda m: "" if m[0].lower() == word else m[0], text).split())
 
-    whole, *others = lead(model.decision_function([text, *map(without, words)]))[:, label]
+    scores = model.decision_function([text, *map(without, words)])
+    whole, *others = model.task.lead(scores)[:, label]
     return {word: float(whole - other) for word, other in zip(words, others, strict=True)}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import eye_array
 
-from graphtext.classifier.model import BATCH, Classifier, lead, strongest_words
+from graphtext.classifier.model import BATCH, Classifier, strongest_words
 from graphtext.core.files import read_json, write_json
 from graphtext.core.records import load_record, save_record
 from graphtext.models.results import Fits
@@ -78,6 +78,7 @@ class WordClassifier(Classifier):
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         numbers, shares = self.scorer.shares_of(self._tokens([text]))
+        lead = self.task.lead
         words, leads = [self.words[word] for word in numbers], lead(shares)[:, label].tolist()
         return dict(zip(words, leads, strict=True)), float(lead(self.scorer.bias)[label])
 

@@ -66,17 +66,19 @@ class Scores:
 
 
 def calibrate(scores: Scores, labels: pd.DataFrame) -> dict[str, Any]:
-    """Fit each seed's temperature on the validation rows, and say how well it does there."""
+    """Calibrate each seed on the validation rows, and say how well it does there."""
     targets, seeds = targets_of(labels), []
-    scores, task = scores.at(targets.monitored), targets.task
+    scores = scores.at(targets.monitored)
     y = targets.y[scores.rows]
     for seed, values in zip(scores.seeds, scores.values, strict=True):
+        task = targets.task.fitted(values, y)
         temperature = task.calibrate(values, y)
         seeds.append(
             {
                 "seed": seed,
                 "temperature": temperature,
-                "accuracy": float(task.correct(values, y).mean()),
+                "task": task.settings(scores.classes),
+                "accuracy": float(task.credit(values, y).mean()),
                 "log_loss": task.log_loss(task.probabilities(values, temperature), y),
             }
         )

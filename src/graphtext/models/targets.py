@@ -7,12 +7,12 @@ import pandas as pd
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.table import TRAIN, VALIDATION
-from graphtext.models.tasks import SINGLE_LABEL, Task
+from graphtext.models.tasks import SINGLE_LABEL, Task, task_of
 
 
 @dataclass(frozen=True)
 class Targets:
-    """Classes of the graph's documents: -1 for one that is unlabelled or kept for the test."""
+    """The documents' targets, in the task's form: -1 where unlabelled or kept for the test."""
 
     classes: list[str]
     y: np.ndarray
@@ -35,7 +35,8 @@ class Targets:
 def targets_of(labels: pd.DataFrame) -> Targets:
     """`labels` has `split` and `label` for each document that the model is given."""
     train, validation = (np.flatnonzero(labels["split"] == name) for name in (TRAIN, VALIDATION))
-    return Targets(*SINGLE_LABEL.encode(labels["label"]), train, validation)
+    task = task_of(labels["label"].unique())
+    return Targets(*task.encode(labels["label"]), train, validation, task)
 
 
 def require_finite(loss: float, epoch: int, parameter: str, value: float) -> None:

@@ -21,7 +21,7 @@ from graphtext.platform.versions import VersionedFolder, digest
 
 NOT_METRICS = ("format_version", "per_class", "unseen_labels")
 RESULT = "graphtext.result"
-SCORES = ("accuracy", "macro_f1")
+SCORES = ("accuracy", "micro_f1", "macro_f1")
 
 
 @dataclass

@@ -101,7 +101,7 @@ MOVED: dict[str, str] = {
     "classifier.model:NAMES": "released.classifier",
     "reports.evaluation:unseen_labels": "reports.metrics",
     "reports.metrics:BINS RESAMPLES Z95": "models.tasks.single_label",
-    "reports.metrics:calibration score wilson_interval": "models.tasks.single_label",
+    "reports.metrics:calibration mcnemar score wilson_interval": "models.tasks.single_label",
     "reports.metrics:score_predictions": "models.tasks:SINGLE_LABEL.metrics",
 
     # pipelines
@@ -110,7 +110,8 @@ MOVED: dict[str, str] = {
     "pipelines.preprocessing.nodes:targets_of": "models.targets",
     "pipelines.blending.nodes:train_head": "models.blend.head",
     "pipelines.blending.nodes:predict_with_blend weigh_blend": "released.nodes",
-    "pipelines.evaluation.nodes:SCORES WITH_INTERVALS with_answers": "reports.metrics",
+    "pipelines.evaluation.nodes:SCORES WITH_INTERVALS": "models.tasks.single_label",
+    "pipelines.evaluation.nodes:with_answers": "reports.metrics",
     "pipelines.evaluation.nodes:evaluate predict_test_rows score_test_rows": "released.nodes",
     "pipelines.evaluation.nodes:run_baseline": "reports.predictions",
     "pipelines.finetuning.nodes:Layer choose_layer": "pipelines.contexting",

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
 
 from graphtext.models.results import Fits
 from graphtext.models.targets import Targets
+from graphtext.models.tasks import SINGLE_LABEL, Task
 from graphtext.models.tensorgcn.tuning import Tuning
 from graphtext.reports.summary import no_parser
 
 FORMAT_VERSION = 1
-SCORES = ("accuracy", "macro_f1")
-WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
 NO_DETAILS: dict[str, Any] = {
     "graph": {},
     **dict.fromkeys(("lstm", "parsing", "vectors", "tuning")),
@@ -83,12 +81,13 @@ def evaluate(
     by_seed = [with_answers(lines, answers) for _, lines in predictions.groupby("seed")]
     results = [task.metrics(rows) for rows in by_seed]
     ours, theirs = by_seed[0], with_answers(baseline, answers)
-    rival, p_value = task.metrics(theirs), mcnemar(task.matches(ours), task.matches(theirs))
-    values = {name: [result[name] for result in results] for name in SCORES}
+    rival, p_value = task.metrics(theirs), task.p_value(ours, theirs)
+    main, names = next(iter(task.headline)), dict.fromkeys((*task.headline, "accuracy"))
+    values = {name: [result[name] for result in results] for name in names}
+    with_intervals = [*names, *(f"{name}_interval" for name in names)]
 
-    def accuracy_of(part: str) -> float:
-        shares = [task.matches(r.assign(predicted_label=r[part])).mean() for r in by_seed]
-        return float(np.mean(shares))
+    def score_of(part: str) -> float:
+        return float(np.mean([task.main_score(r.assign(predicted_label=r[part])) for r in by_seed]))
 
     return {
         "format_version": FORMAT_VERSION,
@@ -102,16 +101,16 @@ def evaluate(
         "refit_on_all": trained.refit,
         "device": training.device,
         "documents": corpus["documents"],
-        "baseline": {**{name: rival[name] for name in WITH_INTERVALS}, "p_value": p_value},
+        "baseline": {**{name: rival[name] for name in with_intervals}, "p_value": p_value},
         **NO_DETAILS | training.details,
         "classifiers": {
-            part.removeprefix("label_by_"): {"accuracy": accuracy_of(part)}
+            part.removeprefix("label_by_"): {main: score_of(part)}
             for part in predictions.filter(like="label_by_")
         },
         "seeds": [
             {
                 "seed": seed["seed"],
-                **{name: result[name] for name in WITH_INTERVALS},
+                **{name: result[name] for name in with_intervals},
                 "validation_loss": seed["log_loss"],
                 "validation_accuracy": seed["accuracy"],
                 **(training.choices[place] if training.choices else {}),
@@ -121,7 +120,7 @@ def evaluate(
                 zip(trained.validation["seeds"], results, strict=True)
             )
         ],
-        "unseen_labels": unseen_labels(ours["label"], trained.targets.classes),
+        "unseen_labels": unseen_labels(ours["label"], trained.targets.classes, task),
         "notes": corpus["notes"],
         "warnings": corpus.get("warnings", []) + training.warnings,
         **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in values.items()},
@@ -136,11 +135,8 @@ def with_answers(predictions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFra
     return rows[rows["label"] != ""]
 
 
-def unseen_labels(truth: pd.Series, known: Sequence[str]) -> dict[str, int]:
+def unseen_labels(
+    truth: pd.Series, known: Sequence[str], task: Task = SINGLE_LABEL
+) -> dict[str, int]:
+    truth = truth.map(task.names).explode().dropna()
     return {label: int(rows) for label, rows in truth[~truth.isin(known)].value_counts().items()}
-
-
-def mcnemar(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Return the exact two-sided p-value that two lists of right answers are equally good."""
-    wins, losses = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
-    return float(min(1, 2 * bdtr(min(wins, losses), wins + losses, 0.5)))

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from graphtext.classifier.folder import KINDS
 from graphtext.classifier.model import Classifier
+from graphtext.models.tasks import task_of_metrics
 from graphtext.reports.plots import calibration_figure, confusion_figure, render
 from graphtext.reports.summary import findings, headline
 
@@ -32,14 +33,19 @@ def report_page(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     pages.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "svg": _data_address}
-    right = kind.task.matches(rows)
-    wrong = rows[~right]
-    pairs = wrong.groupby(["label", "predicted_label"]).size()
+    task = task_of_metrics(metrics)
+    right = task.matches(rows)
+    wrong = rows[~right].assign(label=rows["label"][~right].map(task.shown))
+    matrix = metrics["confusion_matrix"]
+    pairs = pd.DataFrame(matrix["counts"], matrix["labels"], matrix["labels"], int).stack()
+    pairs = pairs[pairs > 0]
+    pairs = pairs[[label != other for label, other in pairs.index]]
     scores = metrics["per_class"]
     labels = sorted({*scores, *top_words})
     f1 = [scores[label]["f1"] if label in scores else np.inf for label in labels]
     return pages.get_template("report.html.jinja").render(
         metrics=metrics,
+        task=task,
         headline=headline(metrics),
         findings=findings(metrics),
         labels=[labels[i] for i in np.argsort(f1, kind="stable")],

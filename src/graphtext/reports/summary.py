@@ -4,26 +4,28 @@ from typing import Any
 
 from graphtext.classifier.model import Explanation
 from graphtext.corpus.cells import counted
+from graphtext.models.tasks import task_of_metrics
 
 
 def headline(metrics: dict[str, Any]) -> str:
     seeds = len(metrics.get("seeds", ()))
     scores = [
-        f"{metrics[name]:.2%}" + (f" ± {100 * metrics[f'{name}_std']:.2f}" if seeds > 1 else "")
-        for name in ("accuracy", "macro_f1")
+        f"{title} {metrics[name]:.2%}"
+        + (f" ± {100 * metrics[f'{name}_std']:.2f}" if seeds > 1 else "")
+        for name, title in task_of_metrics(metrics).headline.items()
     ]
     setting = metrics["setting"] + (f", mean of {seeds} seeds" if seeds > 1 else "")
     return (
-        f"Accuracy {scores[0]} and macro F1 {scores[1]} on "
+        f"{scores[0][0].upper()}{scores[0][1:]} and {scores[1]} on "
         f"{counted(metrics['documents']['test'], 'test document')} ({setting})."
     )
 
 
 def verdict(metrics: dict[str, Any]) -> str:
     """Say who won, the model or the baseline, and whether chance could explain it."""
-    baseline = metrics["baseline"]
-    lead = 100 * (metrics["accuracy"] - baseline["accuracy"])
-    rival = f"TF-IDF with a linear SVM scores {baseline['accuracy']:.2%}."
+    baseline, (main, _) = metrics["baseline"], task_of_metrics(metrics).headline
+    lead = 100 * (metrics[main] - baseline[main])
+    rival = f"TF-IDF with a linear SVM scores {baseline[main]:.2%}."
     if abs(lead) < 0.005:
         return f"The model and the baseline tie: {rival}"
     winner = "The model beats the baseline" if lead > 0 else "The baseline wins"
@@ -45,7 +47,8 @@ def findings(metrics: dict[str, Any]) -> list[str]:
     if failed := (metrics.get("parsing") or {}).get("failed"):
         lines.append(f"The parser failed on {counted(failed, 'document')}, in whole or in part.")
     if sides := metrics.get("classifiers"):
-        alone = (f"the {side} classifier scores {s['accuracy']:.2%}" for side, s in sides.items())
+        main, _ = task_of_metrics(metrics).headline
+        alone = (f"the {side} classifier scores {s[main]:.2%}" for side, s in sides.items())
         lines.append(f"Taken alone, {' and '.join(alone)}.")
     if cut := metrics.get("graph", {}).get("cut_documents"):
         longest = metrics["graph"]["longest"]

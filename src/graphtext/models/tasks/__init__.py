@@ -1,8 +1,34 @@
 """What kind of label a document has. No model, report or command asks: they call the task."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from graphtext.corpus.label_sets import has_sets
+from graphtext.models.tasks.multi_label import MultiLabel
 from graphtext.models.tasks.single_label import SingleLabel
 from graphtext.models.tasks.task import Task
 
-SINGLE_LABEL = SingleLabel()
+SINGLE_LABEL: Task = SingleLabel()
+MULTI_LABEL: Task = MultiLabel()
+TASKS = {task.name: task for task in (SINGLE_LABEL, MULTI_LABEL)}
 
-__all__ = ["SINGLE_LABEL", "Task"]
+
+def task_of(labels: Iterable[str]) -> Task:
+    """Return the task of a corpus's label column."""
+    return MULTI_LABEL if has_sets(labels) else SINGLE_LABEL
+
+
+def task_from(settings: Mapping[str, Any] | None, classes: Sequence[str]) -> Task:
+    """Undo `Task.settings`, for a model with these classes. No settings mean a single label."""
+    if not settings:
+        return SINGLE_LABEL
+    if settings["name"] != MultiLabel.name:
+        raise ValueError(f"unknown task {settings['name']!r}")
+    return MultiLabel.restore(settings, classes)
+
+
+def task_of_metrics(metrics: Mapping[str, Any]) -> Task:
+    return TASKS[metrics.get("task", SINGLE_LABEL.name)]
+
+
+__all__ = ["MULTI_LABEL", "SINGLE_LABEL", "Task", "task_from", "task_of", "task_of_metrics"]

@@ -1,7 +1,8 @@
 """One label a document. `y` is the class's position, or -1."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,35 @@ from graphtext.models.calibration import fit_temperature, probabilities
 BINS = 10
 RESAMPLES = 1000
 Z95 = 1.959964
+SCORES = ("accuracy", "macro_f1")
+WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
 
 
 class SingleLabel:
+    name: ClassVar[str] = "single"
+    exclusive: ClassVar[bool] = True
+    headline: ClassVar[Mapping[str, str]] = {"accuracy": "accuracy", "macro_f1": "macro F1"}
+    caveat: ClassVar[str] = "The model gives one of its labels even to a text that fits none."
+    legend: ClassVar[str] = ""
+
     calibrate = staticmethod(fit_temperature)
     probabilities = staticmethod(probabilities)
 
     def encode(self, labels: pd.Series) -> tuple[list[str], np.ndarray]:
         y, classes = pd.factorize(labels.mask(labels == ""), sort=True)
         return list(classes), y
+
+    def names(self, cell: str) -> list[str]:
+        return [cell] if cell else []
+
+    def cell(self, names: Sequence[str]) -> str:
+        return names[0] if names else ""
+
+    def shown(self, cell: str) -> str:
+        return cell
+
+    def value(self, cell: str) -> str:
+        return cell
 
     def is_labelled(self, y: np.ndarray) -> np.ndarray:
         return y >= 0
@@ -30,7 +51,17 @@ class SingleLabel:
     def row_weights(self, y: np.ndarray, balanced: bool) -> np.ndarray:
         return 1 / np.bincount(y)[y] if balanced else np.ones(len(y))
 
+    def initial_bias(self, y: np.ndarray, classes: int) -> np.ndarray:
+        return np.zeros(classes, np.float32)
+
+    def normalise(self, logits: Any) -> Any:
+        return logits.log_softmax(1)
+
+    def mix(self, first: Any, second: Any, share: float) -> Any:
+        return (first + math.log(1 - share)).logaddexp(second + math.log(share))
+
     def losses(self, scores: Any, y: Any, form: str) -> Any:
+        y = y.long()
         if form == "squared_hinge":  # Σ_c max(0, 1 - y_c score_c)², with y_c = ±1
             signs = scores.new_full(scores.shape, -1).scatter_(1, y[:, None], 1)
             return (1 - signs * scores).relu().square().sum(1)
@@ -40,8 +71,25 @@ class SingleLabel:
     def correct(self, scores: Any, y: Any) -> Any:
         return scores.argmax(1) == y
 
+    credit = correct
+
+    def fitted(self, scores: np.ndarray, y: np.ndarray) -> Self:
+        return self
+
+    def settings(self, classes: Sequence[str]) -> dict[str, Any]:
+        return {}
+
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
         return float(-np.log(probabilities[np.arange(len(y)), y].clip(min=1e-12)).mean())
+
+    def chosen(self, scores: np.ndarray) -> np.ndarray:
+        return scores.argmax(1)[:, None] == np.arange(scores.shape[1])
+
+    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.max(axis=1)
+
+    def lead(self, scores: np.ndarray) -> np.ndarray:
+        return scores - scores.mean(axis=-1, keepdims=True)
 
     def decide(self, scores: np.ndarray, classes: Sequence[str]) -> list[str]:
         return [classes[best] for best in scores.argmax(1).tolist()]
@@ -61,6 +109,12 @@ class SingleLabel:
 
     def matches(self, rows: pd.DataFrame) -> np.ndarray:
         return (rows["label"] == rows["predicted_label"]).to_numpy()
+
+    def main_score(self, rows: pd.DataFrame) -> float:
+        return float(self.matches(rows).mean())
+
+    def p_value(self, ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
+        return mcnemar(self.matches(ours), self.matches(theirs))
 
     def metrics(self, rows: pd.DataFrame) -> dict[str, Any]:
         scores = score(rows["label"].tolist(), rows["predicted_label"].tolist())
@@ -120,3 +174,10 @@ def wilson_interval(right: int, total: int) -> list[float]:
     centre = (right + Z95**2 / 2) / (total + Z95**2)
     reach = Z95 * np.sqrt(right * (total - right) / total + Z95**2 / 4) / (total + Z95**2)
     return [float(max(0, centre - reach)), float(min(1, centre + reach))]
+
+
+def mcnemar(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Return the exact two-sided p-value that two lists of right answers are equally good."""
+    from graphtext.models.paired import paired_test
+
+    return paired_test(ours, theirs).p_value

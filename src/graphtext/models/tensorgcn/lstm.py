@@ -131,11 +131,13 @@ def train_lstm(
     with seeded(settings.seed, device), reusing_freed_memory(), progress:
         start = torch.from_numpy(_unit_scale(vectors))
         model = LstmClassifier(start, settings.hidden, len(targets.classes), settings.dropout)
+        bias = task.initial_bias(targets.y[targets.train], len(targets.classes))
+        model.output.bias.data += torch.from_numpy(bias)
         model.to(device)
         dense = [*model.lstm.parameters(), *model.output.parameters()]
         of_layers = torch.optim.Adam(dense, settings.learning_rate, fused=True)
         of_words = RowAdam(model.embedding.weight, settings.learning_rate)
-        y = torch.from_numpy(targets.y).long().to(device)
+        y = torch.from_numpy(targets.y).to(device)
         for epoch in range(1, epochs + 1):
             model.train()
             summed = torch.zeros((), device=device)
@@ -148,7 +150,7 @@ def train_lstm(
             model.eval()
             with torch.no_grad():
                 batches = (monitored[b] for b in length_batches(lengths[monitored], BATCH_TOKENS))
-                right = int(sum(task.correct(scores(b), y[b]).sum() for b in batches))
+                right = float(sum(task.credit(scores(b), y[b]).sum() for b in batches))
             history["validation_accuracy"].append(right / len(monitored))
             best = int(np.argmax(history["validation_accuracy"])) + 1
             if best == epoch:

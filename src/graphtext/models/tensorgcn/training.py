@@ -101,7 +101,7 @@ class Trainer:
                 train_loss = self._step(network, optimizer, inputs, train)
                 with torch.no_grad():
                     scores = network.eval()(*validation_edges)
-                correct = task.correct(scores, validation.y).sum()
+                correct = task.credit(scores, validation.y).sum()
                 figures = torch.stack((train_loss, self._loss(scores, validation), correct))
                 trained, loss, right = figures.tolist()  # the epoch's one read
                 self._checked(trained + loss, epoch)
@@ -142,7 +142,7 @@ class Trainer:
         weights = task.row_weights(y, self.training.class_weight == "balanced")
         weights = (weights / weights.sum()).astype(np.float32)
         shares = (weights[:, None] * task.indicators(y, len(self.targets.classes))).sum(0)
-        arrays = (y.astype(np.int64), weights, shares)
+        arrays = (y, weights, shares)
         return Batch(
             inputs.documents(documents), *(torch.tensor(a).to(self.device) for a in arrays)
         )

@@ -1,0 +1,72 @@
+"""Several labels in one cell.
+
+In a corpus, a set of labels is a JSON array of sorted names. `[]` says that no label applies, and
+an empty cell that the row is not labelled yet. Users are shown the names joined by `|`.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+NO_LABEL, JOIN = "[]", "|"
+
+
+def set_cell(names: Iterable[str]) -> str:
+    return json.dumps(sorted(set(names)), ensure_ascii=False)
+
+
+def parse_set(cell: str) -> list[str] | None:
+    """Return the names in a JSON array of strings, or None for any other cell."""
+    if cell != NO_LABEL and not (cell.startswith('["') and cell.endswith('"]')):
+        return None
+    try:
+        names = json.loads(cell)
+    except (ValueError, RecursionError):
+        return None
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def has_sets(cells: Iterable[str]) -> bool:
+    """Say whether a corpus's label column is multi-label: whether every label is a set."""
+    filled = set(cells) - {""}
+    return bool(filled) and all(parse_set(cell) is not None for cell in filled)
+
+
+def join_names(names: Sequence[str]) -> str:
+    """Return `a|b`, or a JSON array where that would not read back as the same names."""
+    joined = JOIN.join(names)
+    return joined if split_names(joined) == list(names) else json.dumps(names, ensure_ascii=False)
+
+
+def split_names(cell: str) -> list[str]:
+    """Undo `join_names` or `set_cell`."""
+    names = parse_set(cell)
+    return [name for name in cell.split(JOIN) if name] if names is None else names
+
+
+def names_by_row(cells: Iterable[str]) -> list[list[str]]:
+    """Return each row's labels, for either kind of label column."""
+    cells = list(cells)
+    several = has_sets(cells)
+    names = {c: split_names(c) if several else [c] if c else [] for c in set(cells)}
+    return [names[cell] for cell in cells]
+
+
+def memberships(rows: Sequence[Sequence[str]]) -> tuple[list[str], csr_array]:
+    """Return the sorted names, and a [rows, names] matrix of ones and zeros."""
+    flat = np.array([name for row in rows for name in row], dtype=object)
+    codes, names = pd.factorize(flat, sort=True)
+    starts = np.cumsum([0, *map(len, rows)])
+    ones = np.ones(len(codes), np.int64)
+    return list(names), csr_array((ones, codes, starts), shape=(len(rows), len(names)))
+
+
+def strata(cells: pd.Series) -> pd.Series:
+    """Return one label for each row to be stratified by: its rarest, or else its own cell."""
+    rows = names_by_row(cells)
+    counts = pd.Series([name for row in rows for name in row]).value_counts().to_dict()
+    pairs = zip(rows, cells, strict=True)
+    return pd.Series([min(row, key=counts.get, default=cell) for row, cell in pairs], cells.index)
