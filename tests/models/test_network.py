@@ -79,7 +79,7 @@ def dense_features(tensor, nodes):
     return torch.eye(nodes, len(tensor.features)) @ torch.tensor(tensor.features)
 
 
-def dense_scores(tensor, settings, weights, kept=None):
+def dense_scores(tensor, settings, weights, kept=None, hidden=None):
     first, x = dense_adjacencies(tensor, settings.merge, not settings.normalise)
     if settings.merge == "attention":
         anywhere = sum(first) != 0
@@ -100,6 +100,7 @@ def dense_scores(tensor, settings, weights, kept=None):
         pairs = torch.tensor(tensor.pair_rows.toarray()) @ weights["pairs"]
     intra, inter = weights["intra1.weight"], weights.get("inter1.weight")
     h = dense_layer(first, one_hot, intra, inter, leaky, beside)
+    h = h if hidden is None else torch.stack(h) * hidden
     last = leaky if settings.last_activation else lambda z: z
     z = dense_layer(second, h, weights["intra2.weight"], weights.get("inter2.weight"), last)
     return sum(z) / len(z) + weights.get("bias", 0) + pairs
@@ -178,24 +179,26 @@ def test_the_raw_network_is_scaled_and_saved_exactly(graphs, changes):
 
 @pytest.mark.parametrize("per_graph", [False, True])
 @pytest.mark.parametrize("normalised", [False, True])
-def test_skipping_the_edges_of_dropped_nodes_changes_nothing(per_graph, normalised, monkeypatch):
+def test_skipping_dropped_and_unread_nodes_changes_nothing(per_graph, normalised, monkeypatch):
+    monkeypatch.setattr("graphtext.models.tensorgcn.sparse.COPIED_EDGES", 50)
     changes = {"dropout": 0.6, "dropout_per_graph": per_graph, "normalise": normalised}
-    _, tensor, inputs, network = random_network(0, "joint", 3, changes)
-    weights, documents = dict(network.named_parameters()), inputs.documents(np.arange(14))
+    _, tensor, inputs, network = random_network(0, "joint", 3, changes | {"hidden_dropout": 0.3})
+    weights, documents = dict(network.named_parameters()), inputs.documents(np.array([1, 5]))
+    assert len(documents.reads) < inputs.words
 
-    def step():
-        torch.manual_seed(0)
-        scores = network.train()(inputs.adjacency, documents)
-        return scores, *torch.autograd.grad(scores.square().sum(), list(weights.values()))
-
+    torch.manual_seed(0)
+    skipping = network.train()(inputs.adjacency, documents)
     torch.manual_seed(0)
     kept = one_hot_inputs(network.intra1, 0.6, per_graph, True).expand(3, -1)
     assert torch.equal(kept[0], kept[1]) != per_graph
-    assert inputs.adjacency.without_dropped(kept).matrix._nnz() < inputs.adjacency.matrix._nnz()
-    skipping, dense = step(), dense_scores(tensor, network.settings, weights, kept)
-    assert_close(skipping[0], dense, rtol=1e-4, atol=1e-4 * float(dense.detach().std()))
-    monkeypatch.setattr(Adjacency, "without_dropped", lambda self, kept: self)
-    assert_close(skipping, step(), rtol=0, atol=0)
+    hidden = (torch.rand(network.intra1.weight.shape, dtype=torch.float64) < 0.7) / 0.7
+    dense = dense_scores(tensor, network.settings, weights, kept, hidden)[[1, 5]]
+    direction = torch.randn_like(dense)
+    results = (
+        (s, *torch.autograd.grad(s, [*weights.values()], direction)) for s in (skipping, dense)
+    )
+    for ours, plain in zip(*results, strict=True):
+        assert_close(ours, plain, rtol=1e-4, atol=1e-4 * float(plain.detach().std()))
 
 
 @layouts

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from graphtext.models.tensorgcn.lstm import RowAdam, encoder, train_lstm
 from graphtext.models.tensorgcn.optimizers import adam
 from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.settings import LstmSettings, TrainingSettings
+from graphtext.models.tensorgcn.steps import Optimizer, Step
 from graphtext.models.tensorgcn.training import Trainer
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
@@ -121,9 +123,9 @@ def test_the_exchange_has_its_own_start_and_rate_and_the_last_layer_its_own_deca
     network = PaperNetwork(inputs, 4)
     assert torch.equal(network.inter2.weight, torch.eye(4).expand(3, 4, 4) / 2)
     settings = replace(ADAM, weight_decay=1, exchange_rate=0.5, decay_last_layer=False)
-    groups = adam(network, settings).param_groups  # intra1, inter1, intra2, inter2
-    assert [group["lr"] for group in groups] == [0.02, 0.01, 0.02, 0.01]
-    assert [group["weight_decay"] for group in groups] == [1, 1, 0, 0]
+    steps = adam(network, settings).steps  # intra1, inter1, intra2, inter2
+    assert [step.rate for step in steps] == [0.02, 0.01, 0.02, 0.01]
+    assert [step.decay for step in steps] == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("changes", [{"normalise": False}, {"initial_score_std": 1}], ids=str)
@@ -190,6 +192,23 @@ def test_the_word_vectors_optimiser_is_sparse_adam():
         optimizer.step()
         ours.step(rows, gradient)
     torch.testing.assert_close(ours.table, plain.weight.detach())
+
+
+@pytest.mark.parametrize("momentum", [None, 0.9])
+def test_the_optimisers_take_the_steps_of_torchs_classes(momentum):
+    torch.manual_seed(0)
+    plain = torch.randn(5, 3, requires_grad=True)
+    ours, unused = plain.detach().clone().requires_grad_(), torch.ones(2, requires_grad=True)
+    kind = partial(torch.optim.SGD, momentum=0.9, nesterov=True) if momentum else torch.optim.Adam
+    theirs = kind([plain], 0.1, weight_decay=0.3, fused=True)
+    optimizer = Optimizer([Step(ours, 0.1, 0.3), Step(unused, 0.1, 0.3)], momentum)
+    for _ in range(6):
+        theirs.zero_grad()
+        (plain.sin().sum() + ours.sin().sum()).backward()
+        theirs.step()
+        optimizer.step()
+    assert torch.equal(ours, plain)
+    assert unused.tolist() == [1, 1]
 
 
 def test_the_temperature_is_recovered_and_a_few_documents_give_no_certainty():

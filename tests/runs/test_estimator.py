@@ -72,10 +72,11 @@ def test_fitting_is_silent_and_leaves_no_file_and_no_logging_behind(tmp_path):
         "import logging, sys, graphtext\n"
         "model = graphtext.GraphTextClassifier(graphs='sequential')\n"
         "model.fit(['good', 'fine', 'bad', 'poor'], [True, True, False, False])\n"
-        "print(model.predict(['good', 'bad']), logging.root.handlers, 'mlflow' in sys.modules)"
+        "slow = {'mlflow', 'torch_geometric', 'torch._dynamo'} & set(sys.modules)\n"
+        "print(model.predict(['good', 'bad']), logging.root.handlers, sorted(slow))"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (result.stdout, result.stderr) == ("[ True False] [] False\n", "")
+    assert (result.stdout, result.stderr) == ("[ True False] [] []\n", "")
     assert not list(tmp_path.iterdir())
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import OptTensor
 
 from graphtext.models.tasks import SINGLE_LABEL
@@ -19,7 +20,7 @@ from graphtext.models.tensorgcn.settings import ModelSettings
 from graphtext.models.tensorgcn.sparse import Adjacency, SparseProduct
 
 
-class IntraGraph(layers.IntraGraph):
+class IntraGraph(layers.IntraGraph, MessagePassing):
     def propagate(self, edge_index: Tensor, x: Tensor, adjacency: Adjacency) -> Tensor:
         return adjacency @ x
 

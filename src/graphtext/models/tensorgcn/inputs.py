@@ -62,7 +62,9 @@ class GraphInputs:
             )
         else:
             convert = Adjacency.of if self.edges is None else Adjacency.learned
-            edges = convert(self._rows(self.words + documents), self.device)
+            rows = self._rows(self.words + documents)
+            read = np.bincount(rows.indices % self.nodes, minlength=1).nonzero()[0]
+            edges = replace(convert(rows, self.device), reads=torch.tensor(read).to(self.device))
         return replace(edges, pairs=self._pairs(documents))
 
     def for_scoring(self, documents: np.ndarray) -> tuple[Adjacency, Adjacency]:

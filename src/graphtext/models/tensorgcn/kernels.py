@@ -21,7 +21,8 @@ ROWS = 32  # a thread takes this many in turn, so that the dense rows are shared
 
 @parallel_kernel
 def csr_product(
-    indptr: np.ndarray,
+    begins: np.ndarray,
+    ends: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
     x: np.ndarray,
@@ -29,8 +30,9 @@ def csr_product(
     scratch: np.ndarray,
     threads: int,
 ) -> None:
-    """`scratch` has PANEL floats for each row of `x`, and starts on a cache line.
+    """A row's entries run from its place in `begins` to that in `ends`.
 
+    `scratch` has PANEL floats for each row of `x`, and starts on a cache line.
     Each row is summed by one thread in one order, so the result is reproducible.
     """
     rows, width = product.shape
@@ -47,7 +49,7 @@ def csr_product(
             sums = np.empty(PANEL, np.float32)
             for block in range(thread * ROWS, rows, threads * ROWS):
                 for row in range(block, min(block + ROWS, rows)):
-                    begin, end = np.int64(indptr[row]), np.int64(indptr[row + 1])
+                    begin, end = np.int64(begins[row]), np.int64(ends[row])
                     if lanes == 16:
                         _sum_edges(columns, values, scratch, sums, begin, end, 16)
                     else:
@@ -59,24 +61,22 @@ def csr_product(
 
 @numba.njit(nogil=True, cache=True)
 def csr_subset(
-    indptr: np.ndarray,
+    begins: np.ndarray,
+    ends: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    in_rows: np.ndarray,
-    in_columns: np.ndarray,
-    size: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Keep the `size` entries whose row and column are both flagged. The shape stays."""
-    starts, at = np.zeros_like(indptr), np.uint64(0)
-    kept_columns, kept_values = np.empty(size + 1, np.int32), np.empty(size + 1, np.float32)
-    for row in range(len(in_rows)):
-        if in_rows[row]:
-            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                column = np.uint32(columns[entry])
-                kept_columns[at], kept_values[at] = column, values[entry]
-                at += np.uint64(in_columns[column])  # a branch would be mispredicted
+    renumbered: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Copy these rows with their columns `renumbered`, but for the columns that become -1."""
+    starts, at, most = np.zeros(len(begins) + 1, np.int32), np.uint64(0), (ends - begins).sum()
+    kept_columns, kept_values = np.empty(most + 1, np.int32), np.empty(most + 1, np.float32)
+    for row in range(len(begins)):
+        for entry in range(np.uint64(begins[row]), np.uint64(ends[row])):
+            column = renumbered[np.uint32(columns[entry])]
+            kept_columns[at], kept_values[at] = column, values[entry]
+            at += np.uint64(column >= 0)  # a branch would be mispredicted
         starts[row + 1] = at
-    return starts, kept_columns[:size], kept_values[:size]
+    return starts[:-1], starts[1:], kept_columns, kept_values
 
 
 @intrinsic(prefer_literal=True)

@@ -4,27 +4,31 @@ Features are [r graphs, n nodes, width]. σ is a leaky ReLU, so a slope of 1 is 
 A weight is [r, in, out], or [1, in, out] when the graphs share it.
 """
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, leaky_relu, leaky_relu_
-from torch_geometric.nn import MessagePassing
-from torch_geometric.nn.inits import glorot
 
 from graphtext.models.tensorgcn.sparse import Adjacency
 
 
-class IntraGraph(MessagePassing):
+def glorot(copies: int, inputs: int, outputs: int) -> nn.Parameter:
+    """Matrices that each start at Xavier's scale."""
+    bound = math.sqrt(6 / (inputs + outputs))
+    return nn.Parameter(torch.empty(copies, inputs, outputs).uniform_(-bound, bound))
+
+
+class IntraGraph(nn.Module):
     """Propagation within each graph."""
 
     def __init__(
         self, graphs: int, copies: int, inputs: int, outputs: int, slope: float = 1
     ) -> None:
-        super().__init__(aggr="sum")
+        super().__init__()
         self.graphs, self.slope = graphs, slope
-        self.weight = nn.Parameter(torch.empty(copies, inputs, outputs))
-        glorot(self.weight)
+        self.weight = glorot(copies, inputs, outputs)
 
     def forward(self, h: Tensor, adjacency: Adjacency, bias: Tensor | None = None) -> Tensor:
         """Equation 7: H_g ← σ(Â_g H_g W_g). [r, n, in] -> [r, the adjacency's rows, out].
@@ -32,11 +36,13 @@ class IntraGraph(MessagePassing):
         One-hot inputs come as their diagonal, [n] or [r, n]. `bias` is added before σ.
         """
         x = h @ self.weight if h.dim() == 3 else h[..., None] * self.weight
-        x = self.propagate(adjacency.matrix, x=x.expand(self.graphs, -1, -1), adjacency=adjacency)
+        x = adjacency @ x.expand(self.graphs, -1, -1)
         return leaky_relu(x if bias is None else x + bias, self.slope)
 
-    def message_and_aggregate(self, edge_index: Tensor, x: Tensor, adjacency: Adjacency) -> Tensor:
-        return adjacency @ x
+    def of_one_hot(self, kept: Tensor, adjacency: Adjacency, bias: Tensor | None = None) -> Tensor:
+        """`forward` for one-hot inputs, with no work on nodes that are dropped or not wanted."""
+        x = adjacency.between(kept, self.weight.expand(self.graphs, -1, -1))
+        return leaky_relu(x if bias is None else x + bias, self.slope)
 
 
 def one_hot_inputs(layer: IntraGraph, rate: float, per_graph: bool, training: bool) -> Tensor:
@@ -46,14 +52,23 @@ def one_hot_inputs(layer: IntraGraph, rate: float, per_graph: bool, training: bo
     return dropout(ones, rate, training)
 
 
+def dropout_of_some(h: Tensor, rate: float, some: Tensor | None, nodes: int) -> Tensor:
+    """Dropout on `some` of the nodes, each with the mask that it would have among all `nodes`."""
+    if not (rate and h.is_cpu):
+        return dropout(h, rate)
+    # These are the masks that torch's dropout draws, in half its time.
+    kept = torch.stack([torch.rand(nodes, h.shape[2], dtype=torch.float64) < 1 - rate for _ in h])
+    kept = kept if some is None else kept.index_select(1, some)
+    return h * kept.view(torch.uint8).to(h.dtype).div_(1 - rate)
+
+
 class InterGraph(nn.Module):
     """Propagation between the r copies of each node."""
 
     def __init__(self, copies: int, width: int, slope: float = 1) -> None:
         super().__init__()
         self.slope = slope
-        self.weight = nn.Parameter(torch.empty(copies, width, width))
-        glorot(self.weight)
+        self.weight = glorot(copies, width, width)
 
     @torch.no_grad()
     def start_as_mean(self, graphs: int) -> None:

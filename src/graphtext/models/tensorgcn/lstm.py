@@ -18,6 +18,7 @@ from graphtext.models.results import TrainedLstm
 from graphtext.models.targets import Targets, require_finite
 from graphtext.models.tensorgcn.footprint import lstm_footprint
 from graphtext.models.tensorgcn.settings import LstmSettings
+from graphtext.models.tensorgcn.steps import Optimizer, Step
 from graphtext.text.vocabulary import Tokens, index_words
 
 EMBEDDING = "embedding.weight"
@@ -119,7 +120,6 @@ def train_lstm(
             inputs = nn.functional.embedding(places, rows)
             outputs = model.classify(inputs, torch.from_numpy(lengths[batch]).to(device))
             loss = task.losses(outputs.float(), y[batch], "cross_entropy").mean()
-        model.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(dense, 1.0)
         of_layers.step()
@@ -135,7 +135,7 @@ def train_lstm(
         model.output.bias.data += torch.from_numpy(bias)
         model.to(device)
         dense = [*model.lstm.parameters(), *model.output.parameters()]
-        of_layers = torch.optim.Adam(dense, settings.learning_rate, fused=True)
+        of_layers = Optimizer([Step(parameter, settings.learning_rate) for parameter in dense])
         of_words = RowAdam(model.embedding.weight, settings.learning_rate)
         y = torch.from_numpy(targets.y).to(device)
         for epoch in range(1, epochs + 1):

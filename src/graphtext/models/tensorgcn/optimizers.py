@@ -2,13 +2,13 @@
 
 import torch
 from torch import Tensor
-from torch.optim import SGD, Adam
 
 from graphtext.models.tensorgcn.folding import FoldingNetwork
 from graphtext.models.tensorgcn.inputs import GraphInputs
 from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.settings import TrainingSettings
 from graphtext.models.tensorgcn.sparse import Adjacency, multiply
+from graphtext.models.tensorgcn.steps import Optimizer, Step
 
 MOMENTUM = 0.9
 MATRIX_STEP = 0.001  # 0.01 can diverge
@@ -20,12 +20,11 @@ POWER_ITERATIONS = 20
 Network = PaperNetwork | FoldingNetwork
 
 
-def adam(network: Network, settings: TrainingSettings) -> Adam:
-    groups = _groups(network, settings, settings.learning_rate, {})
-    return Adam(groups, settings.learning_rate, fused=True)
+def adam(network: Network, settings: TrainingSettings) -> Optimizer:
+    return Optimizer(_steps(network, settings, settings.learning_rate, {}))
 
 
-def nesterov(network: Network, settings: TrainingSettings, curvature: float) -> SGD:
+def nesterov(network: Network, settings: TrainingSettings, curvature: float) -> Optimizer:
     # The rate is stated for three sets of inputs. Each set is 1 / sets of a score, so with
     # fewer the loss is steeper, and the full step oscillates.
     sets = len(network.intra1.weight)
@@ -41,26 +40,24 @@ def nesterov(network: Network, settings: TrainingSettings, curvature: float) -> 
         steps[network.attention.weight] = ATTENTION_STEP
     if isinstance(network, FoldingNetwork):
         steps[network.bias] = BIAS_STEP
-    groups = _groups(network, settings, MATRIX_STEP, steps)
-    return SGD(groups, MATRIX_STEP, MOMENTUM, nesterov=True, fused=True)
+    return Optimizer(_steps(network, settings, MATRIX_STEP, steps), MOMENTUM)
 
 
-def _groups(
-    network: Network, settings: TrainingSettings, rate: float, steps: dict[Tensor, float]
-) -> list[dict]:
-    """A parameter that is not in `steps` takes `rate`."""
-    groups: dict = {
-        p: {"params": [p], "lr": steps.get(p, rate), "weight_decay": settings.weight_decay}
-        for p in network.parameters()
+def _steps(
+    network: Network, settings: TrainingSettings, rate: float, rates: dict[Tensor, float]
+) -> list[Step]:
+    """A parameter that is not in `rates` takes `rate`."""
+    steps: dict[Tensor, Step] = {
+        p: Step(p, rates.get(p, rate), settings.weight_decay) for p in network.parameters()
     }
     for parameter in (*network.inter1.parameters(), *network.inter2.parameters()):
-        groups[parameter]["lr"] *= settings.exchange_rate
+        steps[parameter].rate *= settings.exchange_rate
     if not settings.decay_last_layer:
         for parameter in (*network.intra2.parameters(), *network.inter2.parameters()):
-            groups[parameter]["weight_decay"] = 0
+            steps[parameter].decay = 0
     if network.attention:  # decay would outweigh one edge's gradient, and erase the graph
-        groups[network.attention.weight]["weight_decay"] = 0
-    return list(groups.values())
+        steps[network.attention.weight].decay = 0
+    return list(steps.values())
 
 
 def curvature(inputs: GraphInputs, documents: Adjacency, weights: Tensor) -> float:

@@ -1,9 +1,10 @@
 """The paper's network, for the `joint` layout: words and documents are nodes of each graph."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
 
 from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
 from graphtext.models.tensorgcn.layers import (
@@ -11,6 +12,7 @@ from graphtext.models.tensorgcn.layers import (
     Features,
     InterGraph,
     IntraGraph,
+    dropout_of_some,
     one_hot_inputs,
 )
 from graphtext.models.tensorgcn.scorer import Attachment, Scorer
@@ -52,15 +54,19 @@ class PaperNetwork(nn.Module):
         """The first layer, over words and documents: [r, nodes, hidden]."""
         rate, per_graph = self.settings.dropout, self.settings.dropout_per_graph
         x = one_hot_inputs(self.intra1, rate, per_graph, self.training)
-        adjacency = adjacency.without_dropped(x.expand(self.intra1.graphs, -1))
         if self.attention:
             adjacency = adjacency.filled(self.attention())
-        bias = self.features(x, adjacency.rows) if self.features else None
-        return self.inter1(self.intra1(x, adjacency, bias))
+        rows = adjacency.rows if adjacency.wanted is None else adjacency.wanted
+        bias = self.features(x, rows) if self.features else None
+        return self.inter1(self.intra1.of_one_hot(x, adjacency, bias))
 
     def forward(self, adjacency: Adjacency, documents: Adjacency) -> Tensor:
         """`documents` are the rows of `adjacency` to score. Return [documents, classes]."""
-        h = dropout(self.embed(adjacency), self.settings.hidden_dropout, self.training)
+        h = self.embed(replace(adjacency, wanted=documents.reads))
+        if self.training:
+            nodes = self.intra1.weight.shape[1]
+            h = dropout_of_some(h, self.settings.hidden_dropout, documents.reads, nodes)
+        documents = replace(documents, narrow=True)
         if self.attention:
             documents = documents.filled(self.attention())
         scores = self.inter2(self.intra2(h, documents)).mean(0) * self.scale

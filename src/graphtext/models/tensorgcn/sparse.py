@@ -11,6 +11,8 @@ from torch import Tensor
 
 from graphtext.models.tensorgcn.kernels import PANEL, csr_product, csr_subset
 
+COPIED_EDGES = 2**24  # a submatrix is copied about this many at a time
+
 
 @dataclass(frozen=True)
 class Adjacency:
@@ -28,6 +30,9 @@ class Adjacency:
     shared: bool = False
     rows: Tensor | None = None  # the nodes that each graph's rows stand for, if not all
     pairs: "Adjacency | None" = None  # the same documents' edges to word pairs
+    wanted: Tensor | None = None  # the only nodes that `between` need compute
+    reads: Tensor | None = None  # the only nodes that the rows have edges to, if that is known
+    narrow: bool = False  # whether `@` is given the features of those nodes alone
 
     @classmethod
     def of(cls, matrix: csr_array, device: torch.device, symmetric: bool = False) -> "Adjacency":
@@ -53,27 +58,32 @@ class Adjacency:
             values=values,
         )
 
-    def without_dropped(self, kept: Tensor) -> "Adjacency":
-        """Leave out the edges from nodes that dropout has zeroed, which changes no result.
+    def between(self, kept: Tensor, x: Tensor) -> Tensor:
+        """(A diag(kept) x)[wanted] for each graph's A: [r, nodes, width] -> [r, wanted, width].
 
-        The matrix is symmetric, and `kept` has a factor for each of its rows.
+        If A is symmetric, a CPU visits only the edges from a node that dropout kept to one wanted.
         """
-        if not kept.is_cpu or self.edges is not None or kept.all():
-            return self
-        matrix, flags = self.matrix, kept.flatten().bool().numpy()
-        parts = [p.numpy() for p in (matrix.crow_indices(), matrix.col_indices(), matrix.values())]
-        every, size = np.ones_like(flags), int(np.diff(parts[0])[flags].sum())
-        forward, backward = (
-            _csr(matrix.shape, *map(torch.from_numpy, csr_subset(*parts, *ends, size)))
-            for ends in ((every, flags), (flags, every))
-        )
-        return replace(self, matrix=forward, transposed=backward)
+        if not x.is_cpu or self.matrix is not self.transposed or self.rows is not None:
+            product = self @ (kept[..., None] * x)
+            return product if self.wanted is None else product[:, self.wanted]
+        (graphs, nodes, _), x = x.shape, x.flatten(0, 1)
+        rows = torch.arange(graphs * nodes).view(graphs, nodes)
+        rows = rows if self.wanted is None else rows[:, self.wanted]
+        factors, columns = kept.expand(graphs, nodes).flatten(), None
+        if (factors != 1).any():
+            columns = factors.nonzero()[:, 0]
+            x = x.index_select(0, columns).mul_(factors[columns, None])
+        product = SubmatrixProduct.apply(self.matrix, rows.flatten(), columns, x)
+        return product.unflatten(0, rows.shape)
 
     def mm(self, x: Any) -> Tensor:
         return SparseProduct.apply(self.matrix, self.transposed, self.values, x)
 
     def __matmul__(self, x: Tensor) -> Tensor:
         """Each graph's matrix times its own features: [r, columns, width] -> [r, rows, width]."""
+        if self.narrow and self.reads is not None:
+            nodes = self.matrix.shape[1] // len(x)
+            x = x.new_zeros(len(x), nodes, x.shape[2]).index_copy_(1, self.reads, x)
         if self.shared:  # side by side, as [columns, r width]
             return self.mm(x.transpose(0, 1).flatten(1)).unflatten(1, (len(x), -1)).transpose(0, 1)
         return self.mm(x.flatten(0, 1)).unflatten(0, (len(x), -1))
@@ -99,13 +109,44 @@ class SparseProduct(torch.autograd.Function):
         return None, None, to_values, multiply(transposed, gradient)
 
 
+class SubmatrixProduct(torch.autograd.Function):
+    """matrix[rows][:, columns] @ x on the CPU, for a symmetric matrix. None stands for all."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, matrix: Tensor, rows: Tensor | None, columns: Tensor | None, x: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(matrix, rows, columns)
+        return _multiply_part(matrix, rows, columns, x)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, None, Tensor]:
+        matrix, rows, columns = ctx.saved_tensors
+        return None, None, None, _multiply_part(matrix, columns, rows, gradients[0])
+
+
 def multiply(matrix: Tensor, x: Tensor) -> Tensor:
-    if not x.is_cpu:
-        return matrix @ x
-    product, scratch = x.new_empty(matrix.shape[0], x.shape[1]), x.new_empty(len(x) * PANEL)
+    return _multiply_part(matrix, None, None, x) if x.is_cpu else matrix @ x
+
+
+def _multiply_part(
+    matrix: Tensor, rows: Tensor | None, columns: Tensor | None, x: Tensor
+) -> Tensor:
     parts = (matrix.crow_indices(), matrix.col_indices(), matrix.values(), x.contiguous())
-    arrays = (part.detach().numpy() for part in (*parts, product, scratch))
-    csr_product(*arrays, torch.get_num_threads())
+    indptr, indices, values, dense = (part.detach().numpy() for part in parts)
+    wanted = slice(None) if rows is None else rows.numpy()
+    begins, ends, threads = indptr[:-1][wanted], indptr[1:][wanted], torch.get_num_threads()
+    product, scratch = x.new_empty(len(begins), x.shape[1]), x.new_empty(len(x) * PANEL).numpy()
+    if columns is None:
+        csr_product(begins, ends, indices, values, dense, product.numpy(), scratch, threads)
+        return product
+    renumbered = np.full(matrix.shape[1], -1, np.int32)
+    renumbered[columns.numpy()] = np.arange(len(columns))
+    cuts = np.flatnonzero(np.diff(np.cumsum(ends - begins) // COPIED_EDGES)) + 1
+    for *span, out in zip(
+        *(np.split(a, cuts) for a in (begins, ends, product.numpy())), strict=True
+    ):
+        csr_product(*csr_subset(*span, indices, values, renumbered), dense, out, scratch, threads)
     return product
 
 

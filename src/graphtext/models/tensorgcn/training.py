@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim import Optimizer
 
 from graphtext.core.devices import seeded
 from graphtext.core.executors import map_shards
@@ -25,6 +24,7 @@ from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
 from graphtext.models.tensorgcn.sparse import Adjacency
+from graphtext.models.tensorgcn.steps import Optimizer
 
 log = logging.getLogger(__name__)
 
@@ -162,7 +162,6 @@ class Trainer:
     def _step(
         self, network: Network, optimizer: Optimizer, inputs: GraphInputs, train: Batch
     ) -> Tensor:
-        optimizer.zero_grad()
         loss = self._loss(network.train()(inputs.adjacency, train.documents), train)
         loss.backward()
         optimizer.step()
