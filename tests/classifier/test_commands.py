@@ -63,7 +63,7 @@ def test_predict_needs_no_more_memory_for_a_longer_file(trained):
     [
         (("missing.csv", "-o", "out.csv"), "does not exist"),
         (("new.csv", "-o", "new.csv"), "replace the input"),
-        (("new.csv", "-o", "out.xlsx"), "written as CSV"),
+        (("new.csv", "-o", "out.xls"), "End its name with .xlsx"),
         (("new.csv", "-o", "out.csv", "--text", "nope"), "no column 'nope'"),
     ],
 )

@@ -2,9 +2,6 @@
 
 import os
 import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +10,29 @@ import numpy as np
 from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.card import model_card
 from graphtext.classifier.contextual import ContextualClassifier
+from graphtext.classifier.manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
 from graphtext.classifier.model import Classifier
+from graphtext.classifier.replacement import check_destination as check_destination
+from graphtext.classifier.replacement import replacing
 from graphtext.classifier.words import WordClassifier
 from graphtext.core.errors import GraphtextError
-from graphtext.core.files import flush, partial_path, read_json, remove, sha256, write_json
+from graphtext.core.files import files_under, read_json, write_json
 from graphtext.core.imports import check_trusted, import_object
 
 # The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling, and
 # attachments with no self-loop.
-FORMAT, FORMAT_VERSION = "graphtext-model", 3
-MANIFEST = "model.json"
+FORMAT_VERSION = 3
 KINDS: dict[str, type[Classifier]] = {
     kind.kind: kind for kind in (WordClassifier, ContextualClassifier, BlendClassifier)
 }
 
 
 def write_model(model: Classifier, folder: Path) -> None:
-    """Write the model's files into an existing folder."""
+    """Write the model's files into an existing folder. Each gets a checksum, whatever its name."""
+    others = {file: file.stat().st_mtime_ns for file in files_under(folder)}
     settings = model.write(folder)
     write_json(folder / "labels.json", model.labels)
-    (folder / "README.md").write_text(model_card(model), encoding="utf-8")
-    weights = sorted(folder.rglob("*.safetensors"))
+    (folder / CARD).write_text(model_card(model), encoding="utf-8")
     manifest = {
         "format": FORMAT,
         "format_version": _version_needed(model),
@@ -43,14 +42,14 @@ def write_model(model: Classifier, folder: Path) -> None:
         "text_columns": model.text_columns,
         "label_column": model.label_column,
         "language": model.language,
-        "sha256": {file.relative_to(folder).as_posix(): sha256(file) for file in weights},
         "about": model.about,
     }
     if model.kind not in KINDS:
         kind = type(model)
         path = f"{kind.__module__}.{kind.__qualname__}"
         manifest |= {"class": path, "files": kind.files, "libraries": kind.libraries}
-    write_json(folder / MANIFEST, manifest)
+    written = [file for file in files_under(folder) if file.stat().st_mtime_ns != others.get(file)]
+    write_manifest(folder, manifest, written)
 
 
 def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
@@ -100,76 +99,15 @@ def libraries_of(folder: Path) -> tuple[str, ...]:
     return _declared(read_json(folder / MANIFEST), "libraries")
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse, before any training, a place where `replacing` would destroy something or fail."""
-    folder = folder.resolve()
-    fix = "Choose a new or empty folder."
-    if folder.exists() and not (folder.is_dir() and (_is_model(folder) or _is_empty(folder))):
-        raise GraphtextError(f"{folder} exists and is not a graphtext model, so it is kept. {fix}")
-    if Path.cwd().is_relative_to(folder):
-        raise GraphtextError(f"{folder} holds the working folder, so it cannot be replaced. {fix}")
-    parent = next(place for place in folder.parents if place.exists())
-    if not (parent.is_dir() and os.access(parent, os.W_OK)):
-        raise GraphtextError(f"{folder} cannot be made: {parent} is not a writable folder. {fix}")
-
-
-@contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that takes `folder`'s place once it is complete.
-
-    An earlier model there is replaced. Files that the user put beside it are kept.
-    """
-    check_destination(folder)
-    folder = folder.resolve()
-    fresh, old = partial_path(folder), partial_path(folder)
-    try:
-        fresh.mkdir(parents=True)
-        yield fresh
-        flush(fresh)
-        if folder.exists():
-            ours = {file.name for file in fresh.iterdir()} | _files_of_model(folder)
-            shutil.copytree(
-                folder,
-                fresh,
-                symlinks=True,
-                ignore=lambda place, _: ours if Path(place) == folder else (),
-                dirs_exist_ok=True,
-            )
-            folder.rename(old)
-        fresh.rename(folder)
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        remove(fresh)
-        remove(old)
-
-
 def _version_needed(model: Classifier) -> int:
     """A release that reads only version 2 would misread an attachment with no self-loop."""
     attachment = model.scorer.attachment if isinstance(model, WordClassifier) else None
     return max(model.format_version, 3 if attachment and attachment.own is None else 1)
 
 
-def _files_of_model(folder: Path) -> set[str]:
-    """Name what would be stale beside another model. A `predictions.csv` may be the user's own."""
-    own = _declared(read_json(folder / MANIFEST), "files") if _is_model(folder) else ()
-    return {"metrics.json", "report.html", *own}
-
-
 def _declared(manifest: dict[str, Any], name: str) -> tuple[str, ...]:
     kind = KINDS.get(manifest.get("model", ""))
     return getattr(kind, name) if kind else tuple(manifest.get(name, ()))
-
-
-def _is_empty(folder: Path) -> bool:
-    return not any(folder.iterdir())
-
-
-def _is_model(folder: Path) -> bool:
-    try:
-        return bool(read_json(folder / MANIFEST)["format"] == FORMAT)
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
 
 
 def _read(folder: Path, trusted: str, device: str) -> Classifier:
@@ -181,6 +119,7 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
             f"The model in {folder} has format version {manifest['format_version']}, which is "
             f"newer than this graphtext reads ({FORMAT_VERSION}). Upgrade graphtext."
         )
+    verify(folder, manifest)
     kind = KINDS.get(manifest["model"])
     if kind is None and (path := manifest.get("class")):
         check_trusted("class", path, trusted)
@@ -190,9 +129,6 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
             f"The model in {folder} is of the kind '{manifest['model']}', which is newer than "
             "this graphtext. Upgrade graphtext."
         )
-    for name, checksum in manifest["sha256"].items():
-        if sha256(folder / name) != checksum:
-            raise ValueError(f"{name} does not match its checksum")
     model = kind.read(
         folder,
         manifest["settings"],

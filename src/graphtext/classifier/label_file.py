@@ -4,17 +4,19 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
+from graphtext.classifier.overwriting import check_target
 from graphtext.core.progress import Progress
 from graphtext.core.settings import within
-from graphtext.corpus.streaming import RowStream, stream_rows
+from graphtext.corpus.own_columns import names_beside
+from graphtext.corpus.streaming import Batch, RowStream, stream_rows
 from graphtext.corpus.table import ReadOptions
-from graphtext.corpus.writing import csv_writer
+from graphtext.corpus.writing import write_rows
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +40,15 @@ def label_file(
 ) -> Counter[str]:
     """Write the rows with `predict_table`'s columns added. Return how many have each note."""
     if target is not None:
-        check_target(source, target)
+        check_target(source, target, model)
     notes: Counter[str] = Counter()
-    with stream_rows(source, options, model.text_columns) as rows, csv_writer(target) as writer:
-        lines = _labelled(model, rows, top_k, min_confidence)
-        writer.writerow(next(lines))
-        for line in lines:
-            notes[line[-1]] += 1
-            writer.writerow(line)
+
+    def counted(table: pd.DataFrame) -> pd.DataFrame:
+        notes.update(table["prediction_note"].tolist())
+        return table
+
+    with stream_rows(source, options, model.text_columns) as rows:
+        write_rows(map(counted, _labelled(model, rows, top_k, min_confidence)), target)
     return notes
 
 
@@ -53,42 +56,36 @@ def label_rows(
     model: Classifier, rows: RowStream, settings: PredictSettings
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     """Return the table that `label_file` would write, and counts of its rows."""
-    header, *lines = _labelled(model, rows, settings.top_k, settings.min_confidence)
-    table = pd.DataFrame(lines, columns=header)
-    for name in header[len(rows.header) :]:
-        if name.startswith("confidence"):
-            table[name] = table[name].astype(float)
+    tables = _labelled(model, rows, settings.top_k, settings.min_confidence)
+    table = pd.concat(tables, ignore_index=True)
     withheld, noted = table["predicted_label"] == "", table["prediction_note"] != ""
     return table, {"rows": len(table), "withheld": int(withheld.sum()), "noted": int(noted.sum())}
 
 
-def check_target(source: Path, target: Path) -> None:
-    if target.resolve() == source.resolve():
-        raise GraphtextError(f"The output would replace the input, {source}. Choose another name.")
-    if target.suffix.lower() in (".xlsx", ".xls", ".parquet", ".jsonl"):
-        raise GraphtextError(f"Predictions are written as CSV. Name the output {target.stem}.csv.")
-
-
 def _labelled(
     model: Classifier, rows: RowStream, top_k: int, min_confidence: float
-) -> Iterator[list[str]]:
-    """Yield the header, and then each row."""
-    added = list(model.predict_table([], top_k, min_confidence).columns)
-    yield [f"input_{name}" if name in added else name for name in rows.header] + added
+) -> Iterator[pd.DataFrame]:
+    """Yield at least one table, so that a file with no rows still has its header."""
+    batches = iter(rows)
     with Progress("Predicting", None, "rows") as progress:
-        for batch in rows:
-            table = model.predict_table(batch.texts, top_k, min_confidence)
-            yield from (a + b for a, b in zip(batch.cells, as_cells(table), strict=True))
-            progress.advance(len(table))
+        for batch in chain([next(batches, Batch())], batches):
+            added = rounded(model.predict_table(batch.texts, top_k, min_confidence))
+            header = names_beside(rows.header, list(added.columns))
+            yield pd.concat([pd.DataFrame(batch.cells, columns=header, dtype="str"), added], axis=1)
+            progress.advance(len(added))
     for note in rows.notes:
         log.info("%s", note)
 
 
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with its confidences to four places."""
+    return table.astype(dict.fromkeys(table.select_dtypes("float32"), float)).round(4)
+
+
 def as_cells(table: pd.DataFrame) -> list[list[str]]:
     """Return a table's rows as text, with confidences to four places."""
-    return table.round(4).astype(str).fillna("").to_numpy().tolist()
+    return rounded(table).astype(str).fillna("").to_numpy().tolist()
 
 
 def write_table(table: pd.DataFrame, target: Path) -> None:
-    with csv_writer(target) as writer:
-        writer.writerows([list(table.columns), *as_cells(table)])
+    write_rows(rounded(table), target)

@@ -9,6 +9,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.inspection import inspect_corpus, warnings_of
 from graphtext.corpus.labels import check_trainable
 from graphtext.corpus.language import language_warnings
+from graphtext.corpus.own_columns import with_other_columns
 from graphtext.corpus.split import SplitSettings, assign_splits, describe_split
 from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
 
@@ -58,7 +59,8 @@ def split_corpus(
         summary["warnings"].append(NO_VALIDATION)
     for warning in summary["warnings"]:
         log.warning("%s", warning)
-    return rows[["text"]], training, rows[["origin", "split", "label"]], summary
+    answers = with_other_columns(rows[["origin", "split", "label"]], corpus)
+    return rows[["text"]], training, answers, summary
 
 
 def release_test_labels(answers: pd.DataFrame) -> pd.DataFrame:

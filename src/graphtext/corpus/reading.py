@@ -20,6 +20,7 @@ from graphtext.corpus.formats.workbook import has_sheet
 from graphtext.corpus.labels import check_single_labels, unify_labels
 from graphtext.corpus.layout import Table, find_table
 from graphtext.corpus.names import named_columns, split_of
+from graphtext.corpus.own_columns import OwnColumns
 from graphtext.corpus.table import TEST, Corpus, ReadOptions
 
 
@@ -41,6 +42,7 @@ class Source:
     header: Sequence[str] = ()
     text: Sequence[int] = ()
     label: int | None = None
+    own: OwnColumns | None = None
 
     @property
     def text_names(self) -> tuple[str, ...]:
@@ -74,16 +76,21 @@ def read_frame(
 def _corpus(
     name: str, source: Source, options: ReadOptions, test: Path | None, notes: list[str]
 ) -> Corpus:
-    rows = source.rows
+    rows, own = source.rows, source.own
     if test is not None:
         with explain_os_errors(test):
             keeps_sheet = options.sheet and not test.is_dir() and has_sheet(test, options.sheet)
         options = replace(options, split=None, sheet=options.sheet if keeps_sheet else None)
-        held_out = read_source(test, options, notes, training=source).rows
-        rows = pd.concat([rows, held_out.assign(split=TEST)], ignore_index=True)
+        held_out = read_source(test, options, notes, training=source)
+        rows = pd.concat([rows, held_out.rows.assign(split=TEST)], ignore_index=True)
+        if own or held_out.own:
+            own = (own or OwnColumns.lacking(source.rows)).followed_by(
+                held_out.own or OwnColumns.lacking(held_out.rows)
+            )
     labels, merged = unify_labels(rows["label"].tolist())
     rows = rows.assign(label=labels)
-    return Corpus(name, rows, source.text_names, source.label_name or None, notes + merged)
+    corpus = Corpus(name, rows, source.text_names, source.label_name or None, notes + merged)
+    return replace(corpus, cells=own.cells, other_columns=own.others) if own else corpus
 
 
 def read_source(
@@ -150,7 +157,8 @@ def read_table(
         frame["group"] = [cell.strip() for cell in values(group)]
     if date is not None:
         frame["date"] = parse_dates(values(date), origins, options.date_format)
-    return Source(frame, table.header, text, label)
+    own = OwnColumns.of(table.header, rows, [*text, label], split)
+    return Source(frame, table.header, text, label, own)
 
 
 def documents_of(table: Table, notes: list[str]) -> list[Row]:

@@ -1,6 +1,7 @@
 """The one table that every source is read into, and the options for reading a user's file."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -42,6 +43,10 @@ class Corpus:
 
     `text_columns` and `label_column` are the headers used, empty where the source has none.
     `notes` tell the user what was decided or changed on the way in.
+
+    `cells` is the user's own table as text, line for line with `rows`, or None where the source
+    has no columns. Its index is each row's number in its file. `other_columns` are those of its
+    columns that gave neither the text, the label nor the split.
     """
 
     name: str
@@ -49,6 +54,8 @@ class Corpus:
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     notes: list[str] = field(default_factory=list)
+    cells: pd.DataFrame | None = field(default=None, repr=False)
+    other_columns: tuple[str, ...] = ()
 
     @property
     def has_test_set(self) -> bool:
@@ -56,8 +63,26 @@ class Corpus:
 
     def identity(self) -> object:
         """Return JSON-ready facts that change whenever the corpus does."""
-        rows = pd.util.hash_pandas_object(self.rows, index=False).to_numpy()
-        return {**vars(self), "rows": hashlib.sha256(rows.tobytes()).hexdigest()}
+        cells = None if self.cells is None else [*self.cells.columns, _digest(self.cells)]
+        return {**vars(self), "rows": _digest(self.rows), "cells": cells}
+
+
+def _digest(table: pd.DataFrame) -> str:
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return hashlib.sha256(rows.tobytes()).hexdigest()
+
+
+def distinct_names(header: Iterable[str]) -> list[str]:
+    """Give each column a name of its own: `column_3` if it has none, and `id_2` after `id`."""
+    given = [name or f"column_{number}" for number, name in enumerate(header, 1)]
+    taken, names = set(given), {}
+    for name in given:
+        free, number = name, 1
+        while free in names or (number > 1 and free in taken):
+            number += 1
+            free = f"{name}_{number}"
+        names[free] = name
+    return list(names)
 
 
 def duplicate_key(text: str) -> str:

@@ -1,18 +1,25 @@
 """A saved model scored on another labelled file."""
 
+import logging
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from graphtext.classifier.label_file import write_table
+from graphtext.classifier.manifest import has_checksum
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic, read_json, write_json
+from graphtext.core.files import read_json, sha256, write_json
+from graphtext.core.outputs import other_names, output_file
 from graphtext.corpus.labels import label_key
+from graphtext.corpus.own_columns import join_other_columns, with_other_columns
 from graphtext.corpus.reading import Known, read_corpus
 from graphtext.corpus.table import Corpus, ReadOptions
 from graphtext.reports.metrics import FORMAT_VERSION, unseen_labels
+
+log = logging.getLogger(__name__)
 
 KIND = "evaluation"
 FILES = ("metrics.json", "report.html", "predictions.csv")
@@ -27,11 +34,13 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
     corpus = read_corpus(file, options, known=Known(model.text_columns, model.label_column))
     metrics, rows = evaluate_model(model, corpus)
     page = report_page(metrics, rows[rows["label"] != ""], model.top_words(), kind=type(model))
-    with atomic(out / "metrics.json") as partial:
-        write_json(partial, metrics)
-    with atomic(out / "report.html") as partial:
+    report, table = (_place(out, name, file) for name in FILES[1:])
+    with output_file(report) as partial:
         partial.write_text(page, encoding="utf-8")
-    write_table(rows, out / "predictions.csv")
+    write_table(rows, table)
+    metrics["files"] = {path.name: sha256(path) for path in (report, table)}
+    with output_file(out / "metrics.json") as partial:
+        write_json(partial, metrics)
     return metrics
 
 
@@ -59,7 +68,7 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
         "notes": corpus.notes,
         **model.task.metrics(rows[labelled]),
     }
-    return metrics, rows
+    return metrics, join_other_columns(rows, with_other_columns(corpus.rows[[]], corpus))
 
 
 def _is_evaluation(folder: Path) -> bool:
@@ -67,3 +76,22 @@ def _is_evaluation(folder: Path) -> bool:
         return bool(read_json(folder / "metrics.json")["kind"] == KIND)
     except (OSError, ValueError, LookupError, TypeError):
         return False
+
+
+def _place(out: Path, name: str, source: Path) -> Path:
+    """Choose another name than `name` if the user's input, or own file, or edits are there."""
+    recorded = read_json(out / "metrics.json").get("files") if _is_evaluation(out) else {}
+
+    def is_free(path: Path) -> bool:
+        if not path.exists():
+            return True
+        if path.samefile(source) or not path.is_file():
+            return False
+        if recorded is None:  # the first release recorded no checksums
+            return path.name == name
+        return has_checksum(path, recorded.get(path.name, ""))
+
+    free = next(filter(is_free, (out / other for other in chain([name], other_names(name)))))
+    if free.name != name:
+        log.warning("Kept your %s. The new one is %s.", out / name, free.name)
+    return free

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphtext.classifier.model import Classifier, notes_on
+from graphtext.corpus.own_columns import join_other_columns
 from graphtext.corpus.table import TEST, UNLABELLED
 from graphtext.models.scores import Scores, rows_to_score
 from graphtext.models.targets import targets_of
@@ -56,4 +57,5 @@ def list_predictions(
     predicted = [first[SHOWN]]
     if len(waiting := rows["text"][rows["split"] == UNLABELLED]):
         predicted.append(model.predict_table(waiting).set_axis(waiting.index))
-    return rows.join(pd.concat(predicted), how="inner").sort_index().reset_index(drop=True)
+    rows = rows.join(pd.concat(predicted), how="inner").sort_index()
+    return join_other_columns(rows, answers).reset_index(drop=True)

@@ -1,0 +1,54 @@
+"""What a table of results must never replace: an input, a model's file, or labelled data."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from graphtext.classifier.manifest import model_owning
+from graphtext.classifier.model import Classifier
+from graphtext.core.errors import GraphtextError
+from graphtext.core.outputs import check_output
+from graphtext.corpus.formats.folders import text_files
+from graphtext.corpus.names import name_key
+from graphtext.corpus.streaming import stream_rows
+from graphtext.corpus.table import ReadOptions
+from graphtext.corpus.writing import format_of, is_standard_output
+
+
+def check_table_target(target: Path | None, inputs: Iterable[Path], overwrite: bool = True) -> None:
+    """Refuse, before any work, a place for `write_rows` that would destroy something or fail.
+
+    `inputs` are files, or folders of documents. Without `overwrite`, any file is kept.
+    """
+    if target is None or is_standard_output(target):
+        return
+    format_of(target)
+    files = (f for path in inputs for f in (text_files(path, []) if path.is_dir() else [path]))
+    check_output(target, files, overwrite)
+    if folder := model_owning(target):
+        raise GraphtextError(
+            f"{target} belongs to the model in {folder}, so it is kept. Choose another name."
+        )
+
+
+def check_target(source: Path, target: Path, model: Classifier | None = None) -> None:
+    """Check where `predict` is to write. Earlier predictions may be replaced."""
+    is_again = source.is_dir() and "predicted_label" in _header(target)
+    check_table_target(target, [] if is_again else [source])
+    if model is not None and model.label_column and not is_standard_output(target):
+        header = _header(target)
+        trained_from = set(map(name_key, [*model.text_columns, model.label_column]))
+        if "predicted_label" not in header and trained_from <= set(map(name_key, header)):
+            raise GraphtextError(
+                f"{target} holds labelled rows, not predictions, so it is kept. Choose another "
+                "name, or delete it first."
+            )
+
+
+def _header(file: Path) -> list[str]:
+    try:
+        if not file.is_file():
+            return []
+        with stream_rows(file, ReadOptions(text=("1",))) as rows:
+            return rows.header
+    except (GraphtextError, OSError):
+        return []
