@@ -95,37 +95,31 @@ path:   # each row keeps the changes above it
     width:
       label: Width 64
       params: recipe=paper,model.hidden=64
-    stopping:
-      label: Stopping on accuracy
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy
-    patience:
-      label: Patience 50
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50
+    semantic:
+      label: "The semantic graph from centred outputs, with ρ as a quantile"
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9
     scale:
       label: Scores scaled at the start
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1
     activation:
       label: No last activation
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false
     start:
       label: The exchange starts as a mean
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity
     rate:
       label: The exchange learns at a tenth of the rate
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1
+    stopping:
+      label: "Stopping on accuracy, with a patience of 50"
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,training.monitor=accuracy,training.patience=50
     raw:
       label: Raw adjacency
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,training.monitor=accuracy,training.patience=50,model.normalise=false
     masks:
       label: A node mask for each graph
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false,model.dropout_per_graph=true
-    dropout:
-      label: Node dropout 0.8
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false,model.dropout_per_graph=true,model.dropout=0.8
-    centre:
-      label: Centred LSTM outputs
-      params: recipe=paper,model.hidden=64,training.monitor=accuracy,training.patience=50,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,model.normalise=false,model.dropout_per_graph=true,model.dropout=0.8,semantic.centre=true
-    reproduced: {label: "ρ at the 0.9 quantile, which gives `reproduced`", params: recipe=reproduced, published: [98.04, 70.11]}
+      params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,training.monitor=accuracy,training.patience=50,model.normalise=false,model.dropout_per_graph=true
+    reproduced: {label: "Node dropout 0.8, which gives `reproduced`", params: recipe=reproduced, published: [98.04, 70.11]}
 
 tensorgcn-2:
   title: "Corpora and graphs under `paper` (TensorGCN's Table 2)"
