@@ -169,6 +169,14 @@ def test_a_head_with_no_gpu_sends_work_to_a_workers_and_frees_it(cluster):
         assert [gpus for _, gpus, _ in map_shards(where, [0])] == [0]
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a head with no GPU")
+def test_cuda_on_a_head_with_no_gpu_is_left_to_the_workers(cluster, project):
+    settings = f"{QUICK},executor=ray,ray.address={cluster.address},device=cuda:1"
+    result = graphtext("train", "tickets.csv", "-o", "o", "--params", settings, succeeds=False)
+    # The run gets as far as the worker, whose GPU is only declared.
+    assert "On a Ray worker: device=cuda was asked for" in " ".join(result.output.split())
+
+
 def test_work_moves_to_the_device_of_the_process_that_runs_it(monkeypatch):
     from graphtext.core import portable
 

@@ -10,6 +10,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.executors import workers_have_gpus
 from graphtext.core.forking import release_threads_before_forks
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,14 @@ def resolve_device(name: str) -> torch.device:
     """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that computes.
 
     If the GPU is full or too old, `auto` warns and gives the CPU, and `cuda` raises GraphtextError.
+    The head of a cluster needs no GPU of its own: what it does not send to workers runs on its CPU.
     """
     release_threads_before_forks()  # all of graphtext's work in torch starts here
     device = torch.device(name) if name != "auto" else _first_device()
     if device.type != "cuda":
         return device
+    if workers_have_gpus() and not torch.cuda.device_count():
+        return CPU
     if (device.index or 0) >= torch.cuda.device_count():
         raise GraphtextError(
             f"device={name} was asked for, but torch sees {torch.cuda.device_count()} CUDA "

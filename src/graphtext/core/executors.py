@@ -18,6 +18,10 @@ Result = TypeVar("Result")
 
 
 class Cluster(Protocol):
+    @property
+    def gpu(self) -> bool:
+        """Whether `on_device` work gets a GPU."""
+
     def map(
         self, work: Callable[[Shard], Result], shards: Iterable[Shard], on_device: bool
     ) -> Iterator[Result]: ...
@@ -33,6 +37,11 @@ def running_on(cluster: Cluster) -> Iterator[None]:
         yield
     finally:
         _cluster.reset(token)
+
+
+def workers_have_gpus() -> bool:
+    cluster = _cluster.get()
+    return cluster is not None and cluster.gpu
 
 
 def map_shards(

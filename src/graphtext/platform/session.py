@@ -72,7 +72,8 @@ class Session(KedroSession):
             pinned = _pin_inputs(pipeline, catalog, parameters, storage, names == ["predict"])
             whole = pipeline if pinned else with_upstream(pipeline, [ours[m] for m in models])
             corpus = catalog.load("corpus") if "corpus" in whole.inputs() else None
-            if corpus is not None and "split" in {node.name for node in whole.nodes}:
+            trains = "split" in {node.name for node in whole.nodes}
+            if corpus is not None and trains:
                 _check_training(parameters)
                 given = as_corpus(corpus, parameters.read, parameters.test).has_test_set
                 ours = stack.enter_context(planned(parameters, given))
@@ -84,6 +85,8 @@ class Session(KedroSession):
             stack.enter_context(replaced(self, "load_context", lambda: context))
             stack.enter_context(replaced(context, "_get_catalog", lambda **_: catalog))
             stack.enter_context(chosen_executor(parameters))
+            if trains:
+                _check_device(parameters)
             tracker = stack.enter_context(tracked(storage, title, parameters))
             stack.enter_context(one_message())
 
@@ -152,6 +155,9 @@ def _check_training(parameters: Parameters) -> None:
             "split.test_fraction=0 leaves no test set to score. Raise it: with refit_on_all=true "
             "the saved model still learns from every row, and a given test set overrides it."
         )
+
+
+def _check_device(parameters: Parameters) -> None:
     if parameters.device.startswith("cuda"):
         from graphtext.core.devices import resolve_device
 
