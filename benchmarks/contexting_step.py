@@ -36,7 +36,8 @@ def main(name: str = "FacebookAI/roberta-base") -> None:
     schedule = Schedule(rows, documents.lengths, parameters.finetuning, seed=0)
     network = ConTextING(encoder.load(), 2, parameters.contexting)
     accelerator = start_accelerator(device, "float32")
-    ours = TrainingLoop(network, documents.batch, schedule, targets, np.ones(2), 0.5, accelerator)
+    weights = np.ones(len(targets.y))
+    ours = TrainingLoop(network, documents.batch, schedule, targets, weights, 0.5, accelerator)
 
     bare = AutoModelForSequenceClassification.from_pretrained(name).train()
     optimizer = torch.optim.AdamW(bare.parameters(), 2e-5, fused=True)

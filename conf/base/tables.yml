@@ -147,6 +147,7 @@ contexting-1:
       published: [85.88, 97.26, 96.26, 68.74, 84.54]
     contexting-bert:
       label: ConTextING with BERT
+      against: bert
       model: contexting
       params: encoder=google-bert/bert-base-uncased
       published: [86.01, 97.91, 96.52, 71.28, 86.19]
@@ -156,7 +157,7 @@ contexting-1:
       params: encoder=google-bert/bert-base-uncased,contexting.layer=gat,contexting.hidden=800
       published: [86.16, 97.96, 96.28, 71.51, 86.25]
     roberta: {label: RoBERTa alone, model: contexting, params: contexting.variant=encoder_only, published: [87.08, 97.35, 95.48, 69.86, 84.07]}
-    contexting: {label: ConTextING with RoBERTa, model: contexting, published: [89.43, 98.13, 96.40, 72.53, 85.00]}
+    contexting: {label: ConTextING with RoBERTa, model: contexting, against: roberta, published: [89.43, 98.13, 96.40, 72.53, 85.00]}
     gat:
       label: The same with GAT
       model: contexting
@@ -173,7 +174,7 @@ contexting-2:
   seeds: 10
   rows:
     roberta: {label: RoBERTa alone, model: contexting, params: contexting.variant=encoder_only, published: [69.16, 50.51]}
-    contexting: {label: ConTextING with RoBERTa, model: contexting, published: [73.14, 53.67]}
+    contexting: {label: ConTextING with RoBERTa, model: contexting, against: roberta, published: [73.14, 53.67]}
     textgcn: {label: TextGCN, model: null, published: [53.15, 47.24]}
     texting: {label: TextING, model: null, published: [64.43, 51.40]}
 
@@ -196,4 +197,63 @@ contexting-figure-2:   # the paper plots these, and prints no numbers
   seeds: 10
   rows:
     subwords: {label: Sub-words, model: contexting}
-    words: {label: Whole words, model: contexting, params: subwords.units=word}
+    words: {label: Whole words, model: contexting, params: subwords.units=word, against: subwords}
+
+# ConTextING under `tuned`, cut down for a CPU. One run gives all three rows.
+
+contexting-1-minilm:
+  title: "ConTextING under `tuned`: MiniLM, one epoch (after its Table 1)"
+  corpora: *five
+  params: finetuning.epochs=1
+  seeds: 1
+  rows: &sides
+    encoder: {label: The encoder alone, model: contexting, shows: encoder}
+    graph: {label: The graph's classifier, model: contexting, shows: graph}
+    contexting: {label: ConTextING, model: contexting, against: encoder}
+
+contexting-1-openings:
+  title: "ConTextING under `tuned`: MiniLM, one epoch, each text's first 32 tokens (after its Table 1)"
+  corpora: {r8: R8, r52: R52, ohsumed: Ohsumed, 20ng: 20NG}
+  params: finetuning.epochs=1,subwords.longest=32
+  seeds: 1
+  rows: *sides
+
+contexting-banking77:   # run it beside a folder banking77 that holds PolyAI's two files
+  title: "ConTextING under `tuned`: MiniLM, two epochs, on banking77"
+  corpora: {banking77/train.csv: banking77}
+  params: test=banking77/test.csv,finetuning.epochs=2
+  seeds: 1
+  rows: *sides
+
+contexting-2-minilm:
+  title: "ConTextING under `tuned`: MiniLM, 20 documents a class in batches of 4 (after its Table 2)"
+  corpora: {mr: MR, ohsumed: Ohsumed}
+  params: split.few_shot=20,split.validation_fraction=0,finetuning.batch_size=4
+  seeds: 1
+  samples: 3
+  rows: *sides
+
+contexting-2-roberta:
+  title: "ConTextING under `tuned`: RoBERTa, 20 documents a class in batches of 4 (after its Table 2)"
+  corpora: {mr: MR, ohsumed: Ohsumed}
+  params: encoder=FacebookAI/roberta-base,split.few_shot=20,split.validation_fraction=0,finetuning.batch_size=4
+  seeds: 1
+  samples: 5
+  rows:
+    encoder: {label: The encoder alone, model: contexting, shows: encoder, published: [69.16, 50.51]}
+    graph: {label: The graph's classifier, model: contexting, shows: graph}
+    contexting: {label: ConTextING, model: contexting, against: encoder, published: [73.14, 53.67]}
+
+contexting-3-minilm:
+  title: "ConTextING's variants under `tuned`: MiniLM, one epoch (after its Table 3 and Figure 2)"
+  corpora: {mr: MR}
+  params: finetuning.epochs=1
+  seeds: 1
+  rows:
+    <<: *sides
+    mixed: {label: The loss on the mix, model: contexting, params: "finetuning.loss=mixed,eta=0.5", against: encoder}
+    concat: {label: Features concatenated, model: contexting, params: contexting.variant=concat, against: encoder}
+    graph-only: {label: No encoder classifier, model: contexting, params: contexting.variant=graph_only, against: encoder}
+    frozen: {label: Frozen encoder, model: contexting, params: contexting.variant=frozen, against: encoder}
+    frozen-tuned: {label: Tuned and then frozen, model: contexting, params: contexting.variant=frozen_tuned, against: encoder}
+    words: {label: "The same, with whole words as nodes", model: contexting, params: "contexting.variant=frozen_tuned,subwords.units=word", against: frozen-tuned}

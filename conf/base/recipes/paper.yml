@@ -45,3 +45,6 @@ finetuning:
   decay: false
   weight_decay: 0
   group_by_length: false
+  loss: mixed
+  identity_start: false
+  freeze_embeddings: false

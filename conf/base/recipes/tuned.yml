@@ -40,7 +40,7 @@ tuning:                 # starts from the values above. One that you set yoursel
 
 # ConTextING, made practical.
 encoder: sentence-transformers/all-MiniLM-L6-v2
-eta: 0.5
+eta: auto
 subwords:
   clean: false
 contexting:
@@ -55,3 +55,6 @@ finetuning:
   decay: true
   weight_decay: 0.01
   group_by_length: true
+  loss: separate        # the encoder trains exactly as it would alone
+  identity_start: true
+  freeze_embeddings: true

@@ -79,6 +79,7 @@ def _check_table(out: Path, inputs: list[Path]) -> None:
 @click.option("--seeds", type=click.IntRange(1, 1000), help="In place of the table's own number.")
 @click.option("--params", default="", metavar="K=V,...", help="For every run, such as device=cpu.")
 @click.option("--again", is_flag=True, help="Also run what is recorded already.")
+@click.option("--scores-only", is_flag=True, help="Stop at the metrics: no model, plots or report.")
 def reproduce(
     tables: tuple[str, ...],
     out: Path,
@@ -88,6 +89,7 @@ def reproduce(
     seeds: int | None,
     params: str,
     again: bool,
+    scores_only: bool,
 ) -> None:
     """Run TABLES of the papers, and write our figures beside theirs. With none, name them all."""
     import_kedro_quietly()
@@ -100,7 +102,7 @@ def reproduce(
             own = ", ".join(key for key, row in table.rows.items() if row.model)
             show([f"{name}: {table.title}", f"  rows: {own}"])
         return
-    work = Reproduction(out, known, params)
+    work = Reproduction(out, known, params, scores_only)
     runs = [replace(run, seeds=seeds or run.seeds) for run in plan(known, tables, corpora, rows)]
     if listing:
         show([f"{'done ' if work.is_done(r) else 'to do'}  {r}, seeds={r.seeds}" for r in runs])

@@ -93,7 +93,9 @@ MOVED: dict[str, str] = {
     "models.blending:EVEN SPREAD WEIGHTS choose_mix mix": "models.blend.mixing",
     "models.sentences": "models.blend.sentences",
     "models.contexting.descent": "models.contexting.loop",
-    "models.contexting.descent:Descent": "models.contexting.loop:TrainingLoop",
+    "models.contexting.descent:Descent": "released.contexting",
+    "models.contexting.training:ETAS": "models.contexting.eta",
+    "models.contexting.training:ETA_WHILE_CHOOSING": "models.contexting.eta:EVEN",
     "models.contexting.descent:Record": "models.contexting.loop:TrainingState",
 
     # classifier and reports

@@ -73,8 +73,10 @@ def learning_figure(history: Mapping[str, Sequence[float]], chosen_epoch: int) -
     epochs = np.arange(1, len(history["train_loss"]) + 1)
     dots: dict[str, Any] = {"marker": "."} if len(epochs) < 20 else {}
     loss.plot(epochs, history["train_loss"], color=ORANGE, label="training, with dropout", **dots)
-    loss.plot(epochs, history["validation_loss"], color=BLUE, label="validation", **dots)
-    accuracy.plot(epochs, history["validation_accuracy"], color=BLUE, **dots)
+    if validated := "validation_loss" in history:
+        loss.plot(epochs, history["validation_loss"], color=BLUE, label="validation", **dots)
+        accuracy.plot(epochs, history["validation_accuracy"], color=BLUE, **dots)
+    accuracy.set_visible(validated)
     accuracy.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
     for axes, title in ((loss, "Loss"), (accuracy, "Validation accuracy")):
         axes.axvline(chosen_epoch, color=GREY, linestyle="--", label="chosen epoch")

@@ -1,6 +1,7 @@
 """A trained ConTextING, stored as arrays and run over documents."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
@@ -15,6 +16,11 @@ from graphtext.models.contexting.settings import ContextingSettings
 from graphtext.text.encoders.pretrained import build_encoder
 
 BATCH_TOKENS = 4096
+
+
+def fastest_linear() -> AbstractContextManager[object]:
+    """oneDNN gains only by AVX-512. With AVX2 it is a fifth slower than torch's own choice."""
+    return FastLinear() if torch.backends.cpu.get_cpu_capability() == "AVX512" else nullcontext()
 
 
 def store(network: ConTextING) -> Weights:
@@ -45,7 +51,7 @@ def run(
     network.eval()
     device = next(network.parameters()).device
     groups, parts = list(length_batches(lengths[documents], BATCH_TOKENS)), []
-    with FastLinear(), Progress("Scoring", len(documents), "documents") as progress:
+    with fastest_linear(), Progress("Scoring", len(documents), "documents") as progress:
         for group in groups:
             # A copy, because the [CLS] features are a view that would keep every token's alive.
             parts.append(

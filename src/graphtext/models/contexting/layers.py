@@ -2,6 +2,7 @@
 
 A layer is made as `Layer(width)`, and maps `h [nodes, width], edge_index, edge_weight` to a new
 `h`. The weights are PMI, not normalised. Each step has its own layer, unless `recurrent` is set.
+`finetuning.identity_start` calls a layer's `start_as_identity()`, if it has one.
 """
 
 import math
@@ -13,6 +14,7 @@ from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 from torch_geometric.utils import add_self_loops
 
 HEADS = 8
+NEARLY_SHUT = -3.0  # a gate with this bias lets 5% through
 
 
 def _with_loops(h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,6 +38,9 @@ class Gated(nn.Module):
         self.from_neighbours = nn.Linear(width, 3 * width)  # W_z, W_r, W_h and their biases
         self.gates_from_self = nn.Linear(width, 2 * width, bias=False)  # U_z, U_r
         self.candidate_from_self = nn.Linear(width, width, bias=False)  # U_h
+
+    def start_as_identity(self) -> None:
+        nn.init.constant_(self.from_neighbours.bias.data.chunk(3)[0], NEARLY_SHUT)
 
     def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
         a_z, a_r, a_h = self.from_neighbours(self.gather(h, edge_index, edge_weight)).chunk(3, 1)

@@ -24,7 +24,7 @@ from graphtext.core.files import atomic
 from graphtext.core.heap import reusing_freed_memory
 from graphtext.core.progress import Progress
 from graphtext.models.contexting.inference import run
-from graphtext.models.contexting.network import ConTextING, mix
+from graphtext.models.contexting.network import ConTextING, Outputs, mix
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import FineTuningSettings
 from graphtext.models.targets import Targets, require_finite
@@ -60,25 +60,37 @@ class TrainingState:
     best_epoch: int = 0
     finished: bool = False
     best: dict[str, Tensor] = field(default_factory=dict)
-    history: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in CURVES})
+    history: dict[str, list[float]] = field(default_factory=lambda: {"train_loss": []})
 
 
 class TrainingLoop:
+    """`weights` has each document's weight in the loss.
+
+    Under `finetuning.loss=separate` each classifier of the joint model has its own loss, and
+    nothing of the graph's reaches the encoder: no gradient, clipping, random number or choice of
+    epoch. The encoder's side then ends exactly as `encoder_only` would.
+    """
+
     def __init__(
         self,
         network: ConTextING,
         batch_of: Callable[[np.ndarray], Batch],
         schedule: Schedule,
         targets: Targets,
-        class_weights: np.ndarray,
+        weights: np.ndarray,
         eta: float,
         accelerator: Accelerator,
     ) -> None:
         self.network, self.batch_of, self.schedule = network, batch_of, schedule
         self.targets, self.eta, self.accelerator = targets, eta, accelerator
         self.settings = settings = schedule.settings
-        self.weights = torch.tensor(class_weights, dtype=torch.float32, device=accelerator.device)
+        self.weights = weights.astype(np.float32)
+        self.separate = settings.loss == "separate" and network.variant == "joint"
         self.learned = {n: p for n, p in network.named_parameters() if p.requires_grad}
+        self._clipped_together: dict[bool, list[Tensor]] = {}
+        for name, parameter in self.learned.items():
+            apart = self.separate and name.startswith("graph")
+            self._clipped_together.setdefault(apart, []).append(parameter)
         rate = encoder_rate(settings, network.encoder.config.hidden_size)
         groups = [
             {
@@ -93,7 +105,7 @@ class TrainingLoop:
         self._unread: list[Tensor] = []  # the latest steps' summed losses, still on the device
 
     def train(self, title: str, checkpoint: Path | None) -> TrainingState:
-        """Leave the network at its most accurate epoch."""
+        """Leave the network at its most accurate epoch, or with no validation at its last."""
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
             log.info("  %s: resumed at step %d", title, self.record.step)
@@ -130,7 +142,6 @@ class TrainingLoop:
     def _train_step(self, documents: np.ndarray) -> None:
         """Take one step, in as many parts as `batch_tokens` asks for, with no copy to the host."""
         accelerator, record = self.accelerator, self.record
-        torch.manual_seed(self.schedule.dropout_seed(record.step))
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * self.schedule.rate(record.step)
         lengths = self.schedule.lengths[documents]
@@ -138,21 +149,34 @@ class TrainingLoop:
         accelerator.gradient_accumulation_steps, accelerator.step = len(parts), 0
         total = torch.zeros((), device=accelerator.device)
         self.network.train()
-        for part in parts:
+        for number, part in enumerate(parts):
+            torch.manual_seed(self.schedule.dropout_seed(record.step, number))
             with accelerator.accumulate(self.network):
                 with accelerator.autocast():
-                    outputs = self.network(self.batch_of(part).to(accelerator.device))
-                y = torch.tensor(self.targets.y[part], device=accelerator.device)
-                losses = self.targets.task.losses(mix(outputs, self.eta), y, "nll")
-                loss = (losses * self.weights[y]).sum()
-                accelerator.backward(loss * len(parts) / len(documents))  # it divides by the parts
+                    batch = self.batch_of(part).to(accelerator.device)
+                    outputs = self.network(batch, detach=self.separate)
+                loss = self._summed_loss(self._followed(outputs), part)
                 total += loss.detach()
+                if self.separate:
+                    loss = loss + self._summed_loss(outputs.graph, part)
+                accelerator.backward(loss * len(parts) / len(documents))  # it divides by the parts
                 if accelerator.sync_gradients:
-                    accelerator.clip_grad_norm_(self.learned.values(), 1.0)
+                    for parameters in self._clipped_together.values():
+                        accelerator.clip_grad_norm_(parameters, 1.0)
                 self.optimizer.step()
                 self.optimizer.zero_grad()
         record.step += 1
         self._unread.append(total)
+
+    def _followed(self, outputs: Outputs) -> Tensor:
+        """Return the scores that the curves show, and that choose the epoch."""
+        mixed = self.network.variant == "joint" and not self.separate
+        return mix(outputs, self.eta) if mixed else outputs.encoder
+
+    def _summed_loss(self, scores: Tensor, documents: np.ndarray) -> Tensor:
+        y = torch.tensor(self.targets.y[documents], device=scores.device)
+        weights = torch.tensor(self.weights[documents], device=scores.device)
+        return (self.targets.task.losses(scores, y, "nll") * weights).sum()
 
     def _read_losses(self) -> float:
         """Add the unread steps to the record, in order, and return the last one's loss."""
@@ -165,32 +189,41 @@ class TrainingLoop:
 
     def _end_epoch(self, title: str, epoch: int) -> None:
         self._read_losses()
-        record, monitored = self.record, self.targets.monitored
-        scores = mix(run(self.network, self.batch_of, monitored, self.schedule.lengths), self.eta)
-        y = torch.from_numpy(self.targets.y[monitored])
-        task, weights = self.targets.task, self.weights.cpu()[y]
-        loss = ((task.losses(scores, y, "nll") * weights).sum() / weights.sum()).item()
-        self._require_finite(loss)
-        accuracy = int(task.correct(scores, y).sum()) / len(y)
-        for name, value in zip(CURVES, (record.epoch_loss, loss, accuracy), strict=True):
-            record.history[name].append(value)
+        record = self.record
+        if len(self.targets.validation):
+            self._validate(title, epoch)
+        else:
+            log.info("  %s, epoch %d: training loss %.4f", title, epoch, record.epoch_loss)
+            record.best_epoch = epoch
+        record.history["train_loss"].append(record.epoch_loss)
         record.epoch_loss = 0.0
-        log.info(
-            "  %s, epoch %d: validation loss %.4f, accuracy %.2f%%",
-            title,
-            epoch,
-            loss,
-            100 * accuracy,
-        )
-
-        # Fine-tuning grows over-confident, so its loss turns up while its accuracy still rises.
-        losses, accuracies = (np.array(record.history[name]) for name in CURVES[1:])
-        record.best_epoch = int(np.lexsort((losses, -accuracies))[0]) + 1
-        if record.best_epoch == epoch:
-            record.best = {n: p.detach().to("cpu", copy=True) for n, p in self.learned.items()}
         stale = epoch - record.best_epoch >= (self.settings.patience or np.inf)
-        enough = record.step >= self.settings.fewest_steps
-        record.finished = epoch == self.schedule.epochs or (stale and enough)
+        record.finished = epoch == self.schedule.epochs or stale
+        if record.finished and not record.best:
+            self._keep()
+
+    def _keep(self) -> None:
+        self.record.best = {n: p.detach().to("cpu", copy=True) for n, p in self.learned.items()}
+
+    def _validate(self, title: str, epoch: int) -> None:
+        record, rows = self.record, self.targets.validation
+        scores = self._followed(run(self.network, self.batch_of, rows, self.schedule.lengths))
+        loss = float(self._summed_loss(scores, rows)) / float(self.weights[rows].sum())
+        self._require_finite(loss)
+        right = self.targets.task.correct(scores, torch.from_numpy(self.targets.y[rows]))
+        accuracy = int(right.sum()) / len(rows)
+        for name, value in zip(CURVES[1:], (loss, accuracy), strict=True):
+            record.history.setdefault(name, []).append(value)
+        message = "  %s, epoch %d: validation loss %.4f, accuracy %.2f%%"
+        log.info(message, title, epoch, loss, 100 * accuracy)
+
+        # A few validation documents can favour an epoch at which nothing has been learned yet.
+        first = min(epoch, self.schedule.fewest_epochs) - 1
+        # Fine-tuning grows over-confident, so its loss turns up while its accuracy still rises.
+        losses, accuracies = (np.array(record.history[name][first:]) for name in CURVES[1:])
+        record.best_epoch = first + int(np.lexsort((losses, -accuracies))[0]) + 1
+        if record.best_epoch == epoch:
+            self._keep()
 
     def _require_finite(self, loss: float) -> None:
         epoch = len(self.record.history["train_loss"]) + 1

@@ -43,6 +43,11 @@ class Readout(nn.Module):
         super().__init__()
         self.gate, self.value = nn.Linear(width, width), nn.Linear(width, width)
 
+    def start_as_identity(self) -> None:
+        nn.init.eye_(self.value.weight)
+        for zeros in (self.value.bias, self.gate.weight, self.gate.bias):
+            nn.init.zeros_(zeros)
+
     def forward(self, h: Tensor, batch: Batch) -> Tensor:
         weighted = (torch.sigmoid(self.gate(h)) * torch.tanh(self.value(h))).float()
         mean, most = (
@@ -85,6 +90,16 @@ class ConTextING(nn.Module):
             self.graph = GraphNetwork(inputs, width, settings)
             self.graph_classifier = nn.Linear(width + inputs * (self.variant == "concat"), classes)
 
+    def start_as_identity(self) -> None:
+        """Start the graph side as a pooling of the encoder's features, with no opinion."""
+        if self.variant == "encoder_only":
+            return
+        for part in (*self.graph.layers, self.graph.readout):
+            if start := getattr(part, "start_as_identity", None):
+                start()
+        for zeros in self.graph_classifier.parameters():
+            nn.init.zeros_(zeros)
+
     def encode(self, batch: Batch) -> Tensor:
         """Return the tokens' contextual features: [documents, length, δ]."""
         ids = batch.ids.masked_fill(~batch.mask, self.encoder.config.pad_token_id or 0)
@@ -93,23 +108,26 @@ class ConTextING(nn.Module):
             mask = batch.mask[:, None, None]  # a flat mask would be read on the host first
         return self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
 
-    def forward(self, batch: Batch) -> Outputs:
-        """A batch whose `x` holds its nodes' features, from a frozen encoder, is not encoded."""
+    def forward(self, batch: Batch, detach: bool = False) -> Outputs:
+        """A batch whose `x` holds its nodes' features, from a frozen encoder, is not encoded.
+
+        With `detach`, no gradient passes from the graph to the encoder.
+        """
         if batch.x is not None:
             g = self.graph(batch.x, batch)
             alone = self._classify(self.graph_classifier, g)
             return Outputs(alone, alone, g, g)
         tokens = self.encode(batch)
         x = tokens[:, 0]  # [CLS]
+        if self.variant in ("joint", "encoder_only"):
+            # Before the graph, so that its dropout is the same with a graph as without.
+            by_encoder = self._classify(self.encoder_classifier, x)
         if self.variant == "encoder_only":
-            alone = self._classify(self.encoder_classifier, x)
-            return Outputs(alone, alone, x, x)
-        g = self.graph(map_to_nodes(tokens, batch), batch)
+            return Outputs(by_encoder, by_encoder, x, x)
+        g = self.graph(map_to_nodes(tokens.detach() if detach else tokens, batch), batch)
         read = torch.cat([x, g], 1) if self.variant == "concat" else g
         by_graph = self._classify(self.graph_classifier, read)
-        if self.variant == "joint":
-            return Outputs(self._classify(self.encoder_classifier, x), by_graph, x, g)
-        return Outputs(by_graph, by_graph, x, g)
+        return Outputs(by_encoder if self.variant == "joint" else by_graph, by_graph, x, g)
 
     def _classify(self, classifier: nn.Module, features: Tensor) -> Tensor:
         """Equations 5 and 6, in logarithms."""

@@ -21,10 +21,13 @@ class Schedule:
         return math.ceil(len(self.documents) / self.settings.batch_size)
 
     @property
+    def fewest_epochs(self) -> int:
+        return max(1, math.ceil(self.settings.fewest_steps / self.steps_per_epoch))
+
+    @property
     def epochs(self) -> int:
         """A small corpus gets more epochs, or it would have too few steps to learn in."""
-        enough = math.ceil(self.settings.fewest_steps / self.steps_per_epoch)
-        return max(self.settings.epochs, enough)
+        return max(self.settings.epochs, self.fewest_epochs)
 
     @property
     def steps(self) -> int:
@@ -42,5 +45,5 @@ class Schedule:
             return (step + 1) / warmup
         return (self.steps - step) / (self.steps - warmup) if self.settings.decay else 1.0
 
-    def dropout_seed(self, step: int) -> int:
-        return int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0])
+    def dropout_seed(self, step: int, part: int = 0) -> int:
+        return int(np.random.SeedSequence([self.seed, step]).generate_state(part + 1)[part])

@@ -58,3 +58,6 @@ class FineTuningSettings:
     warmup: float = within(ge=0, lt=1)
     weight_decay: float = within(ge=0)
     checkpoint_seconds: float = within(ge=0)
+    loss: Literal["mixed", "separate"] = "mixed"
+    identity_start: bool = False
+    freeze_embeddings: bool = False

@@ -12,13 +12,14 @@ from torch_geometric.data import Batch
 
 from graphtext.core.batching import length_batches
 from graphtext.core.checkpoints import checkpoint_path
-from graphtext.core.devices import FastLinear, seeded
+from graphtext.core.devices import seeded
 from graphtext.core.executors import map_shards
 from graphtext.core.memory import require_memory
 from graphtext.core.progress import Progress
 from graphtext.models.contexting.batches import Documents
+from graphtext.models.contexting.eta import EVEN, best_eta, safe_eta
 from graphtext.models.contexting.footprint import contexting_footprint
-from graphtext.models.contexting.inference import BATCH_TOKENS, run, store
+from graphtext.models.contexting.inference import BATCH_TOKENS, fastest_linear, run, store
 from graphtext.models.contexting.loop import TrainingLoop, TrainingState, start_accelerator
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
 from graphtext.models.contexting.results import Features, Weights
@@ -26,18 +27,16 @@ from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
 from graphtext.models.results import Choices, Fit, Fits
 from graphtext.models.scores import Scores, rows_to_score
-from graphtext.models.targets import Targets
+from graphtext.models.targets import Targets, require_finite
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
-ETA_WHILE_CHOOSING = 0.5
-ETAS = tuple(step / 10 for step in range(11))
 PICTURED_DOCUMENTS = 1000
 SIDES = ("encoder", "graph")
 
 
 @dataclass(frozen=True)
 class FineTuner:
-    """`eta` of None trains at an even mix, and then chooses η on the validation documents."""
+    """`eta` of None is chosen after training. A mixed loss then trains at an even mix."""
 
     encoder: PretrainedEncoder
     documents: Documents
@@ -69,41 +68,56 @@ class FineTuner:
 
         lengths, rows, task = self.documents.lengths, self.targets.monitored, self.targets.task
         outputs, y = run(network, batch_of, rows, lengths), torch.tensor(self.targets.y[rows])
-
-        def loss(eta: float) -> float:
-            return float(task.losses(mix(outputs, eta), y, "nll").mean())
-
-        eta = min(ETAS if self.eta is None else (self.eta,), key=loss)
+        # The loop watches only the losses before each step, and perhaps only the encoder's.
+        either = float(task.losses(mix(outputs, EVEN), y, "nll").mean())
+        rate = self.finetuning.new_learning_rate
+        require_finite(either, record.best_epoch, "finetuning.new_learning_rate", rate)
+        eta = self._choose_eta(outputs, y) if self.eta is None else self.eta
         scores = mix(outputs, eta)
         choices = Choices(
             epochs=record.best_epoch,
             temperature=task.calibrate(scores.numpy(), y.numpy()),
-            validation_loss=loss(eta),
+            validation_loss=float(task.losses(scores, y, "nll").mean()),
             validation_accuracy=int(task.correct(scores, y).sum()) / len(y),
             eta=eta,
         )
         tested = [run(network, batch_of, self.test, lengths)] if len(self.test) else []
         return Fit(seed, choices, record.history), network, [outputs, *tested]
 
+    def _choose_eta(self, outputs: Outputs, y: torch.Tensor) -> float:
+        if self.settings.variant != "joint":
+            return 0.0
+        if not len(self.targets.validation):
+            return EVEN
+        choose = safe_eta if self.finetuning.loss == "separate" else best_eta
+        return choose(outputs, y, self.targets.task)
+
     def _network(self, encoder: Any, settings: ContextingSettings, seed: int) -> ConTextING:
         torch.manual_seed(seed)  # whether or not an earlier phase was resumed
         encoder.requires_grad_(not settings.frozen)
-        return ConTextING(encoder, len(self.targets.classes), settings).to(self.device)
+        if self.finetuning.freeze_embeddings:
+            encoder.get_input_embeddings().requires_grad_(False)
+        network = ConTextING(encoder, len(self.targets.classes), settings)
+        if self.finetuning.identity_start:
+            network.start_as_identity()
+        return network.to(self.device)
 
     def _train(
         self, network: ConTextING, batch_of: Callable[[np.ndarray], Batch], seed: int
     ) -> TrainingState:
         needs = contexting_footprint(network, int(self.documents.lengths.max()), self.finetuning)
         require_memory("Fine-tuning", needs, self.device)
-        sizes = np.bincount(self.targets.y[self.targets.train], minlength=len(self.targets.classes))
-        balanced = sizes.mean() / np.maximum(sizes, 1)
+        weights = np.zeros(len(self.targets.y))
+        for rows in filter(len, (self.targets.train, self.targets.validation)):
+            own = self.targets.task.row_weights(self.targets.y[rows], bool(self.class_weight))
+            weights[rows] = own / own.mean()
         loop = TrainingLoop(
             network,
             batch_of,
             Schedule(self.targets.train, self.documents.lengths, self.finetuning, seed),
             self.targets,
-            balanced if self.class_weight else np.ones(len(sizes)),
-            ETA_WHILE_CHOOSING if self.eta is None else self.eta,
+            weights,
+            EVEN if self.eta is None else self.eta,
             start_accelerator(self.device, self.finetuning.precision),
         )
         checkpoint = checkpoint_path(f"seed-{seed}-{network.variant}.pt")
@@ -130,7 +144,7 @@ class FineTuner:
         fix = "lower subwords.longest, or use contexting.variant=joint"
         require_memory("A frozen encoder's output", {fix: 4 * shape[0] * shape[1]})
         nodes = torch.empty(shape)
-        with FastLinear(), Progress("Encoding", len(used), "documents") as progress:
+        with fastest_linear(), Progress("Encoding", len(used), "documents") as progress:
             for group in length_batches(self.documents.lengths[used], BATCH_TOKENS):
                 batch = self.documents.batch(used[group]).to(self.device)
                 nodes[batch.node_id.cpu()] = map_to_nodes(network.encode(batch), batch).cpu()

@@ -7,11 +7,13 @@ from typing import Any
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic
+from graphtext.platform.reproduction.answers import compare, unpack_answers
 from graphtext.platform.reproduction.records import Records
 from graphtext.platform.reproduction.tables import Row, Table
 
 START, END = "<!-- graphtext reproduce: start -->", "<!-- graphtext reproduce: end -->"
 NOT_RUN = "not run"
+PARTS = ("encoder", "graph")  # of a mix, each scored alone
 LEGEND = (
     "A cell is the mean test accuracy in percent ± its standard deviation over seeds, and then "
     "(the number of seeds, the time of all the run's stages from raw text)."
@@ -58,8 +60,12 @@ def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
     yield "|---" * (1 + len(table.corpora)) + "|"
     for row in table.rows.values():
         if row.model:
-            runs = (records.get(str(table.run(row, corpus))) for corpus in table.corpora)
-            yield _line(row.label, *(_cell(row, run) if run else NOT_RUN for run in runs))
+            cells = (_recorded(table, row, corpus, records) for corpus in table.corpora)
+            yield _line(row.label, *(_cell(row, runs) if runs else NOT_RUN for runs in cells))
+        if row.against:
+            gains = [_gain(table, row, table.rows[row.against], c, records) for c in table.corpora]
+            if any(gains):
+                yield _line(f"*gain over: {table.rows[row.against].label}*", *gains)
         if row.published:
             quoted = ("" if value is None else _figure(value, row) for value in row.published)
             yield _line("*published*" if row.model else f"*{row.label}, published*", *quoted)
@@ -73,20 +79,48 @@ def _command(name: str) -> str:
     return f"`graphtext reproduce {name}`"
 
 
-def _cell(row: Row, record: dict[str, Any]) -> str:
-    if row.shows not in record:
+def _recorded(table: Table, row: Row, corpus: str, records: Records) -> list[dict[str, Any]]:
+    return [records[str(run)] for run in table.cell(row, corpus) if str(run) in records]
+
+
+def _gain(table: Table, row: Row, other: Row, corpus: str, records: Records) -> str:
+    """Pair the samples and seeds that both rows have."""
+    pairs: list[Any] = []
+    for runs in zip(table.cell(row, corpus), table.cell(other, corpus), strict=False):
+        ours, theirs = (records.get(str(run), {}) for run in runs)
+        if ours.get("more_params") == theirs.get("more_params"):
+            sides = unpack_answers(ours, row.shows), unpack_answers(theirs, other.shows)
+            pairs += zip(*sides, strict=False)
+    if not (test := compare(pairs)):
+        return ""
+    low, high = (f"{100 * end:+.2f}" for end in test.interval)
+    return f"{100 * test.difference:+.2f} ({low} to {high}, p = {test.p_value:.2g})"
+
+
+def _spread(scores: list[float]) -> str:
+    return f" ± {stdev(scores):.2f}" if len(scores) > 1 else ""
+
+
+def _cell(row: Row, runs: list[dict[str, Any]]) -> str:
+    if row.shows in PARTS:
+        scores = [100 * float(right.mean()) for r in runs for right in unpack_answers(r, row.shows)]
+        return f"{mean(scores):.2f}{_spread(scores)}" if scores else ""
+    if any(row.shows not in run for run in runs):
         return ""
     if row.shows != "accuracy":
-        return _figure(record[row.shows] * (100 if row.shows == "baseline" else 1), row)
-    scores, seconds = [100 * score for score in record["accuracy"]], record["seconds"]
-    spread = f" ± {stdev(scores):.2f}" if len(scores) > 1 else ""
+        value = mean(run[row.shows] for run in runs)
+        return _figure(value * (100 if row.shows == "baseline" else 1), row)
+    scores = [100 * score for run in runs for score in run["accuracy"]]
+    seconds, spread = sum(run["seconds"] for run in runs), _spread(scores)
     time = f"{seconds / 60:.0f} min" if seconds >= 60 else f"{seconds} s"
     return f"**{mean(scores):.2f}**{spread} ({len(scores)}, {time})"
 
 
 def _figure(value: float, row: Row) -> str:
     return (
-        f"{value:.2f}" if row.shows in ("accuracy", "baseline", "mean_length") else f"{value:,.0f}"
+        f"{value:.2f}"
+        if row.shows in ("accuracy", "baseline", "mean_length", *PARTS)
+        else f"{value:,.0f}"
     )
 
 

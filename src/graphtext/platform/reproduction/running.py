@@ -8,14 +8,18 @@ from typing import Any
 from filelock import FileLock
 
 from graphtext.core.errors import GraphtextError
+from graphtext.models.targets import targets_of
 from graphtext.platform.config import ConfigLoader, merge, parse_params
 from graphtext.platform.project import find_root
+from graphtext.platform.reproduction.answers import pack_answers
 from graphtext.platform.reproduction.page import surroundings, write_page
 from graphtext.platform.reproduction.records import read_records, record_of, write_records
 from graphtext.platform.reproduction.tables import Run, Table, check_tables
 from graphtext.platform.train import run_pipeline
 
 log = logging.getLogger(__name__)
+
+ANSWERED = ("test_predictions", "answers", "training_labels")
 
 
 def known_tables() -> dict[str, Table]:
@@ -29,6 +33,7 @@ class Reproduction:
     page: Path
     tables: dict[str, Table]
     more_params: str = ""
+    scores_only: bool = False
 
     def __post_init__(self) -> None:
         if self.page.suffix.lower() != ".md" or self.page.is_dir():
@@ -53,9 +58,13 @@ class Reproduction:
         self._record({})
         for number, run in enumerate(waiting, 1):
             log.info("\nRun %d of %d: %s, seeds=%d", number, len(waiting), run, run.seeds)
-            session = run_pipeline(run.model, self._parameters(run))
+            slicing = {"to_outputs": ["metrics"]} if self.scores_only else {}
+            session = run_pipeline(run.model, self._parameters(run), **slicing)
             metrics, seconds = session.outputs["metrics"].load(), sum(session.seconds.values())
-            self._record({str(run): record_of(metrics, seconds, self.more_params)})
+            tested, answers, labels = (session.outputs[name].load() for name in ANSWERED)
+            right = pack_answers(tested, answers, targets_of(labels).task)
+            record = record_of(metrics, seconds, self.more_params) | {"right": right}
+            self._record({str(run): record})
 
     def _parameters(self, run: Run) -> dict[str, Any]:
         given = parse_params(f"{run.params},{self.more_params}")

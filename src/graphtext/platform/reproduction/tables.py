@@ -2,9 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from graphtext.core.errors import GraphtextError, suggest
 
@@ -32,6 +39,7 @@ class Row(BaseModel):
     params: str = ""
     seeds: PositiveInt | None = None
     shows: str = "accuracy"
+    against: str | None = None  # the row that this one is tested against
     published: list[float | None] = []
 
 
@@ -43,12 +51,25 @@ class Table(BaseModel):
     params: str = ""
     seeds: PositiveInt
     corpus_seeds: dict[str, PositiveInt] = {}
+    samples: PositiveInt | None = None  # draws of the split, each a run of its own
     rows: dict[str, Row]
 
-    def run(self, row: Row, corpus: str) -> Run | None:
+    @model_validator(mode="after")
+    def _check_comparisons(self) -> Self:
+        for row in self.rows.values():
+            if row.against and row.against not in self.rows:
+                raise ValueError(f"there is no row '{row.against}' to test against")
+        return self
+
+    def cell(self, row: Row, corpus: str) -> list[Run]:
+        """Return a run for each sample."""
+        draws = [f"seed={n},split.seed={n}" for n in range(self.samples or 0)] or [""]
+        return [run for draw in draws if (run := self.run(row, corpus, draw))]
+
+    def run(self, row: Row, corpus: str, draw: str = "") -> Run | None:
         if row.model is None:
             return None
-        given = f"{self.params},{row.params}".split(",")
+        given = f"{self.params},{row.params},{draw}".split(",")
         values = {item.partition("=")[0]: item for item in given if item}
         params = ",".join(sorted(values.values()))
         return Run(
@@ -60,8 +81,8 @@ class Table(BaseModel):
         for corpus in self.corpora:
             for name, row in self.rows.items():
                 wanted = corpus in (corpora or self.corpora) and name in (rows or self.rows)
-                if wanted and (run := self.run(row, corpus)):
-                    yield run
+                if wanted:
+                    yield from self.cell(row, corpus)
 
 
 def check_tables(values: dict[str, Any]) -> dict[str, Table]:
