@@ -1,7 +1,7 @@
 """The scikit-learn estimator. It runs the Kedro pipeline over a catalog in memory."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,9 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from graphtext.classifier.folder import save
-from graphtext.classifier.model import Classifier, Explanation, as_texts
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.labels import label_key, unify_labels
+from graphtext.classifier.given_labels import SETS, LabelForm, label_rows, read_labels
+from graphtext.classifier.inputs import Texts, as_texts, text_columns_of
+from graphtext.classifier.model import Classifier, Explanation
 from graphtext.corpus.table import Corpus
 from graphtext.platform.project import import_kedro_quietly
 
@@ -34,7 +34,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         params: Any other parameters by dotted name, such as {"sequential.window": 10}.
 
     Attributes:
-        classes_: The labels as they were given, sorted.
+        classes_: The labels as they were given, sorted, or the columns of an indicator matrix.
         model_: The trained `Classifier`, which `save` writes.
     """
 
@@ -61,47 +61,53 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.params = params
 
-    def fit(self, X: Iterable[str], y: Iterable[Any]) -> Self:
-        """A text whose label is None, NaN or "" joins the graphs but not the loss."""
+    def fit(self, X: Texts, y: Any) -> Self:
+        """`X` is texts or a table. `y` is labels, lists of labels, or an indicator matrix.
+
+        A text whose label is None, NaN or "" joins the graphs but not the loss.
+        """
         import_kedro_quietly()
         from graphtext.platform.in_memory import fit_in_memory
 
-        texts, given = list(as_texts(X)), np.asarray(y, dtype=object)
-        if given.shape not in ((len(texts),), (len(texts), 1)):
-            raise GraphtextError(
-                f"There are {len(texts):,} texts, but the labels have the shape {given.shape}. "
-                "Give one label for each text: multi-label data is not supported."
-            )
-        given = given.ravel()
-        if any(isinstance(label, list | tuple | set) for label in given):
-            raise GraphtextError("A label is a list, but multi-label data is not supported.")
-        spelt = list(as_texts(given))
-        labels, notes = unify_labels(spelt)
+        columns = text_columns_of(X)
+        texts = list(as_texts(X, columns))
+        form, labels = read_labels(y, len(texts))
         origins = [f"row {row}" for row in range(len(texts))]
         rows = pd.DataFrame({"text": texts, "label": labels, "split": "", "origin": origins})
+        name = getattr(y, "name", None)
+        corpus = Corpus("texts", rows, columns, name if isinstance(name, str) else None)
         settings = self._settings()
-        fitted = fit_in_memory(Corpus("texts", rows, notes=notes), self.model, settings)
+        fitted = fit_in_memory(corpus, self.model, settings)
         self.model_: Classifier = replace(fitted, device=settings["device"])
-
-        exact = dict(zip(spelt, given, strict=True))
-        near = {label_key(text): value for text, value in exact.items()}
-        originals = np.array([exact.get(c, near[label_key(c)]) for c in self.model_.labels])
-        self._order = np.argsort(originals)
-        self.classes_ = originals[self._order]
+        self._form, self.classes_ = form, form.classes
         return self
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+    def predict(self, X: Texts) -> Any:
+        """Return labels in the form that `fit` was given them."""
+        check_is_fitted(self)
+        chosen = self.model_.task.chosen(self.model_.decision_function(X))
+        return self._form.restore(self._in_order(chosen))
 
-    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, X: Texts) -> np.ndarray:
         """Return calibrated probabilities, with a column for each of `classes_`."""
         check_is_fitted(self)
-        return self.model_.predict_proba(X)[:, self._order]
+        return self._in_order(self.model_.predict_proba(X))
+
+    def score(self, X: Texts, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of texts whose label, or whole set of labels, is right."""
+        check_is_fitted(self)
+        if self._form.shape != "lists":
+            return float(super().score(X, y, sample_weight))
+        pairs = zip(self.predict(X), label_rows(y), strict=True)
+        right = [
+            set(ours) == set(true if isinstance(true, SETS) else [true]) for ours, true in pairs
+        ]
+        return float(np.average(right, weights=sample_weight))
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         check_is_fitted(self)
-        return self.model_.explain(text, None if label is None else str(label))
+        names = dict(zip(self.classes_, self._form.names, strict=True))
+        return self.model_.explain(text, None if label is None else names.get(label, str(label)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model for `graphtext.load` and the command line. Its labels become text."""
@@ -112,7 +118,20 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
         return tags
+
+    def _in_order(self, columns: np.ndarray) -> np.ndarray:
+        """A column of an indicator matrix that held no 1 is unknown to the model, and stays 0."""
+        ordered = np.zeros((len(columns), len(self.classes_)), columns.dtype)
+        ordered[:, pd.Index(self._form.names).get_indexer(self.model_.labels)] = columns
+        return ordered
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_order" in state:  # pickled by the first release, which merged spellings
+            names = [self.model_.labels[place] for place in state["_order"]]
+            self._form = LabelForm("single", self.classes_, names)
 
     def _settings(self) -> dict[str, Any]:
         settings = {"recipe": self.recipe, "seed": self.seed, "device": self.device}

@@ -9,6 +9,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 from graphtext import GraphtextError
@@ -58,6 +59,15 @@ def test_each_extension_gets_its_own_format(capsys):
     assert capsys.readouterr().out.encode() == Path("a.txt").read_bytes()
     assert not Path("-").exists()
     assert distinct_names(["a", "a", "a_2", ""]) == ["a", "a_3", "a_2", "column_4"]
+
+
+def test_a_column_of_several_types_becomes_text_in_parquet():
+    table = pd.DataFrame({"weight": ["auto", 0.5, None], "rank": [1, None, 2]}, dtype=object)
+    write_rows(table, Path("a.parquet"))
+    assert pq.read_table("a.parquet").to_pydict() == {
+        "weight": ["auto", "0.5", None],
+        "rank": [1, None, 2],
+    }
 
 
 def test_text_stays_text_in_excel():

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 from support import ROOT, tickets
 
 import graphtext
@@ -54,13 +54,32 @@ def test_unlabelled_texts_join_the_vocabulary_and_no_class():
     assert "zebra" in model.model_.words
 
 
+def test_labels_that_a_file_would_merge_stay_apart_and_a_table_is_read_by_its_text_column():
+    y = ROWS["label"].map({"billing": "A", "delivery": "a", "login": "a "})
+    model = clone(QUICK).fit(ROWS.assign(id=range(90)), iter(y))
+    assert model.classes_.tolist() == ["A", "a", "a "]
+    new = {"label": ["parcel courier"] * 2, "text": ["invoice refund", "password"]}
+    assert model.predict(new).tolist() == ["A", "a "]
+    assert model.explain("parcel", "a").words["parcel"] > 0
+
+
+def test_several_labels_come_back_in_the_form_that_they_were_given():
+    texts = ROWS["text"] + " " + ROWS["text"][::-1].to_numpy()
+    lists = [sorted({*pair}) for pair in zip(ROWS["label"], ROWS["label"][::-1], strict=True)]
+    untuned = clone(QUICK).set_params(params=QUICK.params | {"tuning.trials": 0})
+    model = clone(untuned).fit(texts, lists)
+    assert model.score(texts, lists) > 0.8
+    matrix = MultiLabelBinarizer(classes=["login", "never", "billing", "delivery"])
+    found = untuned.fit(texts, matrix.fit_transform(lists)).predict(texts)
+    assert (found == matrix.transform(lists)).all(axis=1).mean() > 0.8
+
+
 def test_misuse_is_explained():
     with pytest.raises(NotFittedError):
         QUICK.predict(["text"])
     for change, y, message in (
         ({}, ROWS["label"][1:], "one label for each text"),
         ({}, ["same"] * 90, "only one class"),
-        ({}, [["a", "b"], ["a"]] * 45, "multi-label"),
         ({"params": {"training.epoch": 3}}, ROWS["label"], "Did you mean"),
     ):
         with pytest.raises(graphtext.GraphtextError, match=message):

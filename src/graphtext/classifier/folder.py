@@ -53,7 +53,7 @@ def write_model(model: Classifier, folder: Path) -> None:
 
 
 def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
-    with replacing(Path(folder).expanduser()) as fresh:
+    with replacing(_path(folder)) as fresh:
         write_model(model, fresh)
 
 
@@ -76,7 +76,7 @@ def load(
         raise GraphtextError(f"There is no device '{device}'. Use auto, cpu, cuda or cuda:N.")
     variables = map(os.environ.get, ("GRAPHTEXT_TRUST", "GRAPHTEXT_TRUST_LAYER"))
     trusted = ",".join(filter(None, (trust, trust_layer, *variables)))
-    folder = Path(folder).expanduser()
+    folder = _path(folder)
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise GraphtextError(
@@ -97,6 +97,12 @@ def load(
 def libraries_of(folder: Path) -> tuple[str, ...]:
     """Name what the model in `folder` needs beyond the numeric libraries, importing nothing."""
     return _declared(read_json(folder / MANIFEST), "libraries")
+
+
+def _path(folder: str | os.PathLike[str]) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise GraphtextError(f"Expected the path of a model's folder, but got {folder!r:.60}.")
+    return Path(folder).expanduser()
 
 
 def _version_needed(model: Classifier) -> int:

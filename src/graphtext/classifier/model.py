@@ -1,16 +1,18 @@
 """A trained classifier of texts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from functools import cached_property
 from itertools import islice
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_type_hints
 
 import numpy as np
 import pandas as pd
 
+from graphtext.classifier.inputs import Texts, as_pandas, as_text, as_texts, index_of
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.core.records import load_record, save_record
 from graphtext.corpus.labels import label_key
@@ -47,6 +49,8 @@ class Classifier(ABC):
     that it was trained from, which later files are first searched for. `device` is where an encoder
     runs. It is not saved.
 
+    `texts` are any iterable of strings, or a table, which is read as a file would be.
+
     A kind of model is a subclass. It needs `kind`, `title`, `features` and `scores`.
     """
 
@@ -74,52 +78,58 @@ class Classifier(ABC):
         """The oldest version of the saved format whose readers would read this model rightly."""
         return 2
 
-    def predict(self, texts: Iterable[str]) -> list[Any]:
+    def predict(self, texts: Texts) -> list[Any]:
         """Return each text's label, or its list of labels if the model is multi-label."""
-        decided = (self.task.decide(self._scores(b)[0], self.labels) for b in _batches(texts))
+        scores = (self._scores(batch)[0] for batch in self._batches(texts))
+        decided = (self.task.decide(batch, self.labels) for batch in scores)
         return [self.task.value(cell) for cells in decided for cell in cells]
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, texts: Texts) -> np.ndarray:
         """Return calibrated probabilities, with a column for each of `labels`."""
         return self.task.probabilities(self.decision_function(texts), self.temperature)
 
-    def decision_function(self, texts: Iterable[str]) -> np.ndarray:
+    def decision_function(self, texts: Texts) -> np.ndarray:
         """Return raw scores, with a column for each of `labels`."""
-        return np.concatenate([self._scores(batch)[0] for batch in _batches(texts)])
+        return np.concatenate([self._scores(batch)[0] for batch in self._batches(texts)])
 
     def predict_table(
-        self, texts: Iterable[str], top_k: int = 1, min_confidence: float = 0.0
+        self, texts: Texts, top_k: int = 1, min_confidence: float = 0.0
     ) -> pd.DataFrame:
         """Return `predicted_label`, `confidence` and `prediction_note` for each text.
 
         The runners-up follow as `predicted_label_2`, `confidence_2` and so on. Below
-        `min_confidence` the model abstains, and `predicted_label` is empty.
+        `min_confidence` the model abstains, and `predicted_label` is empty. The index is that of
+        `texts`, if they come from pandas.
         """
-        if top_k < 1 or not 0 <= min_confidence <= 1:
+        is_share = isinstance(min_confidence, Real) and 0 <= min_confidence <= 1
+        if not (isinstance(top_k, Integral) and top_k >= 1 and is_share):
             raise GraphtextError(
                 f"top_k must be at least 1 and min_confidence between 0 and 1, but they are "
                 f"{top_k} and {min_confidence}."
             )
-        tables = [self._table(batch, top_k, min_confidence) for batch in _batches(texts)]
-        return pd.concat(tables, ignore_index=True)
+        texts = as_pandas(texts)
+        tables = [self._table(batch, top_k, min_confidence) for batch in self._batches(texts)]
+        table, index = pd.concat(tables, ignore_index=True), index_of(texts)
+        return table if index is None else table.set_axis(index)
 
-    def notes(self, texts: Iterable[str]) -> list[str]:
+    def notes(self, texts: Texts) -> list[str]:
         """Mark the texts for which a prediction is only a guess, without predicting."""
-        batches = filter(None, _batches(texts))
+        batches = filter(None, self._batches(texts))
         return [note for b in batches for note in notes_on(b, self.known(self.features(b)))]
 
     def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
         """Score a corpus's validation and test rows, which this model was not trained on."""
         chosen = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
-        values, known = zip(*map(self._scores, _batches(chosen)), strict=True)
+        values, known = zip(*map(self._scores, self._batches(chosen)), strict=True)
         return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
 
     def explain(self, text: str, label: str | None = None) -> Explanation:
         """Split the score of `label`, or of the predicted one, among the text's words."""
+        text = as_text(text)
         scores, known = self._scores([text])
         probabilities = self.task.probabilities(scores, self.temperature)[0]
         likeliest = (probabilities + self.task.chosen(scores)[0]).argmax()
-        chosen = int(likeliest) if label is None else self._position(label)
+        chosen = int(likeliest) if label is None else self._position(str(label))
         shares, prior = self._shares(text, chosen)
         return Explanation(
             label=self.labels[chosen],
@@ -174,6 +184,13 @@ class Classifier(ABC):
         hints = get_type_hints(cls)
         return {f.name: hints[f.name] for f in fields(cls)[len(fields(Classifier)) :]}
 
+    def _batches(self, texts: Texts) -> Iterator[list[str]]:
+        """Yield at least one batch, so that no texts give an empty result of the right shape."""
+        remaining = as_texts(texts, self.text_columns)
+        yield list(islice(remaining, BATCH))
+        while batch := list(islice(remaining, BATCH)):
+            yield batch
+
     def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         if not texts:
             return np.empty((0, len(self.labels)), np.float32), np.empty(0, bool)
@@ -203,27 +220,6 @@ class Classifier(ABC):
         for row in unsure:
             notes[row] = f"{notes[row]}; {UNSURE}" if notes[row] else UNSURE
         return table.assign(prediction_note=notes)
-
-
-def as_texts(texts: Iterable[Any]) -> Iterator[str]:
-    """Yield a string for each item: nothing for a missing one, and a row's cells joined."""
-    if isinstance(texts, str | bytes):
-        raise GraphtextError("Expected a list of texts, but got one text. Pass [text] instead.")
-    for item in texts.to_numpy() if isinstance(texts, pd.DataFrame) else texts:
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, np.ndarray | list | tuple):
-            yield "\n".join(filter(None, as_texts(item)))
-        else:
-            yield "" if pd.isna(item) else str(item)
-
-
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Yield at least one batch, so that no texts give an empty result of the right shape."""
-    remaining = as_texts(texts)
-    yield list(islice(remaining, BATCH))
-    while batch := list(islice(remaining, BATCH)):
-        yield batch
 
 
 def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:

@@ -23,7 +23,7 @@ from graphtext.platform.project import import_kedro_quietly
     metavar="K=V,V,...",
     help="A parameter and the values to try. Repeat it for each parameter.",
 )
-@click.option("--out", "-o", type=PATH, help="A CSV file for the table.")
+@click.option("--out", "-o", type=PATH, help="A file for the table, such as sweep.xlsx.")
 @trains
 def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -> None:
     """Try a grid of parameters, and rank its points by validation score.
@@ -46,6 +46,9 @@ def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -
     check_encoder(model, options["encoder"])
     grid = {name: [_value(name, text) for text in values] for name, values in texts.items()}
     result = sweeps.sweep(options["corpus"], grid, model, parameters_of(**options))
+    if str(out) == "-":
+        result.write_csv(Path("-"))
+        return
     show([str(result)])
     if out:
         result.write_csv(out)
@@ -60,6 +63,10 @@ def _value(name: str, text: str) -> Any:
 
 def _check_table(out: Path, inputs: list[Path]) -> None:
     """A mistake shows now, and not after the last point."""
+    from graphtext.classifier.overwriting import check_table_target
+
+    if str(out) == "-":
+        return
     out = out.resolve()
     if any(out.is_relative_to(path.resolve()) for path in inputs):
         raise GraphtextError(
@@ -67,7 +74,8 @@ def _check_table(out: Path, inputs: list[Path]) -> None:
         )
     folder = next(place for place in out.parents if place.exists())
     if out.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise GraphtextError(f"{out} cannot be written. Name a CSV file, such as sweep.csv.")
+        raise GraphtextError(f"{out} cannot be written. Name a file, such as sweep.csv.")
+    check_table_target(out, inputs)
 
 
 @click.command(cls=Command)

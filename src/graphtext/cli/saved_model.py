@@ -22,7 +22,12 @@ DEVICE = click.option(
 @TRUST
 @DEVICE
 @click.argument("file")
-@click.option("--out", "-o", type=PATH, help="The CSV file to write. Default: standard output.")
+@click.option(
+    "--out",
+    "-o",
+    type=PATH,
+    help="A .xlsx, .csv, .tsv, .jsonl or .parquet file. Default: -, for CSV on standard output.",
+)
 @click.option("--top-k", type=click.IntRange(min=1), default=1, help="How many labels to give.")
 @click.option(
     "--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Give no label below this."
@@ -48,7 +53,7 @@ def predict(
     with local_copy(file) as source:
         notes = label_file(classifier, source, out, ReadOptions(**read), top_k, min_confidence)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
-    place = f" to {out}" if out else ""
+    place = f" to {out}" if out and str(out) != "-" else ""
     click.echo(f"Wrote {notes.total():,} rows{place}{marked}.", err=True)
 
 
@@ -81,7 +86,7 @@ def evaluate(
         out = out or Path(f"{source.resolve().stem}-evaluation")
         metrics = evaluate_file(classifier, source, ReadOptions(**read), out)
     lines = [*metrics["notes"], headline(metrics), *findings(metrics)]
-    lines.append(f"Saved in {out}: report.html, metrics.json and predictions.csv.")
+    lines.append(f"Saved in {out}: metrics.json, {' and '.join(metrics['files'])}.")
     show(metrics if as_json else lines)
 
 

@@ -33,7 +33,7 @@ def check_output(target: Path, inputs: Iterable[Path] = (), overwrite: bool = Tr
                 "predictions.csv, or - for standard output."
             )
         for source in inputs:
-            if source.exists() and target.samefile(source):
+            if _is_read_from(target, source):
                 raise GraphtextError(
                     f"The output would replace the input, {source}. Choose another name."
                 )
@@ -111,6 +111,14 @@ def explain_write_errors(target: Path) -> Iterator[None]:
             f"Cannot write {target}: {error.strerror or error}. Check that its folder can be "
             "written to and has room, and that no other program has the file open."
         ) from error
+
+
+def _is_read_from(target: Path, source: Path) -> bool:
+    try:
+        read = os.fstat(0) if str(source) == "-" else source.stat()
+    except OSError:
+        return False
+    return os.path.samestat(read, target.stat())
 
 
 def _host() -> str:

@@ -141,6 +141,11 @@ def _write_json(keys: list[str], rows: Iterable[list[Any]], handle: TextIO, as_a
     handle.write("\n]\n" * as_array)
 
 
+def _of_one_type(column: pd.Series) -> pd.Series:
+    is_mixed = pd.api.types.infer_dtype(column) in ("mixed", "mixed-integer")
+    return column.map(cell_text, na_action="ignore") if is_mixed else column
+
+
 def _write_parquet(names: list[str], tables: Iterable[pd.DataFrame], file: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -148,7 +153,7 @@ def _write_parquet(names: list[str], tables: Iterable[pd.DataFrame], file: Path)
     with file.open("wb") as handle, ExitStack() as stack:
         writer = None
         for table in tables:
-            columns = [pa.array(column, from_pandas=True) for _, column in table.items()]
+            columns = [pa.array(_of_one_type(c), from_pandas=True) for _, c in table.items()]
             if writer is None:
                 types = (pa.string() if pa.types.is_null(c.type) else c.type for c in columns)
                 schema = pa.schema(zip(names, types, strict=True))

@@ -15,7 +15,8 @@ from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import checksums
 from graphtext.core.remote import is_address, local_copy, reaching, redacted
-from graphtext.corpus.streaming import UnopenedFile
+from graphtext.corpus.streaming import UnopenedFile, stream_rows
+from graphtext.corpus.table import ReadOptions
 from graphtext.platform.serving import fetch_model
 from graphtext.platform.versions import digest
 
@@ -93,7 +94,7 @@ class NewTextsDataset(_Located):
 
 
 class LabelledTextsDataset(_Located):
-    """CSV in which a user's text stays text, where a stock dataset would write a formula."""
+    """A table in which a user's text stays text, where a stock dataset would write a formula."""
 
     parameter = "predict.output"
 
@@ -101,13 +102,15 @@ class LabelledTextsDataset(_Located):
         super().__init__(location=location or filepath, **common)
 
     def load(self) -> pd.DataFrame:
-        with local_copy(self._place, self._options) as file:
-            return pd.read_csv(file, dtype=str, keep_default_na=False)
+        options = ReadOptions(text=("1",), header=True)
+        with local_copy(self._place, self._options) as file, stream_rows(file, options) as rows:
+            cells = [row for batch in rows for row in batch.cells]
+            return pd.DataFrame(cells, columns=rows.header, dtype="str")
 
     def save(self, data: pd.DataFrame) -> None:
         if not is_address(self._place):
             return write_table(data, Path(self._place).expanduser())
         with TemporaryDirectory() as scratch, reaching(self._place):
-            write_table(data, file := Path(scratch, "rows.csv"))
+            write_table(data, file := Path(scratch, Path(self.location).name))
             store, target = fsspec.url_to_fs(self._place, **self._options)
             return store.put_file(str(file), target)

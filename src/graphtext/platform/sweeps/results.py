@@ -66,11 +66,12 @@ class Sweep:
         ]
 
     def write_csv(self, path: Path) -> None:
-        from graphtext.corpus.writing import csv_writer
+        """Write the table in the format of `path`'s extension."""
+        import pandas as pd
 
-        rows = self.rows()
-        with csv_writer(path) as writer:
-            writer.writerows([list(rows[0]), *(row.values() for row in rows)])
+        from graphtext.corpus.writing import write_rows
+
+        write_rows(pd.DataFrame(self.rows(), dtype=object), path)
 
     def __str__(self) -> str:
         table = [["Rank", *self.points[0].values, "Validation accuracy", "Log loss"]]
