@@ -1,5 +1,7 @@
 """What the commands share: their options, and how they print and fail."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -55,6 +57,9 @@ def reads(*but: str) -> Decorator:
 
 class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
+        # The libraries make millions of lasting objects, which the collector would keep visiting.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         show_progress()
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot take every script
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,6 +1,7 @@
 """What a stage's result depends on in the way of code."""
 
 import ast
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -37,14 +38,25 @@ def code_identity(code: Callable[..., Any]) -> dict[str, str]:
         seen.add(name)
         if top not in own and _installed(top):
             identity[top] = _version(top)
-        elif file := (_our_source if top == "graphtext" else _source)(name):
-            identity[name] = sha256(file)
-            for data in _data_files(file):
-                identity[f"{name}:{data.name}"] = sha256(data)
-            waiting += _imports(file, name)
         else:
-            waiting += present_modules(name)  # a user's code may import a path that has moved
+            hashes, imported = (_read_ours if top == "graphtext" else _read)(name)
+            identity |= hashes
+            waiting += imported
     return identity
+
+
+def _read(module: str) -> tuple[dict[str, str], list[str]]:
+    """Return the hashes of a module and of its data files, and the modules that it leads to."""
+    if (file := _source(module)) is None:
+        return {}, present_modules(module)  # a user's code may import a path that has moved
+    source = file.read_bytes()
+    named = (p for p in file.parent.iterdir() if p.is_file() and _is_quoted(p.name, source))
+    hashes = {module: sha256(file)} | {f"{module}:{data.name}": sha256(data) for data in named}
+    package = module.split(".") if file.stem == "__init__" else module.split(".")[:-1]
+    return hashes, list(_imports(source, package))
+
+
+_read_ours = cache(_read)  # a user's modules may change while a process lasts
 
 
 def _source(name: str) -> Path | None:
@@ -57,34 +69,18 @@ def _source(name: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
 
 
-_our_source = cache(_source)  # a user's modules may come and go while a process lasts
-
-
-def _imports(file: Path, module: str) -> Iterator[str]:
-    package = module.split(".") if file.stem == "__init__" else module.split(".")[:-1]
-    for level, name in _import_statements(file.read_bytes()):
-        parents = package[: len(package) - level + 1] if level else []
-        yield ".".join([*parents, *filter(None, name.split("."))])
-
-
-@cache
-def _import_statements(source: bytes) -> list[tuple[int, str]]:
-    found = []
+def _imports(source: bytes, package: list[str]) -> Iterator[str]:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            found += [(0, alias.name) for alias in node.names]
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            module = node.module or ""
-            found.append((node.level, module))
-            found += [(node.level, f"{module}.{alias.name}") for alias in node.names]
-    return found
+            parents = package[: len(package) - node.level + 1] if node.level else []
+            module = ".".join(filter(None, [*parents, node.module]))
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
 
 
-def _data_files(file: Path) -> list[Path]:
-    """Return the files beside a module that its source names, such as a template."""
-    source = file.read_text("utf-8", errors="replace")
-    beside = (path for path in file.parent.iterdir() if path.is_file())
-    return [p for p in beside if f'"{p.name}"' in source or f"'{p.name}'" in source]
+def _is_quoted(name: str, source: bytes) -> bool:
+    return any(os.fsencode(quote + name + quote) in source for quote in "'\"")
 
 
 @cache

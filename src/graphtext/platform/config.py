@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from copy import copy
+from copy import copy, deepcopy
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,6 +29,8 @@ from graphtext.pipelines.parameters import (
 from graphtext.platform.catalog import STOCK_CORPUS, complete_catalog, has_stock_corpus
 from graphtext.platform.project import packaged_conf
 
+_PARSED: dict[tuple[bytes, ...], dict[str, Any]] = {}  # by the files' content: OmegaConf is slow
+
 
 class ConfigLoader(OmegaConfigLoader):
     """Parameters are, from weakest to strongest: the recipe, `base`, the language's, the corpus's
@@ -42,7 +44,6 @@ class ConfigLoader(OmegaConfigLoader):
         # Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
         # A filter set on import would not last: scikit-learn resets them around each fit.
         warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
-        self._by_name: dict[str, dict[str, Any]] = {}
         super().__init__(*args, **kwargs)
         if self._protocol != "file":  # an archive from `kedro package`, or an address
             self._unpacked = TemporaryDirectory(ignore_cleanup_errors=True)
@@ -170,26 +171,26 @@ class ConfigLoader(OmegaConfigLoader):
 
     def _named(self, kind: str) -> dict[str, dict[str, Any]]:
         """Read the files of `recipes` or `corpora`, by name."""
-        if kind in self._by_name:
-            return self._by_name[kind]
         named: dict[str, dict[str, Any]] = {}
         for folder in (*self._bases, *self._environment):
             for file in sorted((folder / kind).glob("*.yml")):
                 layer = self._read(file.parent, [file.name])
                 named[file.stem] = merge(named.get(file.stem, {}), layer)
-        return self._by_name.setdefault(kind, named)
+        return named
 
     def _read(self, folder: Path, patterns: list[str]) -> dict[str, Any]:
         if not folder.is_dir():
             return {}
-        self._register_runtime_params_resolver()
-        try:
-            layer: dict[str, Any] = self.load_and_merge_dir_config(
-                str(folder), patterns, "layer", set()
-            )
-        except (YAMLError, OmegaConfBaseException, ValueError) as error:
-            raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
-        return layer
+        found = {file for glob in patterns for file in self._fs.glob((folder / glob).as_posix())}
+        files = sorted(Path(file) for file in found if not self._is_hidden(file))
+        key = tuple(file.read_bytes() for file in files if self._is_valid_config_path(file))
+        if key not in _PARSED or any(b"${" in text for text in key):
+            self._register_runtime_params_resolver()
+            try:
+                _PARSED[key] = self.load_and_merge_dir_config(str(folder), patterns, "layer", set())
+            except (YAMLError, OmegaConfBaseException, ValueError) as error:
+                raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
+        return deepcopy(_PARSED[key])
 
 
 def _untuned(layer: dict[str, Any]) -> dict[str, Any]:

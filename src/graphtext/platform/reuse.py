@@ -23,7 +23,7 @@ from graphtext.pipelines.parameters import flatten
 from graphtext.platform.keys import UnknownContentError, fingerprint, stage_keys
 from graphtext.platform.ledger import Ledger
 from graphtext.platform.storage import Storage
-from graphtext.platform.versions import FORMAT_VERSION, VersionedFolder, digest
+from graphtext.platform.versions import FORMAT_VERSION, VersionedFolder, digest, pins_of
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ class ReusingRunner(SequentialRunner):
     def _finish(self, task: Task, title: str) -> Stage:
         node, catalog = task.node, task.catalog
         outputs: dict[str, Any] = {name: catalog[name] for name in node.outputs}
-        asked = {name: pin for name, pin in _versions(outputs).items() if pin}
+        asked = {name: pin for name, pin in pins_of(outputs).items() if pin}
         if asked and len(asked) == len(outputs):
             log.info("%s: reused, from --load-versions", title)
             return Stage(node.name, True, 0.0, outputs)
@@ -138,7 +138,7 @@ class ReusingRunner(SequentialRunner):
             "format_version": FORMAT_VERSION,
             "stage": name,
             "seconds": (seconds := time.perf_counter() - started),
-            "versions": _versions(outputs),
+            "versions": pins_of(outputs),
             "warnings": warnings,
             "numbers": saved,
         }
@@ -192,10 +192,6 @@ def _in_memory(catalog: Any, node: Node) -> list[bool]:
     return [isinstance(catalog[name], MemoryDataset) for name in node.outputs]
 
 
-def _versions(datasets: Mapping[str, Any]) -> dict[str, str | None]:
-    return {name: d.pinned for name, d in datasets.items() if isinstance(d, VersionedFolder)}
-
-
 def _contents(outputs: Mapping[str, Any]) -> dict[str, str] | None:
     """Hash what the stock datasets hold now. Return None if one cannot be read back."""
     stock = {name: d for name, d in outputs.items() if not isinstance(d, VersionedFolder)}
@@ -209,7 +205,7 @@ def _is_whole(entry: dict[str, Any], outputs: Mapping[str, Any]) -> bool:
     """Say whether every output still holds what the stage wrote."""
     versions = entry["versions"]
     return (
-        versions.keys() == _versions(outputs).keys()
+        versions.keys() == pins_of(outputs).keys()
         and all(outputs[name].is_whole(version) for name, version in versions.items())
         and _contents(outputs) == entry.get("contents", {})
     )
@@ -259,7 +255,7 @@ def _collected_warnings() -> Iterator[list[str]]:
 
 
 def _check_pins(datasets: Mapping[str, Any]) -> None:
-    for name, version in _versions(datasets).items():
+    for name, version in pins_of(datasets).items():
         if version and not datasets[name].is_whole(version):
             raise GraphtextError(
                 f"{name} has no whole version '{version}'. Take the version from a run's "

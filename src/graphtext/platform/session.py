@@ -25,7 +25,7 @@ from graphtext.platform.reuse import ReusingRunner, Stage, replaced
 from graphtext.platform.runs import LAST, FinishedRun, find_run
 from graphtext.platform.storage import Storage
 from graphtext.platform.tracking import tracked
-from graphtext.platform.versions import VersionedFolder
+from graphtext.platform.versions import VersionedFolder, pins_of
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,8 @@ class Session(KedroSession):
             _check_flags(runner, only_missing_outputs)
             loader: Any = self._get_config_loader()
             stack.enter_context(replaced(self, "_get_config_loader", lambda: loader))
-            ours = stack.enter_context(planned(loader.unchecked, loader.unchecked.test is not None))
+            guess = loader.unchecked.test is not None  # whether the corpus has a test set
+            ours = stack.enter_context(planned(loader.unchecked, guess))
             parameters: Parameters = loader.parameters
             models = list(model_kinds(parameters))
 
@@ -75,10 +76,10 @@ class Session(KedroSession):
             trains = "split" in {node.name for node in whole.nodes}
             if corpus is not None and trains:
                 _check_training(parameters)
-                given = as_corpus(corpus, parameters.read, parameters.test).has_test_set
-                ours = stack.enter_context(planned(parameters, given))
-                pipeline = requested(names, parameters)
-                whole = with_upstream(pipeline, [ours[m] for m in models])
+                if as_corpus(corpus, parameters.read, parameters.test).has_test_set != guess:
+                    ours = stack.enter_context(planned(parameters, not guess))
+                    pipeline = requested(names, parameters)
+                    whole = with_upstream(pipeline, [ours[m] for m in models])
                 warn_early(title, parameters)
             _check_slice(pipeline, whole, catalog, slicing)
 
@@ -107,10 +108,9 @@ class Session(KedroSession):
             result = super().run(
                 pipeline_names=names, runner=runner, load_versions=load_versions, **slicing
             )
-        stored = {n: d.pinned for n, d in self.outputs.items() if isinstance(d, VersionedFolder)}
         run_id, used = tracker.run_id or uuid.uuid4().hex, pinned.parameters if pinned else None
         with one_message():
-            versions = (pinned.versions if pinned else {}) | {n: str(v) for n, v in stored.items()}
+            versions = (pinned.versions if pinned else {}) | pins_of(self.outputs)
             FinishedRun(run_id, versions, used or parameters.for_record()).save(storage.data)
             conclude(self.outputs, tracker.run_id, self.names_outputs)
         return result

@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -29,6 +30,11 @@ def versions_in(dataset: Path) -> list[Path]:
     """Return a dataset's finished versions, the one that a run used last coming first."""
     manifests = dataset.glob(f"[!.]*/{MANIFEST}")
     return [path.parent for path in sorted(manifests, key=lambda path: -path.stat().st_mtime_ns)]
+
+
+def pins_of(datasets: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the version that each of our datasets is held to, or None if it is not."""
+    return {name: d.pinned for name, d in datasets.items() if isinstance(d, VersionedFolder)}
 
 
 class VersionedFolder(AbstractVersionedDataset[Any, Any]):
