@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -13,6 +14,7 @@ from graphtext.platform.mlflow_store import ENVIRONMENT
 os.environ.update(ENVIRONMENT, OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
 for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHTEXT_MIRROR", "KEDRO_ENV"):
     os.environ.pop(variable, None)
+gc.set_threshold(50_000)  # as the commands do
 
 
 @pytest.fixture(autouse=True)
@@ -33,8 +35,14 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch, empty_store):
-    """A new Kedro project, as the working folder, with tickets.csv in it."""
+def project(request, tmp_path, monkeypatch, empty_store):
+    """A new Kedro project, as the working folder, with tickets.csv in it.
+
+    Rendering is a third of a small run, so figures are built but left blank, unless the test has a
+    browser or is marked `pictures`.
+    """
+    if "browser" not in request.fixturenames and not request.node.get_closest_marker("pictures"):
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, to, **__: to.write(b" "))
     folder = tmp_path / "project"
     graphtext("init", folder)
     (folder / "data" / "mlflow").mkdir()

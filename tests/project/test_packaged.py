@@ -27,6 +27,7 @@ def test_the_packaged_project_runs_elsewhere(kedro, project, mine, tmp_path, mon
     shutil.move(project / "data", away)  # for its MLflow store
     shutil.rmtree(project)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
+    monkeypatch.setenv("NUMBA_OPT", "0")  # the new copy has to compile its kernels
     flags = ("--conf-source", "conf-project.tar.gz", "--pipelines=mine")
     parameters = f"corpus=tickets.csv,mine.below=2,refit_on_all=false,{QUICK}"
     code, output = finish(

@@ -30,6 +30,7 @@ def install(package, env):
 
 def test_a_wheel_and_git_install_the_same_working_package(tmp_path, monkeypatch, empty_store):
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.setenv("NUMBA_OPT", "0")  # the new copy has to compile its kernels
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(empty_store, tmp_path)}")
     copy = tmp_path / "source"
     for name in ("src", "conf/base"):
