@@ -221,6 +221,24 @@ embeddings:
   filepath: data/04_feature/embeddings
   metadata: {kedro-viz: {layer: feature}}
 
+knn_document_graph:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.neighbours.DocumentGraph
+  filepath: data/04_feature/knn_document_graph
+  metadata: {kedro-viz: {layer: feature}}
+
+all_rows.knn_document_graph:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.graphs.neighbours.DocumentGraph
+  filepath: data/04_feature/all_rows.knn_document_graph
+  metadata: {kedro-viz: {layer: feature}}
+
+few_label_fit:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.blend.cross_validation.FewLabelFit
+  filepath: data/06_models/few_label_fit
+  metadata: {kedro-viz: {layer: models}}
+
 head:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.models.blend.head.KernelHead

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from graphtext.classifier.model import Classifier
+from graphtext.corpus.folds import BY_FOLDS
 from graphtext.models.targets import targets_of
 
 
@@ -18,7 +19,8 @@ def describe_model(
 ) -> dict[str, Any]:
     """Return the fields that every `Classifier` has, for the first seed trained on `labels`."""
     first, targets = validation["seeds"][0], targets_of(labels)
-    about = {"corpus": corpus["name"], "labelled": len(targets.labelled), "seed": first["seed"]}
+    labelled = len(targets.train) + len(targets.validation)
+    about = {"corpus": corpus["name"], "labelled": labelled, "seed": first["seed"]}
     if metrics is not None:
         names = list(targets.task.headline)
         about["scores"] = {
@@ -26,6 +28,8 @@ def describe_model(
             **{name: metrics[name] for name in ("setting", "refit_on_all")},
             "baseline": metrics["baseline"][names[0]],
         }
+        if metrics.get("split") == BY_FOLDS:
+            about["scores"]["setting"] = BY_FOLDS
     return {
         "labels": targets.classes,
         "temperature": first["temperature"],
@@ -55,6 +59,10 @@ def model_card(model: Classifier) -> str:
         )
         if scores["refit_on_all"]:
             facts["Refit"] = "after that score was taken, on every labelled row"
+    calibrated = "is calibrated for text like the training data"
+    if not about["labelled"]:
+        facts["Trained on"] = f"the classes' descriptions, and no label of {quote(about['corpus'])}"
+        calibrated = "is not calibrated, as no row had a label"
     lines = [
         f"# A {model.title} text classifier",
         "",
@@ -74,7 +82,7 @@ def model_card(model: Classifier) -> str:
         "",
         "## Limits",
         "",
-        f"Confidence is calibrated for text like the training data. {model.task.caveat}",
+        f"Confidence {calibrated}. {model.task.caveat}",
         "",
         "`report.html` and `predictions.csv`, where present, quote whole texts of the data. The",
         "model works without them.",

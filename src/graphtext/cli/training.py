@@ -15,9 +15,17 @@ OPTIONS = (
         metavar="NAME",
         default="tensorgcn",
         show_default=True,
-        help="tensorgcn, contexting, blend, or a kind that your project adds.",
+        help="auto, tensorgcn, contexting, blend, or a kind that your project adds.",
     ),
-    click.option("--encoder", help="For contexting or blend: a Hugging Face name, or a folder."),
+    click.option(
+        "--classes",
+        metavar="FILE",
+        help="A table of label and description. With it, no row needs a label, and the model is "
+        "auto unless you name one.",
+    ),
+    click.option(
+        "--encoder", help="For auto, blend or contexting: a Hugging Face name, or a folder."
+    ),
     LANGUAGE,
     TEST,
     reads(),
@@ -48,6 +56,9 @@ def train(out: Path, model: str, **options: Any) -> None:
     import_kedro_quietly()
     from graphtext.platform.train import train_into
 
+    source = click.get_current_context().get_parameter_source("model")
+    if options["classes"] and source is click.core.ParameterSource.DEFAULT:
+        model = "auto"
     check_encoder(model, options["encoder"])
     train_into(out, model, parameters_of(**options))
     click.echo(f"Saved in {out}: the model, report.html, metrics.json and predictions.csv.")

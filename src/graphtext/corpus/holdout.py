@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from graphtext.core.errors import GraphtextError
@@ -19,6 +20,10 @@ NO_VALIDATION = (
     "No document is held out for validation, so the training documents stand in. Nothing is "
     "tuned, and the validation figures and the model's confidence will be too high."
 )
+NO_CLASSES = (
+    "The classes file is not used. Only --model auto and blend read it, when they cross-validate: "
+    "with up to 4,000 labels, and no --date."
+)
 
 
 def split_corpus(
@@ -28,7 +33,25 @@ def split_corpus(
     rows = corpus.rows
     if (rows["split"] != TEST).any():
         check_trainable(rows["label"][rows["split"] != TEST].tolist())
-    rows = rows.assign(split=assign_splits(corpus, settings))
+    parts = part_labels(corpus, assign_splits(corpus, settings), settings, language)
+    _, training, _, summary = parts
+    if training["label"][training["label"] != ""].nunique() < 2:
+        raise GraphtextError(
+            "The split leaves only one class to train on. Split the rows another way, or add "
+            "earlier examples of another class."
+        )
+    unvalidated = not summary["documents"][VALIDATION]
+    for warning in [NO_VALIDATION] * unvalidated + [NO_CLASSES] * bool(corpus.descriptions):
+        summary["warnings"].append(warning)
+        log.warning("%s", warning)
+    return parts
+
+
+def part_labels(
+    corpus: Corpus, splits: np.ndarray, settings: SplitSettings, language: str
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """Return what `split_corpus` does, given each row's split."""
+    rows = corpus.rows.assign(split=splits)
     sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
     rows["label"] = rows["label"].mask(rows["split"] == UNUSED, "")
     held_out = rows["split"] == TEST
@@ -39,11 +62,8 @@ def split_corpus(
             "label it with `graphtext predict`."
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
-    if training["label"][training["label"] != ""].nunique() < 2:
-        raise GraphtextError(
-            "The split leaves only one class to train on. Split the rows another way, or add "
-            "earlier examples of another class."
-        )
+    inspected = inspect_corpus(corpus) | {"cannot_train": None}  # which the caller has judged
+    untaught = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
     summary: dict[str, Any] = {
         "name": corpus.name,
@@ -51,12 +71,10 @@ def split_corpus(
         "documents": {s: int(sizes.get(s, 0)) for s in names},
         "text_columns": corpus.text_columns,
         "label_column": corpus.label_column,
-        "notes": [*corpus.notes, *warnings_of(inspect_corpus(corpus))],
+        "notes": [*corpus.notes, *warnings_of(inspected | {"test_only_classes": untaught})],
         "language": language,
         "warnings": language_warnings(rows["text"].tolist(), language),
     }
-    if VALIDATION not in sizes:
-        summary["warnings"].append(NO_VALIDATION)
     for warning in summary["warnings"]:
         log.warning("%s", warning)
     answers = with_other_columns(rows[["origin", "split", "label"]], corpus)

@@ -4,6 +4,7 @@ Rows move in bundles, never alone: copies of one text, and the rows of one group
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ class SplitSettings:
     test_fraction: float = within(ge=0, lt=1)
     validation_fraction: float = within(ge=0, lt=1)
     few_shot: int | None = within(ge=1)
+    cross_validate: bool | Literal["auto"] = "auto"
 
 
 def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
@@ -66,7 +68,7 @@ def describe_split(corpus: Corpus) -> str:
 
 
 def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) -> np.ndarray:
-    bundles = _bundles(rows)
+    bundles = bundles_of(rows)
     wanted = max(1, round(fraction * len(rows)))
     if "date" in rows:
         held = _latest(rows["date"], bundles, wanted)
@@ -75,7 +77,7 @@ def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) 
     return rows.index.to_numpy()[held]
 
 
-def _bundles(rows: pd.DataFrame) -> np.ndarray:
+def bundles_of(rows: pd.DataFrame) -> np.ndarray:
     """Number the sets of rows that a shared text or a shared group ties together."""
     keys = [rows["text"].map(duplicate_key)] + ([rows["group"]] if "group" in rows else [])
     count = len(rows)

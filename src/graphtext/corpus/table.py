@@ -8,6 +8,7 @@ import pandas as pd
 
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
 UNUSED = "unused"  # labelled, but beyond a few-shot budget
+CLASS = "class"  # no document, but a class's name and description
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Corpus:
     notes: list[str] = field(default_factory=list)
     cells: pd.DataFrame | None = field(default=None, repr=False)
     other_columns: tuple[str, ...] = ()
+    descriptions: dict[str, str] = field(default_factory=dict, repr=False)  # from `--classes`
 
     @property
     def has_test_set(self) -> bool:

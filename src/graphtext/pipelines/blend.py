@@ -1,4 +1,7 @@
-"""The blend's stages: TensorGCN's own, so that they are reused, and then an encoder's."""
+"""The blend's stages: TensorGCN's own, so that they are reused, and then an encoder's.
+
+With few labels, one stage learns both halves through the document graph, and cross-validates them.
+"""
 
 from typing import Any
 
@@ -8,38 +11,46 @@ from kedro.pipeline import Node, Pipeline
 
 from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.model import Classifier
+from graphtext.classifier.words import WordClassifier
+from graphtext.graphs.neighbours import DocumentGraph
+from graphtext.models.blend.cross_validation import FewLabelFit, assume_calibration, cross_validate
 from graphtext.models.blend.embedding import embed_texts, frozen_copy, known_rows, pooling_of
-from graphtext.models.blend.head import BlendSettings, KernelHead, score_with_head, train_head
+from graphtext.models.blend.few_labels import learn_blind_head, learn_head, link_documents
+from graphtext.models.blend.head import BlendSettings, KernelHead, score_with_head
 from graphtext.models.blend.mixing import blend_scores
 from graphtext.models.results import Fits
 from graphtext.models.scores import Scores
 from graphtext.pipelines import tensorgcn
 from graphtext.pipelines.contexting import choose_encoder
 from graphtext.pipelines.kind import ALL_LABELS, LABELS, ModelKind, Plan
+from graphtext.pipelines.preprocessing.nodes import preprocess
+from graphtext.reports.few_labels import summarise_folds
 from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.vocabulary import Tokens, TokenSettings
 
 SETTINGS = ["params:blend", "params:training.class_weight"]
+GRAPH = "knn_document_graph"  # `document_graph` would be a user's word graph called `document`
 
 
 def stages(plan: Plan) -> Pipeline:
+    if plan.supply != "many":
+        return few_label_stages(plan)
     head = "all_rows.head" if plan.refit else "head"
     saved = [head, "blend_fits", "encoder", "params:blend", *tensorgcn.saved_inputs(plan)]
     nodes = [Node(package_blend, saved, "model", name="package_model")]
     if plan.refit:
-        inputs = ["embeddings", ALL_LABELS, *SETTINGS]
-        nodes.append(Node(train_head, inputs, head, name="train_head", namespace="all_rows"))
+        inputs = ["embeddings", ALL_LABELS, *SETTINGS, f"all_rows.{GRAPH}"]
+        nodes.append(_graph_stage(ALL_LABELS, "all_rows"))
+        nodes.append(Node(learn_head, inputs, head, name="train_head", namespace="all_rows"))
     return tensorgcn.network_stages(plan, "blend_fits") + blending_stages() + Pipeline(nodes)
 
 
 def blending_stages() -> Pipeline:
     """From any model's `scores` and `fits` to `blend_scores` and `blend_fits`."""
-    embed = ["params:blend.longest", "params:blend.precision", "params:device"]
-    head = ["embeddings", LABELS, *SETTINGS]
-    return Pipeline(
+    head = ["embeddings", LABELS, *SETTINGS, GRAPH]
+    return _encoder_stages() + Pipeline(
         [
-            Node(choose_encoder, "params:blend.encoder", "encoder", name="choose_encoder"),
-            Node(embed_texts, ["texts", "encoder", *embed], "embeddings", name="embed_texts"),
-            Node(train_head, head, "head", name="train_head"),
+            Node(learn_head, head, "head", name="train_head"),
             Node(score_head, ["head", "encoder", "texts", *head], "head_scores", name="score_head"),
             Node(
                 blend_scores,
@@ -51,6 +62,39 @@ def blending_stages() -> Pipeline:
     )
 
 
+def few_label_stages(plan: Plan) -> Pipeline:
+    fit = "few_label_fit"
+    taught = ["embeddings", GRAPH, "encoder", "tokens", "texts", LABELS, *SETTINGS, "params:seed"]
+    summarised = [fit, "blend_scores", GRAPH, LABELS]
+    saved = [fit, "encoder", "params:blend", "tokens", "model_facts"]
+    nodes = [
+        Node(count_words, ["texts", LABELS, "params:tokens"], "tokens", name="preprocess"),
+        Node(learn_from_few, taught, [fit, "blend_scores"], name="cross_validate"),
+        Node(summarise_folds, summarised, "training_summary", name="summarise_training"),
+        Node(package_few_labels, saved, "model", name="package_model"),
+    ]
+    if plan.supply == "none":
+        nodes.append(Node(assume_calibration, "blend_scores", "validation", name="calibrate"))
+    return _encoder_stages() + Pipeline(nodes)
+
+
+def _encoder_stages() -> Pipeline:
+    embed = ["texts", "encoder", "params:blend.longest", "params:blend.precision", "params:device"]
+    return Pipeline(
+        [
+            Node(choose_encoder, "params:blend.encoder", "encoder", name="choose_encoder"),
+            Node(embed_texts, embed, "embeddings", name="embed_texts"),
+            _graph_stage(LABELS),
+        ]
+    )
+
+
+def _graph_stage(labels: str, namespace: str | None = None) -> Node:
+    inputs = ["embeddings", labels, "params:blend.neighbours"]
+    output = f"{namespace}.{GRAPH}" if namespace else GRAPH
+    return Node(link_documents, inputs, output, name=f"build_{GRAPH}", namespace=namespace)
+
+
 def score_head(
     head: KernelHead,
     encoder: PretrainedEncoder,
@@ -59,24 +103,63 @@ def score_head(
     labels: pd.DataFrame,
     settings: BlendSettings,
     class_weight: str | None,
+    graph: DocumentGraph | None = None,
 ) -> Scores:
     known = known_rows(texts, labels, encoder, settings.longest)
-    return score_with_head(head, embeddings, known, labels, settings, class_weight)
+    blind = graph and learn_blind_head(embeddings, labels, settings, class_weight, graph)
+    return score_with_head(head, embeddings, known, labels, settings, class_weight, blind)
+
+
+def count_words(texts: pd.DataFrame, labels: pd.DataFrame, settings: TokenSettings) -> Tokens:
+    return preprocess(texts, labels, settings, transductive=False)
+
+
+def learn_from_few(
+    embeddings: np.ndarray,
+    graph: DocumentGraph,
+    encoder: PretrainedEncoder,
+    tokens: Tokens,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    settings: BlendSettings,
+    class_weight: str | None,
+    seed: int,
+) -> tuple[FewLabelFit, Scores]:
+    known = known_rows(texts, labels, encoder, settings.longest)
+    return cross_validate(
+        embeddings, graph, known, tokens, texts, labels, settings, class_weight, seed
+    )
 
 
 def package_blend(
     head: KernelHead, blend: Fits, encoder: PretrainedEncoder, settings: BlendSettings, *words: Any
 ) -> Classifier:
+    weight = blend.seeds[0].choices.encoder_weight or 0
+    return _around(tensorgcn.package_tensorgcn(*words), head, weight, encoder, settings)
+
+
+def package_few_labels(
+    fit: FewLabelFit,
+    encoder: PretrainedEncoder,
+    settings: BlendSettings,
+    tokens: Tokens,
+    facts: dict[str, Any],
+) -> Classifier:
+    words = WordClassifier(words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer, **facts)
+    words = words.with_facts(graphs=["document" if fit.trust.graph else "none"])
+    return _around(words, fit.head, fit.encoder_weight, encoder, settings)
+
+
+def _around(
+    words: WordClassifier,
+    head: KernelHead,
+    weight: float,
+    encoder: PretrainedEncoder,
+    settings: BlendSettings,
+) -> Classifier:
     reader, weights = frozen_copy(encoder, settings.longest)
-    return BlendClassifier.around(
-        tensorgcn.package_tensorgcn(*words),
-        encoder.name,
-        reader,
-        weights,
-        head,
-        blend.seeds[0].choices.encoder_weight or 0,
-        pooling_of(encoder, reader),
-    )
+    pooling = pooling_of(encoder, reader)
+    return BlendClassifier.around(words, encoder.name, reader, weights, head, weight, pooling)
 
 
 KIND = ModelKind(
@@ -85,4 +168,5 @@ KIND = ModelKind(
     settings=(*tensorgcn.KIND.settings, "blend"),
     scores="blend_scores",
     picture=tensorgcn.KIND.picture,
+    cross_validates=True,
 )

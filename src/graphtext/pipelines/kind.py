@@ -10,11 +10,13 @@ from kedro.pipeline import Node, Pipeline
 
 from graphtext.classifier.card import describe_model
 from graphtext.classifier.model import Classifier
+from graphtext.corpus.folds import Supply
 from graphtext.models.scores import Scores, calibrate
 from graphtext.models.targets import targets_of
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.splitting import pipeline as splitting
 from graphtext.reports.drawing import draw_plots, write_report
+from graphtext.reports.few_labels import describe_unscored, list_guesses, write_unscored_report
 from graphtext.reports.metrics import Trained, TrainingSummary, evaluate
 from graphtext.reports.predictions import list_predictions, predict_test_rows, run_baseline
 
@@ -23,10 +25,14 @@ LABELS, ALL_LABELS = "training_labels", "all_rows.training_labels"
 
 @dataclass(frozen=True)
 class Plan:
-    """What shapes a pipeline. `refit` asks that the saved model learn from the test rows too."""
+    """What shapes a pipeline. `refit` asks that the saved model learn from the test rows too.
+
+    Unless the `supply` of labels is "many", none is held out, and `training_labels` has folds.
+    """
 
     parameters: Parameters
     refit: bool = False
+    supply: Supply = "many"
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class ModelKind:
         settings: The top-level parameters that are not every model's.
         scores: The dataset that holds its `Scores`.
         picture: The dataset that holds its own SVG for the report, if it has one.
+        cross_validates: Whether `stages` takes a plan with few labels, or with none.
     """
 
     classifier: type[Classifier]
@@ -49,36 +56,46 @@ class ModelKind:
     settings: tuple[str, ...] = ()
     scores: str = "scores"
     picture: str | None = None
+    cross_validates: bool = False
 
-    def create_pipeline(self, parameters: Parameters, test_set_given: bool) -> Pipeline:
+    def create_pipeline(
+        self, parameters: Parameters, test_set_given: bool, supply: Supply = "many"
+    ) -> Pipeline:
         """From the corpus to a scored model and its report."""
         # A refit would train on more labels than a few-shot budget allows.
         refit = parameters.refit_on_all and not (test_set_given or parameters.split.few_shot)
-        stages = self._trained(Plan(parameters, refit), ["metrics"])
-        return stages + self._evaluation(stages.all_outputs()) + self._report(stages.all_outputs())
+        plan = self._plan(parameters, refit, supply)
+        if plan.supply == "none" and not test_set_given:
+            return self._trained(plan, []) + self._unscored()
+        stages = self._trained(plan, ["metrics"])
+        made = stages.all_outputs()
+        return stages + self._evaluation(made) + self._report(made, plan.supply == "many")
 
-    def create_fit_pipeline(self, parameters: Parameters) -> Pipeline:
+    def create_fit_pipeline(self, parameters: Parameters, supply: Supply = "many") -> Pipeline:
         """From the corpus to a model, with no test set."""
-        stages = self._trained(Plan(parameters), [])
+        stages = self._trained(self._plan(parameters, False, supply), [])
         summaries = {"parse_summary", "vector_summary"} & stages.all_outputs()  # for their warnings
         return stages.to_outputs("model", *summaries)
+
+    def _plan(self, parameters: Parameters, refit: bool, supply: Supply) -> Plan:
+        folded = self.cross_validates and supply != "many"
+        return Plan(parameters, False, supply) if folded else Plan(parameters, refit)
 
     def _trained(self, plan: Plan, metrics: list[str]) -> Pipeline:
         own = self.stages(plan)
         made = own.all_outputs()
         labels = ALL_LABELS if ALL_LABELS in made else LABELS
         facts = [labels, "validation", "corpus_summary", "params:recipe", *metrics]
-        nodes = [
-            Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"),
-            Node(describe_model, facts, "model_facts", name="describe_model"),
-        ]
+        nodes = [Node(describe_model, facts, "model_facts", name="describe_model")]
+        if "validation" not in made:
+            nodes.append(Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"))
         if self.scores not in made:
             inputs = ["draft_model", "texts", LABELS, "params:seed"]
             nodes.append(Node(score_draft, inputs, self.scores, name="score_rows"))
         if "model" not in made:
             inputs = ["draft_model", "model_facts"]
             nodes.append(Node(package_draft, inputs, "model", name="package_model"))
-        return splitting.create_pipeline() + own + Pipeline(nodes)
+        return splitting.create_pipeline(plan.supply != "many") + own + Pipeline(nodes)
 
     def _evaluation(self, made: set[str]) -> Pipeline:
         score = partial(score_model, model=self.classifier.kind, refit=ALL_LABELS in made)
@@ -95,12 +112,25 @@ class ModelKind:
             ]
         )
 
-    def _report(self, made: set[str]) -> Pipeline:
-        training = list(made & {"training_summary"})
+    def _unscored(self) -> Pipeline:
+        describe = partial(describe_unscored, model=self.classifier.kind)
+        update_wrapper(describe, describe_unscored)
+        facts = ["corpus_summary", "params:recipe", "training_summary"]
+        rows, page = ["model", "texts", "answers"], ["metrics", "predictions", "model"]
+        return Pipeline(
+            [
+                Node(describe, facts, "metrics", name="evaluate"),
+                Node(list_guesses, rows, "predictions", name="list_predictions"),
+                Node(write_unscored_report, page, "report", name="write_report"),
+            ]
+        )
+
+    def _report(self, made: set[str], has_epochs: bool) -> Pipeline:
+        training = list(made & {"training_summary"}) if has_epochs else []
         plots = ["confusion_matrix", "calibration", *["learning_curves"] * len(training)]
         page = {name: name for name in ("metrics", "predictions", "model")}
         page |= {"training": "training_summary"} if training else {}
-        page |= {"picture": self.picture} if self.picture else {}
+        page |= {"picture": self.picture} if self.picture in made else {}
         rows = ["model", "test_predictions", "texts", "answers"]
         return Pipeline(
             [

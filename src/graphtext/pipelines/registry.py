@@ -7,11 +7,12 @@ from kedro.pipeline import Pipeline
 from graphtext.classifier.folder import KINDS
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.core.imports import import_object
+from graphtext.corpus.folds import Supply
 from graphtext.pipelines import predict
 from graphtext.pipelines.kind import ModelKind
 from graphtext.pipelines.parameters import Parameters
 
-DEFAULT = "tensorgcn"
+DEFAULT, AUTO = "tensorgcn", "auto"
 
 
 def model_kinds(parameters: Parameters | None = None) -> dict[str, ModelKind]:
@@ -31,17 +32,24 @@ def model_kinds(parameters: Parameters | None = None) -> dict[str, ModelKind]:
 def model_named(name: str, parameters: Parameters | None = None) -> str:
     name, kinds = DEFAULT if name == "__default__" else name, model_kinds(parameters)
     if name not in kinds:
-        raise GraphtextError(f"Unknown model or pipeline '{name}'. {suggest(name, kinds)}")
+        raise GraphtextError(f"Unknown model or pipeline '{name}'. {suggest(name, [*kinds, AUTO])}")
     return name
 
 
-def create_pipelines(parameters: Parameters, test_set_given: bool) -> dict[str, Pipeline]:
+def create_pipelines(
+    parameters: Parameters, test_set_given: bool, supply: Supply = "many"
+) -> dict[str, Pipeline]:
+    """`auto` is listed as for few labels. Its run becomes one of the model that it chooses."""
     with warnings.catch_warnings():  # outer nodes read the `all_rows` namespace on purpose
         warnings.filterwarnings("ignore", "One or more dataset names contain")
-        kinds = model_kinds(parameters).items()
-        made = {name: kind.create_pipeline(parameters, test_set_given) for name, kind in kinds}
+        kinds = model_kinds(parameters)
+        made = {
+            n: kind.create_pipeline(parameters, test_set_given, supply) for n, kind in kinds.items()
+        }
+        made.setdefault(AUTO, kinds["blend"].create_pipeline(parameters, test_set_given, "few"))
     return {"__default__": made[DEFAULT], **made, "predict": predict.stages(parameters)}
 
 
-def create_fit_pipeline(model: str, parameters: Parameters) -> Pipeline:
-    return model_kinds(parameters)[model_named(model, parameters)].create_fit_pipeline(parameters)
+def create_fit_pipeline(model: str, parameters: Parameters, supply: Supply = "many") -> Pipeline:
+    kind = model_kinds(parameters)[model_named(model, parameters)]
+    return kind.create_fit_pipeline(parameters, supply)

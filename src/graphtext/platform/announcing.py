@@ -4,7 +4,10 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from kedro.pipeline import Pipeline
+
 from graphtext.pipelines.parameters import Parameters
+from graphtext.platform.auto import hint
 from graphtext.platform.reuse import Stage
 from graphtext.platform.versions import VersionedFolder
 from graphtext.reports.summary import findings, headline, no_parser
@@ -12,17 +15,26 @@ from graphtext.reports.summary import findings, headline, no_parser
 log = logging.getLogger(__name__)
 
 
-def warn_early(model: str, parameters: Parameters) -> None:
-    if "graphs" in parameters.used_by(model) and parameters.built_graphs != parameters.graphs:
+def warn_early(model: str, parameters: Parameters, pipeline: Pipeline | None = None) -> None:
+    has_word_graphs = pipeline is None or "few_label_fit" not in pipeline.all_outputs()
+    if (
+        has_word_graphs
+        and "graphs" in parameters.used_by(model)
+        and parameters.built_graphs != parameters.graphs
+    ):
         log.warning("%s", no_parser(parameters.language))
     if parameters.ray.address and parameters.executor == "local":
         log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
 
 
-def conclude(outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool) -> None:
+def conclude(
+    outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool, hints: bool = False
+) -> None:
     if "metrics" in outputs:
         metrics = outputs["metrics"].load()
         log.info("\n%s", "\n".join([headline(metrics), *findings(metrics)]))
+        if hints and (advice := hint(metrics)):
+            log.info("%s", advice)
     for name, title, file in (("model", "Model: ", ""), ("report", "Report:", "/report.html")):
         if name_outputs and isinstance(dataset := outputs.get(name), VersionedFolder):
             place = f"{dataset.location}/{dataset.pinned}/{dataset.folder.name}"
@@ -58,6 +70,10 @@ def announce(stage: Stage) -> None:
         )
     if dataset := stage.outputs.get("tuning"):
         log.info("  Chose %s", dataset.load().chosen)
+    if (dataset := stage.outputs.get("knn_document_graph")) and (
+        edges := dataset.load().adjacency
+    ).nnz:
+        log.info("  %s documents, %s edges", f"{edges.shape[0]:,}", f"{edges.nnz // 2:,}")
     if dataset := stage.outputs.get("graph_summary"):
         graph = dataset.load()
         edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())

@@ -9,9 +9,11 @@ from kedro.runner import SequentialRunner
 from kedro.validation.parameter_validator import ParameterValidator
 
 from graphtext.classifier.model import Classifier
+from graphtext.corpus.folds import supply_of
 from graphtext.corpus.table import Corpus
-from graphtext.pipelines.registry import create_fit_pipeline
+from graphtext.pipelines.registry import AUTO, create_fit_pipeline
 from graphtext.platform.announcing import warn_early
+from graphtext.platform.auto import choose
 from graphtext.platform.config import ConfigLoader, nest
 from graphtext.platform.executor import chosen_executor
 from graphtext.platform.project import packaged_conf
@@ -32,8 +34,16 @@ def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> C
     """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
-    pipeline = create_fit_pipeline(model, loader.parameters)
-    warn_early(model, loader.parameters)
+    if model == AUTO:
+        choice = choose(corpus, loader)
+        choice.announce()
+        model, loader = (
+            choice.model,
+            ConfigLoader(packaged_conf(), "base", choice.over(loader.runtime_params)),
+        )
+    supply = supply_of(corpus, loader.parameters.split)
+    pipeline = create_fit_pipeline(model, loader.parameters, supply)
+    warn_early(model, loader.parameters, pipeline)
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}

@@ -11,8 +11,9 @@ from kedro.framework import project
 from kedro.pipeline import Pipeline
 
 from graphtext.core.errors import GraphtextError, suggest
+from graphtext.corpus.folds import Supply
 from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.registry import DEFAULT, create_pipelines, model_kinds
+from graphtext.pipelines.registry import AUTO, DEFAULT, create_pipelines, model_kinds
 from graphtext.platform.config import ConfigLoader
 from graphtext.platform.project import find_root
 
@@ -20,9 +21,11 @@ _planned: ContextVar[dict[str, Pipeline] | None] = ContextVar("pipelines", defau
 
 
 @contextmanager
-def planned(parameters: Parameters, test_set_given: bool) -> Iterator[dict[str, Pipeline]]:
+def planned(
+    parameters: Parameters, test_set_given: bool, supply: Supply = "many"
+) -> Iterator[dict[str, Pipeline]]:
     """Have Kedro's registry hold the pipelines of a run, and yield those that are ours."""
-    ours = create_pipelines(parameters, test_set_given)
+    ours = create_pipelines(parameters, test_set_given, supply)
     token, registry = _planned.set(ours), f"{project.PACKAGE_NAME}.pipeline_registry"
     project.pipelines.configure(registry)
     try:
@@ -41,7 +44,7 @@ def registered_pipelines() -> dict[str, Pipeline]:
         parameters = ConfigLoader(find_root() / "conf").unchecked
         ours = create_pipelines(parameters, test_set_given=parameters.test is not None)
     own, default = dict(_own_pipelines()), ours[DEFAULT]
-    if taken := own.keys() & ours.keys():
+    if taken := own.keys() & ours.keys() - {AUTO}:
         raise GraphtextError(f"graphtext has a pipeline called {min(taken)}. Rename yours.")
     elsewhere = set().union(*(p.all_outputs() for p in ours.values())) - default.all_outputs()
     for pipeline in own.values():
@@ -67,7 +70,7 @@ def requested(names: Collection[str], parameters: Parameters) -> Pipeline:
             choices = suggest(name, project.pipelines.keys() - {"__default__"})
             raise GraphtextError(f"Unknown model or pipeline '{name}'. {choices}")
     models = {DEFAULT if name == "__default__" else name for name in names}
-    if len(models := models & model_kinds(parameters).keys()) > 1:
+    if len(models := models & {*model_kinds(parameters), AUTO}) > 1:
         raise GraphtextError(
             f"A run trains one model. Run {' and '.join(sorted(models))} one at a time."
         )

@@ -12,10 +12,12 @@ from kedro.runner import SequentialRunner
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
+from graphtext.corpus.folds import supply_of
 from graphtext.corpus.sources import as_corpus
 from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.registry import DEFAULT, model_kinds
+from graphtext.pipelines.registry import AUTO, DEFAULT, model_kinds
 from graphtext.platform.announcing import announce, conclude, warn_early
+from graphtext.platform.auto import choose
 from graphtext.platform.executor import chosen_executor
 from graphtext.platform.failures import one_message
 from graphtext.platform.ledger import Ledger
@@ -53,11 +55,14 @@ class Session(KedroSession):
         show_progress()
         self.outputs, self.seconds = {}, {}
         names = sorted([pipeline_name] if pipeline_name else pipeline_names or ["__default__"])
+        with one_message():
+            check_layout(self._project_path)
+            _check_flags(runner, only_missing_outputs)
+            chosen, corpus = self._choose(names) if AUTO in names else (None, None)
+        names = [chosen or name if name == AUTO else name for name in names]
         title = "+".join(DEFAULT if name == "__default__" else name for name in names)
         storage = Storage(self._project_path / "data")
         with one_message(), ExitStack() as stack:
-            check_layout(self._project_path)
-            _check_flags(runner, only_missing_outputs)
             loader: Any = self._get_config_loader()
             stack.enter_context(replaced(self, "_get_config_loader", lambda: loader))
             guess = loader.unchecked.test is not None  # whether the corpus has a test set
@@ -72,15 +77,18 @@ class Session(KedroSession):
             )
             pinned = _pin_inputs(pipeline, catalog, parameters, storage, names == ["predict"])
             whole = pipeline if pinned else with_upstream(pipeline, [ours[m] for m in models])
-            corpus = catalog.load("corpus") if "corpus" in whole.inputs() else None
+            if corpus is None and "corpus" in whole.inputs():
+                corpus = catalog.load("corpus")
             trains = "split" in {node.name for node in whole.nodes}
             if corpus is not None and trains:
                 _check_training(parameters)
-                if as_corpus(corpus, parameters.read, parameters.test).has_test_set != guess:
-                    ours = stack.enter_context(planned(parameters, not guess))
+                read = as_corpus(corpus, parameters.read, parameters.test)
+                shape = read.has_test_set, supply_of(read, parameters.split)
+                if shape != (guess, "many"):
+                    ours = stack.enter_context(planned(parameters, *shape))
                     pipeline = requested(names, parameters)
                     whole = with_upstream(pipeline, [ours[m] for m in models])
-                warn_early(title, parameters)
+                warn_early(title, parameters, whole)
             _check_slice(pipeline, whole, catalog, slicing)
 
             stack.enter_context(replaced(self, "load_context", lambda: context))
@@ -112,8 +120,24 @@ class Session(KedroSession):
         with one_message():
             versions = (pinned.versions if pinned else {}) | pins_of(self.outputs)
             FinishedRun(run_id, versions, used or parameters.for_record()).save(storage.data)
-            conclude(self.outputs, tracker.run_id, self.names_outputs)
+            conclude(self.outputs, tracker.run_id, self.names_outputs, hints=not chosen)
         return result
+
+    def _choose(self, names: list[str]) -> tuple[str | None, Any]:
+        """Take on the parameters that `auto` chooses. Return its model, and the corpus."""
+        loader: Any = self._get_config_loader()
+        with planned(loader.unchecked, loader.unchecked.test is not None) as ours:
+            parameters: Parameters = loader.parameters
+            requested(names, parameters)
+            is_ours = requested([AUTO], parameters).nodes == ours[AUTO].nodes
+            if not is_ours or AUTO in model_kinds(parameters):
+                return None, None  # the project has its own of that name
+            context = self.load_context()
+            corpus = context._get_catalog(settings.DATA_CATALOG_CLASS).load("corpus")
+            choice = choose(as_corpus(corpus, parameters.read, parameters.test), loader)
+        choice.announce()
+        self._store["runtime_params"] = choice.over(loader.runtime_params)
+        return choice.model, corpus
 
 
 def _pin_inputs(

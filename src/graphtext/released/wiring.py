@@ -28,7 +28,7 @@ def embedding() -> Pipeline:
 
 
 def blending() -> Pipeline:
-    head = blend.blending_stages().only_nodes("train_head")
+    head = _one(train_head, ["embeddings", "training_labels", *blend.SETTINGS], "head")
     return head + _one(nodes.weigh_blend, ["fits", *head.nodes[0].inputs], "blend_fits")
 
 

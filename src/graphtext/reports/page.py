@@ -29,10 +29,6 @@ def report_page(
 ) -> str:
     """`rows` are the scored ones: `origin`, `text`, `label`, `predicted_label`, `confidence`."""
     kind = kind or KINDS[metrics["model"]]
-    pages = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "svg": _data_address}
     task = task_of_metrics(metrics)
     right = task.matches(rows)
     wrong = rows[~right].assign(label=rows["label"][~right].map(task.shown))
@@ -43,23 +39,35 @@ def report_page(
     scores = metrics["per_class"]
     labels = sorted({*scores, *top_words})
     f1 = [scores[label]["f1"] if label in scores else np.inf for label in labels]
-    return pages.get_template("report.html.jinja").render(
-        metrics=metrics,
-        task=task,
-        headline=headline(metrics),
-        findings=findings(metrics),
-        labels=[labels[i] for i in np.argsort(f1, kind="stable")],
-        top_words=top_words,
-        confusion=confusion_figure(metrics["confusion_matrix"]),
-        confusions=list(pairs.nlargest(MOST_CONFUSIONS).items()),
-        calibration=calibration_figure(metrics["calibration"]),
-        thresholds=_thresholds(rows, right),
-        mistakes=wrong.nlargest(MOST_MISTAKES, "confidence").to_dict("records"),
-        learning=learning,
-        picture=picture,
-        name=kind.title,
-        caption=kind.caption,
+    return (
+        templates()
+        .get_template("report.html.jinja")
+        .render(
+            metrics=metrics,
+            task=task,
+            headline=headline(metrics),
+            findings=findings(metrics),
+            labels=[labels[i] for i in np.argsort(f1, kind="stable")],
+            top_words=top_words,
+            confusion=confusion_figure(metrics["confusion_matrix"]),
+            confusions=list(pairs.nlargest(MOST_CONFUSIONS).items()),
+            calibration=calibration_figure(metrics["calibration"]),
+            thresholds=_thresholds(rows, right),
+            mistakes=wrong.nlargest(MOST_MISTAKES, "confidence").to_dict("records"),
+            learning=learning,
+            picture=picture,
+            name=kind.title,
+            caption=kind.caption,
+        )
     )
+
+
+def templates() -> Environment:
+    pages = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "svg": _data_address}
+    return pages
 
 
 def _thresholds(rows: pd.DataFrame, right: np.ndarray) -> list[tuple[float, float, float]]:

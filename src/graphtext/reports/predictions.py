@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from graphtext.classifier.model import Classifier, notes_on
+from graphtext.corpus.folds import folds_of, rows_to_test
 from graphtext.corpus.own_columns import join_other_columns
 from graphtext.corpus.table import TEST, UNLABELLED
-from graphtext.models.scores import Scores, rows_to_score
+from graphtext.models.scores import Scores
 from graphtext.models.targets import targets_of
 
 SHOWN = ["predicted_label", "confidence", "prediction_note"]
@@ -18,7 +19,7 @@ def predict_test_rows(
     scores: Scores, validation: dict[str, Any], texts: pd.DataFrame, labels: pd.DataFrame
 ) -> pd.DataFrame:
     """Return a line per seed and test row. `label_by_PART` is what each part of a mix says."""
-    scores, task = scores.at(rows_to_score(labels)[1]), targets_of(labels).task
+    scores, task = scores.at(rows_to_test(labels)), targets_of(labels).task
     notes, tables = notes_on(texts["text"].iloc[scores.rows].tolist(), scores.known), []
     for place, seed in enumerate(validation["seeds"]):
         probabilities = task.probabilities(scores.values[place], seed["temperature"])
@@ -33,10 +34,22 @@ def predict_test_rows(
 def run_baseline(
     texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
 ) -> pd.DataFrame:
-    """The baseline has nothing to choose, so it trains on the validation rows too."""
+    """The baseline has nothing to choose, so it trains on the validation rows too.
+
+    With no test set, it is cross-validated over the model's own folds.
+    """
+    test = np.flatnonzero(labels["split"] == TEST)
+    parts = [test] if len(test) else folds_of(labels)
+    tables = [_baseline_of(rows, texts, labels, class_weight) for rows in parts]
+    return pd.concat(tables).sort_values("row", ignore_index=True)
+
+
+def _baseline_of(
+    rows: np.ndarray, texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
+) -> pd.DataFrame:
     from graphtext.models.baseline import predict_with_baseline
 
-    known, rows = labels["label"] != "", np.flatnonzero(labels["split"] == TEST)
+    known = (labels["label"] != "") & ~np.isin(np.arange(len(labels)), rows)
     predicted = predict_with_baseline(
         texts["text"][known].tolist(),
         labels["label"][known].tolist(),

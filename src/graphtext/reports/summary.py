@@ -4,10 +4,15 @@ from typing import Any
 
 from graphtext.classifier.model import Explanation
 from graphtext.corpus.cells import counted
+from graphtext.corpus.folds import BY_FOLDS
 from graphtext.models.tasks import task_of_metrics
 
 
 def headline(metrics: dict[str, Any]) -> str:
+    if metrics["accuracy"] is None:
+        return "No row has a label, so the model's accuracy is unknown."
+    if metrics.get("split") == BY_FOLDS:
+        return cross_validated(metrics)
     seeds = len(metrics.get("seeds", ()))
     scores = [
         f"{title} {metrics[name]:.2%}"
@@ -18,6 +23,20 @@ def headline(metrics: dict[str, Any]) -> str:
     return (
         f"{scores[0][0].upper()}{scores[0][1:]} and {scores[1]} on "
         f"{counted(metrics['documents']['test'], 'test document')} ({setting})."
+    )
+
+
+def cross_validated(metrics: dict[str, Any]) -> str:
+    folds = metrics["cross_validation"]
+    scores = " and ".join(
+        "{} {:.2%} (95% interval {:.1%} to {:.1%})".format(
+            title, folds[name], *folds[f"{name}_interval"]
+        )
+        for name, title in task_of_metrics(metrics).headline.items()
+    )
+    return (
+        f"{scores[0].upper()}{scores[1:]}, by {folds['folds']}-fold cross-validation on "
+        f"{counted(folds['rows'], 'labelled document')}. The saved model learned from them all."
     )
 
 
@@ -43,6 +62,8 @@ def no_parser(language: str) -> str:
 def findings(metrics: dict[str, Any]) -> list[str]:
     """Return what a reader must know beside the headline."""
     lines = [verdict(metrics)] if "baseline" in metrics else []
+    if "cross_validation" in metrics and metrics["split"] != BY_FOLDS:
+        lines.append(f"Apart from the test set: {cross_validated(metrics)}")
     lines += metrics.get("warnings", ())
     if failed := (metrics.get("parsing") or {}).get("failed"):
         lines.append(f"The parser failed on {counted(failed, 'document')}, in whole or in part.")

@@ -25,6 +25,7 @@ class BlendSettings:
     longest: int = within(256, ge=4)
     ridge: float = within(0.5, gt=0)
     landmarks: int = within(8192, ge=1)
+    neighbours: int = within(10, ge=0, le=100)
 
 
 def kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -156,11 +157,13 @@ def score_with_head(
     labels: pd.DataFrame,
     settings: BlendSettings,
     class_weight: str | None,
+    blind: KernelHead | None = None,
 ) -> Scores:
-    """`head` has seen the validation labels, so another, which has not, scores those rows."""
+    """`head` has seen the validation labels, so `blind`, which has not, scores those rows."""
     validation, test = rows_to_score(labels)
     targets = targets_of(labels)
     train, classes, balanced = targets.train, len(targets.classes), bool(class_weight)
-    blind = fit_head(embeddings[train], targets.y[train], classes, settings, balanced, targets.task)
+    y, task = targets.y[train], targets.task
+    blind = blind or fit_head(embeddings[train], y, classes, settings, balanced, task)
     values = np.concatenate([blind.scores(embeddings[validation]), head.scores(embeddings[test])])
     return Scores.of(labels, {0: values}, known)

@@ -1,0 +1,176 @@
+"""`--model auto`: the model and encoder for a corpus, on this machine."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.cells import counted
+from graphtext.corpus.folds import count_labels, mostly_unlabelled, supply_of, tests_by_date
+from graphtext.corpus.language import other_language
+from graphtext.corpus.table import Corpus
+from graphtext.pipelines.parameters import Parameters, flatten
+from graphtext.platform.config import ConfigLoader, merge, nest
+from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.spacy_models import MODEL_NAME, find_model
+
+log = logging.getLogger(__name__)
+
+LARGE = "sentence-transformers/all-mpnet-base-v2"
+SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+SCARCE = 1000  # labels, up to which a tenth is too few to choose by, even with none unlabelled
+CHARACTERS_PER_TOKEN = 4.5
+LARGE_SPEED, BFLOAT16_GAIN, MOST_THREADS = 350, 2.5, 16  # tokens a second on one CPU thread
+PATIENCE, QUICK = 600, 120  # seconds of embedding: the most for LARGE, and the most for float32
+
+
+@dataclass
+class Choice:
+    """`overrides` are parameters by dotted name. `reasons` are sentences for the user."""
+
+    model: str = "blend"
+    overrides: dict[str, Any] = field(default_factory=dict)
+    reasons: list[str] = field(default_factory=list)
+
+    def over(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return merge(given, nest(self.overrides))
+
+    def announce(self) -> None:
+        encoder = f", with {self.overrides['blend.encoder']}" if self.model == "blend" else ""
+        log.info("%s", "\n  ".join([f"auto chose --model {self.model}{encoder}:", *self.reasons]))
+
+
+def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
+    """Whatever the user set in `loader` stands. This fetches the pretrained models that it names.
+
+    Raises GraphtextError if an encoder is needed, or was named, and cannot be loaded.
+    """
+    choice, texts = Choice(), corpus.rows["text"].tolist()
+    given = dict(flatten(loader.runtime_params or {}))
+    parameters = loader.parameters
+    is_default = parameters.language == "en" and "language" not in given
+    if is_default and (found := other_language(texts, "en")):
+        choice.overrides["language"] = found
+        choice.reasons.append(f"The text looks like the language '{found}'.")
+        parameters = loader.replaying(choice.over({})).parameters
+    labelled, unlabelled = count_labels(corpus, parameters.split)
+    if not _choose_encoder(choice, texts, parameters, given):
+        if corpus.descriptions and not labelled:
+            raise GraphtextError(
+                "With no labelled row, training needs an encoder, and none can be loaded. Connect "
+                "to the network, give --encoder a folder, or label some rows."
+            )
+        choice.model = "tensorgcn"
+        choice.reasons.append("No encoder is on this machine, and none can be downloaded.")
+    elif _choose_folds(choice, corpus, parameters, labelled, unlabelled):
+        return choice
+    _drop_missing_models(choice, parameters, given)
+    return choice
+
+
+def hint(metrics: Mapping[str, Any]) -> str | None:
+    """Say so if `auto` would probably beat the run that has these metrics."""
+    documents, model = metrics["documents"], metrics["model"]
+    labelled = documents.get("train", 0) + documents.get("validation", 0)
+    unlabelled = documents.get("unlabelled", 0) + documents.get("unused", 0)
+    if model in ("tensorgcn", "contexting") and mostly_unlabelled(labelled, unlabelled):
+        return (
+            f"With only {counted(labelled, 'label')} to train on, --model auto would probably be "
+            f"more accurate: it learns from the {counted(unlabelled, 'other row')} through a "
+            "document graph."
+        )
+    if model == "tensorgcn":
+        return "--model auto would probably be more accurate, as it adds a pretrained encoder."
+    return None
+
+
+def _choose_encoder(
+    choice: Choice, texts: Sequence[str], parameters: Parameters, given: Collection[str]
+) -> bool:
+    """Return False if there is none to be had."""
+    named = parameters.blend.encoder
+    if "encoder" in given or "blend.encoder" in given or named not in (LARGE, MULTILINGUAL):
+        choice.overrides["blend.encoder"] = named
+        choice.reasons.append("The encoder is the one that you named.")
+        return True
+    seconds, has_bfloat16 = _cost_of_large(texts, parameters)
+    if has_bfloat16 and seconds > QUICK and "blend.precision" not in given:
+        choice.overrides["blend.precision"], seconds = "auto", seconds / BFLOAT16_GAIN
+    time = f"about {counted(round(seconds / 60), 'minute')}" if seconds > 60 else "under a minute"
+    cost = f"{time} for {counted(len(texts), 'text')} on this machine"
+    if parameters.language != "en":
+        wanted, reason = [MULTILINGUAL], f"This encoder reads '{parameters.language}'."
+    elif seconds <= PATIENCE:
+        wanted, reason = [LARGE, SMALL], f"This is the more accurate encoder, and takes {cost}."
+    else:
+        wanted, reason = (
+            [SMALL, LARGE],
+            f"This is the quicker encoder. The other would take {cost}.",
+        )
+    usable = next(filter(_can_load, wanted), None)
+    if usable is None:
+        choice.overrides.pop("blend.precision", None)
+        return False
+    choice.overrides["blend.encoder"] = usable
+    choice.reasons.append(reason if usable == wanted[0] else f"{wanted[0]} cannot be downloaded.")
+    if "blend.precision" in choice.overrides:
+        choice.reasons.append("It embeds in bfloat16, which this processor does faster.")
+    return True
+
+
+def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> tuple[float, bool]:
+    """Estimate the seconds in float32, without timing, so that a machine always chooses alike."""
+    import torch
+
+    from graphtext.core.devices import has_bfloat16, resolve_device
+
+    device, longest = resolve_device(parameters.device), parameters.blend.longest
+    tokens = sum(min(longest, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
+    threads = min(torch.get_num_threads(), MOST_THREADS) if device.type == "cpu" else 100
+    return tokens / (LARGE_SPEED * threads), has_bfloat16(device)
+
+
+def _can_load(encoder: str) -> bool:
+    try:
+        PretrainedEncoder(encoder).tokenizer()
+        PretrainedEncoder(encoder).load()
+    except GraphtextError:
+        return False
+    return True
+
+
+def _choose_folds(
+    choice: Choice, corpus: Corpus, parameters: Parameters, labelled: int, unlabelled: int
+) -> bool:
+    """Return whether the blend takes the route for few labels."""
+    is_free = parameters.split.cross_validate == "auto" and not tests_by_date(corpus)
+    is_few = supply_of(corpus, parameters.split) != "many"
+    if is_free and not is_few and 0 < labelled <= SCARCE:
+        choice.overrides["split.cross_validate"] = is_few = True
+    rows = f"{counted(labelled, 'labelled row')} and {unlabelled:,} unlabelled"
+    if not is_few:
+        plan = "TensorGCN and the encoder vote, at a weight chosen on held-out rows"
+    elif not labelled:
+        plan = "it learns from the classes' names and descriptions, through the document graph"
+    else:
+        plan = "it trains on every label, and is tuned by cross-validation"
+    choice.reasons.append(f"With {rows}, {plan}.")
+    return is_few
+
+
+def _drop_missing_models(choice: Choice, parameters: Parameters, given: Collection[str]) -> None:
+    """TensorGCN's parser and word vectors are downloads too, and it can do without them."""
+    parses = parameters.parser == "spacy" and "syntactic" in parameters.graphs
+    for key, name, lost in (
+        ("parsing.model", parses and parameters.parsing.model, "the syntactic graph"),
+        ("vectors", parameters.uses_vectors and parameters.vectors, "pretrained word vectors"),
+    ):
+        if name and key not in given and MODEL_NAME.fullmatch(name):
+            try:
+                find_model(name)
+            except GraphtextError:
+                choice.overrides[key] = None
+                choice.reasons.append(f"{name} cannot be downloaded, so it does without {lost}.")
