@@ -11,6 +11,7 @@ from graphtext.cli.experiments import reproduce, sweep
 from graphtext.cli.options import Command
 from graphtext.cli.project import init, mlflow, storage
 from graphtext.cli.saved_model import evaluate, explain, predict
+from graphtext.cli.shipping import export, serve
 from graphtext.cli.training import train
 
 
@@ -25,4 +26,6 @@ def cli() -> None:
 
 
 cli.add_command(doctor)
+cli.add_command(serve)
+cli.add_command(export)
 cli.command_class = Command

@@ -15,7 +15,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.files import remove
 
 # The package's own code is stored with the model, and this is all that it needs to predict.
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "safetensors", "scipy", "tqdm")
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "regex", "safetensors", "scipy", "tqdm")
 RUN = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
 REGISTERED = re.compile(r"models:/(?P<name>[^/]+)(/(?P<version>\d+)|@(?P<alias>[^/@]+))/?")
 LOGGED = re.compile(r"models:/(?P<id>m-\w+)/?")

@@ -1,0 +1,43 @@
+"""Putting a saved model to work elsewhere."""
+
+from pathlib import Path
+
+import click
+
+from graphtext.cli.options import PATH, TRUST, Command, show
+from graphtext.cli.saved_model import DEVICE
+from graphtext.shipping.command import HOST, PORT
+
+
+@click.command(cls=Command)
+@click.argument("model", type=PATH)
+@TRUST
+@DEVICE
+@HOST
+@PORT
+def serve(model: Path, trust_layer: str | None, device: str, host: str, port: int) -> None:
+    """Answer HTTP requests with the saved MODEL."""
+    from graphtext.classifier.folder import load
+    from graphtext.shipping import server
+
+    server.serve(load(model, trust_layer, device=device), host, port, click.echo)
+
+
+@click.command(cls=Command)
+@click.argument("model", type=PATH)
+@click.option("--out", "-o", type=PATH, default="dist", show_default=True, help="A folder.")
+@click.option("--name", help="Of the package and its command. Default: graphtext-MODEL.")
+@click.option("--version", help="Of the package. Default: 1.0+ and a checksum of its content.")
+def export(model: Path, out: Path, name: str | None, version: str | None) -> None:
+    """Write the saved MODEL as a wheel that predicts without graphtext."""
+    from graphtext.shipping.export import export
+
+    wheel = export(model, out, name, version)
+    package = wheel.name.partition("-")[0]
+    show(
+        [
+            f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB). Once it is installed:",
+            f"  {package.replace('_', '-')} predict texts.txt",
+            f'  import {package}; {package}.load().predict(["a text"])',
+        ]
+    )

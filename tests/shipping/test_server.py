@@ -1,0 +1,81 @@
+import json
+import logging
+import socket
+
+import pytest
+from fastapi.testclient import TestClient
+from support import ROOT, graphtext
+
+from graphtext import load
+from graphtext.shipping.server import MOST_BYTES, MOST_EXPLAINED, MOST_TEXTS, create_app
+
+SAVED = ROOT / "tests/fixtures/model-v2-tuned"
+TEXTS = ["unpaid invoice", "delayed parcel 📦", "", "zebra"]
+JSON = {"Content-Type": "application/json"}
+SECRET = "my card is 4111"
+
+
+@pytest.fixture(scope="module")
+def client():
+    return TestClient(create_app(load(SAVED)))
+
+
+def test_answers_are_the_models(client):
+    model, options = load(SAVED), {"top_k": 2, "min_confidence": 0.6}
+    answer = client.post("/predict", json={"texts": TEXTS, **options}).json()
+    assert answer["predictions"] == model.predict_table(TEXTS, **options).to_dict("records")
+    assert client.post("/predict", json={"texts": []}).json() == {"predictions": []}
+    explained = client.post("/explain", json={"text": TEXTS[0], "label": "login"}).json()
+    assert explained == vars(model.explain(TEXTS[0], "login"))
+    assert client.get("/health").json()["labels"] == model.labels
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/predict", "/explain", "/health"}
+    assert "openapi.json" in client.get("/docs").text
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "cause"),
+    [
+        ("predict", {"texts": SECRET}, 422, "texts: Input should be a valid list"),
+        ("predict", {"texts": [SECRET, 3]}, 422, "texts.1: Input should be a valid string"),
+        ("predict", {"texts": [SECRET, None]}, 422, "texts.1"),
+        ("predict", {"texts": ["\ud800"]}, 422, "texts.0"),
+        ("predict", {"texts": [], "\ud800": 1}, 422, "valid string"),
+        ("predict", {"text": SECRET}, 422, "texts: Field required"),
+        ("predict", {"texts": [], "topk": 2}, 422, "topk"),
+        ("predict", {"texts": [], "min_confidence": float("nan")}, 422, "min_confidence"),
+        ("predict", [SECRET], 422, "The body"),
+        ("predict", b"", 422, "The body"),
+        ("predict", b'{"texts": ["my card is 4111"', 400, "not JSON"),
+        ("predict", b'{"texts": ["caf\xe9"]}', 400, "parsing the body"),
+        pytest.param("predict", b"[" * 100_000, 400, "parsing the body", id="deep"),
+        ("predict", {"texts": [SECRET] * (MOST_TEXTS + 1)}, 413, "at most 1000 items"),
+        ("predict", {"texts": ["a" * MOST_BYTES]}, 413, "Too Large"),
+        ("explain", {"text": "a" * (MOST_EXPLAINED + 1)}, 413, "at most 20000 characters"),
+        ("explain", {"text": SECRET, "label": "biling"}, 422, "Did you mean 'billing'"),
+    ],
+)
+def test_a_bad_request_is_told_why_and_is_not_quoted(client, route, body, status, cause):
+    content = body if isinstance(body, bytes) else json.dumps(body)
+    answer = client.post(f"/{route}", content=content, headers=JSON)
+    assert (answer.status_code, cause in answer.text) == (status, True), answer.text
+    assert SECRET not in answer.text
+
+
+def test_a_form_and_a_long_body_of_unstated_length_are_refused(client):
+    assert client.post("/predict", data={"texts": "a"}).status_code == 415
+    chunks = iter([b" " * MOST_BYTES, b"{}"])
+    assert client.post("/predict", content=chunks, headers=JSON).status_code == 413
+
+
+def test_a_failure_is_logged_without_its_text(client, monkeypatch, caplog):
+    monkeypatch.setattr(type(load(SAVED)), "features", lambda self, texts: int(texts[0]))
+    monkeypatch.setattr(logging.getLogger("graphtext"), "propagate", True)
+    assert client.post("/predict", json={"texts": [SECRET]}).status_code == 500
+    assert "ValueError" in caplog.text
+    assert SECRET not in caplog.text
+
+
+def test_a_port_in_use_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = graphtext("serve", SAVED, "--port", taken.getsockname()[1], succeeds=False)
+    assert "Cannot listen on 127.0.0.1" in result.output
