@@ -36,6 +36,8 @@ read:
   encoding: null
   header: null
   date_format: null
+  task: null          # single or multi; null follows the labels
+  label_separator: null
 
 split:
   seed: 0

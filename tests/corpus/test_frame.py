@@ -74,7 +74,6 @@ def test_numbered_columns_and_indexes(frame):
         (pd.DataFrame(), "query is empty"),
         (tickets()[:0], "query is empty but for its header"),
         (pd.DataFrame({"text": TEXTS}), "No column of query looks like the labels"),
-        (tickets(label=[np.array(["a", "b"])] * 8), "query, row 1 .* multi-label"),
     ],
 )
 def test_a_frame_that_is_no_corpus_is_refused(frame, message):

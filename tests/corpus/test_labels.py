@@ -2,6 +2,7 @@ import pytest
 from corpus.samples import HEADER, TEXTS, read, save
 
 from graphtext.core.errors import GraphtextError
+from graphtext.corpus.label_sets import names_by_row
 from graphtext.corpus.labels import check_trainable, label_key, unify_labels
 
 
@@ -56,16 +57,14 @@ def test_untrainable_labels_are_refused_with_the_cause(labels, cause):
     "labels",
     [
         ["a", "b", "a, b"],
-        ["a", "c", "a;b"],
         ["a|b", "b|c", "a|c"],
         ["['a', 'b']", "['a']"],
         [["a", "b"], ["c"]],
         [[1, 2], [3]],
     ],
 )
-def test_lists_of_labels_are_refused(tmp_path, labels):
-    with pytest.raises(GraphtextError, match=r"line \d .*multi-label data is not supported"):
-        labelled(tmp_path / "data.jsonl", labels)
+def test_lists_of_labels_are_sets(tmp_path, labels):
+    assert max(map(len, names_by_row(labelled(tmp_path / "data.jsonl", labels)))) == 2
 
 
 @pytest.mark.parametrize(

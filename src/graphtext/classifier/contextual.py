@@ -61,7 +61,7 @@ class ContextualClassifier(Classifier):
         scores = self.decision_function(common)
         commonness = np.log(list(common.values()))
         found = strongest_words(
-            self.labels, list(common), scores - scores.mean(0), commonness, TOP_WORDS
+            self.labels, list(common), scores - scores.mean(0), commonness, TOP_WORDS, self.task
         )
         return replace(self, class_words=found)
 
@@ -111,7 +111,7 @@ class ContextualClassifier(Classifier):
         lengths = documents.lengths
         rows = np.arange(len(lengths))
         outputs = self._network.run(lambda network: run(network, documents.batch, rows, lengths))
-        return mix(outputs, self.eta).numpy()
+        return mix(outputs, self.eta, self.task).numpy()
 
     def known(self, features: Subwords) -> np.ndarray:
         return features.known
@@ -124,5 +124,5 @@ class ContextualClassifier(Classifier):
         from graphtext.core.devices import PlacedNetwork
         from graphtext.models.contexting.inference import restore
 
-        build = partial(restore, self.weights, len(self.labels), self.settings)
+        build = partial(restore, self.weights, len(self.labels), self.settings, task=self.task)
         return PlacedNetwork(build, self.device)

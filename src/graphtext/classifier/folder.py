@@ -19,8 +19,8 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under, read_json, write_json
 from graphtext.core.imports import check_trusted, import_object
 
-# The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling, and
-# attachments with no self-loop.
+# The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling,
+# attachments with no self-loop, and several labels a document.
 FORMAT_VERSION = 3
 KINDS: dict[str, type[Classifier]] = {
     kind.kind: kind for kind in (WordClassifier, ContextualClassifier, BlendClassifier)
@@ -44,6 +44,8 @@ def write_model(model: Classifier, folder: Path) -> None:
         "language": model.language,
         "about": model.about,
     }
+    if model.task_settings:
+        manifest["task"] = model.task_settings
     if model.kind not in KINDS:
         kind = type(model)
         path = f"{kind.__module__}.{kind.__qualname__}"
@@ -106,7 +108,9 @@ def _path(folder: str | os.PathLike[str]) -> Path:
 
 
 def _version_needed(model: Classifier) -> int:
-    """A release that reads only version 2 would misread an attachment with no self-loop."""
+    """A release that reads only version 2 would misread a task, or an unlooped attachment."""
+    if model.task_settings:
+        return max(model.format_version, 3)
     attachment = model.scorer.attachment if isinstance(model, WordClassifier) else None
     return max(model.format_version, 3 if attachment and attachment.own is None else 1)
 
@@ -140,6 +144,7 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
         manifest["settings"],
         labels=read_json(folder / "labels.json"),
         temperature=manifest["temperature"],
+        task_settings=manifest.get("task", {}),
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],
         language=manifest.get("language", "en"),

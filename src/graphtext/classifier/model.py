@@ -233,10 +233,15 @@ def lead(scores: np.ndarray) -> np.ndarray:
 
 
 def strongest_words(
-    labels: list[str], words: list[str], scores: np.ndarray, commonness: np.ndarray, count: int
+    labels: list[str],
+    words: list[str],
+    scores: np.ndarray,
+    commonness: np.ndarray,
+    count: int,
+    task: Task = SINGLE_LABEL,
 ) -> dict[str, list[str]]:
     """Rank words by their `scores` alone, times 1 + `commonness`, a log of document counts."""
-    ranks = lead(scores) * (1 + commonness)[:, None]
+    ranks = task.lead(scores) * (1 + commonness)[:, None]
     return {
         label: [words[word] for word in np.argsort(-column)[:count] if column[word] > 0]
         for label, column in zip(labels, ranks.T, strict=True)

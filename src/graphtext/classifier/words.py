@@ -41,7 +41,7 @@ class WordClassifier(Classifier):
         blocks = (alone[at : at + BATCH] for at in range(0, len(self.words), BATCH))
         scores = np.concatenate([self.scorer.scores(block) for block in blocks]) - self.scorer.bias
         commonness = self.scorer.idf.max() - self.scorer.idf
-        return strongest_words(self.labels, self.words, scores, commonness, count)
+        return strongest_words(self.labels, self.words, scores, commonness, count, self.task)
 
     def facts(self) -> dict[str, str]:
         exact = "scored exactly, by tables of words and classes"

@@ -22,7 +22,15 @@ READ_OPTIONS: dict[str, Decorator] = {
     "text": click.option(
         "--text", multiple=True, metavar="COL", help="Text column. Repeat it to join several."
     ),
-    "label": click.option("--label", metavar="COL", help="Label column."),
+    "label": click.option(
+        "--label", multiple=True, metavar="COL", help="Label column. Repeat it for 0/1 columns."
+    ),
+    "task": click.option(
+        "--task", type=click.Choice(["single", "multi"]), help="One label a row, or any number."
+    ),
+    "label_separator": click.option(
+        "--label-separator", metavar="TEXT", help="What parts several labels in one cell."
+    ),
     "split": click.option("--split", metavar="COL", help="Column of train, validation and test."),
     "date": click.option("--date", metavar="COL", help="Test on the latest dates of this column."),
     "date_format": click.option("--date-format", help="How dates are written, such as %d/%m/%Y."),
@@ -46,6 +54,7 @@ JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 def reads(*but: str) -> Decorator:
     """Add the options for reading a user's file, except those named."""
+    but += ("task", "label_separator") * ("label" in but)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for name, option in reversed(READ_OPTIONS.items()):

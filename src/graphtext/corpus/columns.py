@@ -6,6 +6,7 @@ from functools import cached_property
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import Row, listed, quoted
+from graphtext.corpus.label_lists import holds_lists
 from graphtext.corpus.layout import Table
 from graphtext.corpus.names import LABEL_NAMES, TEXT_NAMES, name_key, split_of
 from graphtext.corpus.profiles import Profile
@@ -97,6 +98,11 @@ class Columns:
         return self.only(choices, "text", "--text (repeat it to join several)")
 
     def label(self, taken: Iterable[int | None]) -> int:
+        choices = self.label_choices(taken)
+        flag = "--label (repeat it if each holds a label)" if choices else "--label"
+        return self.only(choices, "labels", flag)
+
+    def label_choices(self, taken: Iterable[int | None]) -> list[int]:
         free, profiles = self.free(taken), self.profiles
         full = [index for index in free if not profiles[index].nearly_empty]
         classes = [
@@ -113,7 +119,7 @@ class Columns:
         # With no likely column, the only one left lets the labels be refused for what they are.
         choices = choices or classes or (full if len(full) == 1 else [])
         choices = choices or self.known(LABEL_NAMES, list(set(range(len(profiles))) - set(taken)))
-        return self.only(choices, "labels", "--label")
+        return choices or [index for index in full if holds_lists(profiles[index].values)]
 
     def only(self, choices: list[int], role: str, flag: str) -> int:
         if len(choices) == 1:

@@ -8,8 +8,9 @@ from typing import Any
 from graphtext.core.errors import GraphtextError
 from graphtext.core.printing import printable
 from graphtext.corpus.cells import counted, listed, quoted
+from graphtext.corpus.label_sets import NO_LABEL, has_sets, names_by_row, shown_set
 from graphtext.corpus.labels import check_trainable
-from graphtext.corpus.table import TEST, Corpus, duplicate_key
+from graphtext.corpus.table import MULTI, SINGLE, TEST, Corpus, duplicate_key
 
 FORMAT_VERSION = 1
 TINY_CLASS = 5  # a class with fewer rows is tiny
@@ -22,6 +23,8 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
     texts, labels, splits, origins = (
         corpus.rows[column].tolist() for column in ("text", "label", "split", "origin")
     )
+    several = has_sets(labels)
+    shown = shown_set if several else str
     empty, copies = [], defaultdict(list)
     for row, text in enumerate(texts):
         if key := duplicate_key(text):
@@ -36,27 +39,29 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
         examples = [
             {
                 "text": texts[rows[0]][:200],
-                "labels": list(dict.fromkeys(labels[row] for row in rows if labels[row])),
+                "labels": list(dict.fromkeys(shown(labels[row]) for row in rows if labels[row])),
                 "origins": [origins[row] for row in (*rows[:-1][: EXAMPLES - 1], rows[-1])],
             }
             for rows in groups[:EXAMPLES]
         ]
         return {"count": count, "examples": examples}
 
-    counts = dict(Counter(filter(None, labels)).most_common())
+    counts = dict(Counter(name for row in names_by_row(labels) for name in row).most_common())
     lengths = sorted(map(len, texts)) or [0]
     return {
         "format_version": FORMAT_VERSION,
         "name": corpus.name,
         "rows": len(texts),
         "labels": counts,
+        "task": MULTI if several else SINGLE,
         "unlabelled": labels.count(""),
+        "no_label_applies": labels.count(NO_LABEL),
         "splits": dict(Counter(filter(None, splits))),
         "text_columns": list(corpus.text_columns),
         "label_column": corpus.label_column,
         "characters": {"median": lengths[len(lengths) // 2], "longest": lengths[-1]},
         "first_rows": [
-            {"origin": origins[row], "label": labels[row], "text": text[:200]}
+            {"origin": origins[row], "label": shown(labels[row]), "text": text[:200]}
             for row, text in enumerate(texts[:3])
         ],
         "notes": list(corpus.notes),
@@ -73,8 +78,9 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
 
 
 def classes_only_in_test(labels: list[str], splits: list[str]) -> list[str]:
-    taught = {label for label, split in zip(labels, splits, strict=True) if split != TEST}
-    return sorted(set(labels) - taught - {""})
+    rows = list(zip(names_by_row(labels), splits, strict=True))
+    taught = {name for names, split in rows if split != TEST for name in names}
+    return sorted({name for names, _ in rows for name in names} - taught)
 
 
 def why_untrainable(labels: list[str]) -> str | None:
@@ -120,6 +126,10 @@ def describe(summary: dict[str, Any]) -> str:
         "Splits": ", ".join(f"{count:,} {split}" for split, count in summary["splits"].items()),
         "Unlabelled": counted(summary["unlabelled"], "row") if summary["unlabelled"] else "",
     }
+    if summary.get("task") == MULTI:
+        given = sum(labels.values()) / (summary["rows"] - summary["unlabelled"])
+        none = counted(summary["no_label_applies"], "row")
+        facts["Task"] = f"multi-label: {given:.2f} labels a row, and {none} to which none applies"
     classes = [f"{count:>7,}  {label[:80]}" for label, count in labels.items()]
     if len(classes) > CLASSES_SHOWN:
         classes[CLASSES_SHOWN:] = [f"and {len(labels) - CLASSES_SHOWN:,} more; --json lists all"]

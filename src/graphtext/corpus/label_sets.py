@@ -41,6 +41,11 @@ def join_names(names: Sequence[str]) -> str:
     return joined if split_names(joined) == list(names) else json.dumps(names, ensure_ascii=False)
 
 
+def shown_set(cell: str) -> str:
+    """Return a set as users are shown it, which reads back as the same set."""
+    return cell and (join_names(split_names(cell)) or NO_LABEL)
+
+
 def split_names(cell: str) -> list[str]:
     """Undo `join_names` or `set_cell`."""
     names = parse_set(cell)
@@ -62,6 +67,19 @@ def memberships(rows: Sequence[Sequence[str]]) -> tuple[list[str], csr_array]:
     starts = np.cumsum([0, *map(len, rows)])
     ones = np.ones(len(codes), np.int64)
     return list(names), csr_array((ones, codes, starts), shape=(len(rows), len(names)))
+
+
+def indicator_matrix(
+    cells: pd.Series, classes: Sequence[str] | None = None
+) -> tuple[list[str], np.ndarray]:
+    """Return the classes, sorted unless given, and [rows, classes] of 1 and 0. -1 is unlabelled."""
+    codes, distinct = pd.factorize(cells)
+    names, members = memberships([split_names(cell) for cell in distinct])
+    table = pd.DataFrame(members.astype(np.int8).toarray(), columns=names)
+    table = table if classes is None else table.reindex(columns=classes, fill_value=0)
+    y = table.to_numpy(np.int8)[codes]
+    y[np.asarray(cells == "")] = -1
+    return list(table.columns), y
 
 
 def strata(cells: pd.Series) -> pd.Series:

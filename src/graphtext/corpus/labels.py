@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
 from graphtext.corpus.cells import counted, listed, quoted
+from graphtext.corpus.label_sets import names_by_row
 
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 BRACKETED_LIST = re.compile(
     r"""\[\s*(['"].*|.*,.*|\d+(\s+\d+)+\s*|)\]|[({]\s*['"].*,.*[)}]""", re.S
 )
-LIST_SEPARATOR = re.compile(r"[,;|\n，；、]")
 MOST_NOTES = 10
 
 
@@ -48,45 +48,28 @@ def unify_labels(labels: Sequence[str]) -> tuple[list[str], list[str]]:
     return [chosen[label] for label in labels], notes
 
 
-def check_single_labels(labels: Sequence[str], origins: Sequence[str]) -> None:
-    """Refuse lists of labels.
-
-    A comma alone does not make a list, as 'Health, beauty' is one class. It is a list in
-    brackets, or when its parts also occur apart from each other.
-    """
-    parts = {
-        label: {key for part in LIST_SEPARATOR.split(label) if (key := label_key(part))}
-        for label in dict.fromkeys(labels)
-        if len(label) < 500  # longer is prose, which is refused as ids are
-    }
-    combinations = {frozenset(found) for found in parts.values()}
-    uses = Counter(part for combination in combinations for part in combination)
-    for label, found in parts.items():
-        recombined = all(uses[part] > 1 for part in found)
-        extends_class = ", " not in label and any(frozenset([p]) in combinations for p in found)
-        if BRACKETED_LIST.fullmatch(label) or (len(found) > 1 and (recombined or extends_class)):
-            raise GraphtextError(
-                f"{origins[labels.index(label)]} has the list of labels {quoted(label)}, and "
-                "multi-label data is not supported. Keep one label in each row. If this is one "
-                "class, name it without brackets or separators."
-            )
-
-
 def check_trainable(labels: Sequence[str]) -> None:
     """Refuse labels that no classifier can be learned from. An empty label is no label."""
-    counts = Counter(label for label in labels if label)
+    by_row = names_by_row(labels)
+    counts = Counter(name for names in by_row for name in names)
     if not counts:
         raise GraphtextError(
             "No row has a label, so there is nothing to learn from. "
             "Fill in the labels, or name their column with --label."
         )
-    examples = listed(map(quoted, counts), 3)
-    if len(counts) == 1:
+    examples, is_uniform = listed(map(quoted, counts), 3), len({*labels} - {""}) == 1
+    if is_uniform and len(counts) > 1:
+        raise GraphtextError(
+            f"Every labelled row has the same labels, {examples}, so there is nothing to tell "
+            "apart. Add rows with other labels, or name the right column with --label."
+        )
+    if is_uniform:
         raise GraphtextError(
             f"There is only one class, {examples}, and a classifier needs at least two. "
             "Add examples of another class, or name the right column with --label."
         )
-    rows, alone = counts.total(), sum(count == 1 for count in counts.values())
+    rows = sum(map(bool, labels))
+    alone = sum(bool(row) and all(counts[name] == 1 for name in row) for row in by_row)
     if alone == rows or (alone >= 10 and alone > 0.6 * rows):
         raise GraphtextError(
             f"The labels look like ids, not classes: {alone:,} of {counted(rows, 'row')} have a "

@@ -42,7 +42,7 @@ def split_of(word: str) -> str | None:
 
 
 def named_columns(options: ReadOptions) -> list[str]:
-    named = (*options.text, options.label, options.split, options.date, options.group)
+    named = (*options.text, *options.labels, options.split, options.date, options.group)
     return [name for name in named if name]
 
 

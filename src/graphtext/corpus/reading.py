@@ -17,18 +17,26 @@ from graphtext.corpus.formats.frame import frame_grid
 from graphtext.corpus.formats.registry import open_table
 from graphtext.corpus.formats.textgcn import read_textgcn, texts_beside
 from graphtext.corpus.formats.workbook import has_sheet
-from graphtext.corpus.labels import check_single_labels, unify_labels
+from graphtext.corpus.label_cells import read_labels
+from graphtext.corpus.label_columns import (
+    find_label_columns,
+    gather_labels,
+    headed_together,
+    named_label_columns,
+)
+from graphtext.corpus.label_sets import join_names, split_names
 from graphtext.corpus.layout import Table, find_table
 from graphtext.corpus.names import named_columns, split_of
 from graphtext.corpus.own_columns import OwnColumns
-from graphtext.corpus.table import TEST, Corpus, ReadOptions
+from graphtext.corpus.table import MULTI, TEST, Corpus, ReadOptions
 
 
 class Known(NamedTuple):
-    """Headers that a model was trained from. A file that has them needs no flags."""
+    """What a model was trained from. A file that has its headers needs no flags."""
 
     text: tuple[str, ...] = ()
     label: str | None = None
+    classes: Sequence[str] = ()
 
 
 DEFAULTS, UNKNOWN = ReadOptions(), Known()
@@ -43,6 +51,12 @@ class Source:
     text: Sequence[int] = ()
     label: int | None = None
     own: OwnColumns | None = None
+    more_labels: Sequence[int] = ()  # the label columns after the first
+    task: str | None = None  # where those columns settle it
+
+    @property
+    def labels(self) -> list[int]:
+        return [] if self.label is None else [self.label, *self.more_labels]
 
     @property
     def text_names(self) -> tuple[str, ...]:
@@ -51,7 +65,8 @@ class Source:
 
     @property
     def label_name(self) -> str:
-        return "" if self.label is None else self.header[self.label]
+        names = [self.header[index] for index in self.labels]
+        return join_names(names) if self.more_labels and all(names) else next(iter(names), "")
 
 
 def read_corpus(
@@ -61,7 +76,7 @@ def read_corpus(
     notes: list[str] = []
     source = read_source(path, options, notes, known=known)
     name = cell_text(path.resolve().name if path.is_dir() else path.stem)
-    return _corpus(name, source, options, test, notes)
+    return _corpus(name, source, options, test, notes, known.classes)
 
 
 def read_frame(
@@ -74,7 +89,12 @@ def read_frame(
 
 
 def _corpus(
-    name: str, source: Source, options: ReadOptions, test: Path | None, notes: list[str]
+    name: str,
+    source: Source,
+    options: ReadOptions,
+    test: Path | None,
+    notes: list[str],
+    classes: Sequence[str] = (),
 ) -> Corpus:
     rows, own = source.rows, source.own
     if test is not None:
@@ -87,7 +107,8 @@ def _corpus(
             own = (own or OwnColumns.lacking(source.rows)).followed_by(
                 held_out.own or OwnColumns.lacking(held_out.rows)
             )
-    labels, merged = unify_labels(rows["label"].tolist())
+    cells, task = rows["label"].tolist(), options.task or source.task
+    labels, merged = read_labels(cells, [*rows["origin"]], task, options.label_separator, classes)
     rows = rows.assign(label=labels)
     corpus = Corpus(name, rows, source.text_names, source.label_name or None, notes + merged)
     return replace(corpus, cells=own.cells, other_columns=own.others) if own else corpus
@@ -103,12 +124,13 @@ def read_source(
     with explain_os_errors(path):
         is_folder, texts = path.is_dir(), texts_beside(path)
     if not is_folder and texts is None:
-        text, label = (training.text_names, training.label_name) if training else known
-        table = open_table(path, options, notes, True, tuple(filter(None, (*text, label))))
-        present = Columns(table, table.sample).all_headed
-        if known.text and not options.text and present(known.text):
+        text, label = (training.text_names, training.label_name) if training else known[:2]
+        expected = filter(None, (*text, label, *split_names(label or "")))
+        table = open_table(path, options, notes, True, tuple(expected))
+        present = Columns(table, table.sample)
+        if known.text and not options.text and present.all_headed(known.text):
             options = replace(options, text=known.text)
-        if known.label and not options.label and present([known.label]):
+        if known.label and not options.label and headed_together(present, known.label):
             options = replace(options, label=known.label)
         return read_table(table, options, notes, training)
     if options.date or options.group or (training is None and named_columns(options)):
@@ -135,15 +157,17 @@ def read_table(
     date = columns.named(options.date, "--date") if options.date else None
     group = columns.named(options.group, "--group") if options.group else None
     split = columns.named(options.split, "--split") if options.split else None
-    text, label = text_and_label(columns, options, [split, date, group], notes, training)
+    text, labels = text_and_labels(columns, options, [split, date, group], notes, training)
     if split is None and training is None and date is None and group is None:
-        split = find_split_column(columns, [*text, label], notes)
+        split = find_split_column(columns, [*text, *labels], notes)
 
-    check_single_labels([cell.strip() for cell in values(label)], origins)
+    cells, says_none = values(labels[0]), False
+    if len(labels) > 1:
+        cells, says_none = gather_labels(table, rows, labels, notes)
     frame = pd.DataFrame(
         {
             "text": [joined_text(table, row, text) for row in rows],
-            "label": values(label),
+            "label": cells,
             "split": "" if split is None else splits_of(values(split), origins),
             "origin": origins,
         }
@@ -157,8 +181,9 @@ def read_table(
         frame["group"] = [cell.strip() for cell in values(group)]
     if date is not None:
         frame["date"] = parse_dates(values(date), origins, options.date_format)
-    own = OwnColumns.of(table.header, rows, [*text, label], split)
-    return Source(frame, table.header, text, label, own)
+    own = OwnColumns.of(table.header, rows, [*text, *labels], split)
+    task = MULTI if says_none else None
+    return Source(frame, table.header, text, labels[0], own, labels[1:], task)
 
 
 def documents_of(table: Table, notes: list[str]) -> list[Row]:
@@ -174,23 +199,23 @@ def documents_of(table: Table, notes: list[str]) -> list[Row]:
     return rows
 
 
-def text_and_label(
+def text_and_labels(
     columns: Columns,
     options: ReadOptions,
     taken: list[int | None],
     notes: list[str],
     training: Source | None,
-) -> tuple[list[int], int]:
+) -> tuple[list[int], list[int]]:
     header = columns.table.header
     if training is None or training.label is None:
         text = [columns.named(name, "--text") for name in options.text]
-        label = columns.named(options.label, "--label") if options.label else None
+        labels = named_label_columns(columns, options)
     else:
-        text, label = columns_like(training, columns)
-    found = not text or label is None
-    text = text or [columns.text([*taken, label])]
-    label = columns.label([*taken, *text]) if label is None else label
-    if label in text:
+        text, labels = matching_columns(training, columns)
+    found = not (text and labels)
+    text = text or [columns.text([*taken, *labels])]
+    labels = labels or find_label_columns(columns, [*taken, *text], options.task)
+    for label in sorted({*labels} & {*text}):
         raise GraphtextError(
             f"In {columns.table.name}, {columns.title(label)} cannot be both the text and the "
             f"label. {columns.menu()} Give --text and --label different columns."
@@ -198,19 +223,20 @@ def text_and_label(
     if found and (len(header) > 2 or not any(header) or training is not None):
         notes.append(
             f"In {columns.table.name} the text is {listed(map(columns.title, text))} and the "
-            f"label is {columns.title(label)}. Choose others with --text and --label."
+            f"{'labels are' if labels[1:] else 'label is'} {listed(map(columns.title, labels))}. "
+            "Choose others with --text and --label."
         )
-    return text, label
+    return text, labels
 
 
-def columns_like(training: Source, columns: Columns) -> tuple[list[int], int | None]:
+def matching_columns(training: Source, columns: Columns) -> tuple[list[int], list[int]]:
     """Return the test file's match for the training file's columns, as far as it has one."""
     ours, theirs = columns.table.header, training.header
     # Against a headed file, two bare columns are told apart more safely by content.
     if not any(ours) and len(ours) == len(theirs) and (len(ours) > 2 or not any(theirs)):
-        return list(training.text), training.label
-    label = columns.all_headed([training.label_name])
-    return columns.all_headed(training.text_names), label[0] if label else None
+        return list(training.text), training.labels
+    labels = columns.all_headed([theirs[index] for index in training.labels])
+    return columns.all_headed(training.text_names), labels
 
 
 def find_split_column(columns: Columns, taken: list[int], notes: list[str]) -> int | None:

@@ -13,6 +13,8 @@ from scipy.sparse.csgraph import connected_components
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.settings import seed_field, within
+from graphtext.corpus.label_sets import has_sets
+from graphtext.corpus.stratify import few_of_each, hold_out_sets
 from graphtext.corpus.table import (
     TEST,
     TRAIN,
@@ -53,8 +55,7 @@ def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
             )
     if settings.few_shot:  # validation rows then come out of the budget
         splits[splits == VALIDATION] = UNUSED
-        shuffled = rows[splits == TRAIN].sample(frac=1, random_state=random)
-        splits[shuffled.index[shuffled.groupby("label").cumcount() >= settings.few_shot]] = UNUSED
+        splits[_beyond_budget(rows["label"][splits == TRAIN], settings.few_shot, random)] = UNUSED
     if settings.validation_fraction and not (splits == VALIDATION).any():
         splits[_hold_out(rows[splits == TRAIN], settings.validation_fraction, random)] = VALIDATION
     return splits
@@ -67,11 +68,20 @@ def describe_split(corpus: Corpus) -> str:
     return " and ".join(f"by {c}" for c in ("date", "group") if c in corpus.rows) or "stratified"
 
 
+def _beyond_budget(labels: pd.Series, each: int, random: np.random.Generator) -> pd.Index:
+    if has_sets(labels):
+        return labels.index[~few_of_each(labels, each, random)]
+    shuffled = labels.sample(frac=1, random_state=random)
+    return shuffled.index[shuffled.groupby(shuffled).cumcount() >= each]
+
+
 def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) -> np.ndarray:
     bundles = bundles_of(rows)
     wanted = max(1, round(fraction * len(rows)))
     if "date" in rows:
         held = _latest(rows["date"], bundles, wanted)
+    elif has_sets(rows["label"]):
+        held = hold_out_sets(rows["label"], bundles, wanted, random)
     else:
         held = _stratified(pd.factorize(rows["label"], sort=True)[0], bundles, wanted, random)
     return rows.index.to_numpy()[held]

@@ -3,23 +3,26 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Final, Literal
 
 import pandas as pd
 
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
 UNUSED = "unused"  # labelled, but beyond a few-shot budget
 CLASS = "class"  # no document, but a class's name and description
+SINGLE: Final = "single"
+MULTI: Final = "multi"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """How to read a user's file. Whatever is left unset is worked out from the file.
 
-    Columns are named by header or by number from 1.
+    Columns are named by header or by number from 1. `label` may name several.
     """
 
     text: tuple[str, ...] = ()
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
     split: str | None = None
     date: str | None = None
     group: str | None = None
@@ -28,6 +31,16 @@ class ReadOptions:
     encoding: str | None = None
     header: bool | None = None
     date_format: str | None = None
+    task: Literal["single", "multi"] | None = None
+    label_separator: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.labels) < 2:
+            object.__setattr__(self, "label", next(iter(self.labels), None))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else tuple(self.label or ())
 
 
 @dataclass(frozen=True)
@@ -37,12 +50,14 @@ class Corpus:
     `rows` has a default index and these columns, with no missing values:
 
     - `text`: the document, which may be empty.
-    - `label`: its class, or "" for a row with no label.
+    - `label`: its class, or "" for a row with no label. In multi-label data it is a set of
+      classes, as `label_sets` writes one.
     - `split`: TRAIN, VALIDATION or TEST where the source says so, otherwise "".
     - `origin`: where a person finds the row, such as "tickets.csv, row 12".
     - `group` (text) and `date` (datetime), each only when that column was asked for.
 
     `text_columns` and `label_column` are the headers used, empty where the source has none.
+    Several label columns are named as `a|b|c`.
     `notes` tell the user what was decided or changed on the way in.
 
     `cells` is the user's own table as text, line for line with `rows`, or None where the source

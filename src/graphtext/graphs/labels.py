@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from graphtext.corpus.label_sets import has_sets, indicator_matrix
 from graphtext.corpus.table import TEST, TRAIN, VALIDATION
 
 
 @dataclass(frozen=True)
 class DocumentLabels:
-    """`y` is each document's position in `classes`, or -1. The rest are masks."""
+    """`y` is each document's position in `classes`, or -1. The rest are masks.
+
+    With several labels a document, `y` is [documents, classes]: ones and zeros, or a row of -1.
+    """
 
     classes: list[str]
     y: np.ndarray
@@ -24,5 +28,8 @@ class DocumentLabels:
         train, validation, test = (
             table["split"].to_numpy() == s for s in (TRAIN, VALIDATION, TEST)
         )
-        y, classes = pd.factorize(table["label"].mask(test | (table["label"] == "")), sort=True)
+        labels = table["label"].mask(test, "")
+        if has_sets(labels):
+            return cls(*indicator_matrix(labels), train, validation, test)
+        y, classes = pd.factorize(labels.mask(labels == ""), sort=True)
         return cls(list(classes), y, train, validation, test)

@@ -9,6 +9,7 @@ import torch
 from torch_geometric.data import HeteroData
 
 from graphtext.core.errors import GraphtextError
+from graphtext.corpus.label_sets import indicator_matrix
 from graphtext.corpus.table import TEST
 from graphtext.graphs.labels import DocumentLabels
 
@@ -63,8 +64,12 @@ def _with_test_labels(
     if not {"split", "label"} <= set(getattr(answers, "columns", ())) or len(answers) <= rows.max():
         raise mismatch
     given = answers.iloc[rows]
-    y = pd.Index(labels.classes).get_indexer(given["label"])
-    if not np.where(labels.test, given["split"] == TEST, y == labels.y).all():
+    if labels.y.ndim == 1:
+        y = pd.Index(labels.classes).get_indexer(given["label"])
+    else:
+        y = indicator_matrix(given["label"], labels.classes)[1]
+    same = (y == labels.y).reshape(len(y), -1).all(axis=1)
+    if not np.where(labels.test, given["split"] == TEST, same).all():
         raise mismatch
     if not labels.test.any():
         log.warning("No test document is in this tensor. Run with transductive=true to add them.")

@@ -36,6 +36,8 @@ MOVED: dict[str, str] = {
     "corpus.delimited:Trial": "corpus.formats.delimited:DialectTrial",
     "corpus.records:parsed": "corpus.formats.jsonl:parse_json",
     "corpus.workbook:opened": "corpus.formats.workbook:open_workbook",
+    "corpus.labels:LIST_SEPARATOR check_single_labels": "released.labels",
+    "corpus.reading:columns_like text_and_label": "released.labels",
     "corpus.dates:parsed": "corpus.dates:to_datetimes",
     "corpus.inspection:obstacle": "corpus.inspection:why_untrainable",
     "corpus.layout:lay_out": "corpus.layout:find_table",

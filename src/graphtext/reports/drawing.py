@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphtext.classifier.model import Classifier
+from graphtext.corpus.label_sets import strata
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.graphs.word_graph import WordGraph
 from graphtext.models.contexting.results import Features
@@ -50,7 +51,7 @@ def draw_neighbours(
 def draw_feature_map(features: Features, answers: pd.DataFrame) -> bytes:
     from graphtext.reports import plots
 
-    labels = answers["label"].iloc[features.rows].tolist()
+    labels = strata(answers["label"].iloc[features.rows]).tolist()
     return plots.render(plots.feature_figure(features.sides, labels), "svg")
 
 

@@ -1,6 +1,7 @@
 """A saved model scored on another labelled file."""
 
 import logging
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,7 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
 
     if any((out / name).exists() for name in FILES) and not _is_evaluation(out):
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
-    corpus = read_corpus(file, options, known=Known(model.text_columns, model.label_column))
-    metrics, rows = evaluate_model(model, corpus)
+    metrics, rows = evaluate_model(model, read_for(model, file, options))
     page = report_page(metrics, rows[rows["label"] != ""], model.top_words(), kind=type(model))
     report, table = (_place(out, name, file) for name in FILES[1:])
     with output_file(report) as partial:
@@ -42,6 +42,17 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
     with output_file(out / "metrics.json") as partial:
         write_json(partial, metrics)
     return metrics
+
+
+def read_for(model: Classifier, file: Path, options: ReadOptions) -> Corpus:
+    """Read a labelled file with the model's task, and with its columns if the file has them."""
+    if options.task not in (None, model.task.name):
+        raise GraphtextError(
+            f"The model is {model.task.name}-label, and --task {options.task} cannot change that. "
+            "Drop it, or train a model with it."
+        )
+    known = Known(model.text_columns, model.label_column, model.labels)
+    return read_corpus(file, replace(options, task=model.task.name), known=known)
 
 
 def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -54,7 +65,9 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
             "or use `graphtext predict`."
         )
     spellings = {label_key(label): label for label in model.labels}
-    rows["label"] = [spellings.get(label_key(label), label) for label in rows["label"]]
+    task = model.task
+    spelt = ([spellings.get(label_key(n), n) for n in task.names(cell)] for cell in rows["label"])
+    rows["label"] = pd.Series(map(task.cell, spelt), rows.index).map(task.shown).where(labelled, "")
     rows = rows.join(model.predict_table(rows["text"]))
     metrics = {
         "format_version": FORMAT_VERSION,
@@ -64,9 +77,9 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
         "setting": "inductive",
         "transductive": False,
         "documents": {"test": int(labelled.sum()), "unlabelled": int((~labelled).sum())},
-        "unseen_labels": unseen_labels(rows["label"][labelled], model.labels),
+        "unseen_labels": unseen_labels(rows["label"][labelled], model.labels, task),
         "notes": corpus.notes,
-        **model.task.metrics(rows[labelled]),
+        **task.metrics(rows[labelled]),
     }
     return metrics, join_other_columns(rows, with_other_columns(corpus.rows[[]], corpus))
 

@@ -11,21 +11,26 @@ from graphtext.corpus.own_columns import join_other_columns
 from graphtext.corpus.table import TEST, UNLABELLED
 from graphtext.models.scores import Scores
 from graphtext.models.targets import targets_of
+from graphtext.models.tasks import task_from
 
-SHOWN = ["predicted_label", "confidence", "prediction_note"]
+SHOWN = ["predicted_label", "confidence", "label_confidences", "prediction_note"]
 
 
 def predict_test_rows(
     scores: Scores, validation: dict[str, Any], texts: pd.DataFrame, labels: pd.DataFrame
 ) -> pd.DataFrame:
     """Return a line per seed and test row. `label_by_PART` is what each part of a mix says."""
-    scores, task = scores.at(rows_to_test(labels)), targets_of(labels).task
+    targets = targets_of(labels)
+    held = scores.at(np.intersect1d(targets.monitored, scores.rows))
+    scores = scores.at(rows_to_test(labels))
     notes, tables = notes_on(texts["text"].iloc[scores.rows].tolist(), scores.known), []
     for place, seed in enumerate(validation["seeds"]):
+        task = task_from(seed.get("task"), scores.classes)
         probabilities = task.probabilities(scores.values[place], seed["temperature"])
         columns = dict(task.columns(probabilities, scores.classes))
         for name, part in scores.parts.items():
-            columns[f"label_by_{name}"] = task.decide(part[place], scores.classes)
+            alone = targets.task.fitted(held.parts[name][place], targets.y[held.rows])
+            columns[f"label_by_{name}"] = alone.decide(part[place], scores.classes)
         lines = {"seed": seed["seed"], "row": scores.rows, **columns, "prediction_note": notes}
         tables.append(pd.DataFrame(lines))
     return pd.concat(tables, ignore_index=True)
@@ -34,7 +39,7 @@ def predict_test_rows(
 def run_baseline(
     texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
 ) -> pd.DataFrame:
-    """The baseline has nothing to choose, so it trains on the validation rows too.
+    """The baseline trains on the validation rows too, once they have chosen any thresholds.
 
     With no test set, it is cross-validated over the model's own folds.
     """
@@ -47,15 +52,11 @@ def run_baseline(
 def _baseline_of(
     rows: np.ndarray, texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
 ) -> pd.DataFrame:
-    from graphtext.models.baseline import predict_with_baseline
+    from graphtext.models.baseline import baseline_labels
 
-    known = (labels["label"] != "") & ~np.isin(np.arange(len(labels)), rows)
-    predicted = predict_with_baseline(
-        texts["text"][known].tolist(),
-        labels["label"][known].tolist(),
-        texts["text"].iloc[rows].tolist(),
-        class_weight,
-    )
+    hidden = labels["label"].mask(np.isin(np.arange(len(labels)), rows), "")
+    targets, unseen = targets_of(labels.assign(label=hidden)), texts["text"].iloc[rows].tolist()
+    predicted = baseline_labels(texts["text"].tolist(), targets, unseen, class_weight)
     return pd.DataFrame({"row": rows, "predicted_label": predicted})
 
 
@@ -67,7 +68,8 @@ def list_predictions(
     first = scored[scored["seed"] == scored["seed"].min()].set_index("row")
     if "prediction_note" not in first:  # a table that the first release stored
         first["prediction_note"] = model.notes(rows["text"][first.index])
-    predicted = [first[SHOWN]]
+    rows["label"] = rows["label"].map(model.task.shown)
+    predicted = [first.filter(SHOWN)]
     if len(waiting := rows["text"][rows["split"] == UNLABELLED]):
         predicted.append(model.predict_table(waiting).set_axis(waiting.index))
     rows = rows.join(pd.concat(predicted), how="inner").sort_index()

@@ -32,13 +32,14 @@ def choose_mix(
 
     def judged(weight: float) -> Choices:
         scores = mix(graph, encoder, weight)
-        temperature = task.calibrate(scores, y)
+        fitted = task.fitted(scores, y)
+        temperature = fitted.calibrate(scores, y)
         return replace(
             choices,
             encoder_weight=float(weight),
             temperature=temperature,
-            validation_loss=task.log_loss(task.probabilities(scores, temperature), y),
-            validation_accuracy=float(task.correct(scores, y).mean()),
+            validation_loss=task.log_loss(fitted.probabilities(scores, temperature), y),
+            validation_accuracy=float(task.credit(scores, y).mean()),
         )
 
     def cost(made: Choices) -> float:

@@ -12,7 +12,7 @@ FEWEST_TO_CHOOSE = 20  # validation documents
 
 
 def best_eta(outputs: Outputs, y: Tensor, task: Task) -> float:
-    return min(ETAS, key=lambda eta: float(task.losses(mix(outputs, eta), y, "nll").mean()))
+    return min(ETAS, key=lambda eta: float(task.losses(mix(outputs, eta, task), y, "nll").mean()))
 
 
 def safe_eta(outputs: Outputs, y: Tensor, task: Task) -> float:
@@ -26,10 +26,10 @@ def safe_eta(outputs: Outputs, y: Tensor, task: Task) -> float:
         return EVEN
 
     def losses(eta: float) -> Tensor:
-        scores = mix(outputs, eta)
+        scores = mix(outputs, eta, task)
         return task.losses(scores / task.calibrate(scores.numpy(), y.numpy()), y, "cross_entropy")
 
-    right = {eta: float(task.credit(mix(outputs, eta), y).sum()) for eta in ETAS}
+    right = {eta: float(task.credit(mix(outputs, eta, task), y).sum()) for eta in ETAS}
     candidates = {eta: losses(eta) for eta in ETAS if right[eta] >= right[0]}
     best = min(candidates, key=lambda eta: float(candidates[eta].mean()))
     gains = candidates[0] - candidates[best]

@@ -13,6 +13,7 @@ from graphtext.core.progress import Progress
 from graphtext.models.contexting.network import ConTextING, Outputs
 from graphtext.models.contexting.results import Weights
 from graphtext.models.contexting.settings import ContextingSettings
+from graphtext.models.tasks import SINGLE_LABEL, Task
 from graphtext.text.encoders.pretrained import build_encoder
 
 BATCH_TOKENS = 4096
@@ -31,10 +32,14 @@ def store(network: ConTextING) -> Weights:
 
 
 def restore(
-    weights: Weights, classes: int, settings: ContextingSettings, device: torch.device
+    weights: Weights,
+    classes: int,
+    settings: ContextingSettings,
+    device: torch.device,
+    task: Task = SINGLE_LABEL,
 ) -> ConTextING:
     with seeded(0, device):
-        network = ConTextING(build_encoder(weights.config), classes, settings)
+        network = ConTextING(build_encoder(weights.config), classes, settings, task)
     state = {f"encoder.{name}": value for name, value in weights.encoder.items()} | weights.rest
     network.load_state_dict({name: torch.from_numpy(value) for name, value in state.items()})
     return network.to(device).eval()

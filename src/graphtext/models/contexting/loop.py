@@ -171,7 +171,7 @@ class TrainingLoop:
     def _followed(self, outputs: Outputs) -> Tensor:
         """Return the scores that the curves show, and that choose the epoch."""
         mixed = self.network.variant == "joint" and not self.separate
-        return mix(outputs, self.eta) if mixed else outputs.encoder
+        return mix(outputs, self.eta, self.targets.task) if mixed else outputs.encoder
 
     def _summed_loss(self, scores: Tensor, documents: np.ndarray) -> Tensor:
         y = torch.tensor(self.targets.y[documents], device=scores.device)
@@ -210,8 +210,8 @@ class TrainingLoop:
         scores = self._followed(run(self.network, self.batch_of, rows, self.schedule.lengths))
         loss = float(self._summed_loss(scores, rows)) / float(self.weights[rows].sum())
         self._require_finite(loss)
-        right = self.targets.task.correct(scores, torch.from_numpy(self.targets.y[rows]))
-        accuracy = int(right.sum()) / len(rows)
+        right = self.targets.task.credit(scores, torch.from_numpy(self.targets.y[rows]))
+        accuracy = float(right.sum()) / len(rows)
         for name, value in zip(CURVES[1:], (loss, accuracy), strict=True):
             record.history.setdefault(name, []).append(value)
         message = "  %s, epoch %d: validation loss %.4f, accuracy %.2f%%"

@@ -1,6 +1,5 @@
 """ConTextING's equations 2 to 7."""
 
-import math
 from typing import Any, NamedTuple
 
 import torch
@@ -10,12 +9,16 @@ from torch_geometric.utils import scatter
 
 from graphtext.core.imports import import_object
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings
+from graphtext.models.tasks import SINGLE_LABEL, Task
 
 FULL_ATTENTION = ("bert", "distilbert", "roberta", "xlm-roberta")
 
 
 class Outputs(NamedTuple):
-    """Each side's log-probabilities and document features. A variant with one side repeats it."""
+    """Each side's log-probabilities and document features. A variant with one side repeats it.
+
+    With several labels a document, the scores are each label's log-odds.
+    """
 
     encoder: Tensor
     graph: Tensor
@@ -23,11 +26,11 @@ class Outputs(NamedTuple):
     graph_features: Tensor
 
 
-def mix(outputs: Outputs, eta: float) -> Tensor:
+def mix(outputs: Outputs, eta: float, task: Task = SINGLE_LABEL) -> Tensor:
     """Equation 7, in logarithms: log((1 - η) p_encoder + η p_graph)."""
     if eta in (0, 1):
         return outputs.graph if eta else outputs.encoder
-    return torch.logaddexp(outputs.encoder + math.log(1 - eta), outputs.graph + math.log(eta))
+    return task.mix(outputs.encoder, outputs.graph, eta)
 
 
 def map_to_nodes(tokens: Tensor, batch: Batch) -> Tensor:
@@ -78,9 +81,11 @@ class GraphNetwork(nn.Module):
 
 
 class ConTextING(nn.Module):
-    def __init__(self, encoder: Any, classes: int, settings: ContextingSettings) -> None:
+    def __init__(
+        self, encoder: Any, classes: int, settings: ContextingSettings, task: Task = SINGLE_LABEL
+    ) -> None:
         super().__init__()
-        self.encoder, self.variant = encoder, settings.variant
+        self.encoder, self.variant, self.task = encoder, settings.variant, task
         inputs = encoder.config.hidden_size
         width = settings.hidden or inputs
         self.dropout = nn.Dropout(settings.dropout)
@@ -99,6 +104,12 @@ class ConTextING(nn.Module):
                 start()
         for zeros in self.graph_classifier.parameters():
             nn.init.zeros_(zeros)
+
+    @torch.no_grad()
+    def add_bias(self, bias: Tensor) -> None:
+        for name, layer in self.named_children():
+            if name.endswith("_classifier"):
+                layer.get_parameter("bias").add_(bias)
 
     def encode(self, batch: Batch) -> Tensor:
         """Return the tokens' contextual features: [documents, length, δ]."""
@@ -131,4 +142,4 @@ class ConTextING(nn.Module):
 
     def _classify(self, classifier: nn.Module, features: Tensor) -> Tensor:
         """Equations 5 and 6, in logarithms."""
-        return classifier(self.dropout(features)).float().log_softmax(1)
+        return self.task.normalise(classifier(self.dropout(features)).float())

@@ -69,16 +69,16 @@ class FineTuner:
         lengths, rows, task = self.documents.lengths, self.targets.monitored, self.targets.task
         outputs, y = run(network, batch_of, rows, lengths), torch.tensor(self.targets.y[rows])
         # The loop watches only the losses before each step, and perhaps only the encoder's.
-        either = float(task.losses(mix(outputs, EVEN), y, "nll").mean())
+        either = float(task.losses(mix(outputs, EVEN, task), y, "nll").mean())
         rate = self.finetuning.new_learning_rate
         require_finite(either, record.best_epoch, "finetuning.new_learning_rate", rate)
         eta = self._choose_eta(outputs, y) if self.eta is None else self.eta
-        scores = mix(outputs, eta)
+        scores = mix(outputs, eta, task)
         choices = Choices(
             epochs=record.best_epoch,
             temperature=task.calibrate(scores.numpy(), y.numpy()),
             validation_loss=float(task.losses(scores, y, "nll").mean()),
-            validation_accuracy=int(task.correct(scores, y).sum()) / len(y),
+            validation_accuracy=float(task.credit(scores, y).sum()) / len(y),
             eta=eta,
         )
         tested = [run(network, batch_of, self.test, lengths)] if len(self.test) else []
@@ -97,9 +97,11 @@ class FineTuner:
         encoder.requires_grad_(not settings.frozen)
         if self.finetuning.freeze_embeddings:
             encoder.get_input_embeddings().requires_grad_(False)
-        network = ConTextING(encoder, len(self.targets.classes), settings)
+        targets, classes = self.targets, len(self.targets.classes)
+        network = ConTextING(encoder, classes, settings, targets.task)
         if self.finetuning.identity_start:
             network.start_as_identity()
+        network.add_bias(torch.tensor(targets.task.initial_bias(targets.y[targets.train], classes)))
         return network.to(self.device)
 
     def _train(
@@ -160,7 +162,8 @@ def fit_seeds(
     parts: dict[str, list[np.ndarray]] = {s: [] for s in SIDES if tuner.settings.variant == "joint"}
     for fit, stored, outputs in map_shards(partial(_fit, tuner, seeds[0]), seeds, on_device=True):
         fits.append(fit)
-        by_seed[fit.seed] = torch.cat([mix(o, fit.choices.eta or 0) for o in outputs]).numpy()
+        mixed = [mix(o, fit.choices.eta or 0, tuner.targets.task) for o in outputs]
+        by_seed[fit.seed] = torch.cat(mixed).numpy()
         for side, part in parts.items():
             part.append(torch.cat([getattr(o, side) for o in outputs]).numpy())
         if stored is not None:

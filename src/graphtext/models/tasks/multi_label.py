@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from graphtext.corpus.label_sets import (
-    NO_LABEL,
+    indicator_matrix,
     join_names,
-    memberships,
     set_cell,
+    shown_set,
     split_names,
 )
 from graphtext.models.tasks import set_metrics
@@ -52,11 +52,7 @@ class MultiLabel:
         return np.array(self.common)[:, None] if self.own is None else self.own
 
     def encode(self, labels: pd.Series) -> tuple[list[str], np.ndarray]:
-        codes, cells = pd.factorize(labels)
-        classes, members = memberships([split_names(cell) for cell in cells])
-        y = members.astype(np.int8).toarray()
-        y[np.asarray(cells == "")] = -1
-        return classes, y[codes]
+        return indicator_matrix(labels)
 
     def names(self, cell: str) -> list[str]:
         return split_names(cell)
@@ -65,7 +61,7 @@ class MultiLabel:
         return set_cell(names)
 
     def shown(self, cell: str) -> str:
-        return cell and (join_names(split_names(cell)) or NO_LABEL)
+        return shown_set(cell)
 
     def value(self, cell: str) -> list[str]:
         return split_names(cell)

@@ -1,0 +1,78 @@
+import json
+import random
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import QUICK, TIMES, TOPICS, graphtext
+
+from graphtext import load
+
+BOTH = "My invoice is overdue and my parcel is late"
+
+
+def tagged(count, seed=0):
+    """Tickets on no, one or two topics."""
+    chance, rows = random.Random(seed), {}
+    while len(rows) < count:
+        tags = chance.sample(sorted(TOPICS), chance.choice([0, 1, 1, 2, 2]))
+        parts = (" is ".join(chance.choice(w.split()) for w in TOPICS[tag]) for tag in tags)
+        text = f"Hello, {' and '.join(parts) or 'all is well'} {chance.choice(TIMES)}"
+        rows[f"{text} {chance.randrange(9)}"] = ";".join(tags) or "[]"
+    return pd.DataFrame({"text": list(rows), "tags": list(rows.values())})
+
+
+def table(path):
+    return pd.read_csv(path, keep_default_na=False, dtype=str)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tags")
+    rows = tagged(200)
+    rows.loc[len(rows)] = [BOTH, ""]
+    rows.to_csv(folder / "tags.csv", index=False)
+    graphtext("init", folder)
+    with chdir(folder):
+        graphtext("train", "tags.csv", "--out", "model", "--params", QUICK)
+    return folder / "model"
+
+
+def test_training_scores_each_label_beside_the_svms(run):
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert min(metrics["micro_f1"], metrics["macro_f1"], metrics["baseline"]["micro_f1"]) > 0.9
+    assert list(metrics["per_class"]) == sorted(TOPICS)
+    assert "Micro F1" in (run / "report.html").read_text(encoding="utf-8")
+    rows = table(run / "predictions.csv").set_index("text")
+    assert {"[]", "billing|delivery"} < set(rows["label"])
+    assert sorted(rows.loc[BOTH, "predicted_label"].split("|")) == ["billing", "delivery"]
+
+
+def test_the_saved_model_keeps_its_thresholds(run):
+    model, manifest = load(run), json.loads((run / "model.json").read_text())
+    assert manifest["format_version"] >= 3  # the first release would take it for single-label
+    texts = tagged(50, seed=1)["text"]
+    thresholds = [manifest["task"]["labels"][label]["threshold"] for label in model.labels]
+    expected = [[*np.array(model.labels)[row > thresholds]] for row in model.predict_proba(texts)]
+    assert list(map(sorted, model.predict(texts))) == expected
+    assert model.predict(["Hello, all is well today"]) == [[]]
+
+
+def test_evaluate_reads_labels_in_another_form_and_spelling(run):
+    rows = tagged(40, seed=2)
+    flags = {name.upper(): rows["tags"].str.contains(name).astype(int) for name in TOPICS}
+    rows[["text"]].assign(**flags, fraud=[1] + [0] * 39).to_csv("new.csv", index=False)
+    metrics = json.loads(graphtext("evaluate", run, "new.csv", "--json").stdout)
+    assert metrics["micro_f1"] > 0.9
+    assert metrics["unseen_labels"] == {"fraud": 1}
+    refused = graphtext("evaluate", run, "new.csv", "--task", "single", succeeds=False)
+    assert "The model is multi-label" in refused.output
+
+
+def test_an_explanation_adds_up_to_the_labels_own_score(run):
+    model = load(run)
+    explanation = model.explain(BOTH, "delivery")
+    assert explanation.words["parcel"] > 0.5 > explanation.words["invoice"]
+    own = model.decision_function([BOTH])[0, model.labels.index("delivery")]
+    assert sum(explanation.words.values()) + explanation.prior == pytest.approx(own, abs=1e-4)
