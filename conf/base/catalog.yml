@@ -131,8 +131,15 @@ metrics:
   filepath: data/08_reporting/metrics
   metadata: {kedro-viz: {layer: reporting}}
 
+abstention:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.abstention.Abstention
+  filepath: data/07_model_output/abstention
+  metadata: {kedro-viz: {layer: model_output}}
+
 model_facts:
-  type: graphtext.platform.datasets.JsonDataset
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.classifier.card.ModelFacts
   filepath: data/08_reporting/model_facts
   metadata: {kedro-viz: {layer: reporting}}
 
@@ -170,6 +177,22 @@ report:
   type: graphtext.platform.datasets.PageDataset
   filepath: data/08_reporting/report
   metadata: {kedro-viz: {layer: reporting}}
+
+# Examples of texts that belong to no class, if the parameter `out_of_scope` names some.
+
+out_of_scope:
+  type: graphtext.platform.prediction_datasets.OutOfScopeDataset
+
+out_of_scope_texts:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/02_intermediate/out_of_scope_texts
+  metadata: {kedro-viz: {layer: intermediate}}
+
+out_of_scope_embeddings:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/04_feature/out_of_scope_embeddings
+  metadata: {kedro-viz: {layer: feature}}
 
 # The refit on every labelled row, after the score is taken.
 

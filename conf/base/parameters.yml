@@ -2,6 +2,7 @@
 
 corpus: pydocs        # a name in corpora/, or the path of your data
 test: null            # the path of a test set
+out_of_scope: null    # the path of example texts that belong to no class
 recipe: tuned         # a name in recipes/
 language: en          # an ISO 639 code; languages.yml has what it changes
 seed: 0
@@ -24,6 +25,8 @@ predict:
   output: null        # null is data/07_model_output/labelled_texts.csv
   top_k: 1
   min_confidence: 0
+  precision: null
+  reject_unknown: false
 
 read:
   text: []

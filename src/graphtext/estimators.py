@@ -61,10 +61,11 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.params = params
 
-    def fit(self, X: Texts, y: Any) -> Self:
+    def fit(self, X: Texts, y: Any, out_of_scope: Texts | None = None) -> Self:
         """`X` is texts or a table. `y` is labels, lists of labels, or an indicator matrix.
 
-        A text whose label is None, NaN or "" joins the graphs but not the loss.
+        A text whose label is None, NaN or "" joins the graphs but not the loss. `out_of_scope`
+        has examples of texts that belong to no class.
         """
         import_kedro_quietly()
         from graphtext.platform.in_memory import fit_in_memory
@@ -77,7 +78,8 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         name = getattr(y, "name", None)
         corpus = Corpus("texts", rows, columns, name if isinstance(name, str) else None)
         settings = self._settings()
-        fitted = fit_in_memory(corpus, self.model, settings)
+        examples = None if out_of_scope is None else list(as_texts(out_of_scope, columns))
+        fitted = fit_in_memory(corpus, self.model, settings, examples)
         self.model_: Classifier = replace(fitted, device=settings["device"])
         self._form, self.classes_ = form, form.classes
         return self
@@ -92,6 +94,11 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         """Return calibrated probabilities, with a column for each of `classes_`."""
         check_is_fitted(self)
         return self._in_order(self.model_.predict_proba(X))
+
+    def predict_table(self, X: Texts, **options: Any) -> pd.DataFrame:
+        """See `Classifier.predict_table`, which can abstain. Its labels are text."""
+        check_is_fitted(self)
+        return self.model_.predict_table(X, **options)
 
     def score(self, X: Texts, y: Any, sample_weight: Any = None) -> float:
         """Return the share of texts whose label, or whole set of labels, is right."""

@@ -1,7 +1,7 @@
 """TensorGCN blended with a head over a frozen encoder. It imports torch on first use."""
 
 from dataclasses import asdict, dataclass, field, fields
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,7 +16,7 @@ from graphtext.models.blend.head import KernelHead
 from graphtext.models.blend.mixing import mix
 from graphtext.models.contexting.results import Weights
 from graphtext.text.encoders.sentence_settings import MEAN, Pooling
-from graphtext.text.encoders.subwords import SubwordReader
+from graphtext.text.encoders.subwords import SubwordReader, Subwords
 
 LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
 
@@ -91,20 +91,28 @@ class BlendClassifier(WordClassifier):
         )
 
     def features(self, texts: list[str]) -> Any:
-        return super().features(texts), self.reader.read(texts) if self.encoder_weight else None
+        """The last part embeds the texts, once, when it is first called."""
+        subwords = self.reader.read(texts) if self.encoder_weight else None
+        return super().features(texts), subwords, cache(partial(self._embed, texts, subwords))
 
     def scores(self, features: Any) -> np.ndarray:
-        from graphtext.models.blend.sentences import embed
+        graph = super().scores(features[0])
+        if not self.encoder_weight:
+            return graph
+        return mix(graph, self.head.scores(self.embeddings(features)), self.encoder_weight)
 
-        tokens, subwords = features
-        if subwords is None:
-            return super().scores(tokens)
-        embeddings = self._network.run(lambda network: embed(network, subwords, self.pooling))
-        return mix(super().scores(tokens), self.head.scores(embeddings), self.encoder_weight)
+    def embeddings(self, features: Any) -> np.ndarray:
+        return features[2]()
 
     def known(self, features: Any) -> np.ndarray:
-        tokens, subwords = features
+        tokens, subwords, _ = features
         return super().known(tokens) | (subwords is not None and subwords.known)
+
+    def _embed(self, texts: list[str], subwords: Subwords | None) -> np.ndarray:
+        from graphtext.models.blend.sentences import embed
+
+        read = self.reader.read(texts) if subwords is None else subwords
+        return self._network.run(lambda network: embed(network, read, self.pooling))
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         read, exact = words_of(self.reader.part_read(text)), super()._shares(text, label)[0]

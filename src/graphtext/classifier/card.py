@@ -1,13 +1,28 @@
 """The model card, saved as the folder's README.md."""
 
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 import pandas as pd
 
 from graphtext.classifier.model import Classifier
 from graphtext.corpus.folds import BY_FOLDS
+from graphtext.models.abstention import Abstention
+from graphtext.models.routing import choose_route
 from graphtext.models.targets import targets_of
+
+
+class ModelFacts(TypedDict):
+    """The fields that every `Classifier` has."""
+
+    labels: list[str]
+    temperature: float
+    task_settings: dict[str, Any]
+    abstention: Abstention | None
+    text_columns: tuple[str, ...]
+    label_column: str | None
+    language: str
+    about: dict[str, Any]
 
 
 def describe_model(
@@ -16,8 +31,9 @@ def describe_model(
     corpus: dict[str, Any],
     recipe: str,
     metrics: dict[str, Any] | None = None,
-) -> dict[str, Any]:
-    """Return the fields that every `Classifier` has, for the first seed trained on `labels`."""
+    abstention: Abstention | None = None,
+) -> ModelFacts:
+    """Describe the first seed trained on `labels`."""
     first, targets = validation["seeds"][0], targets_of(labels)
     labelled = len(targets.train) + len(targets.validation)
     about = {"corpus": corpus["name"], "labelled": labelled, "seed": first["seed"]}
@@ -34,6 +50,7 @@ def describe_model(
         "labels": targets.classes,
         "temperature": first["temperature"],
         "task_settings": first.get("task", {}),
+        "abstention": abstention,
         "text_columns": corpus["text_columns"],
         "label_column": corpus["label_column"],
         "language": corpus.get("language", "en"),
@@ -63,6 +80,8 @@ def model_card(model: Classifier) -> str:
     if not about["labelled"]:
         facts["Trained on"] = f"the classes' descriptions, and no label of {quote(about['corpus'])}"
         calibrated = "is not calibrated, as no row had a label"
+    if model.abstention:
+        facts |= _abstention_facts(model.abstention)
     lines = [
         f"# A {model.title} text classifier",
         "",
@@ -92,6 +111,15 @@ def model_card(model: Classifier) -> str:
         *(f"- {quote(label)}" for label in model.labels),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _abstention_facts(abstention: Abstention) -> dict[str, str]:
+    facts = {"Routing": str(choose_route(abstention.confidence, abstention.right, 0.95))}
+    if scope := abstention.scope:
+        held = "mixtures of their embeddings" if scope.spans else "checksums of their words"
+        examples = f", and {scope.examples:,} examples of what is not" if scope.examples else ""
+        facts["In scope"] = f"judged by the labelled texts{examples}. The model holds {held}"
+    return facts
 
 
 def quote(text: str) -> str:

@@ -18,6 +18,8 @@ from graphtext.classifier.words import WordClassifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under, read_json, write_json
 from graphtext.core.imports import check_trusted, import_object
+from graphtext.core.records import load_record, save_record
+from graphtext.models.abstention import Abstention
 
 # The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling,
 # attachments with no self-loop, and several labels a document.
@@ -32,6 +34,8 @@ def write_model(model: Classifier, folder: Path) -> None:
     others = {file: file.stat().st_mtime_ns for file in files_under(folder)}
     settings = model.write(folder)
     write_json(folder / "labels.json", model.labels)
+    if model.abstention:
+        save_record(model.abstention, folder, "abstention")
     (folder / CARD).write_text(model_card(model), encoding="utf-8")
     manifest = {
         "format": FORMAT,
@@ -108,8 +112,11 @@ def _path(folder: str | os.PathLike[str]) -> Path:
 
 
 def _version_needed(model: Classifier) -> int:
-    """A release that reads only version 2 would misread a task, or an unlooped attachment."""
-    if model.task_settings:
+    """A release that reads only version 2 would misread sets of labels, or an unlooped attachment.
+
+    It would pass over a single label's curve, and be left with the temperature that it knows.
+    """
+    if not model.task.exclusive:
         return max(model.format_version, 3)
     attachment = model.scorer.attachment if isinstance(model, WordClassifier) else None
     return max(model.format_version, 3 if attachment and attachment.own is None else 1)
@@ -139,11 +146,13 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
             f"The model in {folder} is of the kind '{manifest['model']}', which is newer than "
             "this graphtext. Upgrade graphtext."
         )
+    abstains = "abstention.json" in manifest["sha256"]
     model = kind.read(
         folder,
         manifest["settings"],
         labels=read_json(folder / "labels.json"),
         temperature=manifest["temperature"],
+        abstention=load_record(Abstention, folder, "abstention") if abstains else None,
         task_settings=manifest.get("task", {}),
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],

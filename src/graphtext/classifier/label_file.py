@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from graphtext.classifier.model import Classifier
 from graphtext.classifier.overwriting import check_target
+from graphtext.classifier.withholding import count_withheld
 from graphtext.core.progress import Progress
 from graphtext.core.settings import within
 from graphtext.corpus.own_columns import names_beside
@@ -28,6 +30,8 @@ class PredictSettings:
     output: str | None = None
     top_k: int = within(1, ge=1)
     min_confidence: float = within(0.0, ge=0, le=1)
+    precision: float | None = within(None, gt=0, lt=1)
+    reject_unknown: bool = False
 
 
 def label_file(
@@ -37,8 +41,13 @@ def label_file(
     options: ReadOptions,
     top_k: int = 1,
     min_confidence: float = 0.0,
+    **more: Any,
 ) -> Counter[str]:
-    """Write the rows with `predict_table`'s columns added. Return how many have each note."""
+    """Write the rows with `predict_table`'s columns added, to which `more` goes too.
+
+    Return how many have each note.
+    """
+    settings = PredictSettings(top_k=top_k, min_confidence=min_confidence, **more)
     if target is not None:
         check_target(source, target, model)
     notes: Counter[str] = Counter()
@@ -48,7 +57,7 @@ def label_file(
         return table
 
     with stream_rows(source, options, model.text_columns) as rows:
-        write_rows(map(counted, _labelled(model, rows, top_k, min_confidence)), target)
+        write_rows(map(counted, _labelled(model, rows, settings)), target)
     return notes
 
 
@@ -56,20 +65,23 @@ def label_rows(
     model: Classifier, rows: RowStream, settings: PredictSettings
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     """Return the table that `label_file` would write, and counts of its rows."""
-    tables = _labelled(model, rows, settings.top_k, settings.min_confidence)
-    table = pd.concat(tables, ignore_index=True)
-    withheld, noted = table["predicted_label"] == "", table["prediction_note"] != ""
-    return table, {"rows": len(table), "withheld": int(withheld.sum()), "noted": int(noted.sum())}
+    table = pd.concat(_labelled(model, rows, settings), ignore_index=True)
+    notes, routed = Counter(table["prediction_note"]), settings.precision is not None
+    withheld = count_withheld(notes, routed, settings.reject_unknown)
+    return table, {"rows": len(table), "withheld": withheld, "noted": len(table) - notes[""]}
 
 
 def _labelled(
-    model: Classifier, rows: RowStream, top_k: int, min_confidence: float
+    model: Classifier, rows: RowStream, settings: PredictSettings
 ) -> Iterator[pd.DataFrame]:
     """Yield at least one table, so that a file with no rows still has its header."""
+    asked = {k: v for k, v in vars(settings).items() if k not in ("model", "input", "output")}
+    if settings.precision is not None and (route := model.route(settings.precision)).promised:
+        log.info("%s", route)  # and otherwise it has warned
     batches = iter(rows)
     with Progress("Predicting", None, "rows") as progress:
         for batch in chain([next(batches, Batch())], batches):
-            added = rounded(model.predict_table(batch.texts, top_k, min_confidence))
+            added = rounded(model.predict_table(batch.texts, **asked))
             header = names_beside(rows.header, list(added.columns))
             yield pd.concat([pd.DataFrame(batch.cells, columns=header, dtype="str"), added], axis=1)
             progress.advance(len(added))

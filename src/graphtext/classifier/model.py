@@ -1,9 +1,10 @@
 """A trained classifier of texts."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, make_dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
@@ -13,15 +14,22 @@ import numpy as np
 import pandas as pd
 
 from graphtext.classifier.inputs import Texts, as_pandas, as_text, as_texts, index_of
+from graphtext.classifier.withholding import UNSURE as UNSURE
+from graphtext.classifier.withholding import require_held_out, require_scope, withhold
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.core.records import load_record, save_record
 from graphtext.corpus.labels import label_key
+from graphtext.models.abstention import Abstention
+from graphtext.models.routing import Route, check_precision, choose_route
 from graphtext.models.scores import Scores, rows_to_score
 from graphtext.models.tasks import SINGLE_LABEL, Task, task_from
 
-BATCH = 2048
+log = logging.getLogger(__name__)
 
-EMPTY, UNKNOWN, UNSURE = "empty text", "no known word", "below minimum confidence"
+BATCH = 2048
+MOST_ROUTES = 64  # that are remembered
+
+EMPTY, UNKNOWN = "empty text", "no known word"
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class Classifier(ABC):
     labels: list[str]
     temperature: float = 1.0
     task_settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    abstention: Abstention | None = field(default=None, repr=False)
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     language: str = "en"
@@ -93,13 +102,22 @@ class Classifier(ABC):
         return np.concatenate([self._scores(batch)[0] for batch in self._batches(texts)])
 
     def predict_table(
-        self, texts: Texts, top_k: int = 1, min_confidence: float = 0.0
+        self,
+        texts: Texts,
+        top_k: int = 1,
+        min_confidence: float = 0.0,
+        *,
+        precision: float | None = None,
+        reject_unknown: bool = False,
     ) -> pd.DataFrame:
-        """Return `predicted_label`, `confidence` and `prediction_note` for each text.
+        """Return `predicted_label`, `confidence`, `prediction_note` and `in_scope` for each text.
 
-        The runners-up follow as `predicted_label_2`, `confidence_2` and so on. Below
-        `min_confidence` the model abstains, and `predicted_label` is empty. The index is that of
-        `texts`, if they come from pandas.
+        The runners-up follow as `predicted_label_2`, `confidence_2` and so on. The index is that
+        of `texts`, if they come from pandas.
+
+        The model abstains below `min_confidence`, below the confidence that `route` finds for
+        `precision`, and with `reject_unknown` where a text is out of scope. `predicted_label` is
+        then empty, and the label is in `best_guess`.
         """
         is_share = isinstance(min_confidence, Real) and 0 <= min_confidence <= 1
         if not (isinstance(top_k, Integral) and top_k >= 1 and is_share):
@@ -107,10 +125,31 @@ class Classifier(ABC):
                 f"top_k must be at least 1 and min_confidence between 0 and 1, but they are "
                 f"{top_k} and {min_confidence}."
             )
+        if reject_unknown:
+            require_scope(self.abstention)
+        if precision is not None:
+            min_confidence = max(min_confidence, self.route(precision).threshold)
+        rules = (min_confidence, precision is not None, bool(reject_unknown))
         texts = as_pandas(texts)
-        tables = [self._table(batch, top_k, min_confidence) for batch in self._batches(texts)]
+        tables = [self._table(batch, top_k, *rules) for batch in self._batches(texts)]
         table, index = pd.concat(tables, ignore_index=True), index_of(texts)
         return table if index is None else table.set_axis(index)
+
+    def route(self, precision: float) -> Route:
+        """Find the lowest confidence that gives `precision`, and how many rows it answers.
+
+        The first time that one cannot be promised, this logs a warning.
+        """
+        held_out = require_held_out(self.abstention)
+        check_precision(precision)
+        if (route := self._routes.get(precision)) is None:
+            if len(self._routes) >= MOST_ROUTES:
+                self._routes.clear()
+            route = choose_route(held_out.confidence, held_out.right, precision)
+            self._routes[precision] = route
+            if not route.promised:
+                log.warning("%s", route)
+        return route
 
     def notes(self, texts: Texts) -> list[str]:
         """Mark the texts for which a prediction is only a guess, without predicting."""
@@ -155,6 +194,13 @@ class Classifier(ABC):
         """Say for each text whether the model knows anything in it."""
         return True
 
+    def embeddings(self, features: Any) -> np.ndarray:
+        """Return the texts' vectors, as in the dataset `embeddings`, to judge their scope by.
+
+        A kind that lacks this, or that dataset, is judged by its words.
+        """
+        raise NotImplementedError
+
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         """Return the words that speak most for each class, favouring those in many documents."""
         return {}
@@ -191,6 +237,10 @@ class Classifier(ABC):
         while batch := list(islice(remaining, BATCH)):
             yield batch
 
+    @cached_property
+    def _routes(self) -> dict[float, Route]:
+        return {}
+
     def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         if not texts:
             return np.empty((0, len(self.labels)), np.float32), np.empty(0, bool)
@@ -211,15 +261,23 @@ class Classifier(ABC):
             raise GraphtextError(f"The model has no label '{label}'. {suggest(label, self.labels)}")
         return keys.index(label_key(label))
 
-    def _table(self, texts: list[str], top_k: int, min_confidence: float) -> pd.DataFrame:
-        scores, known = self._scores(texts)
+    def _table(
+        self, texts: list[str], top_k: int, min_confidence: float, routed: bool, reject: bool
+    ) -> pd.DataFrame:
+        scores, known, in_scope = self._judged(texts)
         probabilities = self.task.probabilities(scores, self.temperature)
-        table, notes = self.task.columns(probabilities, self.labels, top_k), notes_on(texts, known)
-        unsure = np.flatnonzero(table["confidence"] < min_confidence)
-        table.loc[unsure, "predicted_label"] = ""
-        for row in unsure:
-            notes[row] = f"{notes[row]}; {UNSURE}" if notes[row] else UNSURE
-        return table.assign(prediction_note=notes)
+        table = self.task.columns(probabilities, self.labels, top_k)
+        return withhold(table, notes_on(texts, known), in_scope, min_confidence, routed, reject)
+
+    def _judged(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray | bool, np.ndarray | None]:
+        """Return `_scores`, and how far each text is in scope if the model can tell."""
+        scope = self.abstention.scope if self.abstention else None
+        if scope is None or not texts:
+            return *self._scores(texts), None if scope is None else np.empty(0)
+        features = self.features(texts)
+        scores = self.scores(features)
+        leads, vectors = self.task.lead(scores).max(axis=1), partial(self.embeddings, features)
+        return scores, self.known(features), scope.in_scope(texts, leads, vectors)
 
 
 def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:

@@ -32,6 +32,12 @@ DEVICE = click.option(
 @click.option(
     "--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Give no label below this."
 )
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Answer as many rows as can be with this share of the answers right, such as 0.95.",
+)
+@click.option("--reject-unknown", is_flag=True, help="Give no label to a text out of scope.")
 @reads("label", "split", "date", "date_format", "group")
 def predict(
     model: Path,
@@ -41,20 +47,27 @@ def predict(
     out: Path | None,
     top_k: int,
     min_confidence: float,
+    precision: float | None,
+    reject_unknown: bool,
     **read: Any,
 ) -> None:
     """Label every row of FILE with the saved MODEL."""
     from graphtext.classifier.folder import load
     from graphtext.classifier.label_file import label_file
+    from graphtext.classifier.withholding import count_withheld
     from graphtext.core.remote import local_copy
     from graphtext.corpus.table import ReadOptions
 
     classifier = load(model, trust_layer, device=device)
+    options, more = ReadOptions(**read), {"precision": precision, "reject_unknown": reject_unknown}
     with local_copy(file) as source:
-        notes = label_file(classifier, source, out, ReadOptions(**read), top_k, min_confidence)
+        notes = label_file(classifier, source, out, options, top_k, min_confidence, **more)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
     place = f" to {out}" if out and str(out) != "-" else ""
     click.echo(f"Wrote {notes.total():,} rows{place}{marked}.", err=True)
+    if (min_confidence or precision or reject_unknown) and (rows := notes.total()):
+        answered = rows - count_withheld(notes, precision is not None, reject_unknown)
+        click.echo(f"Answered {answered:,} of them ({answered / rows:.0%}).", err=True)
 
 
 @click.command(cls=Command)

@@ -28,6 +28,7 @@ OPTIONS = (
     ),
     LANGUAGE,
     TEST,
+    click.option("--out-of-scope", metavar="FILE", help="Examples of texts that fit no class."),
     reads(),
     click.option("--balanced", is_flag=True, help="Weigh every class equally, whatever its size."),
     click.option(
@@ -79,12 +80,13 @@ def parameters_of(
     test: str | None,
     balanced: bool,
     params: tuple[str, ...],
+    out_of_scope: str | None = None,
     **read: Any,
 ) -> dict[str, Any]:
     """Return the parameters that CORPUS and the options of `trains` stand for."""
     from graphtext.platform.config import merge, parse_params
 
-    named = {"test": test, "encoder": encoder, "language": language}
+    named = {"test": test, "encoder": encoder, "language": language, "out_of_scope": out_of_scope}
     flags: dict[str, Any] = {
         "corpus": corpus,
         "read": {name: value for name, value in read.items() if value not in (None, ())},

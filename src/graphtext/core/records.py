@@ -7,7 +7,7 @@ import dataclasses
 import shutil
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -57,7 +57,7 @@ def _restore(kind: Any, value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return arrays[value]
     if kind is csr_array:
         return csr_array(tuple(arrays[value[part]] for part in CSR_PARTS), shape=value["shape"])
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+    if isinstance(kind, type) and (dataclasses.is_dataclass(kind) or is_typeddict(kind)):
         hints = get_type_hints(kind)
         return kind(**{name: _restore(hints[name], item, arrays) for name, item in value.items()})
     if origin is dict:

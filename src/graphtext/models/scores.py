@@ -73,6 +73,8 @@ def calibrate(scores: Scores, labels: pd.DataFrame) -> dict[str, Any]:
     for seed, values in zip(scores.seeds, scores.values, strict=True):
         task = targets.task.fitted(values, y)
         temperature = task.calibrate(values, y)
+        if scores.held_out.all():
+            task = task.refined(values, y, temperature)
         seeds.append(
             {
                 "seed": seed,

@@ -13,6 +13,7 @@ from graphtext.classifier.model import Classifier
 from graphtext.corpus.folds import Supply
 from graphtext.models.scores import Scores, calibrate
 from graphtext.models.targets import targets_of
+from graphtext.pipelines import abstention
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.splitting import pipeline as splitting
 from graphtext.reports.drawing import draw_plots, write_report
@@ -85,7 +86,11 @@ class ModelKind:
         own = self.stages(plan)
         made = own.all_outputs()
         labels = ALL_LABELS if ALL_LABELS in made else LABELS
-        facts = [labels, "validation", "corpus_summary", "params:recipe", *metrics]
+        facts = {"labels": labels, "corpus": "corpus_summary", "recipe": "params:recipe"}
+        facts |= {name: name for name in ("validation", "abstention", *metrics)}
+        # Test rows that a refit may learn from may also set the thresholds.
+        known, examples = "answers" if plan.refit else LABELS, bool(plan.parameters.out_of_scope)
+        own += abstention.create_pipeline(own, self.classifier, self.scores, known, examples)
         nodes = [Node(describe_model, facts, "model_facts", name="describe_model")]
         if "validation" not in made:
             nodes.append(Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"))

@@ -50,6 +50,7 @@ class Parameters(BaseModel):
 
     corpus: str = Field(min_length=1)
     test: str | None
+    out_of_scope: str | None = None
     recipe: str
     language: str = "en"
     seed: int = Field(ge=0, lt=2**31)

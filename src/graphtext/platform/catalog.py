@@ -41,6 +41,7 @@ def complete_catalog(
             "device": parameters.device,
         },
         "NewTextsDataset": {"location": predict.input},
+        "OutOfScopeDataset": {"location": parameters.out_of_scope},
         "LabelledTextsDataset": {"location": predict.output},
     }
 

@@ -84,6 +84,8 @@ class RecordDataset(VersionedFolder):
 
     def preview(self) -> TablePreview:
         record = self.load()
+        if isinstance(record, dict):
+            return preview_table(pd.DataFrame(record.items(), columns=["field", "value"]))
         columns = record[:, :8] if isinstance(record, np.ndarray) else record.preview()
         return preview_table(pd.DataFrame(columns).rename(columns=str))
 

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
+import pandas as pd
 from kedro.io import DataCatalog, MemoryDataset
 from kedro.runner import SequentialRunner
 from kedro.validation.parameter_validator import ParameterValidator
 
 from graphtext.classifier.model import Classifier
 from graphtext.corpus.folds import supply_of
+from graphtext.corpus.streaming import UnopenedFile
 from graphtext.corpus.table import Corpus
 from graphtext.pipelines.registry import AUTO, create_fit_pipeline
 from graphtext.platform.announcing import warn_early
@@ -30,9 +32,12 @@ def _member(group: Any, key: str) -> Any:
     return group[key] if isinstance(group, dict) else getattr(group, key)
 
 
-def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> Classifier:
+def fit_in_memory(
+    corpus: Corpus, model: str, overrides: Mapping[str, Any], out_of_scope: list[str] | None = None
+) -> Classifier:
     """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
+    fixed |= {"out_of_scope": "texts"} if out_of_scope else {}
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
     if model == AUTO:
         choice = choose(corpus, loader)
@@ -48,7 +53,10 @@ def fit_in_memory(corpus: Corpus, model: str, overrides: Mapping[str, Any]) -> C
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
     datasets["corpus"] = MemoryDataset(corpus, "assign")
-    for name in pipeline.inputs() - {"corpus"}:
+    if place := loader.parameters.out_of_scope:
+        examples = pd.DataFrame({"text": out_of_scope}) if out_of_scope else UnopenedFile(place, {})
+        datasets["out_of_scope"] = MemoryDataset(examples, "assign")
+    for name in pipeline.inputs() - datasets.keys():
         keys = name.removeprefix("params:").split(".")
         datasets[name] = MemoryDataset(reduce(_member, keys, typed))
     catalog = DataCatalog(dict(datasets))

@@ -93,6 +93,12 @@ class NewTextsDataset(_Located):
         return UnopenedFile(self._place, self._options)
 
 
+class OutOfScopeDataset(NewTextsDataset):
+    """Examples, for training, of texts that belong to no class."""
+
+    parameter = "out_of_scope"
+
+
 class LabelledTextsDataset(_Located):
     """A table in which a user's text stays text, where a stock dataset would write a formula."""
 

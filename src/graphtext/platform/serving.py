@@ -20,6 +20,21 @@ RUN = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
 REGISTERED = re.compile(r"models:/(?P<name>[^/]+)(/(?P<version>\d+)|@(?P<alias>[^/@]+))/?")
 LOGGED = re.compile(r"models:/(?P<id>m-\w+)/?")
 
+# MLflow has no optional parameter, so a precision of 0 stands for none.
+PARAMETERS = {
+    "top_k": ("long", 1),
+    "min_confidence": ("double", 0.0),
+    "precision": ("double", 0.0),
+    "reject_unknown": ("boolean", False),
+}
+OUTPUTS = {"predicted_label": "string", "confidence": "double", "prediction_note": "string"}
+OPTIONAL_OUTPUTS = {
+    "in_scope": "double",
+    "best_guess": "string",
+    "expected_coverage": "double",
+    "precision_promised": "boolean",
+}
+
 
 class ServedModel:
     def __init__(self, model: Classifier) -> None:
@@ -30,7 +45,13 @@ class ServedModel:
 
         if not rows["text"].dropna().map(lambda text: isinstance(text, str)).all():
             raise MlflowException.invalid_parameter_value("Each `text` must be a string.")
-        return self._model.predict_table(rows["text"])
+        options = dict(params or {})
+        precision = options.pop("precision", None) or None
+        try:
+            table = self._model.predict_table(rows["text"], precision=precision, **options)
+        except GraphtextError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+        return table.assign(**self._model.route(precision).columns) if precision else table
 
 
 def _load_pyfunc(folder: str) -> ServedModel:
@@ -48,12 +69,13 @@ def export_model(folder: Path) -> TemporaryDirectory[str]:
     """Write the model in `folder` as an MLflow model, in a temporary folder."""
     from mlflow.models import ModelSignature
     from mlflow.pyfunc import save_model
-    from mlflow.types import ColSpec, Schema
+    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-    outputs = {"predicted_label": "string", "confidence": "double", "prediction_note": "string"}
+    outputs = (OUTPUTS | OPTIONAL_OUTPUTS).items()
     signature = ModelSignature(
         Schema([ColSpec("string", "text")]),
-        Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
+        Schema([ColSpec(kind, name, name in OUTPUTS) for name, kind in outputs]),
+        ParamSchema([ParamSpec(name, *spec) for name, spec in PARAMETERS.items()]),
     )
     libraries = (*REQUIREMENTS, *libraries_of(folder))
     exported = TemporaryDirectory()

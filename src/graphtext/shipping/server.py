@@ -38,6 +38,8 @@ class ToPredict(Body):
     ]
     top_k: int = Field(1, ge=1, le=MOST_LABELS)
     min_confidence: float = Field(0.0, ge=0, le=1)
+    precision: float | None = Field(None, gt=0, lt=1, examples=[None])
+    reject_unknown: bool = False
 
 
 class ToExplain(Body):
@@ -70,6 +72,8 @@ def create_app(model: Classifier) -> FastAPI:
         """Label each text, in order."""
         with turn, _answering():
             table = model.predict_table(**dict(body))
+            if body.precision:
+                table = table.assign(**model.route(body.precision).columns)
             rows = table.to_numpy(dtype=object).tolist()
             names = table.columns.tolist()
             return Predictions(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from graphtext.corpus.label_sets import has_sets
+from graphtext.models.calibration import Curve
 from graphtext.models.tasks.multi_label import MultiLabel
 from graphtext.models.tasks.single_label import SingleLabel
 from graphtext.models.tasks.task import Task
@@ -22,6 +23,8 @@ def task_from(settings: Mapping[str, Any] | None, classes: Sequence[str]) -> Tas
     """Undo `Task.settings`, for a model with these classes. No settings mean a single label."""
     if not settings:
         return SINGLE_LABEL
+    if settings["name"] == SingleLabel.name:
+        return SingleLabel(Curve(**settings["curve"]))
     if settings["name"] != MultiLabel.name:
         raise ValueError(f"unknown task {settings['name']!r}")
     return MultiLabel.restore(settings, classes)

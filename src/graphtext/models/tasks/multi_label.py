@@ -119,6 +119,9 @@ class MultiLabel:
         """Once `fitted`, each label's sigmoid leaves a temperature nothing to do."""
         return fit_temperature(scores, y > 0) if self.own is None else 1.0
 
+    def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> Self:
+        return self
+
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
         own = () if self.own is None else zip(classes, self.own.T.tolist(), strict=True)
         return {

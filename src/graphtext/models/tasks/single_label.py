@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from graphtext.models.calibration import fit_temperature, probabilities
+from graphtext.models.calibration import Curve, fit_curve, fit_temperature, probabilities
 
 BINS = 10
 RESAMPLES = 1000
@@ -16,6 +17,7 @@ SCORES = ("accuracy", "macro_f1")
 WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
 
 
+@dataclass(frozen=True)
 class SingleLabel:
     name: ClassVar[str] = "single"
     exclusive: ClassVar[bool] = True
@@ -23,8 +25,9 @@ class SingleLabel:
     caveat: ClassVar[str] = "The model gives one of its labels even to a text that fits none."
     legend: ClassVar[str] = ""
 
+    curve: Curve | None = None
+
     calibrate = staticmethod(fit_temperature)
-    probabilities = staticmethod(probabilities)
 
     def encode(self, labels: pd.Series) -> tuple[list[str], np.ndarray]:
         y, classes = pd.factorize(labels.mask(labels == ""), sort=True)
@@ -76,8 +79,14 @@ class SingleLabel:
     def fitted(self, scores: np.ndarray, y: np.ndarray) -> Self:
         return self
 
+    def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> Self:
+        return type(self)(fit_curve(scores, y, temperature))
+
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
-        return {}
+        return {"name": self.name, "curve": asdict(self.curve)} if self.curve else {}
+
+    def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
+        return probabilities(self.curve.apply(scores) if self.curve else scores, temperature)
 
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
         return float(-np.log(probabilities[np.arange(len(y)), y].clip(min=1e-12)).mean())

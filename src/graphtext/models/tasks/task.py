@@ -69,6 +69,9 @@ class Task(Protocol):
     def calibrate(self, scores: np.ndarray, y: np.ndarray) -> float:
         """Return the temperature."""
 
+    def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> "Task":
+        """Return the task with whatever `temperature` leaves to correct. No decision changes."""
+
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
         """Return the JSON from which `task_from` makes this task again."""
 

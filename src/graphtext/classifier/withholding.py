@@ -1,0 +1,76 @@
+"""Which labels are withheld, and the columns that say so."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.models.abstention import Abstention
+from graphtext.models.scope import FEWEST_ROWS
+
+UNSURE, OUT_OF_SCOPE = "below minimum confidence", "out of scope"
+
+
+def require_held_out(abstention: Abstention | None) -> Abstention:
+    if abstention is None:
+        raise GraphtextError(
+            "This model was saved without held-out scores, as graphtext once did, so it cannot "
+            "choose a confidence for a precision. Train it again, or give a minimum confidence."
+        )
+    return abstention
+
+
+def require_scope(abstention: Abstention | None) -> None:
+    if abstention is None:
+        raise GraphtextError(
+            "This model was saved without a record of its scope, as graphtext once did, so it "
+            "cannot reject unknown texts. Train it again."
+        )
+    if abstention.scope is None:
+        raise GraphtextError(
+            f"This model was trained on fewer than {FEWEST_ROWS} labelled texts, so it cannot "
+            "tell what is out of scope. Label more rows, and train it again."
+        )
+
+
+def withhold(
+    table: pd.DataFrame,
+    guesses: list[str],
+    in_scope: np.ndarray | None,
+    min_confidence: float,
+    routed: bool,
+    reject_unknown: bool,
+) -> pd.DataFrame:
+    """Add `prediction_note` and `in_scope`, and `best_guess` if any label may be withheld.
+
+    `guesses` has a note for each text of which the model knows nothing. Such a text is out of
+    scope, though its own note is enough unless it is rejected, and it has no place in a route.
+    """
+    guessed = np.array(guesses, dtype=object) != ""
+    unsure = table["confidence"].to_numpy() < min_confidence
+    withheld = unsure | (guessed & routed)
+    marks, columns = {UNSURE: unsure}, {}
+    if in_scope is not None:
+        columns["in_scope"] = np.where(guessed, 0.0, in_scope)
+        outside = columns["in_scope"] < 0.5
+        marks = {OUT_OF_SCOPE: outside & (~guessed | reject_unknown), **marks}
+        withheld |= outside & reject_unknown
+    notes = list(guesses)
+    for note, marked in marks.items():
+        for row in np.flatnonzero(marked).tolist():
+            notes[row] = f"{notes[row]}; {note}" if notes[row] else note
+    if min_confidence or routed or reject_unknown:
+        labels = table["predicted_label"]
+        columns["best_guess"] = labels.where(withheld, "")
+        table = table.assign(predicted_label=labels.mask(withheld, ""))
+    return table.assign(prediction_note=notes, **columns)
+
+
+def count_withheld(notes: Mapping[str, int], routed: bool, reject_unknown: bool) -> int:
+    """Count, from how many rows have each note, those whose label `withhold` took."""
+
+    def withholds(note: str) -> bool:
+        return reject_unknown if note == OUT_OF_SCOPE else note == UNSURE or routed
+
+    return sum(n for note, n in notes.items() if note and any(map(withholds, note.split("; "))))

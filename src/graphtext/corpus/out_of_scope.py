@@ -1,0 +1,24 @@
+"""Examples of texts that belong to no class."""
+
+import logging
+from typing import Any
+
+import pandas as pd
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus.streaming import as_stream
+from graphtext.corpus.table import ReadOptions
+
+log = logging.getLogger(__name__)
+
+
+def read_examples(source: Any, corpus: dict[str, Any]) -> pd.DataFrame:
+    """Read a file or a table as `predict` would, by the text columns in the corpus's summary."""
+    with as_stream(source, ReadOptions(), tuple(corpus["text_columns"])) as rows:
+        texts = [text for batch in rows for text in batch.texts if text.strip()]
+    for note in rows.notes:
+        log.info("  %s", note)
+    if not texts:
+        raise GraphtextError("The out-of-scope examples hold no text. Add some, or give none.")
+    log.info("  Out-of-scope examples: %d", len(texts))
+    return pd.DataFrame({"text": texts})

@@ -1,0 +1,67 @@
+"""What any model keeps so as to know when not to answer. It is made from the model's `Scores`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphtext.corpus.table import TEST, TRAIN, VALIDATION
+from graphtext.models.scope import Sample, Scope, fit_scope
+from graphtext.models.scores import Scores
+from graphtext.models.targets import targets_of
+from graphtext.models.tasks import task_from
+from graphtext.text.vocabulary import TokenSettings
+
+FEWEST_LEADS = 20  # held-out rows, below which the scope goes by the words alone
+ENOUGH_JUDGED, MOST_JUDGED = 1000, 5000
+
+
+@dataclass(frozen=True)
+class Abstention:
+    confidence: np.ndarray  # of each held-out row
+    right: np.ndarray  # whether its whole decision was
+    scope: Scope | None
+
+    def preview(self) -> dict[str, Any]:
+        return {"confidence": self.confidence, "right": self.right}
+
+
+def prepare_abstention(
+    scores: Scores,
+    validation: dict[str, Any],
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    tokens: TokenSettings,
+    embeddings: np.ndarray | None = None,
+    examples: pd.DataFrame | None = None,
+    example_embeddings: np.ndarray | None = None,
+) -> Abstention:
+    """Learn from every row that has a label in `labels`. `examples` are out-of-scope texts."""
+    seed, cells = validation["seeds"][0], labels["label"].to_numpy()
+    task = task_from(seed.get("task"), scores.classes)
+    held = scores.at(scores.rows[scores.held_out & (cells[scores.rows] != "")])
+    values = held.values[0]
+    decided = task.columns(task.probabilities(values, seed["temperature"]), scores.classes)
+    right = task.matches(decided.assign(label=cells[held.rows]))
+
+    targets = targets_of(labels)
+    rows, random = targets.labelled, np.random.default_rng(0)
+    places = random.permutation(np.flatnonzero(held.known))[:MOST_JUDGED]
+    judged, leads = held.rows[places], task.lead(values[places]).max(axis=1)
+    by_lead = embeddings is None and len(judged) >= FEWEST_LEADS
+    if not by_lead:  # familiarity can be measured without any row, so it need not be held out
+        ours = rows[labels["split"].isin((TRAIN, VALIDATION, TEST)).to_numpy()[rows]]
+        others = random.permutation(np.setdiff1d(ours, held.rows))
+        judged = np.concatenate([judged, others[: max(0, ENOUGH_JUDGED - len(judged))]])
+    vectors = None if embeddings is None else embeddings[rows]
+    if vectors is not None and example_embeddings is not None:
+        vectors = np.concatenate([vectors, example_embeddings])
+    sample = Sample(
+        [*texts["text"].iloc[rows], *(() if examples is None else examples["text"])],
+        vectors,
+        task.indicators(targets.y[rows], len(targets.classes)) > 0,
+        np.searchsorted(rows, judged),
+        leads if by_lead else None,
+    )
+    return Abstention(decided["confidence"].to_numpy(), right, fit_scope(sample, tokens.cleaning))

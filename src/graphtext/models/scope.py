@@ -1,0 +1,122 @@
+"""Whether a text is like any class.
+
+With an encoder's vectors the one signal is familiarity. Words say less, so the lead of the model's
+best class is a second. Each is scaled by its spread over labelled rows that it was made without,
+and their sum is cut where it keeps `KEPT` of those rows. No out-of-scope example is needed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+
+from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
+from graphtext.text.tokens import Cleaning
+
+KEPT = 0.96  # so that about 95% or more of new texts are
+# Texts from a template hardly vary, yet one new word should not put a text out of scope.
+LEAST_SPREAD, LEAST_DROP = 0.1, 0.25  # as shares of the signals' usual size
+FEWEST_ROWS, FOLDS = 5, 10
+MOST_EXAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Scope:
+    """It has either `spans` or `words`. `weights` are those of familiarity and of the lead."""
+
+    weights: np.ndarray
+    cut: float
+    rows: int  # that set the cut
+    examples: int
+    cleaning: Cleaning
+    spans: Spans | None = None
+    words: SeenWords | None = None
+
+    def in_scope(
+        self, texts: list[str], leads: np.ndarray, vectors: Callable[[], np.ndarray]
+    ) -> np.ndarray:
+        """Return a score from 0 to 1 for each text. Below a half it is out of scope."""
+        if self.words:
+            familiarity = self.words.measure(hashed_counts(texts, self.cleaning))
+        else:
+            assert self.spans
+            familiarity = self.spans.measure(vectors())
+        evidence = np.column_stack([familiarity, leads]) @ self.weights
+        return (1 + np.tanh(evidence - self.cut)) / 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a `Scope` is made from: labelled rows, and then any out-of-scope examples."""
+
+    texts: list[str]
+    vectors: np.ndarray | None  # an encoder's, for each of `texts`
+    members: np.ndarray  # [labelled rows, classes]: whether the row is of the class
+    judged: np.ndarray  # the rows that set the cut
+    leads: np.ndarray | None  # of those rows, by a model that did not see their labels
+
+
+def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
+    """Return None if too few rows are judged to say what is usual."""
+    if len(sample.judged) < FEWEST_ROWS:
+        return None
+    kind = SeenWords if sample.vectors is None else Spans
+    labelled, random = len(sample.members), np.random.default_rng(0)
+    members = _limited(sample.members, kind.most_in_class, kind.most_rows, random)
+    examples = labelled + random.permutation(len(sample.texts) - labelled)[:MOST_EXAMPLES]
+    used = np.union1d(np.union1d(members[0], examples), sample.judged)
+    points: np.ndarray | csr_array
+    if sample.vectors is None:
+        points = hashed_counts([sample.texts[row] for row in used], cleaning)
+    else:
+        points = sample.vectors[used]
+
+    def measure_without(rows: np.ndarray) -> Spans | SeenWords:
+        kept = members[:, ~np.isin(members[0], rows)]
+        places = (np.searchsorted(used, kept[0]), kept[1])
+        shape = (len(used), sample.members.shape[1] + 1)
+        return kind.of(points, csc_array((np.ones(kept.shape[1]), places), shape), used >= labelled)
+
+    signals = np.zeros((len(sample.judged), 2))
+    signals[:, 1] = 0 if sample.leads is None else sample.leads
+    for fold in np.array_split(random.permutation(len(signals)), min(FOLDS, len(signals))):
+        rows = sample.judged[fold]
+        signals[fold, 0] = measure_without(rows).measure(points[np.searchsorted(used, rows)])
+    weights = _scales(signals)
+    weights *= _scales(signals @ weights)
+    evidence = signals @ weights
+    cut = min(lowest_usual(evidence), evidence.mean() - LEAST_DROP * np.abs(evidence).mean())
+    scope = Scope(weights, float(cut), len(signals), len(examples), cleaning)
+    whole = measure_without(np.empty(0, int))
+    return replace(scope, spans=whole) if isinstance(whole, Spans) else replace(scope, words=whole)
+
+
+def lowest_usual(values: np.ndarray) -> float:
+    """Return what a new value passes with the chance `KEPT`.
+
+    That is one of `values`, whatever their distribution. With too few, they are taken as normal.
+    """
+    from scipy.special import stdtrit
+
+    count = len(values)
+    if rank := int((1 - KEPT) * (count + 1)):
+        return float(np.sort(values)[rank - 1])
+    reach = stdtrit(count - 1, KEPT) * values.std(ddof=1) * np.sqrt(1 + 1 / count)
+    return float(min(values.min(), values.mean() - reach))
+
+
+def _scales(signals: np.ndarray) -> np.ndarray:
+    spread = np.maximum(signals.std(axis=0), LEAST_SPREAD * np.abs(signals).mean(axis=0))
+    return (spread > 0) / spread.clip(min=1e-6)
+
+
+def _limited(
+    members: np.ndarray, most_in_class: int, most_rows: int, random: np.random.Generator
+) -> np.ndarray:
+    """Return the rows and classes of a sample of each class. Rows of no class make one more."""
+    columns = [*members.T, ~members.any(axis=1)]
+    most = max(FEWEST_ROWS, min(most_in_class, most_rows // members.shape[1]))
+    groups = [random.permutation(np.flatnonzero(column))[:most] for column in columns]
+    classes = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    return np.stack([np.concatenate(groups), classes])
