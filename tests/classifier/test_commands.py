@@ -29,7 +29,7 @@ def test_predict_keeps_every_row_and_column_and_writes_no_formula(trained):
     header, *lines = read("out.csv")
     assert header == [
         *("id", "body", "note", "input_confidence"),
-        *("predicted_label", "confidence", "prediction_note"),
+        *("predicted_label", "confidence", "prediction_note", "in_scope"),
     ]
     assert [line[:4] for line in lines] == [
         rows[1],

@@ -14,7 +14,7 @@ from graphtext.models.tasks import task_from
 from graphtext.text.vocabulary import TokenSettings
 
 FEWEST_LEADS = 20  # held-out rows, below which the scope goes by the words alone
-ENOUGH_JUDGED, MOST_JUDGED = 1000, 5000
+ENOUGH_APART, MOST_JUDGED = 100, 5000
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ def prepare_abstention(
     validation: dict[str, Any],
     texts: pd.DataFrame,
     labels: pd.DataFrame,
+    corpus: dict[str, Any],
     tokens: TokenSettings,
     embeddings: np.ndarray | None = None,
     examples: pd.DataFrame | None = None,
@@ -50,10 +51,12 @@ def prepare_abstention(
     places = random.permutation(np.flatnonzero(held.known))[:MOST_JUDGED]
     judged, leads = held.rows[places], task.lead(values[places]).max(axis=1)
     by_lead = embeddings is None and len(judged) >= FEWEST_LEADS
-    if not by_lead:  # familiarity can be measured without any row, so it need not be held out
+    # Any row can be left out of familiarity, but only those held out keep dates and groups apart.
+    apart = corpus["split"].startswith(("by date", "by group")) and len(judged) >= ENOUGH_APART
+    if not (by_lead or apart):
         ours = rows[labels["split"].isin((TRAIN, VALIDATION, TEST)).to_numpy()[rows]]
         others = random.permutation(np.setdiff1d(ours, held.rows))
-        judged = np.concatenate([judged, others[: max(0, ENOUGH_JUDGED - len(judged))]])
+        judged = np.concatenate([judged, others[: MOST_JUDGED - len(judged)]])
     vectors = None if embeddings is None else embeddings[rows]
     if vectors is not None and example_embeddings is not None:
         vectors = np.concatenate([vectors, example_embeddings])

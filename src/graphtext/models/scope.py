@@ -2,7 +2,7 @@
 
 With an encoder's vectors the one signal is familiarity. Words say less, so the lead of the model's
 best class is a second. Each is scaled by its spread over labelled rows that it was made without,
-and their sum is cut where it keeps `KEPT` of those rows. No out-of-scope example is needed.
+and their sum is cut so as to keep about 96% of new texts. No out-of-scope example is needed.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,9 @@ from scipy.sparse import csc_array, csr_array
 from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
 from graphtext.text.tokens import Cleaning
 
-KEPT = 0.96  # so that about 95% or more of new texts are
+KEPT = 0.96  # of the labelled rows, by words
+# By vectors, for each size of class. A large one holds rewordings of its rows, unlike new text.
+KEPT_BY_SIZE = {10: 0.955, 100: 0.9775}
 # Texts from a template hardly vary, yet one new word should not put a text out of scope.
 LEAST_SPREAD, LEAST_DROP = 0.1, 0.25  # as shares of the signals' usual size
 FEWEST_ROWS, FOLDS = 5, 10
@@ -86,24 +88,29 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     weights = _scales(signals)
     weights *= _scales(signals @ weights)
     evidence = signals @ weights
-    cut = min(lowest_usual(evidence), evidence.mean() - LEAST_DROP * np.abs(evidence).mean())
+    share = KEPT if kind is SeenWords else _kept_of(np.bincount(members[1])[members[1]].mean())
+    cut = min(lowest_usual(evidence, share), evidence.mean() - LEAST_DROP * np.abs(evidence).mean())
     scope = Scope(weights, float(cut), len(signals), len(examples), cleaning)
     whole = measure_without(np.empty(0, int))
     return replace(scope, spans=whole) if isinstance(whole, Spans) else replace(scope, words=whole)
 
 
-def lowest_usual(values: np.ndarray) -> float:
-    """Return what a new value passes with the chance `KEPT`.
+def lowest_usual(values: np.ndarray, kept: float = KEPT) -> float:
+    """Return what a new value passes with the chance `kept`.
 
     That is one of `values`, whatever their distribution. With too few, they are taken as normal.
     """
     from scipy.special import stdtrit
 
     count = len(values)
-    if rank := int((1 - KEPT) * (count + 1)):
+    if rank := int((1 - kept) * (count + 1)):
         return float(np.sort(values)[rank - 1])
-    reach = stdtrit(count - 1, KEPT) * values.std(ddof=1) * np.sqrt(1 + 1 / count)
+    reach = stdtrit(count - 1, kept) * values.std(ddof=1) * np.sqrt(1 + 1 / count)
     return float(min(values.min(), values.mean() - reach))
+
+
+def _kept_of(size: float) -> float:
+    return float(np.interp(np.log(size), np.log(list(KEPT_BY_SIZE)), list(KEPT_BY_SIZE.values())))
 
 
 def _scales(signals: np.ndarray) -> np.ndarray:

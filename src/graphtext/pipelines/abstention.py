@@ -14,7 +14,7 @@ def create_pipeline(
 ) -> Pipeline:
     """If the model's `own` stages embed the texts, the same node embeds the examples."""
     inputs = {"scores": scores, "labels": labels, "tokens": "params:tokens"}
-    inputs |= {name: name for name in ("validation", "texts")}
+    inputs |= {name: name for name in ("validation", "texts")} | {"corpus": "corpus_summary"}
     embeds = kind.embeddings is not Classifier.embeddings
     embedding = [node for node in own.nodes if embeds and node.outputs == ["embeddings"]]
     inputs |= {"embeddings": "embeddings"} if embedding else {}

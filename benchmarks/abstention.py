@@ -1,0 +1,50 @@
+"""Routing and scope on CLINC150, for docs/routing.md.
+
+python benchmarks/abstention.py [--examples] [options of `graphtext train`]
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import graphtext
+from graphtext.cli import cli
+
+SOURCE = Path(__file__).parents[2] / "shared/corpora/clinc150/data_full.json"
+WORK = Path("data/clinc150")
+
+
+def main(options: list[str]) -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    parts = json.loads(SOURCE.read_bytes())
+    parts = {name: pd.DataFrame(rows, columns=["text", "label"]) for name, rows in parts.items()}
+    for name, rows in parts.items():
+        rows.to_csv(WORK / f"{name}.csv", index=False)
+    examples = ["--out-of-scope", f"{WORK}/oos_train.csv"]
+    given = [
+        word for option in options for word in (examples if option == "--examples" else [option])
+    ]
+    files = [f"{WORK}/train.csv", "--test", f"{WORK}/test.csv", "--out", f"{WORK}/model"]
+    cli(["train", *files, *given], standalone_mode=False)
+
+    model, test = graphtext.load(WORK / "model"), parts["test"]
+    ours, others = (model.predict_table(parts[name]["text"]) for name in ("test", "oos_test"))
+    right = ours["predicted_label"] == test["label"]
+    print(*options)
+    print(f"Accuracy {right.mean():.1%}. Kept {(ours['in_scope'] >= 0.5).mean():.1%}", end=", ")
+    print(f"refused {(others['in_scope'] < 0.5).mean():.1%}", end=", ")
+    print(f"or {(others['in_scope'] < ours['in_scope'].quantile(0.05)).mean():.1%} if 95% are kept")
+    for precision in (0.95, 0.99):
+        route = model.route(precision)
+        print(route)
+        for name, least in (("--precision", route.threshold), ("--min-confidence", precision)):
+            taken = ours["confidence"] >= least
+            print(
+                f"{name} {precision}: answered {taken.mean():.1%}, {right[taken].mean():.1%} right"
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
