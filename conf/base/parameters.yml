@@ -39,6 +39,7 @@ read:
   encoding: null
   header: null
   date_format: null
+  label_files: []     # as --labels
   task: null          # single or multi; null follows the labels
   label_separator: null
 

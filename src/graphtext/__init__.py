@@ -11,9 +11,19 @@ if TYPE_CHECKING:
     from graphtext.classifier.model import Classifier
     from graphtext.core.errors import GraphtextError
     from graphtext.estimators import GraphTextClassifier
+    from graphtext.platform.loop import add_labels, audit, compare, suggest
 
 __version__ = "0.1.0"
-__all__ = ["Classifier", "GraphTextClassifier", "GraphtextError", "load"]
+__all__ = [
+    "Classifier",
+    "GraphTextClassifier",
+    "GraphtextError",
+    "add_labels",
+    "audit",
+    "compare",
+    "load",
+    "suggest",
+]
 
 sys.meta_path.insert(0, OldPaths())
 
@@ -23,6 +33,7 @@ _HOMES = {
     "GraphTextClassifier": "estimators",
     "GraphtextError": "core.errors",
     "load": "classifier.folder",
+    **dict.fromkeys(("add_labels", "audit", "compare", "suggest"), "platform.loop"),
 }
 
 

@@ -8,6 +8,7 @@ import click
 from graphtext.cli.corpus import inspect
 from graphtext.cli.doctor import doctor
 from graphtext.cli.experiments import reproduce, sweep
+from graphtext.cli.labelling import audit, compare, suggest
 from graphtext.cli.options import Command
 from graphtext.cli.project import init, mlflow, storage
 from graphtext.cli.saved_model import evaluate, explain, predict
@@ -25,7 +26,6 @@ def cli() -> None:
     """Turn labelled text into a classifier. Columns are named by header, or by number from 1."""
 
 
-cli.add_command(doctor)
-cli.add_command(serve)
-cli.add_command(export)
+for command in (suggest, audit, compare, doctor, serve, export):
+    cli.add_command(command)
 cli.command_class = Command

@@ -25,6 +25,13 @@ READ_OPTIONS: dict[str, Decorator] = {
     "label": click.option(
         "--label", multiple=True, metavar="COL", help="Label column. Repeat it for 0/1 columns."
     ),
+    "label_files": click.option(
+        "--labels",
+        "label_files",
+        multiple=True,
+        metavar="FILE",
+        help="Labels to add, such as a filled-in file from `suggest` or `audit`. Repeatable.",
+    ),
     "task": click.option(
         "--task", type=click.Choice(["single", "multi"]), help="One label a row, or any number."
     ),
@@ -54,7 +61,7 @@ JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 def reads(*but: str) -> Decorator:
     """Add the options for reading a user's file, except those named."""
-    but += ("task", "label_separator") * ("label" in but)
+    but += ("label_files", "task", "label_separator") * ("label" in but)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for name, option in reversed(READ_OPTIONS.items()):

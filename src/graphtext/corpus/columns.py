@@ -8,7 +8,7 @@ from graphtext.corpus import limits
 from graphtext.corpus.cells import Row, listed, quoted
 from graphtext.corpus.label_lists import holds_lists
 from graphtext.corpus.layout import Table
-from graphtext.corpus.names import LABEL_NAMES, TEXT_NAMES, name_key, split_of
+from graphtext.corpus.names import GUESS_NAMES, LABEL_NAMES, TEXT_NAMES, name_key, split_of
 from graphtext.corpus.profiles import Profile
 
 PROFILED_ROWS = 3000
@@ -67,6 +67,7 @@ class Columns:
 
     def free(self, taken: Iterable[int | None]) -> list[int]:
         taken = set(taken)
+        taken |= {index for index, key in enumerate(self.keys) if key in GUESS_NAMES}
         return [i for i, column in enumerate(self.profiles) if i not in taken and column.values]
 
     def known(self, names: Sequence[set[str]], among: list[int]) -> list[int]:

@@ -22,6 +22,11 @@ LABEL_NAMES = (
         *("topic", "categoria", "categoría", "catégorie", "kategorie", "klasse", "类别"),
     },
 )
+# What graphtext's own tables hold beside a person's labels. These are read only when named.
+GUESS_NAMES = {
+    *("suggested label", "suggested confidence", "best guess", "disputed", "doubt"),
+    *("similar rows", "similar text", "audit note", "predicted label a", "predicted label b"),
+}
 ANY_TEXT_NAME = TEXT_NAMES[0] | TEXT_NAMES[1]
 ANY_LABEL_NAME = LABEL_NAMES[0] | LABEL_NAMES[1]
 SPLIT_WORDS = {

@@ -24,11 +24,14 @@ from graphtext.corpus.label_columns import (
     headed_together,
     named_label_columns,
 )
+from graphtext.corpus.label_files import LabelFiles
+from graphtext.corpus.label_matching import Target
 from graphtext.corpus.label_sets import join_names, split_names
 from graphtext.corpus.layout import Table, find_table
 from graphtext.corpus.names import named_columns, split_of
 from graphtext.corpus.own_columns import OwnColumns
 from graphtext.corpus.table import MULTI, TEST, Corpus, ReadOptions
+from graphtext.corpus.unlabelled import open_texts, with_label_column
 
 
 class Known(NamedTuple):
@@ -70,22 +73,37 @@ class Source:
 
 
 def read_corpus(
-    path: Path, options: ReadOptions = DEFAULTS, test: Path | None = None, known: Known = UNKNOWN
+    path: Path,
+    options: ReadOptions = DEFAULTS,
+    test: Path | None = None,
+    known: Known = UNKNOWN,
+    labels: LabelFiles | None = None,
 ) -> Corpus:
-    """Read a labelled file or folder. The rows of `test` follow, as the test set."""
+    """Read a labelled file or folder. The rows of `test` follow, as the test set.
+
+    `labels` stands in for `options.label_files`. With either, the file needs no labels of its own.
+    """
     notes: list[str] = []
-    source = read_source(path, options, notes, known=known)
+    labels = labels or LabelFiles.named_in(options, test)
+    source = read_source(path, options, notes, known=known, files=labels)
     name = cell_text(path.resolve().name if path.is_dir() else path.stem)
-    return _corpus(name, source, options, test, notes, known.classes)
+    return _corpus(name, source, options, test, notes, known.classes, labels)
 
 
 def read_frame(
-    frame: pd.DataFrame, name: str, options: ReadOptions = DEFAULTS, test: Path | None = None
+    frame: pd.DataFrame,
+    name: str,
+    options: ReadOptions = DEFAULTS,
+    test: Path | None = None,
+    known: Known = UNKNOWN,
+    labels: LabelFiles | None = None,
 ) -> Corpus:
     """Read a table in memory as `read_corpus` would read it from a file called `name`."""
     notes: list[str] = []
     table = find_table(frame_grid(frame, name), options.header, set(), notes)
-    return _corpus(name, read_table(table, options, notes, None), options, test, notes)
+    labels = labels or LabelFiles.named_in(options, test)
+    source = read_table(table, _with_known(options, known, table), notes, None, labels)
+    return _corpus(name, source, options, test, notes, known.classes, labels)
 
 
 def _corpus(
@@ -95,18 +113,21 @@ def _corpus(
     test: Path | None,
     notes: list[str],
     classes: Sequence[str] = (),
+    files: LabelFiles | None = None,
 ) -> Corpus:
     rows, own = source.rows, source.own
     if test is not None:
         with explain_os_errors(test):
             keeps_sheet = options.sheet and not test.is_dir() and has_sheet(test, options.sheet)
         options = replace(options, split=None, sheet=options.sheet if keeps_sheet else None)
-        held_out = read_source(test, options, notes, training=source)
+        held_out = read_source(test, options, notes, training=source, files=files)
         rows = pd.concat([rows, held_out.rows.assign(split=TEST)], ignore_index=True)
         if own or held_out.own:
             own = (own or OwnColumns.lacking(source.rows)).followed_by(
                 held_out.own or OwnColumns.lacking(held_out.rows)
             )
+    if files:
+        files.report(notes)
     cells, task = rows["label"].tolist(), options.task or source.task
     labels, merged = read_labels(cells, [*rows["origin"]], task, options.label_separator, classes)
     rows = rows.assign(label=labels)
@@ -120,19 +141,18 @@ def read_source(
     notes: list[str],
     training: Source | None = None,
     known: Known = UNKNOWN,
+    files: LabelFiles | None = None,
 ) -> Source:
     with explain_os_errors(path):
         is_folder, texts = path.is_dir(), texts_beside(path)
     if not is_folder and texts is None:
         text, label = (training.text_names, training.label_name) if training else known[:2]
         expected = filter(None, (*text, label, *split_names(label or "")))
-        table = open_table(path, options, notes, True, tuple(expected))
-        present = Columns(table, table.sample)
-        if known.text and not options.text and present.all_headed(known.text):
-            options = replace(options, text=known.text)
-        if known.label and not options.label and headed_together(present, known.label):
-            options = replace(options, label=known.label)
-        return read_table(table, options, notes, training)
+        if files and not training:
+            table = open_texts(path, options, notes, tuple(expected))
+        else:
+            table = open_table(path, options, notes, True, tuple(expected))
+        return read_table(table, _with_known(options, known, table), notes, training, files)
     if options.date or options.group or (training is None and named_columns(options)):
         raise GraphtextError(
             f"{path} is {'a folder' if is_folder else 'in the TextGCN layout'}, so it has no "
@@ -140,14 +160,31 @@ def read_source(
             "Drop --text, --label, --split, --date and --group."
         )
     if texts is None:
-        return Source(read_folder(path, options.encoding, notes))
-    return Source(read_textgcn(path, texts, options.encoding, notes))
+        rows = read_folder(path, options.encoding, notes, needs_labels=not files)
+    else:
+        rows = read_textgcn(path, texts, options.encoding, notes)
+    return Source(files.fill_documents(path.name, rows) if files else rows)
+
+
+def _with_known(options: ReadOptions, known: Known, table: Table) -> ReadOptions:
+    present = Columns(table, table.sample)
+    if known.text and not options.text and present.all_headed(known.text):
+        options = replace(options, text=known.text)
+    if known.label and not options.label and headed_together(present, known.label):
+        options = replace(options, label=known.label)
+    return options
 
 
 def read_table(
-    table: Table, options: ReadOptions, notes: list[str], training: Source | None
+    table: Table,
+    options: ReadOptions,
+    notes: list[str],
+    training: Source | None,
+    files: LabelFiles | None = None,
 ) -> Source:
     rows = documents_of(table, notes)
+    if files and not training:
+        table, rows, options = with_label_column(Columns(table, rows), options, files.sheets, notes)
     columns = Columns(table, rows)
     origins = [table.origin(row) for row in rows]
 
@@ -160,6 +197,8 @@ def read_table(
     text, labels = text_and_labels(columns, options, [split, date, group], notes, training)
     if split is None and training is None and date is None and group is None:
         split = find_split_column(columns, [*text, *labels], notes)
+    if files:
+        files.fill(Target(table, rows, text, labels))
 
     cells, says_none = values(labels[0]), False
     if len(labels) > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.remote import local_copy
 from graphtext.corpus.download import fetch
 from graphtext.corpus.formats.textgcn import read_textgcn
+from graphtext.corpus.label_files import LabelFiles
+from graphtext.corpus.labels import unify_labels
 from graphtext.corpus.pydocs import read_docstrings
-from graphtext.corpus.reading import read_corpus, read_frame
-from graphtext.corpus.table import Corpus, ReadOptions
+from graphtext.corpus.reading import UNKNOWN, Known, read_corpus, read_frame
+from graphtext.corpus.table import SINGLE, Corpus, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,15 @@ def open_corpus(
     built_in: Mapping[str, Download | Docstrings],
     downloads: Path,
     remote: Mapping[str, Any] | None = None,
+    known: Known = UNKNOWN,
+    labels: LabelFiles | None = None,
 ) -> Corpus:
     """Read the built-in corpus called `name`, or else the file or folder at that path.
 
     The path may be an fsspec address, whose file system takes the options in `remote`.
     """
     source = built_in.get(name.lower())
+    labels = labels or LabelFiles.named_in(options, test, remote)
     if source is None:
         path = Path(name).expanduser()
         if not path.exists() and not path.suffix and len(path.parts) < 2:
@@ -55,17 +60,23 @@ def open_corpus(
                 f"one of: {', '.join(built_in)}."
             )
         with local_copy(name, remote) as path, _test_copy(test, remote) as held_out:
-            return read_corpus(path, options, held_out)
-    if test or options != ReadOptions():
+            return read_corpus(path, options, held_out, known, labels)
+    if test or replace(options, label_files=()) not in (ReadOptions(), ReadOptions(task=SINGLE)):
         raise GraphtextError(
             f"'{name}' is a built-in corpus, which has its own columns and split. Drop the test "
             f"file and the column options, or write ./{name} to read a file of that name."
         )
     if isinstance(source, Docstrings):
-        return Corpus(name.lower(), read_docstrings(source.packages))
-    index = fetch(source.address, source.index, source.index_sha256, downloads)
-    texts = fetch(source.address, source.texts, source.texts_sha256, downloads)
-    return Corpus(name.lower(), read_textgcn(index, texts, source.encoding))
+        corpus = Corpus(name.lower(), read_docstrings(source.packages))
+    else:
+        index = fetch(source.address, source.index, source.index_sha256, downloads)
+        texts = fetch(source.address, source.texts, source.texts_sha256, downloads)
+        corpus = Corpus(name.lower(), read_textgcn(index, texts, source.encoding))
+    if labels:
+        filled = labels.fill_documents(corpus.name, corpus.rows)
+        corpus.rows["label"] = unify_labels(filled["label"].tolist())[0]
+        labels.report(corpus.notes)
+    return corpus
 
 
 def as_corpus(loaded: object, options: ReadOptions, test: str | None) -> Corpus:

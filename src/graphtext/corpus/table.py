@@ -33,8 +33,10 @@ class ReadOptions:
     date_format: str | None = None
     task: Literal["single", "multi"] | None = None
     label_separator: str | None = None
+    label_files: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "label_files", tuple(self.label_files))
         if len(self.labels) < 2:
             object.__setattr__(self, "label", next(iter(self.labels), None))
 

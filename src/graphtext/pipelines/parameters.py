@@ -150,6 +150,13 @@ class Parameters(BaseModel):
             return {**section, key: cls._list(section[key])}
         return section
 
+    @field_validator("read", mode="before")
+    @classmethod
+    def _label_files(cls, section: Any) -> Any:
+        if isinstance(section, dict) and "label_files" in section:
+            return {**section, "label_files": cls._list(section["label_files"] or ())}
+        return section
+
     @field_validator("tuning", mode="before")
     @classmethod
     def _values(cls, section: Any) -> Any:
@@ -280,6 +287,8 @@ def resembles_ours(name: str) -> bool:
 def _redacted(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _redacted(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_redacted, value))
     return redacted(value) if isinstance(value, str) else value
 
 

@@ -48,16 +48,10 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
 
     Raises GraphtextError if an encoder is needed, or was named, and cannot be loaded.
     """
-    choice, texts = Choice(), corpus.rows["text"].tolist()
     given = dict(flatten(loader.runtime_params or {}))
-    parameters = loader.parameters
-    is_default = parameters.language == "en" and "language" not in given
-    if is_default and (found := other_language(texts, "en")):
-        choice.overrides["language"] = found
-        choice.reasons.append(f"The text looks like the language '{found}'.")
-        parameters = loader.replaying(choice.over({})).parameters
+    choice, parameters = choose_encoder(corpus.rows["text"].tolist(), loader)
     labelled, unlabelled = count_labels(corpus, parameters.split)
-    if not _choose_encoder(choice, texts, parameters, given):
+    if "blend.encoder" not in choice.overrides:
         if corpus.descriptions and not labelled:
             raise GraphtextError(
                 "With no labelled row, training needs an encoder, and none can be loaded. Connect "
@@ -69,6 +63,19 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
         return choice
     _drop_missing_models(choice, parameters, given)
     return choice
+
+
+def choose_encoder(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
+    """The choice has no `blend.encoder` if none can be loaded. The parameters suit the language."""
+    choice, given = Choice(), dict(flatten(loader.runtime_params or {}))
+    parameters = loader.parameters
+    is_default = parameters.language == "en" and "language" not in given
+    if is_default and (found := other_language(texts, "en")):
+        choice.overrides["language"] = found
+        choice.reasons.append(f"The text looks like the language '{found}'.")
+        parameters = loader.replaying(choice.over({})).parameters
+    _choose_encoder(choice, texts, parameters, given)
+    return choice, parameters
 
 
 def hint(metrics: Mapping[str, Any]) -> str | None:

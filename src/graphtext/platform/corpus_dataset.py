@@ -6,6 +6,8 @@ from typing import Any
 from kedro.io import AbstractDataset, DatasetError
 
 from graphtext.core.remote import redacted
+from graphtext.corpus.label_files import LabelFiles
+from graphtext.corpus.reading import UNKNOWN, Known
 from graphtext.corpus.sources import Docstrings, Download, open_corpus
 from graphtext.corpus.table import Corpus, ReadOptions
 from graphtext.platform.datasets import TablePreview, preview_table
@@ -36,9 +38,11 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         self.loaded: Corpus | None = None
 
     def load(self) -> Corpus:
-        return self.loaded or open_corpus(
-            self._corpus, self._test, self._options, self._built_in, self._path, self._remote
-        )
+        return self.loaded or self.read()
+
+    def read(self, known: Known = UNKNOWN, labels: LabelFiles | None = None) -> Corpus:
+        source = self._corpus, self._test, self._options, self._built_in
+        return open_corpus(*source, self._path, self._remote, known, labels)
 
     def save(self, data: None) -> None:
         raise DatasetError("The corpus is read-only.")

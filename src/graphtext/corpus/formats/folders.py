@@ -71,8 +71,13 @@ def read_documents(files: list[Path], encoding: str | None, notes: list[str]) ->
         notes.append(f"In all, {len(guesses):,} files are not UTF-8.")
 
 
-def read_folder(folder: Path, encoding: str | None, notes: list[str]) -> pd.DataFrame:
-    """Read CLASS/FILE, or SPLIT/CLASS/FILE where the top folders are train, test and so on."""
+def read_folder(
+    folder: Path, encoding: str | None, notes: list[str], needs_labels: bool = True
+) -> pd.DataFrame:
+    """Read CLASS/FILE, or SPLIT/CLASS/FILE where the top folders are train, test and so on.
+
+    Without `needs_labels`, a folder that holds only files is a folder of unlabelled documents.
+    """
     files = text_files(folder, notes)
     with explain_os_errors(folder):
         size = sum(path.stat().st_size for path in files)
@@ -82,7 +87,8 @@ def read_folder(folder: Path, encoding: str | None, notes: list[str]) -> pd.Data
     splits = {top: split_of(top.rsplit("-", 1)[-1]) or "" for top in tops}
     depth = 2 if TRAIN in splits.values() else 1
     loose = [parts for parts in places.values() if len(parts) <= depth]
-    if len(loose) == len(files):
+    is_flat = len(loose) == len(files)
+    if is_flat and needs_labels:
         raise GraphtextError(
             f"The folder {folder} has no folders of documents inside it. "
             "Put each class's files in a folder named after the class, or name one table."
@@ -90,7 +96,7 @@ def read_folder(folder: Path, encoding: str | None, notes: list[str]) -> pd.Data
     rows, skipped = {}, []
     for path, parts in places.items():
         origin = "/".join((cell_text(folder.resolve().name), *parts))
-        if parts[0].lower() in UNLABELLED_FOLDERS and len(parts) > 1:
+        if is_flat or (parts[0].lower() in UNLABELLED_FOLDERS and len(parts) > 1):
             rows[path] = ("", "", origin)
         elif len(parts) <= depth or (depth == 2 and not splits[parts[0]]):
             skipped.append(quoted("/".join(parts)))

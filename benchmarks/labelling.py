@@ -1,0 +1,152 @@
+"""How well `suggest` chooses rows, and how many wrong labels `audit` finds.
+
+    python benchmarks/labelling.py suggest
+    python benchmarks/labelling.py audit      # beside cleanlab, after `pip install cleanlab`
+    python benchmarks/labelling.py several    # both, with several labels a row
+
+Each line is a mean over the seeds, then each seed's figure.
+"""
+
+import json
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
+
+import graphtext
+from graphtext.platform.loop import open_workspace
+
+CORPORA = Path("../shared/corpora")
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+SEEDS = range(3)
+
+figures: dict[str, list[float]] = defaultdict(list)
+
+
+def embed(table: pd.DataFrame) -> np.ndarray:
+    return open_workspace(table, (), {"encoder": MINILM}).embed(table)
+
+
+def regression(strength: float = 100) -> LogisticRegression:
+    return LogisticRegression(C=strength, max_iter=300)
+
+
+def banking(part: str) -> pd.DataFrame:
+    return pd.read_csv(CORPORA / f"banking77/{part}.csv").rename(columns={"category": "label"})
+
+
+def nlupp(folds: range) -> pd.DataFrame:
+    files = (CORPORA / f"nlupp-banking/fold{fold}.json" for fold in folds)
+    rows = [row for file in files for row in json.loads(file.read_bytes())]
+    return pd.DataFrame([{"text": row["text"], "label": row.get("intents", [])} for row in rows])
+
+
+def suggested(train: pd.DataFrame, rounds: list[int], seed: int, encoder: str) -> list[int]:
+    """Fill in each round's rows with their true labels."""
+    chosen: list[int] = []
+    for count in rounds:
+        table = train.assign(label=train["label"].where(train.index.isin(chosen)))
+        chosen += list(graphtext.suggest(table, count, encoder=encoder, seed=seed).index)
+    return chosen
+
+
+def compare_choices(
+    train: pd.DataFrame, score: Callable[[list[int]], float], count: int, more: int
+) -> None:
+    for seed in SEEDS:
+        shuffled = list(np.random.default_rng(seed).permutation(len(train)))
+        choices = {
+            f"{count} at random": shuffled[:count],
+            f"{more} at random": shuffled[:more],
+            f"{count} suggested at once": suggested(train, [count], seed, MINILM),
+            f"{count} suggested in four rounds": suggested(train, [count // 4] * 4, seed, MINILM),
+            f"{count} suggested with no encoder": suggested(train, [count], seed, "none"),
+        }
+        for name, rows in choices.items():
+            figures[name].append(score(rows))
+
+
+def suggest() -> None:
+    """Test accuracy of logistic regression on the chosen rows of banking77."""
+    train, test = banking("train"), banking("test")
+    seen, unseen = embed(train), embed(test)
+
+    def accuracy(rows: list[int]) -> float:
+        return regression().fit(seen[rows], train["label"][rows]).score(unseen, test["label"])
+
+    compare_choices(train, accuracy, 400, 700)
+
+
+def count_flips(table: pd.DataFrame, flips: int) -> None:
+    """The first `flips` rows are wrong."""
+    for name, encoder in (("audit", MINILM), ("audit with no encoder", "none")):
+        top = graphtext.audit(table, encoder=encoder).index[:flips]
+        figures[name].append((top < flips).mean())
+
+
+def audit() -> None:
+    """The share of flips among the 150 most doubted of 3,000 rows of banking77."""
+    train = banking("train")
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        table = train.sample(3000, random_state=random).reset_index(drop=True)
+        y, classes = pd.factorize(table["label"])
+        y[:150] = (y[:150] + random.integers(1, len(classes), 150)) % len(classes)
+        count_flips(table.assign(label=classes[y]), 150)
+        for strength in (1, 10, 100) if find_spec("cleanlab") else ():
+            from cleanlab.rank import get_label_quality_scores
+
+            folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+            chances = cross_val_predict(
+                regression(strength), embed(table), y, cv=folds, method="predict_proba"
+            )
+            for method in ("self_confidence", "normalized_margin"):
+                top = get_label_quality_scores(y, chances, method=method).argsort()[:150]
+                figures[f"cleanlab, {method}, C={strength}"].append((top < 150).mean())
+
+
+def several() -> None:
+    """On NLU++ banking: micro F1 from the chosen rows, then flips of one label in 80 rows."""
+    train, test = nlupp(range(16)), nlupp(range(16, 20))
+    seen, unseen, sets = embed(train), embed(test), MultiLabelBinarizer().fit(train["label"])
+    y, model = sets.transform(train["label"]), OneVsRestClassifier(regression())
+
+    def micro_f1(rows: list[int]) -> float:
+        predicted = model.fit(seen[rows], y[rows]).predict(unseen)
+        return f1_score(sets.transform(test["label"]), predicted, average="micro")
+
+    compare_choices(train, micro_f1, 200, 350)
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        order = random.permutation(len(y))
+        noisy = y[order]
+        for at, row in enumerate(noisy[:80]):  # half lose a label, and the others gain one
+            row[random.choice(np.flatnonzero(row == (at % 2 and row.any())))] ^= 1
+        labels = list(map(list, sets.inverse_transform(noisy)))
+        count_flips(pd.DataFrame({"text": list(train["text"][order]), "label": labels}), 80)
+        if find_spec("cleanlab"):
+            from cleanlab.multilabel_classification.rank import get_label_quality_scores
+
+            chances = cross_val_predict(
+                model, seen[order], noisy, cv=KFold(5), method="predict_proba"
+            )
+            given = [np.flatnonzero(row).tolist() for row in noisy]
+            top = get_label_quality_scores(given, chances).argsort()[:80]
+            figures["cleanlab, C=100"].append((top < 80).mean())
+
+
+if __name__ == "__main__":
+    {"suggest": suggest, "audit": audit, "several": several}[sys.argv[1]]()
+    for name, values in figures.items():
+        print(f"{name:45}{100 * np.mean(values):5.1f}  {np.round(100 * np.array(values), 1)}")
+    print(f"{time.process_time():.0f} CPU seconds")
