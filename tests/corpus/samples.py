@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from graphtext.corpus.reading import read_corpus
+from graphtext.corpus.streaming import stream_rows
 from graphtext.corpus.table import ReadOptions
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -82,3 +83,9 @@ def pairs(corpus):
 
 def notes(corpus):
     return "\n".join(corpus.notes)
+
+
+def texts_in(path, **options):
+    """Return the documents that `predict` would label."""
+    with stream_rows(path, ReadOptions(**options)) as stream:
+        return [text for batch in stream for text in batch.texts]

@@ -136,6 +136,9 @@ def test_groups(table):
         ("3/2/24", "3/13/24"),
         ("2.3.2024", "13.3.2024"),
         ("March 2, 2024", "Mar 13, 2024"),
+        ("02/Mar/24 12:00 AM", "13/Mar/24 12:00 AM"),
+        ("2-Mar-2024", "13 March 2024, 00:00"),
+        ("Sat 02/03/2024", "Wed 13/03/2024"),
         ("45353", "45364"),
         ("1709337600", "1710288000"),
     ],
@@ -152,6 +155,21 @@ def test_day_and_month_are_not_guessed(table):
     assert read(path, date="when", date_format="%d/%m/%Y").rows["date"][0].month == 2
     with pytest.raises(GraphtextError, match="'%Q'"):
         read(path, date="when", date_format="%Q")
+
+
+@pytest.mark.parametrize(
+    ("cell", "choice", "date"),
+    [
+        ("23-01-28", "%y-%m-%d", "2023-01-28"),
+        ("23.01.28 10:30", "%d.%m.%y", "2028-01-23 10:30"),
+        ("10:30 01/02/2024", "%H:%M %d/%m/%Y", "2024-02-01 10:30"),
+    ],
+)
+def test_any_doubt_about_the_order_asks_for_a_format_that_then_works(table, cell, choice, date):
+    path = table(when=[cell] * 8)
+    with pytest.raises(GraphtextError, match=f"--date-format '?{choice}"):
+        read(path, date="when")
+    assert read(path, date="when", date_format=choice).rows["date"][0] == pd.Timestamp(date)
 
 
 @pytest.mark.parametrize(("cell", "message"), [("", "no date"), ("soon", "the date 'soon'")])

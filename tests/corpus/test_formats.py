@@ -137,10 +137,11 @@ def test_the_encoding_sample_never_cuts_a_character(tmp_path, monkeypatch, encod
 @pytest.mark.parametrize("separator", ",\t")
 @pytest.mark.parametrize("start", [1, 400])
 @pytest.mark.parametrize("closed", [False, True])
-def test_a_stray_quote_mark_swallows_no_rows(tmp_path, separator, start, closed):
+def test_a_stray_quote_mark_swallows_no_rows_of_a_broken_file(tmp_path, separator, start, closed):
     rows = [(f"ticket number {n} is open", "ab"[n % 2]) for n in range(420)]
     rows[start] = ('"Great service I must say', "a")
     rows[start + 5] = ('the screen is 15"' if closed else "the screen is wide", "b")
+    rows[410] = ('no writer leaves a " bare', "a")
     text = "".join(separator.join(row) + "\n" for row in [HEADER, *rows])
     corpus = read(write(tmp_path / "data.csv", text))
     assert pairs(corpus) == rows
@@ -213,8 +214,6 @@ def test_a_bad_json_line_is_named(tmp_path, line):
 def test_fasttext_labels_may_come_last_or_not_at_all(tmp_path):
     path = write(tmp_path / "data.txt", "good, very good __label__a\nno label\n__label__b\tbad\n")
     assert pairs(read(path)) == [("good, very good", "a"), ("no label", ""), ("bad", "b")]
-    with pytest.raises(GraphtextError, match=r"line 1 .* multi-label"):
-        read(write(path, "__label__a __label__b both\n"))
 
 
 def test_the_sheet_with_documents_is_chosen_and_the_others_named(tmp_path):

@@ -62,6 +62,9 @@ def test_one_column_keeps_its_empty_texts(tmp_path, suffix):
 def test_one_column_under_a_title_or_an_unknown_header(tmp_path):
     rows = [[text] for text in TEXTS]
     assert streamed(save(tmp_path / "a.xlsx", [["March"], [], ["Message"], *rows]))[2] == TEXTS
+    assert (
+        streamed(save(tmp_path / "a.csv", [["# Exported in March"], ["text"], *rows]))[2] == TEXTS
+    )
     path = save(tmp_path / "b.csv", [["said"], *rows])
     assert streamed(path)[2] == ["said", *TEXTS]
     assert streamed(path, ("said",))[2] == streamed(path, header=True)[2] == TEXTS
@@ -78,7 +81,7 @@ def test_a_space_after_each_separator(tmp_path):
 
 
 def test_stray_quote_marks_swallow_no_unlabelled_rows(tmp_path):
-    texts = ["fine", '"opens here', "in between", 'closes here"', "fine too"]
+    texts = ["fine", '"opens here', "in between", 'closes here"', 'a 15" screen']
     lines = "".join(f"{n}\t{text}\n" for n, text in enumerate(texts))
     assert streamed(write(tmp_path / "new.tsv", f"id\ttext\n{lines}"))[2] == texts
 

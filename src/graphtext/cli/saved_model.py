@@ -51,16 +51,16 @@ def predict(
     reject_unknown: bool,
     **read: Any,
 ) -> None:
-    """Label every row of FILE with the saved MODEL."""
+    """Label every row of FILE with the saved MODEL. A FILE of - is standard input."""
     from graphtext.classifier.folder import load
     from graphtext.classifier.label_file import label_file
     from graphtext.classifier.withholding import count_withheld
-    from graphtext.core.remote import local_copy
+    from graphtext.corpus.streaming import input_copy
     from graphtext.corpus.table import ReadOptions
 
     classifier = load(model, trust_layer, device=device)
     options, more = ReadOptions(**read), {"precision": precision, "reject_unknown": reject_unknown}
-    with local_copy(file) as source:
+    with input_copy(file) as source:
         notes = label_file(classifier, source, out, options, top_k, min_confidence, **more)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
     place = f" to {out}" if out and str(out) != "-" else ""

@@ -10,6 +10,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.inspection import inspect_corpus, warnings_of
 from graphtext.corpus.labels import check_trainable
 from graphtext.corpus.language import language_warnings
+from graphtext.corpus.lookalikes import check_test_labels
 from graphtext.corpus.own_columns import with_other_columns
 from graphtext.corpus.split import SplitSettings, assign_splits, describe_split
 from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
@@ -33,6 +34,7 @@ def split_corpus(
     rows = corpus.rows
     if (rows["split"] != TEST).any():
         check_trainable(rows["label"][rows["split"] != TEST].tolist())
+    check_test_labels(corpus)
     parts = part_labels(corpus, assign_splits(corpus, settings), settings, language)
     _, training, _, summary = parts
     if training["label"][training["label"] != ""].nunique() < 2:

@@ -10,6 +10,7 @@ from graphtext.core.printing import printable
 from graphtext.corpus.cells import counted, listed, quoted
 from graphtext.corpus.label_sets import NO_LABEL, has_sets, names_by_row, shown_set
 from graphtext.corpus.labels import check_trainable
+from graphtext.corpus.lookalikes import check_test_labels
 from graphtext.corpus.table import MULTI, SINGLE, TEST, Corpus, duplicate_key
 
 FORMAT_VERSION = 1
@@ -73,7 +74,7 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
         ),
         "tiny_classes": {label: count for label, count in counts.items() if count < TINY_CLASS},
         "test_only_classes": classes_only_in_test(labels, splits),
-        "cannot_train": why_untrainable(labels),
+        "cannot_train": why_untrainable(labels, corpus),
     }
 
 
@@ -83,9 +84,11 @@ def classes_only_in_test(labels: list[str], splits: list[str]) -> list[str]:
     return sorted({name for names, _ in rows for name in names} - taught)
 
 
-def why_untrainable(labels: list[str]) -> str | None:
+def why_untrainable(labels: list[str], corpus: Corpus | None = None) -> str | None:
     try:
         check_trainable(labels)
+        if corpus is not None:
+            check_test_labels(corpus)
     except GraphtextError as error:
         return str(error)
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, zip_longest
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Grid, Row, counted, is_figure, listed, quoted, sample_of
@@ -72,8 +72,7 @@ def without_empty_end(header: list[str], rows: list[Row]) -> list[str]:
 
 def pad_rows(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
     """Yield rows at the header's width. A longer row is an error, as its cells have slipped."""
-    width, blanks, short, first_short = len(header), 0, 0, 0
-    empty = 0
+    width, blanks, empty, short, first_short = len(header), 0, 0, 0, 0
     for row in rows:
         written_empty = width == 1 and row.cells == [""]  # as "", unlike a blank line
         if not written_empty and not any(map(str.strip, row.cells)):
@@ -106,38 +105,26 @@ def find_header(
     grid: Grid, rows: list[Row], has_header: bool | None, expected: set[str], notes: list[str]
 ) -> int | None:
     """Return the header's place among `rows`, none of which is empty."""
-    if (at := named_header(rows, expected, titled=grid.unit != "line")) is not None:
-        doubtful = grid.unit == "line" or any(word_count(cell) > 3 for cell in rows[at].cells)
-        if doubtful and not has_header:
-            notes.append(header_note(grid, rows[at], is_header=True))
+    named = named_header(rows, expected, titled=grid.unit != "line")
+    at = title_length(rows) if named is None else named
+    is_plain = grid.unit != "line" and all(word_count(cell) <= 3 for cell in rows[at].cells)
+    if has_header or (named is not None and is_plain):
         return at
-    if all(row.filled == 1 for row in rows):
-        return 0 if has_header else None
-    at = title_length(rows)
-    if has_header:
-        return at
-    verdict = is_header(rows[at], rows[at + 1 :])
-    if verdict is None:
+    if named is None and all(row.filled == 1 for row in rows):
+        return None
+    cells = listed(quoted(cell) for cell in rows[at].cells if cell.strip())
+    row = f"{grid.unit} {rows[at].number} of {grid.name} ({cells})"
+    if (verdict := named is not None or is_header(rows[at], rows[at + 1 :])) is None:
         raise GraphtextError(
-            f"Cannot tell whether {describe_row(grid, rows[at])} is a header or a document. "
+            f"Cannot tell whether {row} is a header or a document. "
             "Say which with --header or --no-header."
         )
-    notes.append(header_note(grid, rows[at], verdict))
-    if at and not verdict:
-        first = describe_row(grid, rows[0])
-        notes.append(f"Kept {first} as a document. If it is a title, delete it.")
-    return at if verdict else None
-
-
-def describe_row(grid: Grid, row: Row) -> str:
-    cells = listed(quoted(cell) for cell in row.cells if cell.strip())
-    return f"{grid.unit} {row.number} of {grid.name} ({cells})"
-
-
-def header_note(grid: Grid, row: Row, is_header: bool) -> str:
-    if is_header:
-        return f"Took {describe_row(grid, row)} as the header. If it is data, use --no-header."
-    return f"Took {describe_row(grid, row)} as data. If it is a header, use --header."
+    if verdict:
+        notes.append(f"Took {row} as the header. If it is data, use --no-header.")
+        return at
+    above = " If the rows above it are a title, delete them." if at else ""
+    notes.append(f"Took {row} as data. If it is a header, use --header.{above}")
+    return None
 
 
 def title_length(rows: list[Row]) -> int:
@@ -152,70 +139,74 @@ def column_of(rows: list[Row], index: int) -> Profile:
 
 
 def named_header(rows: list[Row], expected: set[str], titled: bool) -> int | None:
-    """Find the row that holds known headers. `titled` allows a title above a single column."""
-    found = {}
-    for at in range(min(len(rows), MOST_TITLE_ROWS)):
-        if names := header_names(rows, at, expected):
-            found[at] = names
-        if len(names) > 1:
+    """Find the row that holds known headers. No row above it may be like the table's.
+
+    `titled` allows a title above a single column, where a gap or a `#` tells it from a document.
+    """
+    is_wide, first = 2 * sum(row.filled > 1 for row in rows) > len(rows), None
+    for at, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        keys = list(map(name_key, row.cells))
+        if (ANY_TEXT_NAME | ANY_LABEL_NAME | expected).isdisjoint(keys):
+            continue
+        below = [other for other in rows[at + 1 :] if not is_repeat(other.cells, keys)]
+        if any(above.filled > 1 and likeness(above, below) > 0 for above in rows[:at]):
+            break
+        if len(names := header_names([row, *below], 0, expected)) > 1:
             return at
-    plain = {"text", *expected}
-    several_columns = 2 * sum(row.filled > 1 for row in rows) > len(rows)
-    for at, names in found.items():
-        is_plain = at <= 4 and names <= plain
-        if rows[at].filled > 1 and (is_plain or is_set_apart(rows, at)):
-            return at
-    for at, names in found.items():
-        under_title = titled and at <= 4 and (names <= plain or is_set_apart(rows, at))
-        if not several_columns and (at == 0 or under_title):
-            return at
-    return None
+        gap = at > 0 and row.number > rows[at - 1].number + 1
+        stands_out = gap or all(above.filled < row.filled for above in rows[:at])
+        if row.filled > 1 or all(above.cells[0].startswith("#") for above in rows[:at]):
+            stands_out |= at <= 4 and names <= {"text", *expected}
+        if names and first is None and stands_out:
+            first = at if row.filled > 1 or (not is_wide and at <= 4 * titled) else None
+    return first
 
 
 def header_names(rows: list[Row], at: int, expected: set[str]) -> set[str]:
     """Return the known headers in a row. 'question' and 'topic' may be classes instead."""
-    row, names = rows[at], set()
-    for index, key in enumerate(map(name_key, row.cells)):
+    keys, names = list(map(name_key, rows[at].cells)), set()
+    certain = rows[at].filled == 1 or {"text", "label"} <= set(keys)
+    for index, key in enumerate(keys):
         if key in expected or key in ANY_TEXT_NAME or key in ANY_LABEL_NAME:
-            column = column_of(
-                [other for other in rows[at + 1 :] if other.cells != row.cells], index
-            )
-            is_class = value_key(row.cells[index]) in column.values
-            if key in TEXT_NAMES[1] - expected:
-                is_class |= column.repeats and not column.is_prose
-            if row.filled == 1 or not is_class:
+            column = column_of(rows[at + 1 :], index)
+            is_class = key in TEXT_NAMES[1] or value_key(rows[at].cells[index]) in column.values
+            if certain or key in expected or column.is_prose or not (is_class and column.repeats):
                 names.add(key)
     return names
 
 
-def is_set_apart(rows: list[Row], at: int) -> bool:
-    """Say whether all above a row is a title: narrower than it, or ended by an empty row."""
-    gap = at > 0 and rows[at].number > rows[at - 1].number + 1
-    return gap or all(row.filled < rows[at].filled for row in rows[:at])
+def is_repeat(cells: list[str], keys: list[str]) -> bool:
+    """Say whether a row is the header again, which has these `name_key`s."""
+    return any(keys) and all(name_key(a) == b for a, b in zip_longest(cells, keys, fillvalue=""))
+
+
+def filled_columns(row: Row, below: list[Row]) -> list[tuple[str, Profile]]:
+    pairs = ((c.strip(), column_of(below, index)) for index, c in enumerate(row.cells) if c.strip())
+    return [(cell, column) for cell, column in pairs if column.values]
+
+
+def likeness(row: Row, below: list[Row]) -> int:
+    """Count the cells that plainly belong to their columns, less those that plainly do not."""
+    total = 0
+    for cell, column in filled_columns(row, below):
+        if value_key(cell) in column.values or (is_figure(cell) and column.figures > 0.9):
+            total += 1
+        elif column.figures == 1 or (column.codes == 1 and not Profile.of([cell]).codes):
+            total -= 1
+    return total
 
 
 def is_header(row: Row, below: list[Row]) -> bool | None:
     """Judge a row with unknown names by whether it fits its columns. None if it is unclear."""
-    fits = misfits = odd_class = 0
-    sentence = short_name = False
-    for index, cell in enumerate(map(str.strip, row.cells)):
-        column = column_of(below, index)
-        if not cell or not column.values:
-            continue
-        if value_key(cell) in column.values or (is_figure(cell) and column.figures > 0.9):
-            fits += 1
-        elif column.figures == 1 or (column.codes == 1 and not Profile.of([cell]).codes):
-            misfits += 1
-        elif column.repeats and not column.is_prose:
-            # A class of its own is more suspect where many rows show no other like it.
-            odd_class += 2 if len(below) >= 20 and min(column.values.values()) > 1 else 1
-        elif column.is_prose:
-            sentence |= word_count(cell) >= 3
-            short_name |= word_count(cell) <= 2 and cell[-1] not in ".!?。！？"
-    if fits != misfits:
-        return misfits > fits
-    if not below:
-        return False
-    if short_name and not sentence:
-        return True
-    return False if sentence and odd_class < 2 else None
+    if (alike := likeness(row, below)) or not below:
+        return alike < 0
+    pairs = filled_columns(row, below)
+    prose = [cell for cell, column in pairs if column.is_prose]
+    if all(word_count(cell) < 3 for cell in prose):
+        return any(cell[-1] not in ".!?。！？" for cell in prose) or None
+    # A class of its own is more suspect where many rows show no other like it.
+    odd = [
+        c for cell, c in pairs if c.repeats and not c.is_prose and value_key(cell) not in c.values
+    ]
+    suspect = len(odd) > 1 or (odd and len(below) >= 20 and min(odd[0].values.values()) > 1)
+    return None if suspect else False

@@ -4,6 +4,7 @@ from graphtext.core.errors import GraphtextError
 
 MAX_BYTES = 2_000_000_000  # a file or folder that is held in memory
 MAX_WORKBOOK_BYTES = 250_000_000  # compressed; a sheet is loaded whole
+MAX_YAML_BYTES = 50_000_000  # its parser is slow
 MAX_CHARACTERS = 10_000_000  # one document
 MAX_COLUMNS = 16_384  # as many as Excel has
 MAX_CLASSES = 2_000  # the exchange and the confusion matrix both grow with its square

@@ -1,5 +1,6 @@
 """Documents to label, read a batch at a time."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from graphtext.core.files import checksums
 from graphtext.core.remote import local_copy
 from graphtext.corpus.cells import listed
 from graphtext.corpus.columns import Columns, joined_text
+from graphtext.corpus.formats.archives import spooled
+from graphtext.corpus.formats.base import STANDARD_INPUT
 from graphtext.corpus.formats.decoding import explain_os_errors
 from graphtext.corpus.formats.folders import name_in, read_documents, text_files
 from graphtext.corpus.formats.frame import frame_grid
@@ -38,6 +41,15 @@ class UnopenedFile:
     def identity(self) -> object:
         with self.copy() as path:
             return [path.name, checksums(path)]
+
+
+def input_copy(location: str) -> AbstractContextManager[Path]:
+    """Return a local path for a file to label: a path, an address, or `-` for standard input."""
+    if location != "-":
+        return local_copy(location)
+    if sys.stdin is None:
+        raise GraphtextError("Standard input is closed. Pipe the rows in, or name a file.")
+    return spooled(sys.stdin.buffer, STANDARD_INPUT, STANDARD_INPUT)
 
 
 @dataclass

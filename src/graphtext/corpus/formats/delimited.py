@@ -1,12 +1,13 @@
-"""CSV and TSV, where prose brings its own commas, quote marks and line breaks."""
+"""CSV and TSV. A valid file is read as `csv` reads it, and only a broken one is guessed at."""
 
 import csv
 import re
-from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, count, islice, product, tee
+from statistics import mode
+from typing import NamedTuple
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
@@ -20,9 +21,8 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pi
 NO_SEPARATOR = "\ud800"  # no decoded text holds it
 DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
 TABLE_SUFFIXES = (".csv", ".tsv")
-DIGITS = re.compile(r"\d+")
+WRAPPED = re.compile(r"""\s*+(["']).*\1\s*""", re.DOTALL)
 SAMPLE_ROWS = 300
-MOST_VALUES = 50_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Dialect:
     escape: str | None = None
     spaced: bool = False  # a space follows each separator
 
-    def parse(self, lines: Iterator[str]) -> Iterator[list[str]]:
+    def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
         return csv.reader(
             lines,
             delimiter=self.separator,
@@ -42,85 +42,14 @@ class Dialect:
             strict=True,
         )
 
-
-@dataclass
-class DialectTrial:
-    """How the start of a file reads in one dialect."""
-
-    dialect: Dialect
-    rows: list[list[str]] = field(default_factory=list)
-    failures: int = 0
-
-    @classmethod
-    def of(cls, file: TextFile, dialect: Dialect) -> "DialectTrial":
-        trial = cls(dialect)
-        sample = sample_of(trial.attempt(file), SAMPLE_ROWS, 200_000)
-        trial.rows = [row.cells for row in sample]
-        return trial
-
-    def attempt(self, file: TextFile) -> Iterator[Row]:
-        for record in Records(file, self.dialect):
-            self.failures += record.cells is None
-            row = Row(record.line, record.cells or record.literal(self.dialect))
-            if row.filled:
-                yield row
-
-    @property
-    def width(self) -> int:
-        widths = Counter(len(row) for row in self.rows)
-        several = [width for width in widths if width > 1]
-        return max(several, key=lambda width: (widths[width], -width), default=1)
-
-    @property
-    def regularity(self) -> float:
-        """The share of rows that have the commonest number of cells."""
-        width = self.width
-        return sum(len(row) == width for row in self.rows) / max(len(self.rows), 1)
-
-    def fit(self) -> tuple[float, bool]:
-        """Rank a quoting style: by rows that parse, then by leaving no quote marks behind."""
-        failed = self.failures / max(len(self.rows), 1)
-        return self.regularity - failed, not self.leaves_quotes()
-
-    def leaves_quotes(self) -> bool:
-        wrapped = [cell.strip() for row in self.rows for cell in row if is_wrapped(cell)]
-        doubled = any(cell[0] * 2 in cell[1:-1] for cell in wrapped)
-        return doubled or 2 * len(wrapped) > len(self.rows)
-
-    def unwraps(self, other: "DialectTrial") -> bool:
-        """Say whether cells are enclosed in this quote mark, which `other` took for text."""
-        return self.regularity > other.regularity or other.leaves_quotes()
-
-    def has_header(self, names: set[str]) -> bool:
-        """Say whether an early row has a known header, and not just as the start of a sentence."""
-        rows = [row for row in self.rows[:30] if len(row) > 1]
-        if self.is_prose():
-            rows = list(filter(is_terse, rows[:1])) if self.regularity >= 0.5 else []
-        return any(name_key(cell) in names for row in rows for cell in row)
-
-    def is_plain_table(self) -> bool:
-        """Say whether this cannot be a list of sentences that happen to hold the separator."""
-        strict = self.regularity > 0.95 and len(self.rows) > 4 and is_terse(self.rows[0])
-        return strict or not self.is_prose()
-
-    def is_prose(self) -> bool:
-        """Say whether the separators are punctuation, which a space follows."""
-        later = [cell for row in self.rows for cell in row[1:] if cell]
-        spaced = self.dialect.spaced or 2 * sum(cell[0] == " " for cell in later) > len(later)
-        return self.dialect.separator in ",;" and spaced
+    def cells(self, lines: Iterable[str]) -> list[str] | None:
+        try:
+            return next(self.parse(lines), None)
+        except csv.Error:
+            return None
 
 
-def is_terse(row: list[str]) -> bool:
-    return all(len(cell.split()) <= 2 for cell in row)
-
-
-def is_wrapped(cell: str) -> bool:
-    cell = cell.strip()
-    return len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "\"'"
-
-
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     line: int
     lines: list[str]
     cells: list[str] | None  # None where the quote marks do not pair up
@@ -129,81 +58,88 @@ class Record:
         """Return the cells of the first line, taking its quote marks as text."""
         return self.lines[0].rstrip("\r\n").split(dialect.separator)
 
+    def is_valid(self, dialect: Dialect) -> bool:
+        """Say whether it parses, with every quote mark in a cell escaped as a writer would."""
+        escaped = "".join(self.lines).count((dialect.escape or dialect.quote) + dialect.quote)
+        return self.cells is not None and escaped >= "".join(self.cells).count(dialect.quote)
 
-class Records:
-    """A file's records. One that does not parse uses up only its first line."""
+    def apart(self, dialect: Dialect) -> Iterator["Record"]:
+        return (Record(n, [s], dialect.cells([s])) for n, s in enumerate(self.lines, self.line))
+
+
+def records(file: TextFile, dialect: Dialect) -> Iterator[Record]:
+    """Yield what `csv` reads. Where it fails, each line is a record, so that none is lost."""
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_CHARACTERS))
+    source, number, taken, again = file.lines(), 1, [], list[str]()
+    padding = re.compile(rf"(?<={dialect.quote}) ++(?={re.escape(dialect.separator)}|\s*$)")
+
+    def feed(room: int = 2 * limits.MAX_CHARACTERS) -> Iterator[str]:
+        for line in chain(again, source):
+            taken.append(line)
+            yield line
+            if (room := room - len(line)) < 0:
+                return
+
+    while (cells := dialect.cells(feed())) is not None or taken:
+        if cells is None:
+            cells = dialect.cells([*taken[:-1], padding.sub("", taken[-1])])
+        again = [taken.pop()] if cells is None and len(taken) > 1 else []  # it may open a cell
+        record = Record(number, taken, cells)
+        if number > 1 or not DECLARATION.fullmatch(taken[0]):
+            yield from record.apart(dialect) if again else [record]
+        number, taken = number + len(taken), []
+
+
+def is_prose(rows: list[list[str]], dialect: Dialect) -> bool:
+    """Say whether the separators are punctuation, which a space follows."""
+    later = [cell for row in rows for cell in row[1:] if cell]
+    spaced = dialect.spaced or 2 * sum(cell[0] == " " for cell in later) > len(later)
+    return dialect.separator in ",;" and spaced
+
+
+class Sample:
+    """How the start of a file reads in one dialect."""
 
     def __init__(self, file: TextFile, dialect: Dialect) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_CHARACTERS))
-        self.dialect = dialect
-        self.source = file.lines()
-        self.returned: deque[str] = deque()
-        self.taken: list[str] = []
-        self.characters = 0  # in `taken`
-        self.rereads = 0  # lines that may yet be read again, which keeps the time linear
-        self.padding = re.compile(
-            rf"(?<={dialect.quote}) ++(?={re.escape(dialect.separator)}|\s*$)"
-        )
+        ours, theirs = tee(r for r in records(file, dialect) if "".join(r.cells or r.lines).strip())
+        rows = (Row(r.line, r.cells or r.literal(dialect)) for r in theirs)
+        self.rows = [row.cells for row in sample_of(rows, SAMPLE_ROWS, 200_000)]
+        read = list(islice(ours, len(self.rows)))
+        self.dialect, self.is_prose = dialect, is_prose(self.rows, dialect)
+        self.width = mode(sorted(len(row) for row in self.rows if len(row) > 1) or [1])
+        self.regularity = sum(len(row) == self.width for row in self.rows) / max(len(read), 1)
+        self.failures = sum(record.cells is None for record in read)
+        wrapped = all(any(map(WRAPPED.fullmatch, row)) for row in self.rows)
+        self.is_clean = all(record.is_valid(dialect) for record in read) and not wrapped
+        self.starts_terse = all(len(cell.split()) <= 2 for row in self.rows[:1] for cell in row)
+        is_long = len(self.rows) > (4 if self.is_prose else 1)
+        self.is_strict = self.regularity > 0.95 and self.starts_terse and is_long
 
-    @property
-    def overran(self) -> bool:
-        return self.characters > 2 * limits.MAX_CHARACTERS
+    def has_header(self, names: set[str]) -> bool:
+        """Say whether an early row has a known header, and not just as the start of a sentence."""
+        rows = self.rows[: 30 if self.regularity >= 0.3 and not self.is_prose else 1]
+        found = any(name_key(cell) in names for row in rows if len(row) > 1 for cell in row)
+        return found and (not self.is_prose or (self.starts_terse and self.regularity >= 0.5))
 
-    def feed(self) -> Iterator[str]:
-        while not (self.taken and (self.overran or self.rereads < 0)):
-            if self.returned:
-                line = self.returned.popleft()
-            elif line := next(self.source, ""):
-                self.rereads += 10
-            else:
-                return
-            self.taken.append(line)
-            self.characters += len(line)
-            yield line
-
-    def keep_first_line(self) -> None:
-        """Have the latest record's other lines read again, as records of their own."""
-        self.returned.extendleft(reversed(self.taken[1:]))
-        self.rereads -= len(self.taken) - 1
-        self.taken = self.taken[:1]
-
-    def unpadded(self) -> list[str] | None:
-        """Parse a record whose only fault is spaces after a closing quote mark."""
-        with suppress(csv.Error):
-            lines = [*self.taken[:-1], self.padding.sub("", self.taken[-1])]
-            return next(self.dialect.parse(iter(lines)))
-        return None
-
-    def __iter__(self) -> Iterator[Record]:
-        line, reader = 1, self.dialect.parse(self.feed())
-        while True:
-            self.taken, self.characters = [], 0
-            cells: list[str] | None
-            try:
-                cells = next(reader)
-            except StopIteration:
-                return
-            except csv.Error:
-                cells, reader = self.unpadded(), self.dialect.parse(self.feed())
-            if cells is None:
-                self.keep_first_line()
-            if line > 1 or not DECLARATION.fullmatch(self.taken[0]):
-                yield Record(line, self.taken, cells)
-            line += len(self.taken)
+    def is_row(self, line: str) -> bool:
+        """Say whether a line has a row's cells, and is not a sentence cut at its commas."""
+        row = line.split(self.dialect.separator)
+        return len(row) == self.width and (self.is_prose or not is_prose([row], self.dialect))
 
 
 def read(file: InputFile) -> Grid | None:
-    numbered = any(name.isdecimal() and name != "1" for name in named_columns(file.options))
-    several_columns = file.labelled or numbered
-    trial = find_dialect(file.text, file.options.separator, file.expected, several_columns)
-    is_table = trial is not None or file.path.suffix.lower() in TABLE_SUFFIXES
-    return read_delimited(file.text, trial, file.notes) if is_table else None
+    given = given_separator(file.text, file.options.separator)
+    sample = sample_with(file.text, given) if given else find_separator(file)
+    piped_column = file.is_piped and name_key(file.head.strip('"')) in ANY_TEXT_NAME | file.expected
+    if not sample and (piped_column or file.suffix in TABLE_SUFFIXES):
+        sample = Sample(file.text, Dialect(NO_SEPARATOR))
+    return Grid(file.path.name, rows_of(file.text, sample, file.notes)) if sample else None
 
 
 def given_separator(file: TextFile, separator: str | None) -> str | None:
     """Return the user's separator, or the one that a first line of `sep=;` gives Excel."""
     if not separator:
-        declared = DECLARATION.fullmatch("".join(islice(file.lines(), 1)))
+        declared = DECLARATION.fullmatch(next(file.lines(), ""))
         return declared[1] if declared else None
     found = SEPARATOR_NAMES.get(separator.lower(), separator)
     if len(found) != 1 or found in "\"'\\\r\n":
@@ -214,113 +150,67 @@ def given_separator(file: TextFile, separator: str | None) -> str | None:
     return found
 
 
-def best_style(file: TextFile, separator: str) -> DialectTrial:
-    """Return the usual way of quoting, unless another reads the whole sample better."""
-    usual = DialectTrial.of(file, Dialect(separator))
-    if usual.width == 1 or usual.fit() == (1, True):
+def sample_with(file: TextFile, separator: str) -> Sample:
+    """Read with standard quoting, unless that fails and another style reads the whole sample."""
+    usual = Sample(file, Dialect(separator))
+    if usual.width == 1 or (usual.is_clean and usual.regularity == 1):
         return usual
     opens_single = any(cell.lstrip().startswith("'") for row in usual.rows for cell in row)
-    trials = (
-        DialectTrial.of(file, Dialect(separator, quote, escape, spaced))
-        for quote in ("\"'" if opens_single else '"')
-        for escape, spaced in ((None, False), (None, True), ("\\", False))
-    )
-    rivals = [
-        trial
-        for trial in trials
-        if not trial.failures and (trial.dialect.quote == '"' or trial.unwraps(usual))
-    ]
-    return max([usual, *rivals], key=DialectTrial.fit)
+    styles = product("\"'" if opens_single else '"', (None, "\\"), (False, True))
+    rivals = (Sample(file, Dialect(separator, *style)) for style in styles)
+    parsed = [usual, *(sample for sample in rivals if not sample.failures)]
+    return max(parsed, key=lambda sample: (sample.regularity, sample.is_clean))
 
 
-def find_dialect(
-    file: TextFile, separator: str | None, expected: set[str], several_columns: bool
-) -> DialectTrial | None:
-    """Return the dialect in which the file is a table, or None if it has one column.
-
-    `several_columns` says that one column would be of no use, so weaker evidence will do.
-    """
-    if separator := given_separator(file, separator):
-        return best_style(file, separator)
-    names = ANY_TEXT_NAME | ANY_LABEL_NAME | expected
-    trials = [best_style(file, separator) for separator in SEPARATORS]
-    trials = [trial for trial in trials if trial.width > 1]
-    if headed := [trial for trial in trials if trial.has_header(names)]:
-        return max(headed, key=lambda trial: trial.regularity)
-    if several_columns:
-        trials = [t for t in trials if t.regularity >= (0.7 if t.is_prose() else 0.3)]
-    elif any(len(row) == 1 and name_key(row[0]) in names for t in trials for row in t.rows[:3]):
+def find_separator(file: InputFile) -> Sample | None:
+    """Return the reading in which the file is a table, or None if it has one column."""
+    names = ANY_TEXT_NAME | ANY_LABEL_NAME | file.expected
+    several = file.labelled or any(n.isdecimal() and n != "1" for n in named_columns(file.options))
+    if not several and name_key(file.head.strip('"')) in {"text", *file.expected}:
         return None
-    elif file.path.suffix.lower() in TABLE_SUFFIXES:
-        trials = [t for t in trials if t.regularity >= 0.5 and t.is_plain_table()]
+    found = [s for s in (sample_with(file.text, each) for each in SEPARATORS) if s.width > 1]
+    found = [s for s in found if s.is_clean and s.regularity == 1 and s.starts_terse] or found
+    if headed := [s for s in found if s.has_header(names)]:
+        return max(headed, key=lambda s: (s.regularity, s.is_clean))
+    if several:
+        found = [s for s in found if s.regularity >= (0.7 if s.is_prose else 0.3)]
+    elif any(len(row) == 1 and name_key(row[0]) in names for s in found for row in s.rows[:3]):
+        return None
+    elif file.suffix in TABLE_SUFFIXES:  # even so, it may be sentences that hold a separator
+        found = [s for s in found if s.is_strict or (s.regularity >= 0.5 and not s.is_prose)]
     else:
-        trials = [t for t in trials if t.regularity >= 0.9 and t.dialect.separator == "\t"]
-    return max(trials, key=lambda t: t.regularity - 0.5 * t.is_prose(), default=None)
+        tabbed = [s for s in found if s.dialect.separator == "\t" and s.regularity >= 0.9]
+        found = tabbed or [s for s in found if s.is_strict and file.is_piped]
+    return max(found, key=lambda s: (s.regularity - 0.5 * s.is_prose, s.is_clean), default=None)
 
 
-def read_delimited(file: TextFile, trial: DialectTrial | None, notes: list[str]) -> Grid:
-    """Read a table in the dialect found, or with no dialect as one quoted column."""
-    trial = trial or DialectTrial(Dialect(NO_SEPARATOR))
-    return Grid(file.path.name, checked_rows(file, trial, notes))
-
-
-class SeenValues:
-    """The short values of each column, by which a line is known to be a row."""
-
-    def __init__(self, trial: DialectTrial) -> None:
-        self.dialect, self.width, self.spaced = trial.dialect, trial.width, trial.is_prose()
-        self.values: set[tuple[int, str]] = set()
-        for row in trial.rows:
-            self.add(row)
-
-    @staticmethod
-    def marks(cells: list[str]) -> Iterator[tuple[int, str]]:
-        for column, cell in enumerate(cells):
-            if len(cell) < 60 and (value := cell.strip()):
-                # Ids come first and never repeat, but their shape does.
-                yield column, value if column else DIGITS.sub("0", value)
-
-    def add(self, cells: list[str]) -> None:
-        if len(self.values) < MOST_VALUES:
-            self.values.update(self.marks(cells))
-
-    def fits(self, cells: list[str]) -> bool:
-        """Say whether a line's cells are as many as a row's, and not a sentence cut at commas."""
-        in_prose = not self.spaced and DialectTrial(self.dialect, [cells]).is_prose()
-        return len(cells) == self.width and not in_prose
-
-    def are_rows(self, lines: list[str]) -> bool:
-        """Say whether the lines of one quoted cell would each be a row of the table."""
-        rows = [line.rstrip("\r\n").split(self.dialect.separator) for line in lines if line.strip()]
-        if self.width == 1 or not all(map(self.fits, rows)):
-            return False
-        return 2 * sum(not self.values.isdisjoint(self.marks(row)) for row in rows) > len(rows)
-
-
-def checked_rows(file: TextFile, trial: DialectTrial, notes: list[str]) -> Iterator[Row]:
-    """Yield the rows, never letting a stray quote mark swallow the ones after it."""
-    dialect, seen = trial.dialect, SeenValues(trial)
-    records, strays, examples = Records(file, dialect), 0, []
-    for number, record in enumerate(records, 1):
-        cells = record.cells
-        if len(record.lines) > 1 and seen.are_rows(record.lines):
-            records.keep_first_line()
-            cells = None
-        if cells is None:
-            cells = record.literal(dialect)
-            if not seen.fits(cells):
-                reach = f" within the limit of {limits.MAX_CHARACTERS:,} characters"
+def rows_of(file: TextFile, sample: Sample, notes: list[str]) -> Iterator[Row]:
+    """Yield the rows. Only in a file that is not valid is a quote mark ever taken for a stray."""
+    dialect, name, numbers, strays, joined = sample.dialect, file.path.name, count(1), [], []
+    is_valid = cache(lambda: all(record.is_valid(dialect) for record in records(file, dialect)))
+    for whole in records(file, dialect):
+        like_rows = len(whole.lines) > 1 and all(map(sample.is_row, filter(str.strip, whole.lines)))
+        swallows = like_rows and sample.width > 1 and not is_valid()
+        if like_rows and not swallows:
+            joined.append(f"{whole.line} to {whole.line + len(whole.lines) - 1}")
+        for record in whole.apart(dialect) if swallows else [whole]:
+            if record.cells is None and not sample.is_row(record.lines[0]):
                 raise GraphtextError(
-                    f"{file.path.name}, line {record.line}: a quote mark is not closed"
-                    f"{reach if records.overran else ''}: {quoted(record.lines[0].strip(), 60)}. "
+                    f"{name}, line {record.line}: a quote mark is not closed within the limit of "
+                    f"{limits.MAX_CHARACTERS:,} characters: {quoted(record.lines[0].strip(), 60)}. "
                     f"Close it, and double each one inside a quoted cell ({dialect.quote * 2})."
                 )
-            strays += 1
-            examples += [str(record.line)] * (strays <= 5)
-        seen.add(cells)
-        yield Row(number, cells)
+            strays += [str(record.line)] * (record.cells is None)
+            yield Row(
+                next(numbers), record.literal(dialect) if record.cells is None else record.cells
+            )
+    if joined:
+        notes.append(
+            f"In {name}, quote marks join lines {listed(joined)} into one row. "
+            "If they are separate rows, remove the opening mark."
+        )
     if strays:
         notes.append(
-            f"{file.path.name} has {counted(strays, 'line')} with a quote mark that does not "
-            f"enclose a cell, kept as text (see line {listed(examples)})."
+            f"{name} has {counted(len(strays), 'line')} with a quote mark that does not "
+            f"enclose a cell, kept as text (see line {listed(strays)})."
         )

@@ -1,74 +1,101 @@
-"""JSON Lines, or one JSON array of objects."""
+"""JSON Lines, which is read a line at a time, and JSON, which is loaded whole."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, cell_text, quoted
+from graphtext.corpus.cells import Grid, Row, cell_text, listed, quoted
 from graphtext.corpus.formats.base import InputFile
 from graphtext.corpus.formats.decoding import TextFile
+from graphtext.corpus.formats.exports import converter_for
+from graphtext.corpus.formats.json_shapes import Keys, RowFinder, as_record, leaves
+from graphtext.corpus.names import name_key
 
-SUFFIXES = (".jsonl", ".ndjson", ".json")
-JSON_ARRAY = re.compile(r'\[\s*(\{\s*"|\]$)')
-JSON_OBJECT = re.compile(r'\{\s*"[^"]*"\s*:')
+LINE_SUFFIXES = (".jsonl", ".ndjson")
+SUFFIXES = (*LINE_SUFFIXES, ".json")
+JSON_ARRAY = re.compile(r"""\[(\s*(\{\s*["']|\]$)|\n\s*["\[\d])""")
+JSON_OBJECT = re.compile(r"""\{\s*("[^"]*"|'[^']*')\s*:""")
+MAYBE_JSON = re.compile(r'\[\s*[\["][^\t]*$', re.MULTILINE)  # or a text that opens with a bracket
+SPACE = re.compile(r"[\s,]*")
+SHAPE = 'Write each document as in {"text": "...", "label": "..."}.'
+
+Records = Callable[[], Iterator[tuple[int, dict[Any, Any]]]]
 
 
 def read(file: InputFile) -> Grid | None:
     start = "\n".join(file.first_lines)
-    is_array = bool(JSON_ARRAY.match(start))
-    is_json = is_array or JSON_OBJECT.match(start) or file.path.suffix.lower() in SUFFIXES
-    return read_json(file.text, is_array) if is_json and not file.options.separator else None
+    is_sure = file.suffix in SUFFIXES or JSON_ARRAY.match(start) or JSON_OBJECT.match(start)
+    if file.options.separator or not (is_sure or MAYBE_JSON.match(start)):
+        return None
+    if not is_sure and not is_json(first_lines(file.text)[0]):
+        return None
+    finder = RowFinder(file.path.name, file.expected, file.options.sheet, file.notes)
+    records, unit = open_records(file, finder)
+    first = [record for _, record in islice(records(), 100)]
+    if file.labelled and (convert := converter_for(first)):
+        records = convert(list(records()), file.expected, file.notes).__iter__
+        first = [record for _, record in islice(records(), 100)]
+    is_nested = not any(finder.has_text(record, deep=False) for record in first)
+    is_nested |= any("." in name for name in file.expected)
+    return grid_of(file.path.name, records, unit, is_nested, file.expected)
 
 
-def read_json(file: TextFile, is_array: bool) -> Grid:
-    """Read an object per line, or one array of objects. A first pass collects the keys."""
-    array = list(array_objects(file)) if is_array else None
-
-    def objects() -> Iterator[tuple[int, dict[str, Any]]]:
-        return line_objects(file) if array is None else iter(array)
-
-    header: list[str] = []
-    columns: dict[str, int] = {}
-    folded: dict[str, str] = {}
-    for _, record in objects():
-        for key in (key for key in record if key not in columns):
-            twin = folded.setdefault(key.strip().casefold(), key)
-            if twin in record:
-                columns[key] = len(header)
-                header.append(cell_text(key))
-            else:
-                columns[key] = columns[twin]
-        if len(columns) > limits.MAX_COLUMNS:
-            raise GraphtextError(
-                f"{file.path.name} has over {limits.MAX_COLUMNS:,} different keys. Give every "
-                'line the same ones, as in {"text": "...", "label": "..."}.'
-            )
-
-    def rows() -> Iterator[Row]:
-        for number, record in objects():
-            cells = [""] * len(header)
-            for key, value in record.items():
-                cells[columns[key]] = cell_text(value)
-            yield Row(number, cells)
-
-    return Grid(file.path.name, rows(), header, "item" if is_array else "line")
+def first_lines(file: TextFile) -> list[str]:
+    """Return two lines that are not blank, cut at the longest that JSON Lines may have."""
+    with file.opened(None) as handle:
+        lines = iter(lambda: handle.readline(2 * limits.MAX_CHARACTERS), "")
+        return list(islice(filter(None, (line.lstrip("\ufeff").strip() for line in lines)), 2))
 
 
-def line_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def is_json(line: str) -> bool:
+    try:
+        json.loads(line.removesuffix(","), strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def open_records(file: InputFile, finder: RowFinder) -> tuple[Records, str]:
+    """Return a way to read the rows, and what their numbers count."""
+    name, lines = file.path.name, first_lines(file.text)
+    if not lines or (len(lines) > 1 and is_json(lines[0])):
+        if finder.sheet is not None:
+            raise GraphtextError(f"{name} is JSON Lines, so it has no sheets. Drop --sheet.")
+
+        def by_line() -> Iterator[tuple[int, dict[Any, Any]]]:
+            kind = None
+            for number, value in line_values(file.text):
+                if (kind := kind or type(value)) in (dict, list) and type(value) is not kind:
+                    raise GraphtextError(
+                        f"{name}, line {number} holds {quoted(cell_text(value))}, which is not "
+                        f"like the lines above it. {SHAPE}"
+                    )
+                yield from ((number, as_record(row)) for row in finder.page(value))
+
+        return by_line, "line"
+    values = whole_values(file.text)
+    is_one_line = len(lines) == 1 and file.suffix in LINE_SUFFIXES and finder.sheet is None
+    rows: list[Any] | None = [row for value in values for row in finder.page(value)]
+    if len(values) == 1 and not (is_one_line and isinstance(values[0], dict)):
+        rows = finder.rows(values[0])
+    if rows is None and len(lines) == 1 and file.suffix != ".json":
+        rows = values
+    if rows is None:
+        keys = f" Its keys are {listed(map(quoted, values[0]))}." if type(values[0]) is dict else ""
+        raise GraphtextError(f"{name} is JSON with no list of documents.{keys} {SHAPE}")
+    return list(enumerate(map(as_record, rows), 1)).__iter__, "item"
+
+
+def line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(file.lines(), 1):
         if line.strip():
             origin = f"{file.path.name}, line {number}"
-            yield number, as_object(parse_json(line.strip().removesuffix(","), origin), origin)
-
-
-def array_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
-    name = file.path.name
-    limits.check_size(name, file.path.stat().st_size, limits.MAX_BYTES)
-    for number, value in enumerate(parse_json(file.read(), name), 1):
-        yield number, as_object(value, f"{name}, item {number}")
+            yield number, parse_json(line.strip().removesuffix(","), origin)
 
 
 def parse_json(text: str, origin: str) -> Any:
@@ -81,10 +108,62 @@ def parse_json(text: str, origin: str) -> Any:
         ) from error
 
 
-def as_object(value: Any, origin: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
+def whole_values(file: TextFile) -> list[Any]:
+    """Return a file's value, or its several, as `jq` prints them."""
+    limits.check_size(file.path.name, file.path.stat().st_size, limits.MAX_BYTES)
+    text, decoder, values, at = file.read().strip(), json.JSONDecoder(strict=False), [], 0
+    try:
+        while at < len(text):
+            value, at = decoder.raw_decode(text, at)
+            values.append(value)
+            at = gap.end() if (gap := SPACE.match(text, at)) else at
+    except (ValueError, RecursionError) as error:
+        found = quoted(text[getattr(error, "pos", at) :][:41])
         raise GraphtextError(
-            f"{origin} holds {quoted(cell_text(value))}, which is not a JSON object. "
-            'Write each document as in {"text": "...", "label": "..."}.'
-        )
-    return value
+            f"{file.path.name} is not valid JSON ({error}): {found}. "
+            "Correct it there, or export it again if it is cut short."
+        ) from error
+    return values
+
+
+def grid_of(name: str, records: Records, unit: str, is_nested: bool, expected: set[str]) -> Grid:
+    """Give each key a column. With `is_nested`, the keys of inner objects have their own."""
+
+    def cells_of(record: dict[Any, Any]) -> dict[Keys, Any]:
+        return dict(leaves(record)) if is_nested else {(k,): v for k, v in record.items()}
+
+    paths: list[Keys] = []
+    columns: dict[Keys, int] = {}
+    folded: dict[str, Keys] = {}
+    has_text = False
+    for _, record in records():
+        found = cells_of(record)
+        has_text = has_text or any(isinstance(value, str) for value in found.values())
+        for keys in (keys for keys in found if keys not in columns):
+            twin = folded.setdefault(dotted(keys).strip().casefold(), keys)
+            columns[keys] = len(paths) if twin in found else columns[twin]
+            paths += [keys] * (twin in found)
+        if len(columns) > limits.MAX_COLUMNS:
+            raise GraphtextError(f"{name} has over {limits.MAX_COLUMNS:,} different keys. {SHAPE}")
+    if paths and not has_text and is_nested:
+        keys_found = listed(quoted(dotted(keys)) for keys in paths)
+        raise GraphtextError(f"{name} is JSON with no text under {keys_found}. {SHAPE}")
+
+    def rows() -> Iterator[Row]:
+        for number, record in records():
+            cells = [""] * len(paths)
+            for keys, value in cells_of(record).items():
+                cells[columns[keys]] = cell_text(value)
+            yield Row(number, cells)
+
+    ends = Counter(keys[-1] for keys in paths)
+    short = [
+        k[-1:] if ends[k[-1]] == 1 and name_key(dotted(k)) not in expected else k for k in paths
+    ]
+    header = ["" if isinstance(keys[-1], int) else dotted(keys) for keys in short]
+    # An array of arrays may open with its header, which is then found as in a CSV.
+    return Grid(name, rows(), header if any(header) or len(header) == 1 else None, unit)
+
+
+def dotted(keys: Keys) -> str:
+    return cell_text(".".join(map(str, keys)))

@@ -1,5 +1,6 @@
-"""Parquet, read a batch of rows at a time."""
+"""Parquet, read a batch of rows at a time, with the class names that Hugging Face stores."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,10 +42,32 @@ def values_of(column: pa.Array) -> list[Any]:
     return column.to_pylist()
 
 
+def class_names(schema: pa.Schema) -> dict[str, list[str]]:
+    """Return the names of each column that Hugging Face holds as numbers, or as lists of them."""
+    try:
+        features = json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"].items()
+        inner = {k: f[0] if isinstance(f, list) else f.get("feature", f) for k, f in features}
+        classes = {k: f for k, f in inner.items() if "_type" in f and f["_type"] == "ClassLabel"}
+        return {column: list(feature["names"]) for column, feature in classes.items()}
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        return {}
+
+
+def named(value: Any, names: list[str]) -> Any:
+    """Replace class numbers by their names. A negative one is a hidden label."""
+    if isinstance(value, list):
+        found = [name for item in value if (name := named(item, names)) is not None]
+        return found if found or not value else None
+    if not isinstance(value, int) or value >= len(names):
+        return value
+    return names[value] if value >= 0 else None
+
+
 def read_parquet(path: Path, in_memory: bool) -> Grid:
     with parquet_file(path) as file:
         header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
         groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+        classes = class_names(file.schema_arrow)
     if in_memory:
         unpacked = sum(group.total_byte_size for group in groups)
         limits.check_size(f"{path.name}, unpacked,", unpacked, limits.MAX_BYTES)
@@ -55,7 +78,11 @@ def read_parquet(path: Path, in_memory: bool) -> Grid:
         number = 0
         with parquet_file(path) as file:
             for batch in file.iter_batches(batch_rows, columns=header, use_threads=False):
-                for values in zip(*map(values_of, batch.columns), strict=True):
+                columns = list(map(values_of, batch.columns))
+                for index, name in enumerate(header):
+                    if name in classes:
+                        columns[index] = [named(value, classes[name]) for value in columns[index]]
+                for values in zip(*columns, strict=True):
                     number += 1
                     yield Row(number, list(map(cell_text, values)))
 

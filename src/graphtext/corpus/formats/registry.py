@@ -1,19 +1,37 @@
 """Tell a file's format from its content, and open it as a table."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid
-from graphtext.corpus.formats import conllu, delimited, fasttext, jsonl, lines, parquet, workbook
+from graphtext.corpus.cells import Grid, Row
+from graphtext.corpus.formats import (
+    arff,
+    conllu,
+    delimited,
+    docbin,
+    fasttext,
+    jsonl,
+    lines,
+    markup,
+    parquet,
+    rasa,
+    workbook,
+)
+from graphtext.corpus.formats.archives import unpacked
 from graphtext.corpus.formats.base import InputFile
 from graphtext.corpus.formats.decoding import explain_os_errors
+from graphtext.corpus.formats.exports import with_plain_choices
 from graphtext.corpus.layout import Table, find_table
 from graphtext.corpus.names import expected_names
 from graphtext.corpus.table import ReadOptions
 
 # Asked in turn. Binary formats come first, as those of text refuse a file that is not text.
-READERS = (workbook, parquet, conllu, jsonl, fasttext, delimited, lines)
+READERS = (workbook, parquet, docbin, conllu, jsonl, arff, rasa, markup, fasttext, delimited, lines)
+SHEETED = (workbook, jsonl)  # those that take --sheet
 
 
 def open_table(
@@ -31,7 +49,8 @@ def open_table(
     expected = expected_names(options, headers)
     with explain_os_errors(path):
         grid = open_grid(path, options, expected, notes, labelled)
-    return find_table(grid, options.header, expected, notes)
+    table = find_table(grid, options.header, expected, notes)
+    return with_plain_choices(table) if labelled else table
 
 
 def open_grid(
@@ -39,9 +58,24 @@ def open_grid(
 ) -> Grid:
     size = path.stat().st_size
     if not path.is_file():
-        raise GraphtextError(f"{path} is a pipe or a device. Save its output to a file first.")
+        raise GraphtextError(
+            f"{path} is a pipe or a device. Save its output to a file first. "
+            "`graphtext predict MODEL -` reads standard input."
+        )
     if labelled:
         limits.check_size(path.name, size, limits.MAX_BYTES)
-    with path.open("rb") as handle:
-        file = InputFile(path, handle.read(16), options, expected, notes, labelled)
-    return next(grid for reader in READERS if (grid := reader.read(file)))
+    with ExitStack() as stack:
+        path = stack.enter_context(unpacked(path, notes))
+        with path.open("rb") as handle:
+            file = InputFile(path, handle.read(16), options, expected, notes, labelled)
+        reader, grid = next((reader, grid) for reader in READERS if (grid := reader.read(file)))
+        if options.sheet is not None and reader not in SHEETED:
+            raise GraphtextError(
+                f"{path.name} is not a workbook, so it has no sheets. Drop --sheet."
+            )
+        return replace(grid, rows=_then_close(grid.rows, stack.pop_all()))
+
+
+def _then_close(rows: Iterator[Row], stack: ExitStack) -> Iterator[Row]:
+    with stack:
+        yield from rows

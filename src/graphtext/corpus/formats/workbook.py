@@ -20,9 +20,6 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read(file: InputFile) -> Grid | None:
     if file.signature.startswith(SIGNATURES):
         return read_workbook(file.path, file.options.sheet, file.expected, file.notes)
-    if file.options.sheet is not None:
-        name = file.path.name
-        raise GraphtextError(f"{name} is not a workbook, so it has no sheets. Drop --sheet.")
     return None
 
 
@@ -40,8 +37,8 @@ def open_workbook(path: Path) -> Iterator[CalamineWorkbook]:
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
         raise GraphtextError(
-            f"{path.name} is not a workbook that can be read ({error}). If it is an archive, "
-            "unpack it. If it is damaged or has a password, save it again without one."
+            f"{path.name} is not a workbook that can be read ({error}). "
+            "If it is damaged or has a password, save it again without one."
         ) from error
 
 

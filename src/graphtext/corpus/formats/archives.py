@@ -1,0 +1,102 @@
+"""Compressed files and pipes, copied to a plain file that every reader can open again."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus import limits
+from graphtext.corpus.cells import listed, quoted
+
+OPENERS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+SUFFIX = re.compile(r"(?<=.)\.(gz|gzip|bz2|xz|zip)$", re.IGNORECASE)
+WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+LITTER = re.compile(r"(^|/)(\.[^/.]|__MACOSX/|thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE)
+PAPERS = re.compile(r"(^|/)(read_?me|licen[cs]e|copying|notice)[^/]*$", re.IGNORECASE)
+DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
+
+
+def plain_name(path: Path) -> str:
+    """Return `tickets.csv` for `tickets.csv.gz`."""
+    return SUFFIX.sub("", path.name)
+
+
+@contextmanager
+def spooled(source: IO[bytes], name: str, origin: str) -> Iterator[Path]:
+    """Yield a temporary file called `name` that holds what `source` gives."""
+    with TemporaryDirectory(prefix="graphtext-") as folder:
+        with Path(folder, name).open("wb") as copy:
+            while block := source.read(1 << 20):
+                if copy.tell() + len(block) > limits.MAX_BYTES:
+                    raise GraphtextError(
+                        f"{origin} holds more than the limit of {limits.MAX_BYTES / 1e6:,.0f} MB. "
+                        "Use a sample of its rows. A plain file to label may be of any size."
+                    )
+                copy.write(block)
+        yield Path(folder, name)
+
+
+@contextmanager
+def unpacked(path: Path, notes: list[str]) -> Iterator[Path]:
+    """Yield the file that `path` holds, or `path` itself if it is not compressed."""
+    with path.open("rb") as handle:
+        signature = handle.read(16)
+    opener = next((OPENERS[start] for start in OPENERS if re.match(start, signature)), None)
+    origin = f"{path.name}, unpacked,"
+    with ExitStack() as stack:
+        try:
+            if opener:
+                with opener(path) as source:
+                    path = stack.enter_context(spooled(source, plain_name(path), origin))
+            elif signature.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                with zipfile.ZipFile(path) as archive:
+                    if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+                        member = only_member(archive, path.name, notes)
+                        limits.check_size(origin, member.file_size, limits.MAX_BYTES)
+                        name = PurePosixPath(member.filename.replace("\\", "/")).name
+                        with archive.open(member.filename) as source:
+                            path = stack.enter_context(spooled(source, name, origin))
+        except GraphtextError:
+            raise
+        except DAMAGE as error:
+            raise GraphtextError(
+                f"{path.name} cannot be unpacked: {quoted(str(error), 200)}. If it is damaged, "
+                "cut short or has a password, save it again without one."
+            ) from error
+        with path.open("rb") as handle:
+            if handle.read(263)[257:] in (b"ustar\0", b"ustar "):
+                raise GraphtextError(
+                    f"{path.name} is a tar archive. Unpack it, and name one table."
+                )
+        yield path
+
+
+def only_member(archive: zipfile.ZipFile, name: str, notes: list[str]) -> zipfile.ZipInfo:
+    files = [member.filename for member in archive.infolist() if not LITTER.search(member.filename)]
+    tables = [file for file in files if not PAPERS.search(file)] or files
+    if len(tables) != 1:
+        held = f"several files: {listed(map(quoted, tables))}" if tables else "no file"
+        raise GraphtextError(f"{name} holds {held}. Unpack it, and name one table or the folder.")
+    if others := [quoted(file) for file in files if file not in tables]:
+        notes.append(f"Read {quoted(tables[0])} of {name}, and not {listed(others)}.")
+    return archive.getinfo(tables[0])

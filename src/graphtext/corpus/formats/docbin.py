@@ -1,0 +1,33 @@
+"""spaCy's `.spacy` files: the text and the `cats` of each document."""
+
+import zlib
+
+from graphtext.core.errors import GraphtextError
+from graphtext.corpus import limits
+from graphtext.corpus.cells import Grid, Row, cell_text, quoted
+from graphtext.corpus.formats.base import InputFile
+from graphtext.corpus.formats.exports import true_cats
+
+
+def read(file: InputFile) -> Grid | None:
+    if file.suffix != ".spacy":
+        return None
+    from spacy.tokens import DocBin
+    from spacy.vocab import Vocab
+
+    name, unpacker, size = file.path.name, zlib.decompressobj(), 0
+    try:
+        with file.path.open("rb") as handle:
+            while block := handle.read(1 << 14):
+                size += len(unpacker.decompress(block))
+                limits.check_size(f"{name}, unpacked,", max(size, handle.tell()), limits.MAX_BYTES)
+        docs = DocBin().from_bytes(file.path.read_bytes()).get_docs(Vocab())
+        cells = [[cell_text(doc.text), cell_text(true_cats(doc.cats))] for doc in docs]
+    except GraphtextError:
+        raise
+    except (zlib.error, ValueError, LookupError, TypeError, AssertionError) as error:
+        raise GraphtextError(
+            f"{name} is not a spaCy DocBin that can be read: {quoted(str(error), 200)}. "
+            "It may be damaged or cut short; export it again."
+        ) from error
+    return Grid(name, (Row(*row) for row in enumerate(cells, 1)), ["text", "label"], "document")
