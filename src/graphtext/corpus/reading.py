@@ -11,6 +11,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Row, cell_text, counted, listed, quoted
 from graphtext.corpus.columns import Columns, joined_text
 from graphtext.corpus.dates import parse_dates
+from graphtext.corpus.formats.archives import plain_name
 from graphtext.corpus.formats.decoding import explain_os_errors
 from graphtext.corpus.formats.folders import read_folder
 from graphtext.corpus.formats.frame import frame_grid
@@ -27,8 +28,8 @@ from graphtext.corpus.label_columns import (
 from graphtext.corpus.label_files import LabelFiles
 from graphtext.corpus.label_matching import Target
 from graphtext.corpus.label_sets import join_names, split_names
-from graphtext.corpus.layout import Table, find_table
-from graphtext.corpus.names import named_columns, split_of
+from graphtext.corpus.layout import Table, find_table, is_repeat
+from graphtext.corpus.names import name_key, named_columns, split_of
 from graphtext.corpus.own_columns import OwnColumns
 from graphtext.corpus.table import MULTI, TEST, Corpus, ReadOptions
 from graphtext.corpus.unlabelled import open_texts, with_label_column
@@ -86,7 +87,7 @@ def read_corpus(
     notes: list[str] = []
     labels = labels or LabelFiles.named_in(options, test)
     source = read_source(path, options, notes, known=known, files=labels)
-    name = cell_text(path.resolve().name if path.is_dir() else path.stem)
+    name = cell_text(path.resolve().name if path.is_dir() else Path(plain_name(path)).stem)
     return _corpus(name, source, options, test, notes, known.classes, labels)
 
 
@@ -228,7 +229,8 @@ def read_table(
 def documents_of(table: Table, notes: list[str]) -> list[Row]:
     """Return the rows, less the empty ones and the headers that joining files leaves behind."""
     filled = [row for row in table.rows if any(map(str.strip, row.cells))]
-    rows = [row for row in filled if row.cells != table.header]
+    keys = list(map(name_key, table.header))
+    rows = [row for row in filled if not is_repeat(row.cells, keys)]
     if not rows:
         raise GraphtextError(
             f"{table.name} is empty but for its header. Add a row for each document."
