@@ -1,7 +1,9 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
+from dataclasses import asdict, replace
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from zipfile import ZipFile
@@ -14,13 +16,18 @@ from scipy.sparse import csr_array
 from support import ROOT, graphtext
 
 from graphtext import GraphtextError, load
+from graphtext.classifier.manifest import read_manifest
 from graphtext.platform.serving import REQUIREMENTS
 from graphtext.shipping import export
 from graphtext.shipping.command import commands_for
+from graphtext.shipping.onnx_blend import OnnxBlend
 from graphtext.shipping.stand_ins import Absent, SparseRows
+from graphtext.shipping.tracing import write_graph
+from graphtext.text.encoders.sentence_settings import MEAN, Pooling
 
 FIXTURES = ROOT / "tests/fixtures"
 SAVED = FIXTURES / "model-v2-tuned"
+MODES = ("cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
 TEXTS = ["My invoice is unpaid, the invoice!", "the parcel is late 📦", "", "zebra"]
 
 
@@ -91,6 +98,25 @@ def test_a_wheel_serves_on_loopback_and_logs_no_text(tmp_path):
         server.terminate()
     assert answer.json()["predictions"] == load(saved).predict_table(TEXTS).to_dict("records")
     assert "zebra" not in server.communicate()[0]
+
+
+@pytest.mark.parametrize("pooling", [MEAN, Pooling(MODES, 1)])
+def test_a_blends_graph_embeds_as_torch_does(pooling):
+    shutil.copytree(FIXTURES / "model-v2-blend", folder := Path("blend"))
+    model = replace(load(folder, device="cpu"), pooling=pooling)
+    write_graph(model, folder)
+    settings = read_manifest(folder)["settings"] | {"pooling": asdict(pooling)}
+    exported = OnnxBlend.read(folder, settings, labels=model.labels)
+    texts = [*TEXTS, "late parcel " * 300, *["my invoice"] * 600, "the parcel"]
+    ours, theirs = (m.embeddings(m.features(texts)) for m in (exported, model))
+    assert np.allclose(ours, theirs, rtol=0, atol=1e-5)
+
+
+def test_a_blend_is_exported_with_no_torch(tmp_path):
+    wheel = export.export(FIXTURES / "model-v2-blend", Path("dist"))  # this runs it alone
+    needs = " ".join(installed(wheel, tmp_path).requires)
+    assert "onnxruntime" in needs
+    assert "torch" not in needs
 
 
 def test_the_command_answers_each_line():

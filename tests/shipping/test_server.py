@@ -1,12 +1,15 @@
 import json
 import logging
 import socket
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from support import ROOT, graphtext
 
 from graphtext import load
+from graphtext.models.abstention import Abstention
 from graphtext.shipping.server import MOST_BYTES, MOST_EXPLAINED, MOST_TEXTS, create_app
 
 SAVED = ROOT / "tests/fixtures/model-v2-tuned"
@@ -32,6 +35,15 @@ def test_answers_are_the_models(client):
     assert "openapi.json" in client.get("/docs").text
 
 
+def test_a_precision_withholds_the_unsure_and_says_what_to_expect():
+    confidence = np.linspace(0.4, 1, 300)
+    model = replace(load(SAVED), abstention=Abstention(confidence, confidence > 0.7, None))
+    answer = TestClient(create_app(model)).post("/predict", json={"texts": TEXTS, "precision": 0.9})
+    sure, _, empty, _ = answer.json()["predictions"]
+    assert (sure["predicted_label"], empty["predicted_label"]) == ("billing", "")
+    assert (sure["precision_promised"], sure["expected_coverage"] > 0.5) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("route", "body", "status", "cause"),
     [
@@ -43,6 +55,7 @@ def test_answers_are_the_models(client):
         ("predict", {"text": SECRET}, 422, "texts: Field required"),
         ("predict", {"texts": [], "topk": 2}, 422, "topk"),
         ("predict", {"texts": [], "min_confidence": float("nan")}, 422, "min_confidence"),
+        ("predict", {"texts": [SECRET], "reject_unknown": True}, 422, "Train it again"),
         ("predict", [SECRET], 422, "The body"),
         ("predict", b"", 422, "The body"),
         ("predict", b'{"texts": ["my card is 4111"', 400, "not JSON"),

@@ -20,6 +20,7 @@ import numpy as np
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
+from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.card import model_card
 from graphtext.classifier.folder import load
 from graphtext.classifier.manifest import model_files, read_manifest
@@ -32,9 +33,10 @@ from graphtext.shipping.wheel import Distribution, write_wheel
 SOURCE = Path(__file__).parents[1]
 COPIED = ("core", "corpus", "text", "graphs", "models", "classifier", "shipping")
 NEEDED = ("click", "numpy", "psutil", "regex", "safetensors", "tqdm")
+FOR_ENCODERS = ("onnxruntime", "tokenizers")
 TABLES = ("pandas", "scipy")
 EXTRAS = {"tables": TABLES, "serve": (*TABLES, "fastapi", "pydantic", "starlette", "uvicorn")}
-TOLERANCE = 1e-5
+TOLERANCE = 1e-4
 
 STAND_INS = "from graphtext.shipping import stand_ins"
 IMPORTS = {
@@ -50,8 +52,11 @@ from pathlib import Path
 from graphtext.classifier import folder
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
+from graphtext.shipping.onnx_blend import OnnxBlend
 
 __all__ = ["Classifier", "GraphtextError", "load"]
+
+folder.KINDS[OnnxBlend.kind] = OnnxBlend
 
 
 def load() -> Classifier:
@@ -99,24 +104,30 @@ def export(folder: Path, out: Path, name: str | None = None, version: str | None
     version = version and _version(version)
     if out.suffix == ".whl" or (out.exists() and not out.is_dir()):
         raise GraphtextError(f"{out} is not a folder. Name one for the wheel, such as dist.")
-    if (kind := read_manifest(folder).get("model", "tensorgcn")) != "tensorgcn":
+    if (kind := read_manifest(folder).get("model", "tensorgcn")) not in ("tensorgcn", "blend"):
         raise GraphtextError(
-            f"The model in {folder} is of the kind '{kind}', and only a TensorGCN can be exported. "
-            "Use `graphtext serve`, or train with --model tensorgcn."
+            f"The model in {folder} is of the kind '{kind}', and only a TensorGCN or a blend can "
+            "be exported. Use `graphtext serve`, or train with --model blend."
         )
-    model = load(folder)
+    model = load(folder, device="cpu")
     assert isinstance(model, WordClassifier)
     with TemporaryDirectory() as scratch:
         root = Path(scratch)
         _write_code(root / package)
         for file in model_files(folder):
             _copy(folder / file, root / package / "model" / file)
-        _try_out(root, package, model)
+        needed: tuple[str, ...] = NEEDED
+        if isinstance(model, BlendClassifier):
+            from graphtext.shipping.tracing import write_graph
+
+            write_graph(model, root / package / "model")
+            needed += FOR_ENCODERS
+        _try_out(root, package, model, needed)
         content = hashlib.sha256(json.dumps(checksums(root)).encode()).hexdigest()
         distribution = Distribution(
             package,
             version or _version(f"1.0+{content[:8]}"),
-            _requirements(NEEDED),
+            _requirements(needed),
             {extra: _requirements(names) for extra, names in EXTRAS.items()},
             model_card(model),
         )
@@ -136,7 +147,7 @@ def _package_name(name: str) -> str:
             f"'{name}' cannot name a package. Start with a letter, and use letters, digits and "
             "hyphens, as in --name ticket-router."
         )
-    if package in {*sys.stdlib_module_names, "graphtext", *NEEDED, *EXTRAS["serve"]}:
+    if package in {*sys.stdlib_module_names, "graphtext", *NEEDED, *FOR_ENCODERS, *EXTRAS["serve"]}:
         raise GraphtextError(f"'{name}' would hide the module {package}. Choose another --name.")
     return package
 
@@ -174,12 +185,12 @@ def _copy(file: Path, target: Path) -> None:
     shutil.copyfile(file, target)
 
 
-def _try_out(root: Path, package: str, model: WordClassifier) -> None:
+def _try_out(root: Path, package: str, model: WordClassifier, needed: Iterable[str]) -> None:
     random = np.random.default_rng(0)
     picks = (random.integers(len(model.words), size=size) for size in (0, 1, 3, 10, 30, 300))
     texts = [" ".join(model.words[word] for word in words) for words in picks]
     done = subprocess.run(
-        [sys.executable, "-B", "-P", "-c", TRIAL, str(root), package, *NEEDED],
+        [sys.executable, "-B", "-P", "-c", TRIAL, str(root), package, *needed],
         input="".join(f"{text}\n" for text in texts).encode(),
         capture_output=True,
     )

@@ -32,18 +32,24 @@ class Body(BaseModel):
 class ToPredict(Body):
     """The options are those of `predict_table`."""
 
+    model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["I was charged twice"]}]})
+
     texts: Annotated[
         list[Annotated[str, Field(max_length=MOST_BYTES)]],  # a limit also refuses broken Unicode
-        Field(max_length=MOST_TEXTS, fail_fast=True, examples=[["I was charged twice"]]),
+        Field(max_length=MOST_TEXTS, fail_fast=True),
     ]
     top_k: int = Field(1, ge=1, le=MOST_LABELS)
     min_confidence: float = Field(0.0, ge=0, le=1)
-    precision: float | None = Field(None, gt=0, lt=1, examples=[None])
+    precision: float | None = Field(None, gt=0, lt=1)
+    reject_unknown: bool = False
+    precision: float | None = Field(None, gt=0, lt=1)
     reject_unknown: bool = False
 
 
 class ToExplain(Body):
-    text: str = Field(max_length=MOST_EXPLAINED, examples=["I was charged twice"])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "I was charged twice"}]})
+
+    text: str = Field(max_length=MOST_EXPLAINED)
     label: str | None = Field(None, max_length=MOST_EXPLAINED, examples=[None])
 
 
@@ -72,6 +78,8 @@ def create_app(model: Classifier) -> FastAPI:
         """Label each text, in order."""
         with turn, _answering():
             table = model.predict_table(**dict(body))
+            if body.precision:
+                table = table.assign(**model.route(body.precision).columns)
             if body.precision:
                 table = table.assign(**model.route(body.precision).columns)
             rows = table.to_numpy(dtype=object).tolist()
