@@ -75,6 +75,12 @@ def test_doccano(tmp_path):
     assert pairs(read(json_lines(tmp_path, early))) == ROWS
 
 
+def test_spans_are_not_the_documents_labels(tmp_path):
+    spans = [{"label": "PERSON", "start": 0, "end": 1}]
+    records = ({"text": text, "annotations": spans, "topic": label} for text, label in ROWS)
+    assert pairs(read(json_lines(tmp_path, records))) == ROWS
+
+
 def test_prodigy_never_takes_a_rejected_label_as_true(tmp_path):
     answers = [("w", "a", "reject"), ("w", "b", "accept"), ("x", "a", "reject")]
     answers += [("y", "a", "ignore"), ("z", "a", "accept")]

@@ -47,12 +47,14 @@ def test_what_pandas_writes(tmp_path, orient, header):
         ("a.txt", json.dumps(TEXTS)),
         ("a.json", json.dumps({"texts": TEXTS, "top_k": 1})),
         ("a.json", FRAME["text"].to_json()),
+        ("a.json", json.dumps({"message": "ok", "data": TEXTS})),
+        ("a.json", json.dumps({"query": "cards", "results": [{"title": t} for t in TEXTS]})),
         ("a.jsonl", "\n".join(map(json.dumps, TEXTS))),
         ("a.jsonl", "\n".join(map(json.dumps, ROWS))),
         ("a.jsonl", "\n".join(json.dumps({"data": p}) for p in (RECORDS[:3], RECORDS[3:]))),
         ("a.json", "\n".join(json.dumps(record, indent=1) for record in RECORDS)),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_other_lists_of_texts(tmp_path, name, content):
     assert texts_in(write(tmp_path / name, content)) == TEXTS
@@ -98,6 +100,7 @@ def test_clinc150_needs_no_flags():
         ("a.txt", '{\n "size": 1,\n "inner": {"on": true}\n}', "JSON"),
         ("a.json", "[1, 2, 3]", "JSON"),
         ("a.json", "42", "JSON"),
+        ("a.json", '[{"id": "a1", "messages": [{"role": "user", "content": "hi"}]}]', "JSON"),
         ("a.txt", '[\n "cut",\n "sho', "JSON"),
         ("a.txt", "{'text': 'Python'}\n{'text': 'not JSON'}\n", "JSON"),
         ("a.csv", '<?xml version="1.0"?>\n<rows/>', "XML"),
@@ -109,7 +112,7 @@ def test_clinc150_needs_no_flags():
         ("a.csv", "version https://git-lfs.github.com/spec/v1\nsize 1\n", "a Git LFS pointer"),
         ("a.txt", "{\\rtf1\\ansi hello}", "an RTF"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_structure_that_cannot_be_read_is_refused_by_name(tmp_path, name, content, kind):
     with pytest.raises(GraphtextError, match=f"{name} is (not valid )?{kind}"):

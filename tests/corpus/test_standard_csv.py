@@ -112,6 +112,13 @@ def test_a_row_of_headers_words_does_not_make_a_title_of_the_table(tmp_path, hea
     assert pairs(read(save(tmp_path / "data.csv", [header, *rows]))) == rows
 
 
+def test_numbers_in_a_title_do_not_make_it_data(tmp_path):
+    rows = [(text, str(n % 3)) for n, text in enumerate(TEXTS)]
+    path = save(tmp_path / "data.csv", [("Version", "2"), ("Rows", "8"), HEADER, *rows])
+    assert pairs(read(path)) == rows
+    assert rows[0] in pairs(read(save(path, [rows[0], HEADER, *rows[1:]])))
+
+
 def test_the_word_text_among_documents_is_a_document(tmp_path):
     rows = [[text] for text in (*TEXTS[:2], "text", *TEXTS[2:])]
     assert streamed(save(tmp_path / "new.csv", rows))[1] == rows

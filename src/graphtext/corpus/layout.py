@@ -149,7 +149,7 @@ def named_header(rows: list[Row], expected: set[str], titled: bool) -> int | Non
         if (ANY_TEXT_NAME | ANY_LABEL_NAME | expected).isdisjoint(keys):
             continue
         below = [other for other in rows[at + 1 :] if not is_repeat(other.cells, keys)]
-        if any(above.filled > 1 and likeness(above, below) > 0 for above in rows[:at]):
+        if any(above.filled > 1 and is_document(above, below) for above in rows[:at]):
             break
         if len(names := header_names([row, *below], 0, expected)) > 1:
             return at
@@ -194,6 +194,14 @@ def likeness(row: Row, below: list[Row]) -> int:
         elif column.figures == 1 or (column.codes == 1 and not Profile.of([cell]).codes):
             total -= 1
     return total
+
+
+def is_document(row: Row, below: list[Row]) -> bool:
+    """Say whether a row is plainly like those below. A number is no proof, as in 'Version, 2'."""
+    pairs = filled_columns(row, below)
+    if any(value_key(cell) in column.values and not is_figure(cell) for cell, column in pairs):
+        return True
+    return likeness(row, below) > 0 and all(word_count(c) > 2 for c, of in pairs if of.is_prose)
 
 
 def is_header(row: Row, below: list[Row]) -> bool | None:

@@ -20,7 +20,7 @@ LABEL_NAMES = (
     {
         *("category", "categories", "class", "intent", "sentiment", "tag", "tags", "target"),
         *("topic", "categoria", "categoría", "catégorie", "kategorie", "klasse", "类别"),
-        *("intents", "topics"),
+        *("cats", "intents", "topics"),
     },
 )
 # What graphtext's own tables hold beside a person's labels. These are read only when named.

@@ -1,5 +1,6 @@
 """Documents to label, read a batch at a time."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -19,11 +20,13 @@ from graphtext.corpus.formats.base import STANDARD_INPUT
 from graphtext.corpus.formats.decoding import explain_os_errors
 from graphtext.corpus.formats.folders import name_in, read_documents, text_files
 from graphtext.corpus.formats.frame import frame_grid
+from graphtext.corpus.formats.jsonl import is_json
 from graphtext.corpus.formats.registry import open_table
 from graphtext.corpus.layout import find_table
 from graphtext.corpus.table import ReadOptions
 
 BATCH_CHARACTERS = 4_000_000
+JSON_CELL = re.compile(r'[\[{]+"')
 
 Documents = Iterator[tuple[list[str], str]]
 
@@ -143,6 +146,12 @@ def text_of(
         return chosen
     present = [index for name in trained_on for index in columns.all_headed([name])]
     chosen = present or [columns.text()]
+    cells = [cell for row in columns.rows if (cell := row.cells[chosen[0]])]
+    if cells and all(JSON_CELL.match(cell) and is_json(cell) for cell in cells):
+        raise GraphtextError(
+            f"{columns.table.name} is JSON, not text, in {columns.title(chosen[0])}. "
+            f"{columns.menu()} Name the column to label with --text."
+        )
     if len(columns.keys) > 1:
         notes.append(
             f"In {columns.table.name} the text is {listed(map(columns.title, chosen))}. "

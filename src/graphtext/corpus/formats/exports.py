@@ -31,9 +31,7 @@ def converter_for(records: list[Fields]) -> Converter | None:
         return prodigy
     if any("label" not in r and _cats(r) is not None for r in records):
         return spacy
-    if any(
-        "label" in item for r in records if "label" not in r for item in _objects(r, "annotations")
-    ):
+    if any("label" not in r and _document_labels(r) for r in records):
         return doccano
     return None
 
@@ -183,9 +181,10 @@ def true_cats(cats: Fields) -> list[str] | None:
 
 def doccano(items: Items, expected: set[str], notes: list[str]) -> Items:
     """Read the `annotations` of Doccano's early versions. Today's `label` is a plain list."""
+    return [(n, _without(r, "annotations") | {"label": _document_labels(r)}) for n, r in items]
 
-    def names(record: Fields) -> list[Any] | None:
-        whole = (one for one in _objects(record, "annotations") if "start_offset" not in one)
-        return list(dict.fromkeys(cell_text(one.get("label")) for one in whole)) or None
 
-    return [(n, _without(record, "annotations") | {"label": names(record)}) for n, record in items]
+def _document_labels(record: Fields) -> list[str] | None:
+    marks = _objects(record, "annotations")
+    whole = (one for one in marks if "label" in one and not one.keys() & {"start", "start_offset"})
+    return list(dict.fromkeys(cell_text(one["label"]) for one in whole)) or None

@@ -10,6 +10,7 @@ from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, spli
 from graphtext.corpus.table import TRAIN
 
 MOST_DEPTH = 4
+WRAPPERS = {"data", "documents", "hits", "inputs", "items", "records", "results", "rows", "texts"}
 Keys = tuple[str | int, ...]  # the way to a value; a number is a place in an array
 
 
@@ -49,8 +50,8 @@ class RowFinder:
         """Say whether an object is one row. A wrapper may have a `message` or a `query` too."""
         if any(isinstance(value.get(key), str) for key in ("text", *self.expected)):
             return True
-        lists = (rows for _, rows in leaves(value) if isinstance(rows, list) and rows)
-        wraps = any(self.has_text(rows[0]) for rows in lists)
+        lists = ((keys, rows) for keys, rows in leaves(value) if isinstance(rows, list) and rows)
+        wraps = any(keys[-1] in WRAPPERS or self.has_text(rows[0]) for keys, rows in lists)
         return self.has_text(value, deep=False) and not wraps
 
     def page(self, value: Any) -> list[Any]:
