@@ -24,6 +24,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import graphtext
+from graphtext.corpus.table import TRAIN, UNLABELLED
+from graphtext.graphs.neighbours import document_graph
+from graphtext.models.blend.few_labels import learn_head
+from graphtext.models.blend.head import BlendSettings
 from graphtext.platform.loop import open_workspace
 
 CORPORA = Path("../shared/corpora")
@@ -61,7 +65,7 @@ def suggested(train: pd.DataFrame, rounds: list[int], seed: int, encoder: str) -
 
 
 def compare_choices(
-    train: pd.DataFrame, score: Callable[[list[int]], float], count: int, more: int
+    train: pd.DataFrame, score: Callable[[list[int]], dict[str, float]], count: int, more: int
 ) -> None:
     for seed in SEEDS:
         shuffled = list(np.random.default_rng(seed).permutation(len(train)))
@@ -73,16 +77,26 @@ def compare_choices(
             f"{count} suggested with no encoder": suggested(train, [count], seed, "none"),
         }
         for name, rows in choices.items():
-            figures[name].append(score(rows))
+            for learner, value in score(rows).items():
+                figures[f"{learner}, {name}"].append(value)
 
 
 def suggest() -> None:
-    """Test accuracy of logistic regression on the chosen rows of banking77."""
+    """Test accuracy on banking77, of logistic regression and of the head that `auto` trains."""
     train, test = banking("train"), banking("test")
     seen, unseen = embed(train), embed(test)
+    graph = document_graph(seen)
 
-    def accuracy(rows: list[int]) -> float:
-        return regression().fit(seen[rows], train["label"][rows]).score(unseen, test["label"])
+    def accuracy(rows: list[int]) -> dict[str, float]:
+        chosen = train.index.isin(rows)
+        labels = pd.DataFrame({"split": np.where(chosen, TRAIN, UNLABELLED)})
+        labels["label"] = train["label"].where(chosen, "")
+        best = learn_head(seen, labels, BlendSettings(), None, graph).scores(unseen).argmax(1)
+        plain = regression().fit(seen[rows], train["label"][rows])
+        return {
+            "regression": plain.score(unseen, test["label"]),
+            "graph": (plain.classes_[best] == test["label"]).mean(),
+        }
 
     compare_choices(train, accuracy, 400, 700)
 
@@ -121,9 +135,9 @@ def several() -> None:
     seen, unseen, sets = embed(train), embed(test), MultiLabelBinarizer().fit(train["label"])
     y, model = sets.transform(train["label"]), OneVsRestClassifier(regression())
 
-    def micro_f1(rows: list[int]) -> float:
+    def micro_f1(rows: list[int]) -> dict[str, float]:
         predicted = model.fit(seen[rows], y[rows]).predict(unseen)
-        return f1_score(sets.transform(test["label"]), predicted, average="micro")
+        return {"regression": f1_score(sets.transform(test["label"]), predicted, average="micro")}
 
     compare_choices(train, micro_f1, 200, 350)
     for seed in SEEDS:
@@ -146,7 +160,9 @@ def several() -> None:
 
 
 if __name__ == "__main__":
-    {"suggest": suggest, "audit": audit, "several": several}[sys.argv[1]]()
-    for name, values in figures.items():
-        print(f"{name:45}{100 * np.mean(values):5.1f}  {np.round(100 * np.array(values), 1)}")
-    print(f"{time.process_time():.0f} CPU seconds")
+    for part in sys.argv[1:]:
+        {"suggest": suggest, "audit": audit, "several": several}[part]()
+        for name, values in figures.items():
+            print(f"{name:50}{100 * np.mean(values):5.1f}  {np.round(100 * np.array(values), 1)}")
+        print(f"{part}: {time.process_time():.0f} CPU seconds so far", flush=True)
+        figures.clear()

@@ -104,3 +104,11 @@ def test_a_missing_and_a_wrong_label_are_found_among_several():
     assert list(chosen["suggested_label"]) == [
         ["a|b", "b", "a|c", "[]"][g] for g in y[chosen.index]
     ]
+
+
+def test_first_labels_that_all_differ_are_not_taken_for_ids():
+    y, points = clusters([5] * 12)
+    corpus = corpus_of(np.where(np.arange(60) % 5, "", y.astype(str)))
+    assert set(audit_rows(corpus, points[::5])["audit_note"]) == {"no other text has its label"}
+    with pytest.raises(GraphtextError, match="look like ids"):
+        audit_rows(corpus_of(map(str, range(60)), list(corpus.rows["text"])), points)
