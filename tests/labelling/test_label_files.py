@@ -74,7 +74,7 @@ def test_a_later_file_overrules_and_lost_rows_are_named():
 )
 def test_a_file_of_no_use_is_refused(sheet, message):
     with pytest.raises(GraphtextError, match=message):
-        read(TABLE, sheet, label="label")
+        read(TABLE, sheet)
 
 
 def test_a_column_name_in_place_of_a_file_is_explained():
@@ -99,14 +99,27 @@ def test_test_rows_keep_apart_from_training_rows_with_the_same_text():
 def test_a_full_column_is_not_taken_for_labels_but_a_sparse_one_is():
     table = tickets(60).assign(channel=["web", "mail"] * 30)
     table[["text", "channel"]].to_csv("bare.csv", index=False)
-    corpus = read_corpus(Path("bare.csv"), labels=LabelFiles())
+    corpus = read_corpus(Path("bare.csv"), labels=LabelFiles(wants_unlabelled=True))
     assert (corpus.label_column, set(corpus.rows["label"])) == ("label", {""})
     filled = read_corpus(Path("bare.csv"), labels=LabelFiles([table[:2]]))
     assert list(filled.rows["label"][:3]) == ["billing", "delivery", ""]
 
     table["Queue"] = table.pop("label").where(table.index < 6)
     table.to_csv("sparse.csv", index=False)
-    assert read_corpus(Path("sparse.csv"), labels=LabelFiles()).label_column == "Queue"
+    filled = table[10:12].assign(Queue="login")
+    for files in (LabelFiles(wants_unlabelled=True), LabelFiles([filled])):
+        assert read_corpus(Path("sparse.csv"), labels=files).label_column == "Queue"
+
+
+def test_corrections_go_to_the_column_that_train_reads():
+    table = tickets(60).rename(columns={"label": "Queue"})
+    table.assign(agent=["x", "x", "y", "y", *[""] * 56]).to_csv("full.csv", index=False)
+    assert read_corpus(Path("full.csv"), labels=LabelFiles()).label_column == "Queue"
+    fixed = table[:1].assign(Queue="login")
+    audited, renamed = fixed.assign(agent="x", doubt=1), fixed.rename(columns={"Queue": "label"})
+    for sheet in (fixed, audited, renamed):
+        corpus = read_corpus(Path("full.csv"), labels=LabelFiles([sheet]))
+        assert list(corpus.rows["label"]) == ["login", *table["Queue"][1:]]
 
 
 def test_commas_part_nothing_in_a_list_of_texts():

@@ -145,6 +145,8 @@ def test_compare_counts_what_each_model_predicts():
     assert [name.lower() for name in summary["per_class"]][2:] == ["delivery"]
     assert "B leads by" in str(package.compare("a", "b", checked))
     assert "They tie" in graphtext("compare", "b", "b", "checked.csv").output
+    with pytest.raises(GraphtextError, match="Neither model knows"):
+        package.compare("a", "b", checked.assign(label=["web", "mail"] * 30))
     refusal = graphtext("compare", "a", "b", "checked.csv", "-o", "a/model.json", succeeds=False)
     assert "belongs to the model" in refusal.output
 

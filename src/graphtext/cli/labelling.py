@@ -38,7 +38,7 @@ def suggest(file: str, count: int, out: Path | None, **options: Any) -> None:
     """
     from graphtext.corpus.cells import counted
 
-    space = _open(file, options)
+    space = _open(file, options, wants_unlabelled=True)
     space.check_target(out)
     rows = space.suggest(count)
     advice = f" Fill in the labels, then add `--labels {out}` to `train` or to the next `suggest`."
@@ -110,7 +110,7 @@ def compare(
         _write(found.rows, out, f"the {counted(len(found.rows), 'row')} on which they differ", "")
 
 
-def _open(file: str, options: dict[str, Any]) -> Any:
+def _open(file: str, options: dict[str, Any], wants_unlabelled: bool = False) -> Any:
     from graphtext.platform.project import import_kedro_quietly
 
     import_kedro_quietly()
@@ -118,7 +118,7 @@ def _open(file: str, options: dict[str, Any]) -> Any:
     from graphtext.platform.workspace import Workspace
 
     params = merge(*map(parse_params, options.get("params", ())))
-    return Workspace(file, (), options | {"params": params})
+    return Workspace(file, (), options | {"params": params}, wants_unlabelled)
 
 
 def _write(rows: Any, out: Path | None, what: str, advice: str) -> None:

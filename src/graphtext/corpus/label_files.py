@@ -34,9 +34,10 @@ class LabelFiles:
         sources: Sequence[LabelSource] = (),
         test: str | Path | None = None,
         remote: Mapping[str, Any] | None = None,
+        wants_unlabelled: bool = False,
     ) -> None:
         """`test` is the place of a test file that will be read second."""
-        self._sources, self._remote = sources, remote
+        self._sources, self._remote, self.wants_unlabelled = sources, remote, wants_unlabelled
         self._later = Path(test).name if test else None
         self._notes: list[str] = []
         self._filled: list[Target] = []

@@ -185,7 +185,7 @@ def read_table(
 ) -> Source:
     rows = documents_of(table, notes)
     if files and not training:
-        table, rows, options = with_label_column(Columns(table, rows), options, files.sheets, notes)
+        table, rows, options = with_label_column(Columns(table, rows), options, files, notes)
     columns = Columns(table, rows)
     origins = [table.origin(row) for row in rows]
 

@@ -13,12 +13,14 @@ from graphtext.corpus.cells import Row, listed, quoted
 from graphtext.corpus.columns import PROFILED_ROWS, Columns
 from graphtext.corpus.formats.registry import open_table
 from graphtext.corpus.label_columns import find_label_columns, headed_together
+from graphtext.corpus.label_files import LabelFiles
+from graphtext.corpus.label_lists import holds_lists
 from graphtext.corpus.label_matching import Sheet, names_in
 from graphtext.corpus.labels import label_key
 from graphtext.corpus.layout import Table
 from graphtext.corpus.names import GUESS_NAMES, LABEL_NAMES, name_key, named_columns
 from graphtext.corpus.profiles import Profile
-from graphtext.corpus.table import ReadOptions
+from graphtext.corpus.table import ReadOptions, distinct_names
 
 
 def open_texts(
@@ -36,22 +38,24 @@ def open_texts(
 
 
 def with_label_column(
-    columns: Columns, options: ReadOptions, sheets: Sequence[Sheet], notes: list[str]
+    columns: Columns, options: ReadOptions, files: LabelFiles, notes: list[str]
 ) -> tuple[Table, list[Row], ReadOptions]:
     """Add an empty column of labels if the table has none. The options name it, or a sparse one.
 
-    A column with a value in every row, such as a channel, is not taken for labels unless it is
-    headed so, or the `sheets` have the same values.
+    Where unlabelled rows are wanted, a column with a value in every row, such as a channel, is
+    taken for labels only if it is headed so.
     """
     table, rows, label = columns.table, list(columns.rows), options.label
-    own = [(sheet, at) for sheet in sheets if (at := sheet.own_label(table.header)) is not None]
+    sheets, own = files.sheets, _own_labels(columns, files.sheets)
     if label is None:
-        if found := _label_columns(columns, options, own):
+        if found := _label_columns(columns, options, files):
             if options.text and len(table.header) > 2:  # otherwise the reader says it
                 titles = listed(map(columns.title, found))
                 notes.append(f"The labels are in {titles}. Choose others with --label.")
             return table, rows, replace(options, label=tuple(_name(columns, i) for i in found))
         label = own[0][0].columns.table.header[own[0][1]] if own else "label"
+        if columns.headed(label):  # which a sheet lacks, and will be told so
+            return table, rows, replace(options, label=label)
     elif not (isinstance(label, str) and _is_new(label, columns, sheets)):
         return table, rows, options
     if not sheets:
@@ -73,28 +77,42 @@ def _is_new(name: str, columns: Columns, sheets: Sequence[Sheet]) -> bool:
     return not get_close_matches(name_key(name), columns.keys, 1, 0.8)
 
 
-def _label_columns(
-    columns: Columns, options: ReadOptions, own: list[tuple[Sheet, int]]
-) -> list[int]:
-    """`own` are the sheets that have a column of labels which the table lacks."""
-    header = columns.table.header
+def _label_columns(columns: Columns, options: ReadOptions, files: LabelFiles) -> list[int]:
+    taken = _not_labels(columns, options, files.sheets)
+    free = [index for index in range(len(columns.keys)) if index not in taken]
+    if headed := columns.known(LABEL_NAMES, free):
+        filled = columns.known(LABEL_NAMES, columns.free(taken))
+        return [columns.only(filled or headed, "labels", "--label")]
+    with suppress(GraphtextError):
+        if len(marks := find_label_columns(columns, list(taken), options.task)) > 1:
+            return marks
+    own = _own_labels(columns, files.sheets)
+    theirs = set().union(*(sheet.values(at) for sheet, at in own))
+    found = [index for index in free if _holds_some_labels(columns, index, theirs)]
+    if not own and (files.sheets or not files.wants_unlabelled):
+        usual = [index for index in columns.label_choices(taken) if _is_classes(columns, index)]
+        fills_gaps = any("doubt" not in sheet.columns.keys for sheet in files.sheets)
+        found = (found or usual) if fills_gaps else (usual or found)
+    return [columns.only(found, "labels", "--label")] if found else []
+
+
+def _own_labels(columns: Columns, sheets: Sequence[Sheet]) -> list[tuple[Sheet, int]]:
+    """Return the sheets that have a column of labels which the table lacks, with that column."""
+    found = ((sheet, sheet.own_label(columns.table.header)) for sheet in sheets)
+    return [(sheet, index) for sheet, index in found if index is not None]
+
+
+def _not_labels(columns: Columns, options: ReadOptions, sheets: Sequence[Sheet]) -> set[int]:
     taken = {index for name in named_columns(options) for index in columns.headed(name)}
     taken |= {int(name) - 1 for name in named_columns(options) if name.strip().isdecimal()}
     if not options.text:
         taken.add(columns.text(taken))
     taken |= {index for index, key in enumerate(columns.keys) if key in {"split", *GUESS_NAMES}}
-    # A sheet that has a column beside its own labels shows that the column holds none.
-    taken |= {i for i, name in enumerate(header) for s, _ in own if name and s.columns.headed(name)}
-    free = [index for index in range(len(header)) if index not in taken]
-    if not (found := columns.known(LABEL_NAMES, free)):
-        with suppress(GraphtextError):
-            if len(marks := find_label_columns(columns, list(taken), options.task)) > 1:
-                return marks
-        theirs = set().union(*(sheet.values(at) for sheet, at in own))
-        found = [index for index in free if _holds_some_labels(columns, index, theirs)]
-    elif len(found) > 1:
-        found = columns.known(LABEL_NAMES, columns.free(taken)) or found
-    return [columns.only(found, "labels", "--label")] if found else []
+    names = distinct_names(columns.table.header)
+    for sheet in sheets:  # its labels are either in a column of its own, or in one of the table's
+        has_own = sheet.own_label(names) is not None
+        taken |= {i for i, name in enumerate(names) if bool(sheet.columns.headed(name)) == has_own}
+    return taken
 
 
 def _name(columns: Columns, index: int) -> str:
@@ -102,11 +120,17 @@ def _name(columns: Columns, index: int) -> str:
     return header if header and columns.headed(header) == [index] else str(index + 1)
 
 
-def _holds_some_labels(columns: Columns, index: int, theirs: set[str]) -> bool:
-    filled = [cell for row in columns.rows if (cell := row.cells[index]).strip()]
+def _is_classes(columns: Columns, index: int) -> bool:
     names = names_in(columns.rows, [index])
     profile = Profile.of(list(islice(names.elements(), PROFILED_ROWS)))
-    if not profile.repeats or profile.dates >= 0.5 or len(names) < 2:
+    are_classes = profile.repeats and profile.dates < 0.5 and len(names) > 1
+    return are_classes or holds_lists(profile.values)
+
+
+def _holds_some_labels(columns: Columns, index: int, theirs: set[str]) -> bool:
+    """Say whether a column of classes has some of `theirs`, or with none given, has gaps."""
+    if not _is_classes(columns, index):
         return False
-    ours = set(map(label_key, names))
-    return not ours.isdisjoint(theirs) if theirs else len(filled) < len(columns.rows)
+    if theirs:
+        return not theirs.isdisjoint(map(label_key, names_in(columns.rows, [index])))
+    return not all(row.cells[index].strip() for row in columns.rows)

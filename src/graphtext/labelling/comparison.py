@@ -7,7 +7,7 @@ import pandas as pd
 
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import counted, quoted
+from graphtext.corpus.cells import counted, listed, quoted
 from graphtext.corpus.labels import label_key
 from graphtext.corpus.table import TEST, Corpus
 from graphtext.labelling.tables import in_own_columns, places_of
@@ -74,6 +74,13 @@ def compare_models(
             if model.about.get("corpus") == corpus.name
         ]
     places = corpus.rows.index[scored]
+    given = {name for cell in set(corpus.rows["label"][scored]) for name in task.names(cell)}
+    known = {label_key(label) for model in models for label in model.labels}
+    if given and known.isdisjoint(map(label_key, given)):
+        raise GraphtextError(
+            f"Neither model knows any label of {corpus.name} "
+            f"({listed(map(quoted, sorted(given)), 3)}). Name the right column with --label."
+        )
     metrics, tables = zip(
         *(
             evaluate_model(model, Corpus(corpus.name, _rows(own, corpus, places)))
@@ -138,7 +145,9 @@ def _changes(*per_class: dict[str, Any]) -> dict[str, dict[str, float]]:
             blank = {"support": own["support"], "f1_a": 0.0, "f1_b": 0.0}
             classes.setdefault(label_key(label), (label, blank))[1][f"f1_{side}"] = own["f1"]
     changes = {label: s | {"change": s["f1_b"] - s["f1_a"]} for label, s in classes.values()}
-    return dict(sorted(changes.items(), key=lambda item: -abs(item[1]["change"])))
+    return dict(
+        sorted(changes.items(), key=lambda item: (-abs(item[1]["change"]), -item[1]["support"]))
+    )
 
 
 def _examples(corpus: Corpus, differing: pd.DataFrame) -> list[str]:

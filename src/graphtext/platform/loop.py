@@ -32,7 +32,7 @@ def suggest(data: Any, n: int = 100, *, labels: Labels = (), **options: Any) -> 
     """
     if not pd.api.types.is_integer(n) or n < 1:
         raise GraphtextError(f"n={n!r} is not valid. Ask for a whole number of rows, from 1.")
-    space = open_workspace(data, labels, options)
+    space = open_workspace(data, labels, options, wants_unlabelled=True)
     return space.as_given(space.suggest(n))
 
 
@@ -60,11 +60,15 @@ def compare(a: Model, b: Model, data: Any, *, labels: Labels = (), **options: An
     return replace(found, rows=space.as_given(found.rows))
 
 
-def open_workspace(data: Any, labels: Labels, options: dict[str, Any]) -> "Workspace":
+def open_workspace(
+    data: Any, labels: Labels, options: dict[str, Any], wants_unlabelled: bool = False
+) -> "Workspace":
     import_kedro_quietly()
     from graphtext.platform.workspace import Workspace
 
-    return Workspace(data, labels if isinstance(labels, list | tuple) else [labels], options)
+    return Workspace(
+        data, labels if isinstance(labels, list | tuple) else [labels], options, wants_unlabelled
+    )
 
 
 def _named(model: Any, side: str) -> tuple[str, Classifier]:

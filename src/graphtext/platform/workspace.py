@@ -49,7 +49,11 @@ class Workspace:
     """`options` are those for reading a file, any of `NAMED`, and dotted `params`."""
 
     def __init__(
-        self, data: Any, labels: Sequence[LabelSource], options: Mapping[str, Any]
+        self,
+        data: Any,
+        labels: Sequence[LabelSource],
+        options: Mapping[str, Any],
+        wants_unlabelled: bool = False,
     ) -> None:
         for name in options.keys() - {*READ, *NAMED, "params"}:
             raise GraphtextError(f"Unknown option '{name}'. {suggest(name, [*READ, *NAMED])}")
@@ -64,6 +68,7 @@ class Workspace:
         self._root, chosen = find_root(), merge(nest(given.get("params", {})), flags)
         self._loader = ConfigLoader(self._root / "conf", runtime_params=chosen)
         self.parameters = self._loader.parameters
+        self._wants_unlabelled = wants_unlabelled
         self._labels = [*self.parameters.read.label_files, *labels]
 
     @cached_property
@@ -111,7 +116,8 @@ class Workspace:
     def _read(self, model: Classifier | None = None, label: str | None = None) -> Corpus:
         """Only with no `model` to score may the corpus have no labels."""
         test, options, known = self.parameters.test, self.parameters.read, UNKNOWN
-        labels = LabelFiles(self._labels, test) if self._labels or not model else None
+        files = LabelFiles(self._labels, test, wants_unlabelled=self._wants_unlabelled)
+        labels = files if self._labels or not model else None
         entry = self._loader["catalog"]["corpus"]
         if model:
             known = Known(model.text_columns, label, model.labels)
