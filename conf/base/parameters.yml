@@ -40,6 +40,7 @@ read:
   header: null
   date_format: null
   label_files: []     # as --labels
+  classes: null       # as --classes
   task: null          # single or multi; null follows the labels
   label_separator: null
 
@@ -48,6 +49,7 @@ split:
   test_fraction: 0.2
   validation_fraction: 0.1
   few_shot: null      # at most this many labelled documents a class
+  cross_validate: auto  # for the blend: true holds no label out; auto does so if they are few
 
 tokens:
   cleaning: unicode
@@ -101,6 +103,7 @@ blend:
   weight: auto        # the encoder's share of the scores
   ridge: 0.5
   landmarks: 8192
+  neighbours: 10      # of each document in the document graph; 0 is no graph
 
 document_graphs:
   window: 3

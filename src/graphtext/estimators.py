@@ -23,8 +23,9 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of raw texts. Fitting writes no intermediates and no MLflow run.
 
     Args:
-        model: `tensorgcn`, `contexting` or `blend`.
-        encoder: The encoder of the latter two, by name or folder, or None for the default.
+        model: `tensorgcn`, `contexting`, `blend`, or `auto` to have one chosen.
+        encoder: The encoder of all but the first, by name or folder, or None for the default.
+        classes: Each class's description, for `auto` or `blend`. No text then needs a label.
         recipe: `tuned`, `paper` or `textgcn`.
         language: An ISO 639 code. It chooses the tokeniser, parser, vectors and encoder.
         graphs: TensorGCN's word graphs, or None for the recipe's.
@@ -43,6 +44,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         *,
         model: str = "tensorgcn",
         encoder: str | None = None,
+        classes: Mapping[Any, str] | None = None,
         recipe: str = "tuned",
         language: str = "en",
         graphs: Sequence[str] | str | None = None,
@@ -53,6 +55,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.model = model
         self.encoder = encoder
+        self.classes = classes
         self.recipe = recipe
         self.language = language
         self.graphs = graphs
@@ -77,6 +80,10 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         rows = pd.DataFrame({"text": texts, "label": labels, "split": "", "origin": origins})
         name = getattr(y, "name", None)
         corpus = Corpus("texts", rows, columns, name if isinstance(name, str) else None)
+        if self.classes:
+            form = form.including(self.classes)
+            names = dict(zip(form.classes, form.names, strict=True))
+            corpus = replace(corpus, descriptions={names[c]: d for c, d in self.classes.items()})
         settings = self._settings()
         examples = None if out_of_scope is None else list(as_texts(out_of_scope, columns))
         fitted = fit_in_memory(corpus, self.model, settings, examples)
@@ -135,7 +142,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         return ordered
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"classes": None} | state)
         if "_order" in state:  # pickled by the first release, which merged spellings
             names = [self.model_.labels[place] for place in state["_order"]]
             self._form = LabelForm("single", self.classes_, names)
@@ -144,7 +151,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         settings = {"recipe": self.recipe, "seed": self.seed, "device": self.device}
         optional = {
             "encoder": self.encoder and str(self.encoder),
-            "language": self.language,
+            "language": None if self.language == "en" else self.language,  # which auto may correct
             "graphs": self.graphs,
             "training.class_weight": self.class_weight,
         }

@@ -1,11 +1,12 @@
 """TensorGCN blended with a head over a frozen encoder. It imports torch on first use."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from graphtext.classifier.card import quote
 from graphtext.classifier.encoder_files import public_name, read_encoder, write_encoder
@@ -36,6 +37,7 @@ class BlendClassifier(WordClassifier):
     head: KernelHead = field(repr=False)
     encoder_weight: float
     pooling: Pooling = MEAN
+    recalled: dict[str, np.ndarray] | None = field(default=None, repr=False)  # it is not saved
 
     @property
     def format_version(self) -> int:
@@ -108,9 +110,16 @@ class BlendClassifier(WordClassifier):
         tokens, subwords, _ = features
         return super().known(tokens) | (subwords is not None and subwords.known)
 
+    def recalling(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
+        if embeddings is None:
+            return self
+        return replace(self, recalled=dict(zip(texts, embeddings, strict=True)))
+
     def _embed(self, texts: list[str], subwords: Subwords | None) -> np.ndarray:
         from graphtext.models.blend.sentences import embed
 
+        if self.recalled and all(text in self.recalled for text in texts):
+            return np.stack([self.recalled[text] for text in texts])
         read = self.reader.read(texts) if subwords is None else subwords
         return self._network.run(lambda network: embed(network, read, self.pooling))
 

@@ -28,6 +28,13 @@ class LabelForm:
     def of(cls, shape: Shape, classes: np.ndarray) -> Self:
         return cls(shape, classes, [as_text(value) for value in classes])
 
+    def including(self, others: Iterable[Any]) -> Self:
+        """Add classes that no text has."""
+        new = [value for value in others if value not in set(self.classes)]
+        if new and self.shape == "matrix":
+            raise GraphtextError(f"The labels have no column {new[0]!r}. Add it, filled with 0.")
+        return self.of(self.shape, _classes([*self.classes, *new])[0]) if new else self
+
     def restore(self, chosen: np.ndarray) -> Any:
         """Turn [rows, classes] of booleans into labels of this form."""
         if self.shape == "single":

@@ -201,6 +201,10 @@ class Classifier(ABC):
         """
         raise NotImplementedError
 
+    def recalling(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
+        """Return a model that takes these texts' `embeddings` as given, to spare its encoder."""
+        return self
+
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         """Return the words that speak most for each class, favouring those in many documents."""
         return {}

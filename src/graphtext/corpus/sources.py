@@ -10,6 +10,7 @@ import pandas as pd
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.remote import local_copy
+from graphtext.corpus.classes import read_described
 from graphtext.corpus.download import fetch
 from graphtext.corpus.formats.textgcn import read_textgcn
 from graphtext.corpus.label_files import LabelFiles
@@ -50,6 +51,13 @@ def open_corpus(
 
     The path may be an fsspec address, whose file system takes the options in `remote`.
     """
+
+    def read(plain: ReadOptions) -> Corpus:
+        files = labels or LabelFiles(plain.label_files, test, remote, wants_unlabelled=True)
+        return open_corpus(name, test, plain, built_in, downloads, remote, known, files)
+
+    if options.classes:
+        return read_described(read, options, remote)
     source = built_in.get(name.lower())
     labels = labels or LabelFiles.named_in(options, test, remote)
     if source is None:
@@ -89,6 +97,13 @@ def as_corpus(loaded: object, options: ReadOptions, test: str | None) -> Corpus:
             "pandas DataFrame, such as pandas.CSVDataset."
         )
     with _test_copy(test, None) as held_out:
+
+        def read(plain: ReadOptions) -> Corpus:
+            files = LabelFiles(plain.label_files, test, wants_unlabelled=True)
+            return read_frame(loaded, "corpus", plain, held_out, labels=files)
+
+        if options.classes:
+            return read_described(read, options, None)
         return read_frame(loaded, "corpus", options, held_out)
 
 

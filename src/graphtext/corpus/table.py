@@ -34,6 +34,7 @@ class ReadOptions:
     task: Literal["single", "multi"] | None = None
     label_separator: str | None = None
     label_files: tuple[str, ...] = ()
+    classes: str | None = None  # a file of their descriptions
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "label_files", tuple(self.label_files))

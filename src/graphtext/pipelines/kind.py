@@ -67,7 +67,8 @@ class ModelKind:
         refit = parameters.refit_on_all and not (test_set_given or parameters.split.few_shot)
         plan = self._plan(parameters, refit, supply)
         if plan.supply == "none" and not test_set_given:
-            return self._trained(plan, []) + self._unscored()
+            stages = self._trained(plan, [])
+            return stages + self._unscored(stages.all_outputs())
         stages = self._trained(plan, ["metrics"])
         made = stages.all_outputs()
         return stages + self._evaluation(made) + self._report(made, plan.supply == "many")
@@ -117,11 +118,12 @@ class ModelKind:
             ]
         )
 
-    def _unscored(self) -> Pipeline:
+    def _unscored(self, made: set[str]) -> Pipeline:
         describe = partial(describe_unscored, model=self.classifier.kind)
         update_wrapper(describe, describe_unscored)
         facts = ["corpus_summary", "params:recipe", "training_summary"]
-        rows, page = ["model", "texts", "answers"], ["metrics", "predictions", "model"]
+        rows = ["model", "texts", "answers", *made & {"embeddings"}]
+        page = ["metrics", "predictions", "model"]
         return Pipeline(
             [
                 Node(describe, facts, "metrics", name="evaluate"),
@@ -136,7 +138,7 @@ class ModelKind:
         page = {name: name for name in ("metrics", "predictions", "model")}
         page |= {"training": "training_summary"} if training else {}
         page |= {"picture": self.picture} if self.picture in made else {}
-        rows = ["model", "test_predictions", "texts", "answers"]
+        rows = ["model", "test_predictions", "texts", "answers", *made & {"embeddings"}]
         return Pipeline(
             [
                 Node(list_predictions, rows, "predictions", name="list_predictions"),

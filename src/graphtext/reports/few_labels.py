@@ -61,7 +61,13 @@ def describe_unscored(
     }
 
 
-def list_guesses(model: Classifier, texts: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+def list_guesses(
+    model: Classifier,
+    texts: pd.DataFrame,
+    answers: pd.DataFrame,
+    embeddings: np.ndarray | None = None,
+) -> pd.DataFrame:
+    model = model.recalling(texts["text"], embeddings)
     rows = answers.join(texts)[["origin", "split", "text", "label"]]
     return join_other_columns(rows.join(model.predict_table(rows["text"])), answers)
 

@@ -61,7 +61,11 @@ def _baseline_of(
 
 
 def list_predictions(
-    model: Classifier, scored: pd.DataFrame, texts: pd.DataFrame, answers: pd.DataFrame
+    model: Classifier,
+    scored: pd.DataFrame,
+    texts: pd.DataFrame,
+    answers: pd.DataFrame,
+    embeddings: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Return the test rows as the first seed labelled them, and the rest as `model` does."""
     rows = answers.join(texts)[["origin", "split", "text", "label"]]
@@ -71,6 +75,7 @@ def list_predictions(
     rows["label"] = rows["label"].map(model.task.shown)
     predicted = [first.filter(SHOWN)]
     if len(waiting := rows["text"][rows["split"] == UNLABELLED]):
+        model = model.recalling(texts["text"], embeddings)
         predicted.append(model.predict_table(waiting).set_axis(waiting.index))
     rows = rows.join(pd.concat(predicted), how="inner").sort_index()
     return join_other_columns(rows, answers).reset_index(drop=True)

@@ -84,7 +84,7 @@ def cross_validate(
             progress.advance()
 
     scorer, weight = features.scorer(learned.table, learned.bias), encoder_weight(trust, settings)
-    known = (np.diff(words.indptr)[scored] > 0) | (known & bool(weight))
+    known = (np.diff(words.indptr)[scored] > 0) | np.logical_and(known, weight)
     scores = Scores.of(labels, {seed: values}, known, {"encoder": [by_encoder], "word": [by_words]})
     fit = FewLabelFit(learned.head, scorer, weight, trust)
     return fit, replace(scores, held_out=np.ones(len(scored), bool))

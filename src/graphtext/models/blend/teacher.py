@@ -20,6 +20,8 @@ ATTACHED = 10  # documents, toward which a class's name is drawn
 NAME_WEIGHTS, RIDGE_FACTORS = (0.0, 1.0, 4.0), (1.0, 0.125)
 GRAPH_SHARES, WORD_SHARES = (0.0, 0.3, 0.6, 0.9), (0.0, 0.15, 0.3, 0.5, 0.75, 1.0)
 SPREAD = 0.25  # of the normal prior on each share, which a few labels cannot outvote
+TOPICAL = (0.2, 0.6)  # the kappas between which the prior comes to trust the graph
+OFF_TOPIC_WORDS = 0.2  # what the words' prior share gains where it does not
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Examples:
     def documents(self) -> np.ndarray:
         return np.flatnonzero(self.shares[: len(self.y)])
 
+    @property
+    def bias(self) -> np.ndarray:
+        return np.average(self.signs, 0, self.shares)
+
+    def biases_without_each(self) -> np.ndarray:
+        signs, shares = self.signs[self.shares > 0], self.shares[self.shares > 0, None]
+        return ((shares * signs).sum(0) - shares * signs) / (shares.sum() - shares)
+
     def without(self, held_out: np.ndarray) -> Self:
         return replace(
             self, shares=np.where(np.isin(range(len(self.shares)), held_out), 0, self.shares)
@@ -75,7 +85,7 @@ class Examples:
     def fit(self, gram: np.ndarray, ridge: float) -> Ridge:
         from scipy.linalg import solve
 
-        used, bias = np.flatnonzero(self.shares), np.average(self.signs, 0, self.shares)
+        used, bias = np.flatnonzero(self.shares), self.bias
         weights = np.zeros(self.signs.shape, np.float32)
         weights[used] = solve(self._system(gram, ridge), self.signs[used] - bias, assume_a="pos")
         return Ridge(weights, bias.astype(np.float32))
@@ -86,11 +96,10 @@ class Examples:
         from scipy.linalg.lapack import dtrtri
 
         used = np.flatnonzero(self.shares)
-        signs, shares = self.signs[used], self.shares[used, None]
+        signs, bias = self.signs[used], self.biases_without_each()
         root = dtrtri(cholesky(self._system(gram, ridge), lower=True), lower=1, overwrite_c=1)[0]
         targets = np.column_stack([signs, np.ones(len(used))])  # the last column carries the bias
         errors = root.T @ (root @ targets) / np.square(root).sum(0)[:, None]
-        bias = ((shares * signs).sum(0) - shares * signs) / (shares.sum() - shares)
         return (signs - errors[:, :-1] + bias * errors[:, -1:])[: len(self.documents)]
 
     def _system(self, gram: np.ndarray, ridge: float) -> np.ndarray:
@@ -138,33 +147,44 @@ def choose_trust(examples: Examples, views: list[View], ridge: float, prior: Tru
     A share that is 0 in `prior` stays so, and so do the names of classes with no labelled document.
     """
     task, y = examples.task, examples.y[examples.documents]
-    counts = (examples.signs[examples.documents] > 0).sum(0)
-    testable = ((examples.signs[examples.documents] > 0) & (counts > 1)).any(1) | (
-        not task.exclusive
-    )
+    given = examples.signs[examples.documents] > 0
+    counts = given.sum(0)
+    testable = (given & (counts > 1)).any(1) | (not task.exclusive)
     if len(y) < 3 or not testable.any():
         return prior
     has_names = len(examples.shares) > len(examples.y) and prior.names > 0
     name_weights = [w for w in NAME_WEIGHTS if w or counts.all()] if has_names else [0.0]
 
     def judged(trust: Trust, held_out: list[np.ndarray]) -> tuple[float, Trust]:
-        scores = trust.mix(*held_out)[testable]
+        scores = trust.mix(*held_out)
         temperature = task.calibrate(scores, y[testable])
         loss = len(scores) * task.log_loss(task.probabilities(scores, temperature), y[testable])
-        doubt = ((trust.graph - prior.graph) ** 2 + (trust.words - prior.words) ** 2) / SPREAD**2
-        return loss + doubt / 2, replace(trust, temperature=temperature)
+        return loss, replace(trust, temperature=temperature)
 
     def tried(names: float, factor: float) -> tuple[float, Trust, list[np.ndarray]]:
         weighed = examples.weighing_names(names)
-        held_out = [weighed.leave_one_out(view.gram, ridge * factor) for view in views]
+        # A row that is left out makes its own class rarer, which would count against every view.
+        fair = weighed.bias - weighed.biases_without_each()[: len(y)]
+        held_out = [(weighed.leave_one_out(v.gram, ridge * factor) + fair)[testable] for v in views]
         cost, trust = judged(replace(prior, names=names, ridge_factor=factor), held_out)
         return cost + (names != prior.names) + (factor != prior.ridge_factor), trust, held_out
 
     trials = (tried(*pair) for pair in product(name_weights, RIDGE_FACTORS))
     _, best, held_out = min(trials, key=lambda trial: trial[0])
+    topical = topicality(held_out[1], given[testable])
+    expected = prior.graph * topical, prior.words + OFF_TOPIC_WORDS * (1 - topical)
     grid = np.array(
         [*product(GRAPH_SHARES if prior.graph else [0.0], WORD_SHARES if prior.words else [0.0])]
     )
     costs = np.array([judged(replace(best, graph=g, words=w), held_out)[0] for g, w in grid])
+    costs += np.square((grid - expected) / SPREAD).sum(1) / 2
     graph, words = np.average(grid, 0, np.exp(costs.min() - costs)).round(2).tolist()
     return judged(replace(best, graph=graph, words=words), held_out)[1]
+
+
+def topicality(smoothed: np.ndarray, given: np.ndarray) -> float:
+    """Say from 0 to 1 how well classes follow the graph: Cohen's kappa of its held-out scores."""
+    best = smoothed.argmax(1)
+    right, chance = given[np.arange(len(best)), best].mean(), given.mean(0)[best].mean()
+    kappa = (right - chance) / max(1 - chance, 1e-6)
+    return float(np.interp(kappa, TOPICAL, (0, 1)))

@@ -1,0 +1,99 @@
+"""The tables of docs/few-labels.md: accuracy from a few labels a class, over three samples.
+
+    python benchmarks/few_labels.py banking77:5 clinc150:10 mr:20 [--encoder mpnet]
+    python benchmarks/few_labels.py r8:20 --word-graphs tuning.trials=0
+
+The rest of the training set is unlabelled, and test texts are in no graph. A size of 0 learns from
+the classes' names alone. This calls the stages' own functions, and embeds each corpus only once.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from few_labels_data import ENCODERS, KEPT, corpus_named, embed, embedded
+from sklearn.linear_model import LogisticRegression
+
+from graphtext.corpus.table import TEST, TRAIN, Corpus, ReadOptions
+from graphtext.models.blend.cross_validation import encoder_weight
+from graphtext.models.blend.few_labels import Learner, link_documents
+from graphtext.models.blend.head import BlendSettings, score_with_head, train_head
+from graphtext.models.blend.mixing import blend_scores, mix
+from graphtext.models.blend.word_ridge import WordFeatures
+from graphtext.models.scores import rows_to_score
+from graphtext.models.targets import targets_of
+from graphtext.pipelines.blend import count_words
+from graphtext.pipelines.splitting.pipeline import fold
+from graphtext.platform.config import ConfigLoader, merge, parse_params
+from graphtext.platform.project import packaged_conf
+from graphtext.platform.train import run_pipeline
+
+SETTINGS, SAMPLES = BlendSettings(), 3
+
+
+def sample_of(corpus: Corpus, size: int, seed: int) -> dict:
+    language = "zh" if corpus.name == "thucnews" else "en"
+    return {"language": language, "split": {"few_shot": size or None, "seed": seed}}
+
+
+def through_documents(corpus: Corpus, x: np.ndarray, encoder: str, size: int, sample: dict) -> dict:
+    """Return each method's labels for the test rows."""
+    parameters = ConfigLoader(packaged_conf(), "base", sample).parameters
+    if not size:
+        rows = corpus.rows.assign(
+            label=corpus.rows["label"].where(corpus.rows["split"] == TEST, "")
+        )
+        corpus = replace(corpus, rows=rows, descriptions=dict.fromkeys(corpus.rows["label"], ""))
+    texts, labels, *_ = fold(corpus, parameters.split, parameters.language, ReadOptions(), None)
+    x = np.vstack([x, embed(texts[len(x) :], encoder)]) if len(texts) > len(x) else x
+    train, test = (np.flatnonzero(labels["split"] == name) for name in (TRAIN, TEST))
+    features = WordFeatures.of(count_words(texts, labels, parameters.tokens))
+    words, classes = features.rows(texts["text"].tolist()), np.array(targets_of(labels).classes)
+    predicted = {}
+    if size:
+        regression = LogisticRegression(C=100, max_iter=1000).fit(x[train], labels["label"][train])
+        predicted["logistic regression"] = regression.predict(x[test])
+    for name, neighbours in (("no graph", 0), ("document graph", SETTINGS.neighbours)):
+        learner = Learner(x, link_documents(x, labels, neighbours), labels, SETTINGS, False, words)
+        learned = learner.fit(trust := learner.choose())
+        sides = words[test] @ learned.table + learned.bias, learned.head.scores(x[test])
+        predicted[name] = classes[mix(*sides, encoder_weight(trust, SETTINGS)).argmax(1)]
+    return predicted
+
+
+def through_words(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
+    """The blend of TensorGCN and the plain head, which holds a tenth of the labels out."""
+    file = KEPT / f"{corpus.name}.csv"
+    corpus.rows[["text", "label", "split"]].to_csv(file, index=False)
+    made = run_pipeline("tensorgcn", {"corpus": str(file), **given}, to_outputs=["scores"]).outputs
+    scores, fits, labels = (made[name].load() for name in ("scores", "fits", "training_labels"))
+    head = train_head(x, labels, SETTINGS, None)
+    by_head = score_with_head(head, x, scores.known, labels, SETTINGS, None)
+    mixed = blend_scores(scores, by_head, fits, labels, SETTINGS)[0].at(rows_to_score(labels)[1])
+    return {"word graphs": np.array(mixed.classes)[mixed.values[0].argmax(1)]}
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("runs", nargs="+", metavar="CORPUS:SIZE")
+parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
+parser.add_argument("--word-graphs", metavar="PARAMS", help="Measure TensorGCN's blend instead.")
+arguments = parser.parse_args()
+
+for run in arguments.runs:
+    name, size = run.split(":")[0], int(run.split(":")[1])
+    corpus = corpus_named(name)
+    x, start, results = embedded(corpus, arguments.encoder), time.process_time(), []
+    truth = corpus.rows["label"][corpus.rows["split"] == TEST].to_numpy()
+    for seed in range(SAMPLES if size else 1):
+        sample = sample_of(corpus, size, seed)
+        if arguments.word_graphs is None:
+            predicted = through_documents(corpus, x, arguments.encoder, size, sample)
+        else:
+            predicted = through_words(corpus, x, merge(parse_params(arguments.word_graphs), sample))
+        results.append({method: 100 * (own == truth).mean() for method, own in predicted.items()})
+    for method, values in pd.DataFrame(results).items():
+        each = ", ".join(f"{value:.2f}" for value in values)
+        print(f"{run} {arguments.encoder}, {method}: {values.mean():.2f} ({each})")
+    print(f"{run}: {time.process_time() - start:.0f} CPU seconds", flush=True)

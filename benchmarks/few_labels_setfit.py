@@ -1,0 +1,31 @@
+"""SetFit on the first sample of few_labels.py's banking77, with the same encoder.
+
+    pip install setfit
+    python benchmarks/few_labels_setfit.py
+
+It draws 20 pairs of each kind for a label, as SetFit's paper does. The library's default is every
+pair, which here would be nine times as many.
+"""
+
+import tempfile
+import time
+
+from datasets import Dataset
+from few_labels_data import ENCODERS, corpus_named
+from setfit import SetFitModel, Trainer, TrainingArguments
+
+from graphtext.corpus.split import SplitSettings, assign_splits
+
+corpus = corpus_named("banking77")
+splits = assign_splits(corpus, SplitSettings(0, 0, 0, 5))
+train, test = (corpus.rows.loc[splits == name, ["text", "label"]] for name in ("train", "test"))
+
+start = time.process_time()
+model = SetFitModel.from_pretrained(ENCODERS["minilm"])
+with tempfile.TemporaryDirectory() as scratch:
+    arguments = TrainingArguments(scratch, num_iterations=20, save_strategy="no", report_to="none")
+    Trainer(model, arguments, Dataset.from_dict(train.to_dict("list"))).train()
+trained = time.process_time() - start
+accuracy = (model.predict(test["text"].tolist()) == test["label"].to_numpy()).mean()
+seconds = time.process_time() - start
+print(f"Accuracy {accuracy:.2%}. CPU seconds: {trained:.0f} to train, {seconds:.0f} with the test")

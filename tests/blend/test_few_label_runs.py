@@ -1,0 +1,116 @@
+"""Few labels, no labels and `--model auto`, end to end with a real, small encoder."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import CHINESE, MINILM, QUICK, graphtext, stages, tickets
+
+from graphtext import GraphTextClassifier, GraphtextError, load
+from graphtext.corpus.classes import with_classes
+from graphtext.corpus.reading import read_frame
+from graphtext.platform import auto
+from graphtext.platform.config import ConfigLoader, parse_params
+from graphtext.platform.project import packaged_conf
+
+CLASSES = {
+    "billing": "an invoice, a payment or a refund",
+    "delivery": "a parcel or its courier",
+    "login": "a password or an account",
+}
+
+
+def partly(labelled, count=90):
+    rows = tickets(count)
+    return rows.assign(label=rows["label"].where(rows.index < labelled, ""))
+
+
+def metrics_of(folder):
+    return json.loads(Path(folder, "metrics.json").read_bytes())
+
+
+def test_few_labels_are_cross_validated_and_all_are_learned_from(project, hub):
+    partly(15).to_csv("few.csv", index=False)
+    output = graphtext(
+        "train", "few.csv", "-o", "out", "--model", "auto", "--encoder", MINILM
+    ).output
+    assert "auto chose --model blend" in output
+    assert "95% interval" in output
+    assert "probably" not in output
+    assert "build_knn_document_graph" in stages(output)[0]
+    metrics, model = metrics_of("out"), load("out")
+    assert (metrics["split"], model.about["labelled"]) == ("cross-validation", 15)
+    assert metrics["accuracy_interval"] == metrics["cross_validation"]["accuracy_interval"]
+    assert metrics["document_graph"]["documents"] == 90
+    rows = pd.read_csv("out/predictions.csv")
+    assert (rows["predicted_label"] == rows["label"])[:15].mean() == metrics["accuracy"]
+    assert (rows["predicted_label"] == tickets(90)["label"])[15:].mean() > 0.9
+    again = model.predict_table(rows["text"][15:])
+    np.testing.assert_allclose(again["confidence"], rows["confidence"][15:], atol=2e-4)
+
+
+def test_a_classes_file_alone_gives_a_first_model(project, hub):
+    tickets(60)[["text"]].assign(channel=["web", "mail"] * 30).to_csv("pool.csv", index=False)
+    pd.Series(CLASSES, name="description").to_csv("classes.csv", index_label="label")
+    flags = ("--classes", "classes.csv", "--encoder", MINILM)
+    output = graphtext("train", "pool.csv", "-o", "out", *flags).output
+    assert "accuracy is unknown" in output
+    assert metrics_of("out")["accuracy"] is None
+    assert "not calibrated" in Path("out/README.md").read_text()
+    assert "What each class was given" in Path("out/report.html").read_text()
+    rows = pd.read_csv("out/predictions.csv")
+    assert rows["label"].isna().all()
+    assert (rows["predicted_label"] == tickets(60)["label"]).mean() > 0.9
+
+
+def test_the_estimator_learns_a_described_class_that_no_row_has(hub):
+    rows = partly(6, 60).replace({"label": {"login": ""}})
+    model = GraphTextClassifier(model="auto", encoder=MINILM, classes=CLASSES)
+    model.fit(rows["text"], rows["label"])
+    assert list(model.classes_) == list(CLASSES)
+    assert model.score(*tickets(30, seed=4).T.to_numpy()) > 0.9
+
+
+def test_with_no_network_auto_trains_tensorgcn(project, monkeypatch):
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(project / "empty"))
+    partly(30).to_csv("few.csv", index=False)
+    command = ("train", "few.csv", "-o", "out", "--params", QUICK)
+    output = graphtext(*command, "--model", "auto").output
+    assert ("auto chose --model tensorgcn" in output, "probably" in output) == (True, False)
+    assert "--model auto would probably be more accurate" in graphtext(*command).output
+    with pytest.raises(GraphtextError, match="needs an encoder"):
+        choice_for(with_classes(read_frame(partly(0), "a"), CLASSES))
+
+
+def choice_for(corpus, given=""):
+    corpus = read_frame(corpus, "a") if isinstance(corpus, pd.DataFrame) else corpus
+    return auto.choose(corpus, ConfigLoader(packaged_conf(), "base", parse_params(given)))
+
+
+def test_the_choice_follows_size_labels_language_and_what_can_be_had(monkeypatch):
+    def unreachable(name):
+        raise GraphtextError(name)
+
+    monkeypatch.setattr(auto, "_can_load", lambda name: True)
+    monkeypatch.setattr(auto, "find_model", unreachable)
+    assert choice_for(partly(15)).overrides == {"blend.encoder": auto.LARGE}
+    assert choice_for(tickets()).overrides["split.cross_validate"]
+    assert (
+        "split.cross_validate" not in choice_for(tickets(), "split.cross_validate=false").overrides
+    )
+
+    long = tickets(1200).assign(text=lambda rows: (rows["text"] + " ") * 30)
+    monkeypatch.setattr(auto, "LARGE_SPEED", 10)
+    many = choice_for(long, "device=cpu,blend.precision=float32").overrides
+    assert many == {"blend.encoder": auto.SMALL, "parsing.model": None, "vectors": None}
+
+    chinese = choice_for(CHINESE).overrides
+    assert (chinese["language"], chinese["blend.encoder"]) == ("zh", auto.MULTILINGUAL)
+    assert "language" not in choice_for(CHINESE, "language=en").overrides
+    monkeypatch.setattr(auto, "_can_load", lambda name: name == auto.SMALL)
+    assert choice_for(partly(15)).overrides["blend.encoder"] == auto.SMALL

@@ -1,0 +1,135 @@
+"""Learning through the document graph, on arrays."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+
+from graphtext import GraphtextError
+from graphtext.corpus.label_sets import set_cell
+from graphtext.graphs.neighbours import unit
+from graphtext.models.blend.few_labels import Learner, learn_blind_head, learn_head, link_documents
+from graphtext.models.blend.head import BlendSettings, kernel, train_head
+from graphtext.models.blend.names import class_texts, with_class_rows
+from graphtext.models.blend.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
+from graphtext.models.blend.teacher import Examples
+from graphtext.models.targets import targets_of
+
+SETTINGS = BlendSettings()
+TESTED = 200
+
+
+def clusters(classes=8, count=600, seed=0):
+    random, y = np.random.default_rng(seed), np.arange(count) % classes
+    points = random.normal(size=(classes, 48))[y] + 1.6 * random.normal(size=(count, 48))
+    return unit(points).astype(np.float32), y
+
+
+def labels_of(y, labelled):
+    """The first rows have labels, and the last are the test set."""
+    place = np.arange(len(y))
+    split = np.select([place < labelled, place < len(y) - TESTED], ["train", "unlabelled"], "test")
+    return pd.DataFrame({"split": split, "label": np.where(place < labelled, y.astype(str), "")})
+
+
+def accuracy(scores, y):
+    return (scores[-TESTED:].argmax(1) == y[-TESTED:]).mean()
+
+
+def test_unlabelled_rows_help_and_test_rows_have_no_part():
+    x, y = clusters()
+    labels = labels_of(y, 16)
+
+    def head(points):
+        return learn_head(points, labels, SETTINGS, None, link_documents(points, labels, 10))
+
+    alone = train_head(x, labels, SETTINGS, None)
+    assert accuracy(head(x).scores(x), y) > accuracy(alone.scores(x), y) + 0.1
+    other = np.vstack([x[:-TESTED], clusters(seed=1)[0][-TESTED:]])
+    np.testing.assert_array_equal(head(other).weights, head(x).weights)
+
+
+@pytest.mark.parametrize(("labelled", "neighbours"), [(390, 10), (16, 0)])
+def test_with_nearly_every_label_or_no_neighbours_the_head_is_the_plain_one(labelled, neighbours):
+    x, y = clusters()
+    labels = labels_of(y, labelled)
+    head = learn_head(x, labels, SETTINGS, None, link_documents(x, labels, neighbours))
+    np.testing.assert_array_equal(head.weights, train_head(x, labels, SETTINGS, None).weights)
+
+
+def test_held_out_labels_change_nothing():
+    x, y = clusters()
+    labels = labels_of(y, 32)
+    labels.loc[:7, "split"] = "validation"
+    wrong = labels.assign(label=labels["label"].mask(labels.index < 8, "3"))
+    graph = link_documents(x, labels, 10)
+    heads = [learn_blind_head(x, given, SETTINGS, None, graph) for given in (labels, wrong)]
+    np.testing.assert_array_equal(heads[0].weights, heads[1].weights)
+
+
+def test_where_a_word_decides_and_not_the_topic_the_words_take_the_vote():
+    (x, _), random = clusters(), np.random.default_rng(0)
+    y = random.integers(0, 2, len(x))
+    words = csr_array(unit(np.column_stack([y, 1 - y, random.random((len(x), 40)) < 0.1])))
+    labels = labels_of(y, 40)
+    learner = Learner(x, link_documents(x, labels, 10), labels, SETTINGS, False, words)
+    trust = learner.choose()
+    learned = learner.fit(trust)
+    by_words = words @ learned.table + learned.bias
+    assert accuracy(trust.words * by_words + (1 - trust.words) * learned.head.scores(x), y) > 0.95
+
+
+def test_several_labels_a_row():
+    x, y = clusters()
+    labels = labels_of(y, 48)
+    labels.loc[:47, "label"] = [set_cell([str(c), "even"][: 2 - c % 2]) for c in y[:48]]
+    scores = learn_head(x, labels, SETTINGS, None, link_documents(x, labels, 10)).scores(x)
+    assert accuracy(scores[:, :8], y) > 0.85
+    assert ((scores[:, 8] > 0) == (y % 2 == 0)).mean() > 0.85
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_leave_one_out_is_a_fit_without_each_row(balanced):
+    x, y = clusters(3, 14)
+    labels = pd.DataFrame({"split": "train", "label": y.astype(str)})
+    examples = Examples.of(targets_of(labels), np.arange(11), np.arange(11, 14), balanced)
+    examples, gram = examples.weighing_names(4).without(np.array([2])), kernel(x, x)
+    fits = {row: examples.without(np.array([row])).fit(gram, 0.3) for row in examples.documents}
+    slow = [gram[row] @ fit.weights + fit.bias for row, fit in fits.items()]
+    np.testing.assert_allclose(examples.leave_one_out(gram, 0.3), slow, atol=1e-5)
+
+
+def test_the_student_is_weighted_kernel_ridge_without_the_held_out_rows():
+    from sklearn.kernel_ridge import KernelRidge
+
+    x, y = clusters(3, 60)
+    signs, shares = 2.0 * np.eye(3)[y] - 1, np.where(np.arange(60) < 9, LABEL_WEIGHT, 1)
+    head, kept = Student(x, 9, SETTINGS).fit(signs, np.array([0, 1])), slice(2, None)
+    bias = np.average(signs[kept], 0, shares[kept])
+    slow = KernelRidge(SETTINGS.ridge * RIDGE_FACTOR, kernel="precomputed")
+    slow.fit(kernel(x[kept], x[kept]), signs[kept] - bias, shares[kept])
+    np.testing.assert_allclose(head.scores(x), slow.predict(kernel(x, x[kept])) + bias, atol=2e-3)
+
+
+def test_small_gaps_in_the_classes_shares_close_but_large_ones_stay():
+    def shares(sizes):
+        chances = np.eye(len(sizes))[np.repeat(range(len(sizes)), sizes)] + 0.01
+        return rebalance(chances, np.ones(len(sizes))).mean(0)
+
+    np.testing.assert_allclose(shares([90, 110] * 20), 1 / 40, rtol=0.02)
+    assert shares([900, 50, 50])[0] > 0.8
+
+
+def test_names_that_say_nothing_are_no_evidence():
+    names = ["card_arrival", "TopUp/failed", "0", "B", "label_1", "label_2", "体育", "7"]
+    assert class_texts(names, {"7": "Seven", "体育": "sport"}) == [
+        *("card arrival", "Top Up failed", "", "", "", "", "体育: sport", "Seven")
+    ]
+    texts = pd.DataFrame({"text": ["a"]})
+    labels = pd.DataFrame({"split": ["train"], "label": "0", "fold": 0})
+    assert with_class_rows(texts, labels, {"0": "", "late": ""})[0]["text"].tolist() == [
+        "a",
+        "late",
+    ]
+    with pytest.raises(GraphtextError, match="Nothing is known of the classes '1'"):
+        with_class_rows(texts, labels, {"0": "", "1": ""})
