@@ -154,3 +154,8 @@ def test_several_labels_come_back_in_the_form_of_the_table(table, sheet):
 def test_guesses_are_never_trained_on():
     guesses = tickets(30).rename(columns={"label": "suggested_label"}).assign(label="")
     assert set(read(guesses.to_csv(index=False)).rows["label"]) == {""}
+
+
+def test_accents_match_however_they_are_composed():
+    corpus = read(TABLE.replace("new invoice", "reçu"), "text,label\nPlease send a rec\u0327u,x\n")
+    assert changes(corpus) == {3: "x"}

@@ -11,7 +11,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import Row, listed, quoted
 from graphtext.corpus.columns import Columns
 from graphtext.corpus.label_sets import split_names
-from graphtext.corpus.labels import label_key
+from graphtext.corpus.labels import label_key, tidy
 from graphtext.corpus.layout import Table
 from graphtext.corpus.names import LABEL_NAMES, name_key
 from graphtext.corpus.table import distinct_names, duplicate_key
@@ -211,7 +211,7 @@ def _warn_of_slips(source: str, given: Counter[str], known: Counter[str]) -> Non
 
 
 def cell_key(cell: str) -> str:
-    return duplicate_key(unescape_formula(cell)[:COMPARED])
+    return duplicate_key(tidy(unescape_formula(cell))[:COMPARED])
 
 
 def _text_key(row: Row, columns: Sequence[int]) -> str:
