@@ -36,6 +36,7 @@ def test_the_guide(project, encoder):
     truth = tickets(460).rename(columns={"text": "Body"}).rename_axis("Id").reset_index()
     truth[:400].drop(columns="label").to_csv("tickets.csv", index=False)
     truth[400:].to_csv("checked.csv", index=False)
+    truth[400:].drop(columns="label").to_csv("new.csv", index=False)
 
     outputs = {}
     for line in re.findall(r"^graphtext (.*)", GUIDE, re.M):
@@ -63,6 +64,8 @@ def test_the_guide(project, encoder):
     assert f"Took {len(first) + len(second)} labels from doubts.csv" in outputs["second"]
     assert "on 60 documents" in outputs["differences.csv"]
     assert list(sheet("differences.csv").columns[:4]) == ["row", "Id", "Body", "label"]
+    routed = sheet("routed.csv")["predicted_label"]
+    assert (routed == truth["label"][400:].to_numpy())[routed != ""].mean() > 0.9
 
     names = {}
     exec(re.search(r"```python\n(.*?)```", GUIDE, re.S)[1], names)
