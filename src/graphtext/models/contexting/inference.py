@@ -16,7 +16,12 @@ from graphtext.models.contexting.settings import ContextingSettings
 from graphtext.models.tasks import SINGLE_LABEL, Task
 from graphtext.text.encoders.pretrained import build_encoder
 
-BATCH_TOKENS = 4096
+BATCH_TOKENS, CPU_BATCH_TOKENS = 4096, 1024
+
+
+def batch_tokens(device: torch.device) -> int:
+    """A CPU would spend a third of its time on the page faults of a larger batch's tensors."""
+    return CPU_BATCH_TOKENS if device.type == "cpu" else BATCH_TOKENS
 
 
 def fastest_linear() -> AbstractContextManager[object]:
@@ -55,7 +60,7 @@ def run(
     """Return the outputs for one or more `documents`, in their order, in float32 on the CPU."""
     network.eval()
     device = next(network.parameters()).device
-    groups, parts = list(length_batches(lengths[documents], BATCH_TOKENS)), []
+    groups, parts = list(length_batches(lengths[documents], batch_tokens(device))), []
     with fastest_linear(), Progress("Scoring", len(documents), "documents") as progress:
         for group in groups:
             # A copy, because the [CLS] features are a view that would keep every token's alive.

@@ -19,7 +19,7 @@ from graphtext.core.progress import Progress
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.eta import EVEN, best_eta, safe_eta
 from graphtext.models.contexting.footprint import contexting_footprint
-from graphtext.models.contexting.inference import BATCH_TOKENS, fastest_linear, run, store
+from graphtext.models.contexting.inference import batch_tokens, fastest_linear, run, store
 from graphtext.models.contexting.loop import TrainingLoop, TrainingState, start_accelerator
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
 from graphtext.models.contexting.results import Features, Weights
@@ -147,7 +147,7 @@ class FineTuner:
         require_memory("A frozen encoder's output", {fix: 4 * shape[0] * shape[1]})
         nodes = torch.empty(shape)
         with fastest_linear(), Progress("Encoding", len(used), "documents") as progress:
-            for group in length_batches(self.documents.lengths[used], BATCH_TOKENS):
+            for group in length_batches(self.documents.lengths[used], batch_tokens(self.device)):
                 batch = self.documents.batch(used[group]).to(self.device)
                 nodes[batch.node_id.cpu()] = map_to_nodes(network.encode(batch), batch).cpu()
                 progress.advance(len(group))
