@@ -120,3 +120,16 @@ def test_what_a_killed_writer_left_is_cleared_and_nothing_else(tmp_path):
             os.utime(file.parent, long_ago)
     write_rows(pd.DataFrame({"text": ["a"]}), tmp_path / "out.csv")
     assert [name for name in cleared + kept if Path(f".partial-{name}").exists()] == kept
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_the_predict_pipelines_table_follows_its_extension_and_reads_back(suffix):
+    from graphtext.platform.prediction_datasets import LabelledTextsDataset
+
+    table = pd.DataFrame({"id": ["007", "8"], "text": ["late, again", ""], "confidence": 0.5})
+    dataset = LabelledTextsDataset(filepath=f"out{suffix}")
+    dataset.save(table)
+    assert Path(f"out{suffix}").read_bytes()[:2] == {".csv": b"id", ".xlsx": b"PK"}.get(
+        suffix, b"PA"
+    )
+    assert dataset.load().to_dict("list") == table.astype(str).to_dict("list")

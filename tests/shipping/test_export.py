@@ -187,3 +187,7 @@ def test_an_absent_library_has_classes_but_no_objects():
     assert not isinstance([], pd.DataFrame | pd.Series)
     with pytest.raises(GraphtextError, match="needs pandas"):
         pd.DataFrame({})
+    rows = SparseRows((np.ones(1), (np.zeros(1, int), np.zeros(1, int))), (1, 1))
+    for other in (rows, np.ones(1)):
+        with pytest.raises(GraphtextError, match="needs scipy"):
+            rows @ other

@@ -42,8 +42,6 @@ class ToPredict(Body):
     min_confidence: float = Field(0.0, ge=0, le=1)
     precision: float | None = Field(None, gt=0, lt=1)
     reject_unknown: bool = False
-    precision: float | None = Field(None, gt=0, lt=1)
-    reject_unknown: bool = False
 
 
 class ToExplain(Body):
@@ -78,8 +76,6 @@ def create_app(model: Classifier) -> FastAPI:
         """Label each text, in order."""
         with turn, _answering():
             table = model.predict_table(**dict(body))
-            if body.precision:
-                table = table.assign(**model.route(body.precision).columns)
             if body.precision:
                 table = table.assign(**model.route(body.precision).columns)
             rows = table.to_numpy(dtype=object).tolist()

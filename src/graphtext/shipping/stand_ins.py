@@ -36,12 +36,15 @@ class SparseRows:
     def sum(self, axis: int | None = None) -> Any:
         if axis is None:
             return self.data.sum()
-        assert axis == 1
+        if axis != 1:
+            raise _needs("scipy")
         sums, filled = np.zeros(self.shape[0], self.data.dtype), np.diff(self.indptr) > 0
         sums[filled] = np.add.reduceat(self.data, self.indptr[:-1][filled])
         return sums
 
     def __matmul__(self, table: np.ndarray) -> np.ndarray:
+        if not isinstance(table, np.ndarray) or table.ndim != 2:
+            raise _needs("scipy")
         product = np.empty((self.shape[0], table.shape[1]), np.result_type(self.data, table))
         ends, weights = self.indptr.tolist(), self.data[:, None]
         for row, (start, end) in enumerate(pairwise(ends)):
@@ -60,17 +63,21 @@ class Absent:
     """A library that is not installed. Its names still serve in annotations and `isinstance`."""
 
     def __init__(self, library: str, **present: Any) -> None:
-        vars(self).update(present, _library=library)
+        self._library = library
+        vars(self).update(present)
 
     def __getattr__(self, name: str) -> type:
         def refuse(*_: Any, **__: Any) -> NoReturn:
-            package = __name__.partition(".")[0]
-            raise GraphtextError(
-                f"This needs {self._library}. Install the wheel of {package} again, with [tables] "
-                "after its name, or use predict, predict_proba or explain."
-            )
+            raise _needs(self._library)
 
         return vars(self).setdefault(name, type(name, (), {"__new__": refuse}))
+
+
+def _needs(library: str) -> GraphtextError:
+    return GraphtextError(
+        f"This needs {library}. Install the wheel of {__name__.partition('.')[0]} again, with "
+        "[tables] after its name, or use predict, predict_proba or explain."
+    )
 
 
 def _is_missing(value: Any) -> bool:

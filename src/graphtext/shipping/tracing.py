@@ -44,7 +44,7 @@ def write_graph(model: BlendClassifier, folder: Path) -> None:
             torch.onnx.export(
                 _Embedder(encoder, model.pooling).eval(),
                 (example,),
-                traced := io.BytesIO(),  # type: ignore[arg-type]
+                traced := io.BytesIO(),
                 input_names=["ids"],
                 dynamic_axes={"ids": {0: "documents", 1: "length"}},
                 do_constant_folding=False,  # it would rename and transpose the weights
