@@ -124,6 +124,13 @@ def test_a_frame_keeps_its_index_and_its_types():
     pd.testing.assert_frame_equal(filled, expected, check_freq=False)
 
 
+def test_a_list_of_texts_gains_labels_and_loses_no_row():
+    texts = ["My parcel is late", None, "I was charged twice", "I cannot log in"]
+    filled = package.add_labels(texts, pd.DataFrame({"row": [3], "label": ["billing"]}))
+    assert list(filled["text"].fillna("")) == [text or "" for text in texts]
+    assert filled["label"].dropna().to_dict() == {2: "billing"}
+
+
 @pytest.mark.parametrize(
     ("options", "message"), [({"n": 0}, "whole number"), ({"encodr": "x"}, "mean 'encoder'")]
 )

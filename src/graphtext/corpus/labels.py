@@ -70,7 +70,7 @@ def check_trainable(labels: Sequence[str]) -> None:
         )
     rows = sum(map(bool, labels))
     alone = sum(bool(row) and all(counts[name] == 1 for name in row) for row in by_row)
-    is_begun = 2 * rows < len(labels)  # ids would fill their column, and varied rows differ
+    is_begun = 2 * rows < len(labels)  # a few first labels may all differ; ids would fill the rest
     if not is_begun and (alone == rows or (alone >= 10 and alone > 0.6 * rows)):
         raise GraphtextError(
             f"The labels look like ids, not classes: {alone:,} of {counted(rows, 'row')} have a "

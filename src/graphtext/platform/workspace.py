@@ -91,15 +91,17 @@ class Workspace:
         models, label = (a[1], b[1]), a[1].label_column or b[1].label_column
         first = self._read(a[1], label)
         second = first if a[1].text_columns == b[1].text_columns else self._read(b[1], label)
-        vars(self)["corpus"] = first
+        self.corpus = first
         return compare_models(models, (first, second), (a[0], b[0]))
 
     def filled(self) -> pd.DataFrame:
-        table = self.as_given(in_own_columns(self.corpus, self.corpus.rows[[]]))
-        if self._frame is None:
+        """A DataFrame keeps its own headers, and its empty rows, which are not read."""
+        frame, table = self._frame, self.as_given(in_own_columns(self.corpus, self.corpus.rows[[]]))
+        if frame is None or self.parameters.test:
             return table
-        names = [*self._frame.columns, *table.columns[1 + self._frame.shape[1] :]]
-        return table if self.parameters.test else table.drop(columns=ROW).set_axis(names, axis=1)
+        names = [*frame.columns, *table.columns[1 + frame.shape[1] :]]
+        table = table.drop(columns=ROW).set_axis(table[ROW] - 1).set_axis(names, axis=1)
+        return table.reindex(range(len(frame))).set_axis(frame.index)
 
     def as_given(self, results: pd.DataFrame) -> pd.DataFrame:
         """Give results the index and the values of the caller's DataFrame, if there was one."""
