@@ -10,10 +10,13 @@ from support import CHINESE, MINILM, QUICK, graphtext, stages, tickets
 
 from graphtext import GraphTextClassifier, GraphtextError, load
 from graphtext.corpus.classes import with_classes
+from graphtext.corpus.folds import split_into_folds
 from graphtext.corpus.reading import read_frame
+from graphtext.corpus.split import SplitSettings
 from graphtext.platform import auto
 from graphtext.platform.config import ConfigLoader, parse_params
 from graphtext.platform.project import packaged_conf
+from graphtext.reports.predictions import run_baseline
 
 CLASSES = {
     "billing": "an invoice, a payment or a refund",
@@ -71,6 +74,12 @@ def test_the_estimator_learns_a_described_class_that_no_row_has(hub):
     model.fit(rows["text"], rows["label"])
     assert list(model.classes_) == list(CLASSES)
     assert model.score(*tickets(30, seed=4).T.to_numpy()) > 0.9
+
+
+def test_two_labels_are_enough_for_a_baseline_in_each_fold():
+    rows = partly(2, 12)
+    texts, labels, *_ = split_into_folds(read_frame(rows, "a"), SplitSettings(0, 0.2, 0.1, None))
+    assert run_baseline(texts, labels, None)["predicted_label"].tolist() == ["delivery", "billing"]
 
 
 def test_with_no_network_auto_trains_tensorgcn(project, monkeypatch):

@@ -9,17 +9,25 @@ import click
 from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, reads
 from graphtext.platform.project import import_kedro_quietly
 
+
+def _model(context: click.Context, _: click.Parameter, name: str) -> str:
+    is_default = context.get_parameter_source("model") is click.core.ParameterSource.DEFAULT
+    return "auto" if is_default and isinstance(context.params.get("classes"), str) else name
+
+
 OPTIONS = (
     click.option(
         "--model",
         metavar="NAME",
         default="tensorgcn",
         show_default=True,
+        callback=_model,
         help="auto, tensorgcn, contexting, blend, or a kind that your project adds.",
     ),
     click.option(
         "--classes",
         metavar="FILE",
+        is_eager=True,  # the default of --model depends on it
         help="A table of label and description. With it, no row needs a label, and the model is "
         "auto unless you name one.",
     ),
@@ -57,9 +65,6 @@ def train(out: Path, model: str, **options: Any) -> None:
     import_kedro_quietly()
     from graphtext.platform.train import train_into
 
-    source = click.get_current_context().get_parameter_source("model")
-    if options["classes"] and source is click.core.ParameterSource.DEFAULT:
-        model = "auto"
     check_encoder(model, options["encoder"])
     train_into(out, model, parameters_of(**options))
     click.echo(f"Saved in {out}: the model, report.html, metrics.json and predictions.csv.")

@@ -65,7 +65,10 @@ def split_into_folds(
     With `few_shot` the other labels would go unused, so a test set is made of them as usual.
     """
     rows, is_test = corpus.rows, corpus.rows["split"] == TEST
-    _check_classes(corpus, settings)
+    if is_test.all():
+        raise GraphtextError(f"Every row of {corpus.name} is a test row. Add others to learn from.")
+    if len(corpus.descriptions) < 2:
+        check_trainable(rows["label"][~is_test].tolist())
     splits = np.where(is_test, TEST, np.where(rows["label"] == "", UNLABELLED, TRAIN))
     if settings.few_shot and TRAIN in splits:
         splits = assign_splits(corpus, replace(settings, validation_fraction=0))
@@ -109,12 +112,3 @@ def rows_to_test(labels: pd.DataFrame) -> np.ndarray:
     """Return the rows that the score is taken on: the test set's, or else those of the folds."""
     is_test = labels["split"] == TEST
     return np.flatnonzero(is_test if is_test.any() or FOLD not in labels else labels[FOLD] >= 0)
-
-
-def _check_classes(corpus: Corpus, settings: SplitSettings) -> None:
-    """One label a class does not look like ids, if the classes were listed or most rows wait."""
-    given = corpus.rows["label"][corpus.rows["split"] != TEST].tolist()
-    if len(corpus.descriptions) < 2:
-        check_trainable(given * (1 + mostly_unlabelled(*count_labels(corpus, settings))))
-    elif not given:
-        raise GraphtextError(f"Every row of {corpus.name} is a test row. Add others to learn from.")

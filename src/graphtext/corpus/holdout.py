@@ -32,6 +32,11 @@ def split_corpus(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """Return the texts, the labels that training may see, all the labels, and a summary."""
     rows = corpus.rows
+    if corpus.descriptions and not rows["label"][rows["split"] != TEST].any():
+        raise GraphtextError(
+            "No row has a label, and this model cannot learn from the classes file alone. Use "
+            "--model auto or blend, or label some rows."
+        )
     if (rows["split"] != TEST).any():
         check_trainable(rows["label"][rows["split"] != TEST].tolist())
     check_test_labels(corpus)

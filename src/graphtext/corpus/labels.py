@@ -55,7 +55,8 @@ def check_trainable(labels: Sequence[str]) -> None:
     if not counts:
         raise GraphtextError(
             "No row has a label, so there is nothing to learn from. "
-            "Fill in the labels, or name their column with --label."
+            "Fill in the labels, name their column with --label, or "
+            "describe the classes in a file for --classes."
         )
     examples, is_uniform = listed(map(quoted, counts), 3), len({*labels} - {""}) == 1
     if is_uniform and len(counts) > 1:

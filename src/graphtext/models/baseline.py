@@ -51,7 +51,7 @@ def predict_with_baseline(
 ) -> list[str]:
     """Train on `texts`, which have one label each, and label `unseen`."""
     vectorizer = _vectorizer()
-    if not any(map(vectorizer.build_analyzer(), texts)):
+    if len(set(labels)) == 1 or not any(map(vectorizer.build_analyzer(), texts)):
         return [Counter(labels).most_common(1)[0][0]] * len(unseen)
     svm = _fit_svm(vectorizer.fit_transform(texts), labels, class_weight)
     return svm.predict(vectorizer.transform(unseen)).tolist()

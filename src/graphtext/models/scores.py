@@ -50,7 +50,7 @@ class Scores:
 
     def at(self, rows: np.ndarray) -> Self:
         """Return the scores of these corpus rows. Raises KeyError for one that was not scored."""
-        places = pd.Series(range(len(self.rows)), self.rows).loc[rows].to_numpy()
+        places = pd.Series(range(len(self.rows)), self.rows).loc[rows].to_numpy(int)
         return replace(
             self,
             rows=rows,

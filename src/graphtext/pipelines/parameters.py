@@ -30,7 +30,12 @@ from graphtext.text.vocabulary import TokenSettings
 
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
 SHARE = "a number from 0 to 1, or auto"
-ADVICE = {"device": "auto, cpu, cuda or cuda:N", "eta": SHARE, "blend.weight": SHARE}
+ADVICE = {
+    "device": "auto, cpu, cuda or cuda:N",
+    "eta": SHARE,
+    "blend.weight": SHARE,
+    "split.cross_validate": "true, false or auto",
+}
 PARSERS_OWN = {"folder": "stanza", "server": "corenlp", "conllu": "conllu"}
 LISTS = {"read": "text", "training": "graph_weights"}
 TUNED = {  # each setting, and the key under `tuning` that lists the values to try for it

@@ -53,6 +53,7 @@ def describe_unscored(
         "setting": "inductive",
         "transductive": False,
         "refit_on_all": False,
+        "device": training.device,
         **{name: corpus[name] for name in ("language", "split", "documents", "notes")},
         **NO_DETAILS | training.details,
         **dict.fromkeys(("accuracy", "macro_f1")),

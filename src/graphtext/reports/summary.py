@@ -28,11 +28,11 @@ def headline(metrics: dict[str, Any]) -> str:
 
 def cross_validated(metrics: dict[str, Any]) -> str:
     folds = metrics["cross_validation"]
-    scores = " and ".join(
-        "{} {:.2%} (95% interval {:.1%} to {:.1%})".format(
-            title, folds[name], *folds[f"{name}_interval"]
-        )
-        for name, title in task_of_metrics(metrics).headline.items()
+    (main, title), (other, other_title) = task_of_metrics(metrics).headline.items()
+    low, high = folds[f"{main}_interval"]
+    scores = (
+        f"{title} {folds[main]:.2%} (95% interval {low:.1%} to {high:.1%}) and {other_title} "
+        f"{folds[other]:.2%}"
     )
     return (
         f"{scores[0].upper()}{scores[1:]}, by {folds['folds']}-fold cross-validation on "
