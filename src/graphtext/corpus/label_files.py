@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from graphtext.corpus.table import ReadOptions
 
 DOCUMENT_COLUMNS = ["origin", "text", "label"]
 
-LabelSource = str | PathLike[str] | pd.DataFrame
+LabelSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 class LabelFiles:

@@ -7,7 +7,7 @@ or DataFrames of labels, as for `--labels`. `options` are the command's, such as
 
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from graphtext.labelling.comparison import Comparison
     from graphtext.platform.workspace import Workspace
 
-Labels = LabelSource | list[LabelSource] | tuple[LabelSource, ...]
+Labels: TypeAlias = LabelSource | list[LabelSource] | tuple[LabelSource, ...]
 Model = Classifier | str | PathLike[str]
 
 

@@ -59,7 +59,7 @@ class Workspace:
             raise GraphtextError(f"Unknown option '{name}'. {suggest(name, [*READ, *NAMED])}")
         given = {name: _plain(value) for name, value in options.items() if value not in (None, ())}
         self._frame = None if isinstance(data, str | PathLike) else _as_frame(data)
-        flags = {name: given[name] for name in NAMED if name in given} | {
+        flags: dict[str, Any] = {name: given[name] for name in NAMED if name in given} | {
             "corpus": str(data) if self._frame is None else f"./{FRAME}",
             "read": {name: given[name] for name in READ if name in given},
         }
