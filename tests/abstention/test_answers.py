@@ -49,9 +49,19 @@ def test_a_foreign_text_is_marked_and_on_request_withheld(saved):
     assert list(model.predict_table([], reject_unknown=True)) == list(rejected)
 
 
-def test_one_new_word_leaves_a_text_in_scope_though_training_had_a_closed_vocabulary(saved):
-    texts = [f"{TEXTS[row]} Stupid. {TEXTS[row + 3]}" for row in range(57)]  # both of one class
-    assert (load(saved).predict_table(texts)["in_scope"] >= 0.5).mean() > 0.7
+REWORDED = [
+    "my parcel is late",
+    "The courier lost my parcel",
+    "My invoice is wrong, I want a refund",
+]
+
+
+@pytest.mark.parametrize("count", [18, 60])
+def test_a_few_texts_from_a_template_do_not_put_plain_wordings_out_of_scope(count):
+    rows = tickets(count)
+    table = fitted(rows["text"], rows["label"]).predict_table([*REWORDED, *FOREIGN])
+    assert table["prediction_note"].tolist()[:3] == ["", "", ""]
+    assert table["in_scope"][:3].min() > table["in_scope"][3:].max()
 
 
 def test_the_command_routes_and_says_how_many(saved):

@@ -96,7 +96,10 @@ def test_spans_are_their_formula():
     known, new, group = points[:40], points[40:], random.integers(4, size=40)
     spans = Spans.of(known, csc_array(group[:, None] == [0, 1, 9, 2]), group == 3)
     each = [
-        ((new @ z.T @ np.linalg.inv(z @ z.T + np.eye(len(z))) @ z) * new).sum(1)
+        (
+            (new @ z.T @ np.linalg.inv(z @ z.T + np.eye(len(z)) * max(1, len(z) / 10) ** 0.5) @ z)
+            * new
+        ).sum(1)
         for z in (known[group == number] for number in range(4))
     ]
     assert spans.measure(new) == pytest.approx(np.max(each[:3], 0) - each[3] / 2, abs=2e-3)
@@ -130,7 +133,8 @@ def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():
     def kept(examples):
         y = np.arange(150) % 3
         vectors = around([*y, *[4] * examples])
-        sample = Sample([""] * len(vectors), vectors, np.eye(3)[y] > 0, np.arange(150), None)
+        texts = [" ".join(map("".join, random.choice([*"abcdefgh"], (20, 5)))) for _ in vectors]
+        sample = Sample(texts, vectors, np.eye(3)[y] > 0, np.arange(150), None)
         scope, new = fit_scope(sample, "unicode"), around(np.repeat(range(5), 300))
         return (scope.in_scope([], np.zeros(1500), lambda: new) >= 0.5).reshape(5, -1).mean(1)
 

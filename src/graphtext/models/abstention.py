@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from graphtext.corpus.table import TEST, TRAIN, VALIDATION
-from graphtext.models.scope import Sample, Scope, fit_scope
+from graphtext.models.scope import FEWEST_ROWS, Sample, Scope, fit_scope
 from graphtext.models.scores import Scores
 from graphtext.models.targets import targets_of
 from graphtext.models.tasks import task_from
 from graphtext.text.vocabulary import TokenSettings
 
-FEWEST_LEADS = 20  # held-out rows, below which the scope goes by the words alone
 ENOUGH_APART, MOST_JUDGED = 100, 5000
 
 
@@ -50,7 +49,7 @@ def prepare_abstention(
     rows, random = targets.labelled, np.random.default_rng(0)
     places = random.permutation(np.flatnonzero(held.known))[:MOST_JUDGED]
     judged, leads = held.rows[places], task.lead(values[places]).max(axis=1)
-    by_lead = embeddings is None and len(judged) >= FEWEST_LEADS
+    by_lead = embeddings is None and len(judged) >= FEWEST_ROWS
     # Any row can be left out of familiarity, but only those held out keep dates and groups apart.
     apart = corpus["split"].startswith(("by date", "by group")) and len(judged) >= ENOUGH_APART
     if not (by_lead or apart):

@@ -18,20 +18,20 @@ from graphtext.text.lookup import WordLookup
 from graphtext.text.tokens import Cleaning
 from graphtext.text.vocabulary import count_words
 
-RIDGE = 1.0
+SMALL_CLASS = 10  # rows, beyond which the ridge grows from 1 as their square root
 BLOCK = 512  # texts whose products exist at once
 HASHES = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class Spans:
-    """The most of a unit vector q that one class's vectors Z span: qᵀ Zᵀ (Z Zᵀ + I)⁻¹ Z q."""
+    """The most of a unit vector q that one class's vectors Z span: qᵀ Zᵀ (Z Zᵀ + λI)⁻¹ Z q."""
 
     most_in_class: ClassVar[int] = 100
     most_rows: ClassVar[int] = 16_384
     example_weight: ClassVar[float] = 0.5
 
-    bases: np.ndarray  # [rows, width]: L⁻¹ Z of each class in turn, where L Lᵀ = Z Zᵀ + I
+    bases: np.ndarray  # [rows, width]: L⁻¹ Z of each class in turn, where L Lᵀ = Z Zᵀ + λI
     starts: np.ndarray  # [classes]
     examples: np.ndarray  # [examples, width], likewise
 
@@ -113,5 +113,6 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def _basis(vectors: np.ndarray) -> np.ndarray:
     points = _unit(vectors)
-    root = np.linalg.cholesky(points @ points.T + RIDGE * np.eye(len(points)))
+    ridge = np.sqrt(max(1, len(points) / SMALL_CLASS))
+    root = np.linalg.cholesky(points @ points.T + ridge * np.eye(len(points)))
     return (np.linalg.inv(root).astype(np.float32) @ points).astype(np.float16)

@@ -9,16 +9,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array
 
 from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
 from graphtext.text.tokens import Cleaning
 
-KEPT = 0.96  # of the labelled rows, by words
-# By vectors, for each size of class. A large one holds rewordings of its rows, unlike new text.
-KEPT_BY_SIZE = {10: 0.955, 100: 0.9775}
-# Texts from a template hardly vary, yet one new word should not put a text out of scope.
-LEAST_SPREAD, LEAST_DROP = 0.1, 0.25  # as shares of the signals' usual size
+KEPT = 0.96
+# The share of the labelled rows that is kept, for each size of class. An encoder finds in a large
+# class rewordings of its rows, which a new text has fewer of.
+KEPT_BY_SIZE = {SeenWords: {10: KEPT}, Spans: {10: 0.955, 100: 0.975}}
+# Texts of few distinct words, as from a template, do not show how much a new wording may differ.
+# So for each such number, a text with this share of the usual evidence is always in scope.
+ENOUGH_BY_WORDS = {SeenWords: {100: 0.3, 1000: 0.75}, Spans: {100: 0.65, 300: 1.0}}
+LEAST_SPREAD = 0.2  # of a signal, as a share of its usual size
 FEWEST_ROWS, FOLDS = 5, 10
 MOST_EXAMPLES = 1000
 
@@ -68,11 +71,8 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     members = _limited(sample.members, kind.most_in_class, kind.most_rows, random)
     examples = labelled + random.permutation(len(sample.texts) - labelled)[:MOST_EXAMPLES]
     used = np.union1d(np.union1d(members[0], examples), sample.judged)
-    points: np.ndarray | csr_array
-    if sample.vectors is None:
-        points = hashed_counts([sample.texts[row] for row in used], cleaning)
-    else:
-        points = sample.vectors[used]
+    counts = hashed_counts([sample.texts[row] for row in used], cleaning)
+    points = counts if sample.vectors is None else sample.vectors[used]
 
     def measure_without(rows: np.ndarray) -> Spans | SeenWords:
         kept = members[:, ~np.isin(members[0], rows)]
@@ -88,8 +88,10 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     weights = _scales(signals)
     weights *= _scales(signals @ weights)
     evidence = signals @ weights
-    share = KEPT if kind is SeenWords else _kept_of(np.bincount(members[1])[members[1]].mean())
-    cut = min(lowest_usual(evidence, share), evidence.mean() - LEAST_DROP * np.abs(evidence).mean())
+    size = np.bincount(members[1])[members[1]].mean()
+    share = _between(KEPT_BY_SIZE[kind], size)
+    enough = _between(ENOUGH_BY_WORDS[kind], len(np.unique(counts[used < labelled].indices)))
+    cut = min(lowest_usual(evidence, share), evidence.mean() - (1 - enough) * abs(evidence).mean())
     scope = Scope(weights, float(cut), len(signals), len(examples), cleaning)
     whole = measure_without(np.empty(0, int))
     return replace(scope, spans=whole) if isinstance(whole, Spans) else replace(scope, words=whole)
@@ -109,8 +111,8 @@ def lowest_usual(values: np.ndarray, kept: float = KEPT) -> float:
     return float(min(values.min(), values.mean() - reach))
 
 
-def _kept_of(size: float) -> float:
-    return float(np.interp(np.log(size), np.log(list(KEPT_BY_SIZE)), list(KEPT_BY_SIZE.values())))
+def _between(table: dict[int, float], size: float) -> float:
+    return float(np.interp(np.log(max(size, 1)), np.log(list(table)), list(table.values())))
 
 
 def _scales(signals: np.ndarray) -> np.ndarray:
