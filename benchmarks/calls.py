@@ -26,12 +26,16 @@ from graphtext.text.vocabulary import Tokens, index_words, tokenize
 WINDOW, WIDTH = WindowSettings(20), 200
 
 
-def r8_tokens(downloads: Path) -> Tokens:
-    loader = ConfigLoader(packaged_conf(), "base", {"corpus": "r8"})
+def corpus_rows(loader: ConfigLoader, downloads: Path) -> pd.DataFrame:
     source = {
         name: loader["catalog"]["corpus"][name] for name in ("corpus", "test", "read", "built_in")
     }
-    texts = CorpusDataset(path=str(downloads), **source).load().rows["text"].tolist()
+    return CorpusDataset(path=str(downloads), **source).load().rows
+
+
+def r8_tokens(downloads: Path) -> Tokens:
+    loader = ConfigLoader(packaged_conf(), "base", {"corpus": "r8"})
+    texts = corpus_rows(loader, downloads)["text"].tolist()
     return tokenize(texts, np.arange(len(texts)), loader.parameters.tokens)
 
 

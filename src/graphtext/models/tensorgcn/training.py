@@ -1,6 +1,7 @@
 """Full-batch training of TensorGCN: choose on validation documents, then refit."""
 
 import logging
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -29,6 +30,7 @@ from graphtext.models.tensorgcn.steps import Optimizer
 log = logging.getLogger(__name__)
 
 EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
+MOST_REUSED = 2**25  # values in a layer's result
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Trainer:
         inputs = self._inputs(choices.graph_weight or 0)
         batch = self._batch(inputs, self.targets.labelled)
         progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
-        with seeded(seed, self.device), reusing_freed_memory(), progress:
+        with seeded(seed, self.device), self._heap(inputs), progress:
             network, optimizer = self._start(inputs, batch)
             for epoch in range(1, choices.epochs + 1):
                 loss = self._step(network, optimizer, inputs, batch)
@@ -95,7 +97,7 @@ class Trainer:
         earliest = min(self.training.min_epochs, self.training.epochs)
         title = f"Seed {seed}, graph weight {graph_weight:g}"
         progress = Progress(title, self.training.epochs, "epochs", may_stop=True)
-        with seeded(seed, self.device), reusing_freed_memory(), progress:
+        with seeded(seed, self.device), self._heap(inputs), progress:
             network, optimizer = self._start(inputs, train)
             for epoch in range(1, self.training.epochs + 1):
                 train_loss = self._step(network, optimizer, inputs, train)
@@ -136,6 +138,12 @@ class Trainer:
         needs = tensorgcn_footprint(self.tensor, self.model, len(self.targets.classes))
         require_memory("Training TensorGCN", needs, self.device)
         return GraphInputs(self.tensor, graph_weight, self.model, self.device)
+
+    def _heap(self, inputs: GraphInputs) -> AbstractContextManager[None]:
+        """Reusing memory is faster, but the heap's holes then double what a step holds."""
+        values = inputs.graphs * inputs.nodes * self.model.hidden
+        large = self.tensor.layout == "joint" and values > MOST_REUSED
+        return nullcontext() if large else reusing_freed_memory()
 
     def _batch(self, inputs: GraphInputs, documents: np.ndarray) -> Batch:
         task, y = self.targets.task, self.targets.y[documents]
