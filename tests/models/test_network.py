@@ -177,6 +177,24 @@ def test_the_raw_network_is_scaled_and_saved_exactly(graphs, changes):
     assert_allclose(scorer.shares(tokens.counts()[[5]]).sum(0), scores[5], atol=1e-4)
 
 
+def test_attention_can_leave_the_documents_edges_alone():
+    def gradient(on_documents):
+        changes = {"merge": "attention", "document_attention": on_documents}
+        tokens, tensor, inputs, network = random_network(0, "joint", 3, changes)
+        network(inputs.adjacency, inputs.documents(np.arange(len(tokens)))).sum().backward()
+        anywhere = sum(dense_adjacencies(tensor, None)[0]) != 0
+        dense = torch.zeros(anywhere.shape).masked_scatter(
+            anywhere, network.attention.weight.grad[0]
+        )
+        return dense, inputs.words
+
+    (everywhere, words), (between_words, _) = gradient(True), gradient(False)
+    assert everywhere[words:].any()
+    assert everywhere[:words, :words].any()
+    everywhere[words:], everywhere[:, words:] = 0, 0
+    assert_close(between_words, everywhere)
+
+
 @pytest.mark.parametrize("per_graph", [False, True])
 @pytest.mark.parametrize("normalised", [False, True])
 def test_skipping_dropped_and_unread_nodes_changes_nothing(per_graph, normalised, monkeypatch):

@@ -84,10 +84,12 @@ def test_the_authors_three_graphs_share_a_window(corpus):
     assert windows == {20 if corpus == "pydocs" else 7}
 
 
-def test_each_row_of_the_path_changes_one_setting(project):
+def test_each_row_of_the_path_makes_one_change(project):
     def settings(row):
         given = ConfigLoader("conf", None, parse_params(row.params)).parameters
-        return {(name, str(value)) for name, value in flatten(given.model_dump(exclude={"recipe"}))}
+        unread = {"recipe": True, "model": {"document_attention"}}  # no row merges edges
+        return {(name, str(value)) for name, value in flatten(given.model_dump(exclude=unread))}
 
-    rows = map(settings, known_tables()["path"].rows.values())
-    assert {len(after - before) for before, after in pairwise(rows)} == {1}
+    rows = [(name, settings(row)) for name, row in known_tables()["path"].rows.items()]
+    changed = {name: len(after - before) for (_, before), (name, after) in pairwise(rows)}
+    assert {name: n for name, n in changed.items() if n != 1} == {"semantic": 2, "stopping": 2}

@@ -11,6 +11,7 @@ model:
   exchange_start: identity
   dropout: 0.8
   dropout_per_graph: true
+  document_attention: false   # read only with merge: attention
 training:
   exchange_rate: 0.1
   monitor: accuracy

@@ -37,13 +37,15 @@ class GraphInputs:
         self.nodes = sum(tensor.documents.shape) if tensor.layout == "joint" else self.words
         self.pairs = len(tensor.pairs.keys) if tensor.pairs else 0
         self._matrix = tensor.stacked_adjacency(graph_weight, settings.normalise)
-        self.edges, self.features = None, None
+        self.edges, self.fixed, self.features = None, None, None
         self.self_loops = self._matrix.diagonal().reshape(-1, self.nodes)
         if settings.merge == "attention":  # one graph, which has the edges of all
             matrices = tensor.adjacency(graph_weight, settings.normalise)
             union = compact(sum(matrices[1:], matrices[0]))
             places = (entry_rows(union), union.indices)
             self.edges = torch.from_numpy(np.stack([m[places] for m in matrices]))
+            if not settings.document_attention:
+                self.fixed = torch.from_numpy(np.maximum(*places) >= self.words)
             numbers = np.arange(1, union.nnz + 1)
             self._matrix = csr_array((numbers, union.indices, union.indptr), union.shape)
             self.adjacency = Adjacency.learned(self._matrix, device)

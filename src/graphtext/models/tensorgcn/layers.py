@@ -42,7 +42,7 @@ class IntraGraph(nn.Module):
     def of_one_hot(self, kept: Tensor, adjacency: Adjacency, bias: Tensor | None = None) -> Tensor:
         """`forward` for one-hot inputs, with no work on nodes that are dropped or not wanted."""
         x = adjacency.between(kept, self.weight.expand(self.graphs, -1, -1))
-        return leaky_relu(x if bias is None else x + bias, self.slope)
+        return leaky_relu_(x if bias is None else x + bias, self.slope)
 
 
 def one_hot_inputs(layer: IntraGraph, rate: float, per_graph: bool, training: bool) -> Tensor:
@@ -59,7 +59,8 @@ def dropout_of_some(h: Tensor, rate: float, some: Tensor | None, nodes: int) -> 
     # These are the masks that torch's dropout draws, in half its time.
     kept = torch.stack([torch.rand(nodes, h.shape[2], dtype=torch.float64) < 1 - rate for _ in h])
     kept = kept if some is None else kept.index_select(1, some)
-    return h * kept.view(torch.uint8).to(h.dtype).div_(1 - rate)
+    # The backward pass then keeps a byte for each value, and not a float.
+    return (h * kept.view(torch.uint8)).mul_(h.new_ones(()) / (1 - rate))
 
 
 class InterGraph(nn.Module):
@@ -99,15 +100,21 @@ class EdgeAttention(nn.Module):
     """Merged edges: A = Σ_g W_g ⊙ Â_g, with a weight for each edge that starts at 1 / r."""
 
     edges: Tensor
+    fixed: Tensor | None
 
-    def __init__(self, edges: Tensor) -> None:
-        """`edges` is [r, edges of any graph]: each graph's value there, or zero."""
+    def __init__(self, edges: Tensor, fixed: Tensor | None = None) -> None:
+        """`edges` is [r, edges of any graph]: each graph's value there, or zero.
+
+        The weights of the edges that `fixed` marks get no gradient.
+        """
         super().__init__()
+        self.register_buffer("fixed", fixed, persistent=False)
         self.register_buffer("edges", edges, persistent=False)
         self.weight = nn.Parameter(torch.full_like(edges, 1 / len(edges)))
 
     def forward(self) -> Tensor:
-        return (self.weight * self.edges).sum(0)
+        merged = (self.weight * self.edges).sum(0)
+        return merged if self.fixed is None else torch.where(self.fixed, merged.detach(), merged)
 
 
 class Features(nn.Module):

@@ -38,7 +38,7 @@ class PaperNetwork(nn.Module):
         for layer in (self.inter1, self.inter2):
             if isinstance(layer, InterGraph) and settings.exchange_start == "identity":
                 layer.start_as_mean(r)
-        self.attention = None if inputs.edges is None else EdgeAttention(inputs.edges)
+        self.attention = None if inputs.edges is None else EdgeAttention(inputs.edges, inputs.fixed)
         self.features = None if inputs.features is None else Features(inputs.features, hidden)
         self.pairs = nn.Parameter(torch.zeros(inputs.pairs, classes)) if inputs.pairs else None
 
