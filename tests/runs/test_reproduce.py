@@ -16,14 +16,14 @@ from graphtext.platform.reproduction.records import read_records
 TABLE = f"""
 mine:
   title: Mine
-  corpora: {{tickets.csv: Tickets, absent.csv: Absent}}
+  corpora: {{absent.csv: Absent, tickets.csv: Tickets}}
   params: {QUICK},refit_on_all=false,training.epochs=3
   seeds: 2
   rows:
     baseline: {{label: SVM, shows: baseline}}
-    wide: {{label: Wide, published: [91.5, null]}}
+    wide: {{label: Wide, published: [null, 91.5]}}
     narrow: {{label: Narrow, params: sequential.window=2, seeds: 1}}
-    theirs: {{label: Theirs, model: null, published: [50, 60]}}
+    theirs: {{label: Theirs, model: null, published: [60, 50]}}
 """
 MINE = ("reproduce", "mine", "--corpus", "tickets.csv")
 
@@ -40,7 +40,7 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     page, record_of = Path("results.md"), running.record_of
     page.write_text(f"Before\n{START}\nstale\n{END}\nAfter\n")
     graphtext(*MINE, "--row", "wide")
-    assert "| Narrow | not run | not run |" in page.read_text("utf-8")
+    assert "| Narrow | not run |\n" in page.read_text("utf-8")
     listed = graphtext(*MINE, "--list").stdout.splitlines()
     assert [line[:5] for line in listed] == ["done ", "to do"]
 
@@ -57,9 +57,9 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     wide, text = mlflow_runs(project)[1][-1].data.metrics, page.read_text("utf-8")
     score = f"**{100 * wide['accuracy']:.2f}** ± {100 * wide['accuracy_std']:.2f}"
     assert f"| Wide | {score} (2, " in text
-    assert f"| SVM | {100 * wide['baseline.accuracy']:.2f} | not run |" in text
-    assert "| *published* | 91.50 |  |\n| Narrow | **" in text
-    assert "| *Theirs, published* | 50.00 | 60.00 |" in text
+    assert f"| SVM | {100 * wide['baseline.accuracy']:.2f} |\n" in text
+    assert "| *published* | 91.50 |\n| Narrow | **" in text
+    assert "| *Theirs, published* | 50.00 |\n\nStill to run: Absent." in text
     begun, rest = text.split("## Tables not run")
     assert ("reproduce mine`" in begun, "reproduce tensorgcn-3`" in rest) == (True, True)
     assert f", on {torch.get_num_threads()} thread" in text

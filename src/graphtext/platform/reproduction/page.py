@@ -38,7 +38,14 @@ def write_page(page: Path, tables: dict[str, Table], records: Records) -> None:
     """Tables with a recorded run come first, and the others are only named."""
     before, after = surroundings(page)
     begun = {name: table for name, table in tables.items() if _runs_of(table, records)}
-    parts = ["\n".join(table_lines(name, table, records)) for name, table in begun.items()]
+    parts: list[str] = []
+    shown: set[str] = set()
+    for name, table in begun.items():
+        kept = _columns(table, records, shown)
+        parts.append("\n".join(table_lines(name, table.only(kept), records)))
+        if others := [heading for corpus, heading in table.corpora.items() if corpus not in kept]:
+            parts.append(f"Still to run: {', '.join(others)}.")
+        shown.update(map(str, table.runs(kept, ())))
     if rest := [f"- {t.title}: {_command(n)}" for n, t in tables.items() if n not in begun]:
         parts += ["## Tables not run", "\n".join(rest)]
     with atomic(page) as partial:
@@ -69,6 +76,14 @@ def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
         if row.published:
             quoted = ("" if value is None else _figure(value, row) for value in row.published)
             yield _line("*published*" if row.model else f"*{row.label}, published*", *quoted)
+
+
+def _columns(table: Table, records: Records, shown: set[str]) -> list[str]:
+    """Leave out an unfinished corpus that has no run but those `shown` in the tables above."""
+    runs = {corpus: set(map(str, table.runs([corpus], ()))) for corpus in table.corpora}
+    done = {corpus: wanted & records.keys() for corpus, wanted in runs.items()}
+    telling = [corpus for corpus in runs if done[corpus] - shown or done[corpus] == runs[corpus]]
+    return telling or [corpus for corpus in runs if done[corpus]]
 
 
 def _runs_of(table: Table, records: Records) -> list[dict[str, Any]]:

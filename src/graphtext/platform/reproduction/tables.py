@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Self
 
 from pydantic import (
@@ -60,6 +61,16 @@ class Table(BaseModel):
             if row.against and row.against not in self.rows:
                 raise ValueError(f"there is no row '{row.against}' to test against")
         return self
+
+    def only(self, corpora: Collection[str]) -> Self:
+        """Return the table with these corpora's columns alone."""
+        kept = [corpus in corpora for corpus in self.corpora]
+        rows = {
+            name: row.model_copy(update={"published": list(compress(row.published, kept))})
+            for name, row in self.rows.items()
+        }
+        columns = dict(compress(self.corpora.items(), kept))
+        return self.model_copy(update={"corpora": columns, "rows": rows})
 
     def cell(self, row: Row, corpus: str) -> list[Run]:
         """Return a run for each sample."""
