@@ -1,6 +1,7 @@
 """Few labels, no labels and `--model auto`, end to end with a real, small encoder."""
 
 import json
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from graphtext.platform import auto
 from graphtext.platform.config import ConfigLoader, parse_params
 from graphtext.platform.project import packaged_conf
 from graphtext.reports.predictions import run_baseline
+from graphtext.text.encoders.pretrained import PretrainedEncoder
 
 CLASSES = {
     "billing": "an invoice, a payment or a refund",
@@ -94,6 +96,17 @@ def test_with_no_network_auto_trains_tensorgcn(project, monkeypatch):
     assert "--model auto would probably be more accurate" in graphtext(*command).output
     with pytest.raises(GraphtextError, match="needs an encoder"):
         choice_for(with_classes(read_frame(partly(0), "a"), CLASSES))
+
+
+def test_a_downloaded_encoder_loads_without_waiting_for_a_hub_that_is_down(hub, monkeypatch):
+    assert auto._can_load(MINILM)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setattr("huggingface_hub.hf_hub_url", lambda name, file: f"{address}/{file}")
+        encoder = PretrainedEncoder(MINILM)
+        assert encoder._options["local_files_only"]
+    assert encoder.load().config.hidden_size == 384
 
 
 def choice_for(corpus, given=""):

@@ -140,10 +140,11 @@ def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> tuple[float,
     return tokens / (LARGE_SPEED * threads), has_bfloat16(device)
 
 
-def _can_load(encoder: str) -> bool:
+def _can_load(name: str) -> bool:
+    encoder = PretrainedEncoder(name)
     try:
-        PretrainedEncoder(encoder).tokenizer()
-        PretrainedEncoder(encoder).load()
+        encoder.tokenizer()
+        encoder.load()
     except GraphtextError:
         return False
     return True

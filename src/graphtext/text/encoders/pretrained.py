@@ -32,7 +32,9 @@ class PretrainedEncoder:
         from transformers.utils import cached_file
 
         with self._explained():
-            revision = Path(str(cached_file(self.name, "config.json"))).parent.name
+            revision = Path(
+                str(cached_file(self.name, "config.json", local_files_only=self._is_offline))
+            ).parent.name
         return [self.name, revision, settings]
 
     @cached_property
@@ -41,7 +43,12 @@ class PretrainedEncoder:
         from transformers.utils import cached_file
 
         def read(name: str) -> Any:
-            file = cached_file(self._source, name, _raise_exceptions_for_missing_entries=False)
+            file = cached_file(
+                self._source,
+                name,
+                local_files_only=self._is_offline,
+                _raise_exceptions_for_missing_entries=False,
+            )
             return read_json(Path(file)) if file else {}
 
         with self._explained():
@@ -56,8 +63,8 @@ class PretrainedEncoder:
         from transformers import AutoConfig, AutoTokenizer
 
         with self._explained():
-            config = AutoConfig.from_pretrained(self._source, trust_remote_code=False)
-            tokenizer: Any = AutoTokenizer.from_pretrained(self._source, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(self._source, **self._options)
+            tokenizer: Any = AutoTokenizer.from_pretrained(self._source, **self._options)
         usable = hasattr(tokenizer, "backend_tokenizer") and not config.is_encoder_decoder
         if not (usable and tokenizer.cls_token_id in tokenizer("a")["input_ids"][:1]):
             raise GraphtextError(
@@ -79,9 +86,26 @@ class PretrainedEncoder:
         from transformers import AutoModel
 
         with self._explained():
-            return AutoModel.from_pretrained(
-                self._source, dtype=torch.float32, trust_remote_code=False
-            )
+            return AutoModel.from_pretrained(self._source, dtype=torch.float32, **self._options)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"trust_remote_code": False, "local_files_only": self._is_offline}
+
+    @cached_property
+    def _is_offline(self) -> bool:
+        """Ask the hub once. Left alone, transformers retries each file for over 20 seconds."""
+        from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
+
+        if Path(self._source).exists():
+            return False
+        try:
+            get_hf_file_metadata(hf_hub_url(self.name, "config.json"))
+        except (errors.HfHubHTTPError, errors.HFValidationError):  # which loading will explain
+            return False
+        except Exception:  # the errors of its HTTP client, which differs between releases
+            return True
+        return False
 
     @property
     def _source(self) -> str:
