@@ -24,6 +24,7 @@ predict:
   input: null
   output: null        # null is data/07_model_output/labelled_texts.csv
   top_k: 1
+  probabilities: false
   min_confidence: 0
   precision: null
   reject_unknown: false

@@ -5,9 +5,13 @@ from contextlib import chdir
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from support import QUICK, TIMES, TOPICS, graphtext
 
-from graphtext import load
+from graphtext import GraphTextClassifier, load
+from graphtext.platform.config import parse_params
+from graphtext.platform.serving import ServedModel
+from graphtext.shipping.server import create_app
 
 BOTH = "My invoice is overdue and my parcel is late"
 
@@ -76,3 +80,39 @@ def test_an_explanation_adds_up_to_the_labels_own_score(run):
     assert explanation.words["parcel"] > 0.5 > explanation.words["invoice"]
     own = model.decision_function([BOTH])[0, model.labels.index("delivery")]
     assert sum(explanation.words.values()) + explanation.prior == pytest.approx(own, abs=1e-4)
+
+
+def test_predict_writes_the_labels_their_confidences_and_every_probability(run):
+    pd.DataFrame({"text": [BOTH, "Hello, all is well today"]}).to_csv("new.csv", index=False)
+    graphtext("predict", run, "new.csv", "-o", "out.csv", "--probabilities")
+    both, none = table("out.csv").to_dict("records")
+    labels, chances = (both[key].split("|") for key in ("predicted_label", "label_confidences"))
+    assert sorted(labels) == ["billing", "delivery"]
+    assert [*map(float, chances)] == [float(both[f"probability_{label}"]) for label in labels]
+    assert float(both["probability_login"]) < 0.5 < float(none["confidence"])
+    assert none["predicted_label"] == none["prediction_note"] == ""
+
+
+def test_both_servers_give_what_the_model_does(run):
+    model = load(run)
+    expected = model.predict_table([BOTH], probabilities=True).to_dict("records")
+    served = ServedModel(model).predict(pd.DataFrame({"text": [BOTH]}), {"probabilities": True})
+    assert served.to_dict("records") == expected
+    body = {"texts": [BOTH], "probabilities": True}
+    assert (
+        TestClient(create_app(model)).post("/predict", json=body).json()["predictions"] == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [("blend", QUICK), ("contexting", "finetuning.epochs=8,finetuning.fewest_steps=0")],
+)
+def test_the_encoders_models_learn_sets_and_are_saved_whole(encoder, kind, params):
+    rows = tagged(190)
+    texts, sets = rows["text"].tolist(), [sorted({*t.split(";")} - {"[]"}) for t in rows["tags"]]
+    settings = parse_params(f"{params},finetuning.batch_size=16,split.validation_fraction=0.2")
+    fitted = GraphTextClassifier(model=kind, encoder=encoder, params=settings)
+    assert fitted.fit(texts[:150], sets[:150]).score(texts[150:], sets[150:]) > 0.8
+    fitted.save("saved")
+    assert list(map(sorted, load("saved").predict(texts[150:]))) == fitted.predict(texts[150:])

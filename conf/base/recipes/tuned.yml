@@ -12,6 +12,7 @@ tensor:
   neighbours: 100
   vector_weight: 1
   pair_weight: 1
+  pivoted: null         # null is true for multi-label data
 model:
   hidden: 96
   dropout: 0.3

@@ -32,6 +32,7 @@ class PredictSettings:
     min_confidence: float = within(0.0, ge=0, le=1)
     precision: float | None = within(None, gt=0, lt=1)
     reject_unknown: bool = False
+    probabilities: bool = False
 
 
 def label_file(

@@ -109,11 +109,13 @@ class Classifier(ABC):
         *,
         precision: float | None = None,
         reject_unknown: bool = False,
+        probabilities: bool = False,
     ) -> pd.DataFrame:
         """Return `predicted_label`, `confidence`, `prediction_note` and `in_scope` for each text.
 
         The runners-up follow as `predicted_label_2`, `confidence_2` and so on. The index is that
-        of `texts`, if they come from pandas.
+        of `texts`, if they come from pandas. With `probabilities`, each label's is added as
+        `probability_LABEL`.
 
         The model abstains below `min_confidence`, below the confidence that `route` finds for
         `precision`, and with `reject_unknown` where a text is out of scope. `predicted_label` is
@@ -129,7 +131,7 @@ class Classifier(ABC):
             require_scope(self.abstention)
         if precision is not None:
             min_confidence = max(min_confidence, self.route(precision).threshold)
-        rules = (min_confidence, precision is not None, bool(reject_unknown))
+        rules = (min_confidence, precision is not None, bool(reject_unknown), probabilities)
         texts = as_pandas(texts)
         tables = [self._table(batch, top_k, *rules) for batch in self._batches(texts)]
         table, index = pd.concat(tables, ignore_index=True), index_of(texts)
@@ -266,12 +268,22 @@ class Classifier(ABC):
         return keys.index(label_key(label))
 
     def _table(
-        self, texts: list[str], top_k: int, min_confidence: float, routed: bool, reject: bool
+        self,
+        texts: list[str],
+        top_k: int,
+        min_confidence: float,
+        routed: bool,
+        reject: bool,
+        each: bool,
     ) -> pd.DataFrame:
         scores, known, in_scope = self._judged(texts)
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
-        return withhold(table, notes_on(texts, known), in_scope, min_confidence, routed, reject)
+        table = withhold(table, notes_on(texts, known), in_scope, min_confidence, routed, reject)
+        if not each:
+            return table
+        added = {f"probability_{k}": p for k, p in zip(self.labels, probabilities.T, strict=True)}
+        return pd.DataFrame({**table, **added})
 
     def _judged(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray | bool, np.ndarray | None]:
         """Return `_scores`, and how far each text is in scope if the model can tell."""

@@ -36,6 +36,10 @@ class WordClassifier(Classifier):
     cleaning: Cleaning
     scorer: Scorer = field(repr=False)
 
+    @property
+    def format_version(self) -> int:
+        return 3 if self.scorer.pivot else super().format_version
+
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         alone = eye_array(len(self.words), dtype=np.float32, format="csr")
         blocks = (alone[at : at + BATCH] for at in range(0, len(self.words), BATCH))

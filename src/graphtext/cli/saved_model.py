@@ -38,6 +38,7 @@ DEVICE = click.option(
     help="Answer as many rows as can be with this share of the answers right, such as 0.95.",
 )
 @click.option("--reject-unknown", is_flag=True, help="Give no label to a text out of scope.")
+@click.option("--probabilities", is_flag=True, help="Add a column for each label.")
 @reads("label", "split", "date", "date_format", "group")
 def predict(
     model: Path,
@@ -49,6 +50,7 @@ def predict(
     min_confidence: float,
     precision: float | None,
     reject_unknown: bool,
+    probabilities: bool,
     **read: Any,
 ) -> None:
     """Label every row of FILE with the saved MODEL. A FILE of - is standard input."""
@@ -60,6 +62,7 @@ def predict(
 
     classifier = load(model, trust_layer, device=device)
     options, more = ReadOptions(**read), {"precision": precision, "reject_unknown": reject_unknown}
+    more["probabilities"] = probabilities
     with input_copy(file) as source:
         notes = label_file(classifier, source, out, options, top_k, min_confidence, **more)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)

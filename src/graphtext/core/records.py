@@ -16,6 +16,12 @@ from scipy.sparse import csr_array
 from graphtext.core.files import read_json, write_json
 
 CSR_PARTS = ("data", "indices", "indptr")
+ADDED = "added"
+
+
+def added_field() -> Any:
+    """A field that is written only when it is set, so that older readers take the other records."""
+    return dataclasses.field(default=None, metadata={ADDED: True})
 
 
 def save_record(record: Any, folder: Path, name: str) -> None:
@@ -39,7 +45,11 @@ def _flatten(value: Any, key: str, arrays: dict[str, np.ndarray]) -> Any:
         parts = {part: getattr(value, part) for part in CSR_PARTS}
         return _flatten({"shape": [int(size) for size in value.shape], **parts}, key, arrays)
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        value = {
+            field.name: item
+            for field in dataclasses.fields(value)
+            if (item := getattr(value, field.name)) is not None or ADDED not in field.metadata
+        }
     if isinstance(value, dict):
         return {name: _flatten(item, f"{key}.{name}", arrays) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -12,18 +12,31 @@ def inverse_document_frequency(counts: csr_array) -> np.ndarray:
     return np.log(counts.shape[0] / np.maximum(holding, 1)).astype(np.float32)
 
 
-def weigh_documents(counts: csr_array, idf: np.ndarray, layout: Layout) -> csr_array:
+def weigh_documents(
+    counts: csr_array, idf: np.ndarray, layout: Layout, pivot: float | None = None
+) -> csr_array:
     """Return each document's row.
 
     `joint`: count x idf. `words`: (1 + log count) x (1 + idf), scaled to unit length.
+    With a `pivot` it is divided by √(length x pivot) instead, so that a word that speaks for one
+    label is less drowned by those that speak for the others.
     """
     if layout == "joint":
         weights = counts.data * idf[counts.indices]
     else:
-        weights = (1 + np.log(counts.data)) * (1 + idf[counts.indices])
-        document = entry_rows(counts)
-        weights = weights / np.sqrt(np.bincount(document, weights**2))[document]
+        weights, lengths = _weights_and_lengths(counts, idf)
+        weights = weights / (np.sqrt(lengths * pivot) if pivot else lengths)[entry_rows(counts)]
     return with_values(counts, weights)
+
+
+def mean_length(counts: csr_array, idf: np.ndarray) -> float:
+    """Return the pivot at which the rows' squared length is 1 on average."""
+    return float(_weights_and_lengths(counts, idf)[1].sum()) / counts.shape[0]
+
+
+def _weights_and_lengths(counts: csr_array, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    weights = (1 + np.log(counts.data)) * (1 + idf[counts.indices])
+    return weights, np.sqrt(np.bincount(entry_rows(counts), weights**2))
 
 
 def entry_rows(matrix: csr_array) -> np.ndarray:

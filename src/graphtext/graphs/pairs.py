@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from graphtext.core.records import added_field
 from graphtext.graphs.document_word import (
     inverse_document_frequency,
+    mean_length,
     owners,
     weigh_documents,
     with_values,
@@ -23,10 +25,11 @@ class WordPairs:
     keys: np.ndarray  # sorted: the first word's number in the high bits, the second's in the low
     idf: np.ndarray
     weight: float
+    pivot: float | None = added_field()
 
     def rows(self, ids: np.ndarray, offsets: np.ndarray) -> csr_array:
         """Return documents x pairs, weighed as words are, and scaled to the length `weight`."""
-        rows = weigh_documents(_count(self.keys, ids, offsets), self.idf, "words")
+        rows = weigh_documents(_count(self.keys, ids, offsets), self.idf, "words", self.pivot)
         return with_values(rows, self.weight * rows.data)
 
     def words(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +37,7 @@ class WordPairs:
         return np.divmod(self.keys[pairs], 1 << WORD_BITS)
 
 
-def find_pairs(tokens: Tokens, weight: float) -> WordPairs | None:
+def find_pairs(tokens: Tokens, weight: float, pivoted: bool = False) -> WordPairs | None:
     """Keep the pairs that are in the most documents. One that is in a single one says nothing."""
     keys = np.unique(_neighbours(tokens.ids, tokens.offsets)[0])
     counts = _count(keys, tokens.ids, tokens.offsets)
@@ -43,7 +46,9 @@ def find_pairs(tokens: Tokens, weight: float) -> WordPairs | None:
     kept = holding >= max(LEAST_DOCUMENTS, first_left_out + 1)
     if not kept.any():
         return None
-    return WordPairs(keys[kept], inverse_document_frequency(counts)[kept], weight)
+    idf = inverse_document_frequency(counts)[kept]
+    pivot = mean_length(counts[:, kept], idf) if pivoted else None
+    return WordPairs(keys[kept], idf, weight, pivot)
 
 
 def _neighbours(ids: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -36,3 +36,4 @@ class TensorSettings:
     neighbours: int | None = within(ge=1)
     vector_weight: float = within(0, ge=0, le=100)
     pair_weight: float = within(0, ge=0, le=100)
+    pivoted: bool | None = None

@@ -15,8 +15,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.records import added_field
 from graphtext.graphs.adjacency import block_adjacency, raw_adjacency
-from graphtext.graphs.document_word import inverse_document_frequency, weigh_documents
+from graphtext.graphs.document_word import inverse_document_frequency, mean_length, weigh_documents
 from graphtext.graphs.labels import DocumentLabels
 from graphtext.graphs.pairs import WordPairs, find_pairs
 from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
@@ -39,6 +40,7 @@ class GraphTensor:
     words: list[str] | None = None
     rows: np.ndarray | None = None  # each document's row of the corpus
     labels: DocumentLabels | None = None
+    pivot: float | None = added_field()  # of `weigh_documents`
 
     def to_pyg(self, answers: pd.DataFrame | None = None) -> Any:
         """Return a PyTorch Geometric `HeteroData`, which `docs/method.md` describes.
@@ -105,6 +107,8 @@ def pack_graphs(
         "edges": {name: int(graph.weights.nnz) for name, graph in graphs.items()},
     }
     known = None if labels is None else DocumentLabels.of(labels.iloc[tokens.rows])
+    if settings.pivoted is None and known is not None:
+        settings = replace(settings, pivoted=known.y.ndim > 1)
     return replace(build_tensor(tokens, graphs, settings, vectors), labels=known), summary
 
 
@@ -117,14 +121,14 @@ def build_tensor(
     counts = tokens.counts()
     idf = inverse_document_frequency(counts)
     pruned = {name: prune(graph.weights, settings.neighbours) for name, graph in graphs.items()}
-    rows, features = weigh_documents(counts, idf, settings.layout), None
+    pivot = mean_length(counts, idf) if settings.pivoted and settings.layout == "words" else None
+    rows, features = weigh_documents(counts, idf, settings.layout, pivot), None
     if settings.vector_weight and vectors is not None and vectors.any():
         features = settings.vector_weight * word_features(vectors, rows)
-    pairs = find_pairs(tokens, settings.pair_weight) if settings.pair_weight else None
+    pairs = find_pairs(tokens, settings.pair_weight, bool(pivot)) if settings.pair_weight else None
     pair_rows = pairs.rows(tokens.ids, tokens.offsets) if pairs else None
-    return GraphTensor(
-        settings.layout, rows, idf, pruned, features, pairs, pair_rows, tokens.words, tokens.rows
-    )
+    tensor = GraphTensor(settings.layout, rows, idf, pruned, features, pairs, pair_rows)
+    return replace(tensor, words=tokens.words, rows=tokens.rows, pivot=pivot)
 
 
 def word_features(vectors: np.ndarray, rows: csr_array) -> np.ndarray:

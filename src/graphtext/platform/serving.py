@@ -26,9 +26,11 @@ PARAMETERS = {
     "min_confidence": ("double", 0.0),
     "precision": ("double", 0.0),
     "reject_unknown": ("boolean", False),
+    "probabilities": ("boolean", False),
 }
 OUTPUTS = {"predicted_label": "string", "confidence": "double", "prediction_note": "string"}
 OPTIONAL_OUTPUTS = {
+    "label_confidences": "string",
     "in_scope": "double",
     "best_guess": "string",
     "expected_coverage": "double",

@@ -42,6 +42,7 @@ class ToPredict(Body):
     min_confidence: float = Field(0.0, ge=0, le=1)
     precision: float | None = Field(None, gt=0, lt=1)
     reject_unknown: bool = False
+    probabilities: bool = False
 
 
 class ToExplain(Body):

@@ -71,4 +71,6 @@ class FoldingNetwork(nn.Module):
             table = (exchange(table, self.inter2.weight) if self.exchanges else table).mean(0)
         tensor, bias = inputs.tensor, as_array(self.bias)
         pair_table = None if self.pairs is None else as_array(self.pairs)
-        return Scorer(tensor.idf, bias, as_array(table), last, tensor.pairs, pair_table)
+        return Scorer(
+            tensor.idf, bias, as_array(table), last, tensor.pairs, pair_table, tensor.pivot
+        )

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from graphtext.core.records import added_field
 from graphtext.graphs.document_word import weigh_documents
 from graphtext.graphs.pairs import WordPairs
+from graphtext.graphs.settings import Layout
 from graphtext.text.vocabulary import Tokens
 
 Activation = Callable[[np.ndarray], np.ndarray]
@@ -77,6 +79,7 @@ class Scorer:
     attachment: Attachment | None = None
     pairs: WordPairs | None = None
     pair_table: np.ndarray | None = None
+    pivot: float | None = added_field()
 
     def scores_of(self, tokens: Tokens) -> np.ndarray:
         """Score documents by their words and word pairs."""
@@ -113,7 +116,8 @@ class Scorer:
         return self._propagate(alone, degrees, lambda x: x.sum(1, keepdims=True))
 
     def _rows(self, counts: csr_array) -> csr_array:
-        return weigh_documents(counts, self.idf, "joint" if self.table is None else "words")
+        layout: Layout = "joint" if self.table is None else "words"
+        return weigh_documents(counts, self.idf, layout, self.pivot)
 
     def _propagate(self, rows: csr_array, degrees: np.ndarray, sign_of: Activation) -> np.ndarray:
         net = self.attachment

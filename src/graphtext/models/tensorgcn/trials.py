@@ -100,7 +100,7 @@ def tune(
         log.info("  Trial %d of at most %d: %s", len(trials) + 1, settings.trials, candidate)
         alone = replace(training, graph_weights=(candidate.graph_weight,))
         try:
-            trainer = Trainer(builder.pack(candidate)[0], targets, model, alone, device)
+            trainer = Trainer(builder.pack(candidate, labels)[0], targets, model, alone, device)
             (fit,) = map_shards(trainer.choose, [seed], on_device=True)
         except GraphtextError as error:  # it diverged, or does not fit in memory
             if not trials:
