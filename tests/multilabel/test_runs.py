@@ -90,7 +90,7 @@ def test_predict_writes_the_labels_their_confidences_and_every_probability(run):
     assert sorted(labels) == ["billing", "delivery"]
     assert [*map(float, chances)] == [float(both[f"probability_{label}"]) for label in labels]
     assert float(both["probability_login"]) < 0.5 < float(none["confidence"])
-    assert none["predicted_label"] == none["prediction_note"] == ""
+    assert none["predicted_label"] == none["label_confidences"] == ""
 
 
 def test_both_servers_give_what_the_model_does(run):

@@ -58,7 +58,7 @@ class ContextualClassifier(Classifier):
         common = dict(seen.most_common(CANDIDATE_WORDS))
         if not common:
             return self
-        scores = self.decision_function(common)
+        scores = self.decision_function(list(common))
         commonness = np.log(list(common.values()))
         found = strongest_words(
             self.labels, list(common), scores - scores.mean(0), commonness, TOP_WORDS, self.task
