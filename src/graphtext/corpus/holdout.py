@@ -69,7 +69,9 @@ def part_labels(
             "label it with `graphtext predict`."
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
-    inspected = inspect_corpus(corpus) | {"cannot_train": None}  # which the caller has judged
+    inspected: dict[str, Any] = inspect_corpus(corpus) | {
+        "cannot_train": None
+    }  # which the caller has judged
     untaught = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
     summary: dict[str, Any] = {

@@ -106,7 +106,7 @@ def score_head(
     graph: DocumentGraph | None = None,
 ) -> Scores:
     known = known_rows(texts, labels, encoder, settings.longest)
-    blind = graph and learn_blind_head(embeddings, labels, settings, class_weight, graph)
+    blind = learn_blind_head(embeddings, labels, settings, class_weight, graph) if graph else None
     return score_with_head(head, embeddings, known, labels, settings, class_weight, blind)
 
 

@@ -92,7 +92,7 @@ def cross_validate(
 
 def assume_calibration(scores: Scores) -> dict[str, Any]:
     """Stand in for `calibrate`, where no row has a label."""
-    unknown = dict.fromkeys(("accuracy", "log_loss"))
+    unknown: dict[str, Any] = dict.fromkeys(("accuracy", "log_loss"))
     seed = {"seed": scores.seeds[0], "temperature": UNTESTED_TEMPERATURE, "task": {}, **unknown}
     return {**unknown, "held_out": False, "rows": 0, "seeds": [seed]}
 

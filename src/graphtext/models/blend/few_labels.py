@@ -118,7 +118,7 @@ class Learner:
             given = self._embeddings[used], examples.signs[used], examples.shares[used]
             head = regress(*given, replace(self._settings, ridge=ridge))
         else:
-            sides = (view.scores(examples.fit(view.gram, ridge)) for view in (plain, smoothed))
-            scores = trust.mix(*sides, words=by_words.scores(words))
+            near, far = (view.scores(examples.fit(view.gram, ridge)) for view in (plain, smoothed))
+            scores = trust.mix(near, far, by_words.scores(words))
             head = self._student.fit(guess_signs(scores, examples, trust, self._adjacency), places)
         return Learned(head, self._words.T @ words.weights, words.bias)
