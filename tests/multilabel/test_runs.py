@@ -106,7 +106,7 @@ def test_both_servers_give_what_the_model_does(run):
 
 @pytest.mark.parametrize(
     ("kind", "params"),
-    [("blend", QUICK), ("contexting", "finetuning.epochs=8,finetuning.fewest_steps=0")],
+    [("blend", QUICK), ("contexting", "finetuning.epochs=2,finetuning.fewest_steps=0")],
 )
 def test_the_encoders_models_learn_sets_and_are_saved_whole(encoder, kind, params):
     rows = tagged(190)

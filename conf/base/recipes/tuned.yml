@@ -22,6 +22,7 @@ model:
   exchange: true
   shared_weights: false
   merge: null
+  shortcut: null        # null is true for multi-label data
 training:
   loss: squared_hinge
   optimizer: nesterov

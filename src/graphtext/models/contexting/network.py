@@ -105,12 +105,6 @@ class ConTextING(nn.Module):
         for zeros in self.graph_classifier.parameters():
             nn.init.zeros_(zeros)
 
-    @torch.no_grad()
-    def add_bias(self, bias: Tensor) -> None:
-        for name, layer in self.named_children():
-            if name.endswith("_classifier"):
-                layer.get_parameter("bias").add_(bias)
-
     def encode(self, batch: Batch) -> Tensor:
         """Return the tokens' contextual features: [documents, length, δ]."""
         ids = batch.ids.masked_fill(~batch.mask, self.encoder.config.pad_token_id or 0)

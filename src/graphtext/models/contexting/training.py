@@ -22,6 +22,7 @@ from graphtext.models.contexting.footprint import contexting_footprint
 from graphtext.models.contexting.inference import batch_tokens, fastest_linear, run, store
 from graphtext.models.contexting.loop import TrainingLoop, TrainingState, start_accelerator
 from graphtext.models.contexting.network import ConTextING, Outputs, map_to_nodes, mix
+from graphtext.models.contexting.probe import PROBED_DOCUMENTS, start_as_probe
 from graphtext.models.contexting.results import Features, Weights
 from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
@@ -101,7 +102,6 @@ class FineTuner:
         network = ConTextING(encoder, classes, settings, targets.task)
         if self.finetuning.identity_start:
             network.start_as_identity()
-        network.add_bias(torch.tensor(targets.task.initial_bias(targets.y[targets.train], classes)))
         return network.to(self.device)
 
     def _train(
@@ -109,6 +109,10 @@ class FineTuner:
     ) -> TrainingState:
         needs = contexting_footprint(network, int(self.documents.lengths.max()), self.finetuning)
         require_memory("Fine-tuning", needs, self.device)
+        if not self.targets.task.exclusive:
+            rows = np.random.default_rng(seed).permutation(self.targets.train)[:PROBED_DOCUMENTS]
+            outputs = run(network, batch_of, rows, self.documents.lengths)
+            start_as_probe(network, outputs, self.targets.y[rows])
         weights = np.zeros(len(self.targets.y))
         for rows in filter(len, (self.targets.train, self.targets.validation)):
             own = self.targets.task.row_weights(self.targets.y[rows], bool(self.class_weight))

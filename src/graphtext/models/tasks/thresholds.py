@@ -7,7 +7,7 @@ Most labels have too few such rows to stand alone, so each is drawn toward what 
 import numpy as np
 
 SLOPE_STD, INTERCEPT_STD = 0.25, 0.5  # of a label's sigmoid about the common one, in its logits
-HALF_TRUST = 30  # a label with this many held-out examples is halfway to its own threshold
+HALF_TRUST = 15  # a label with this many held-out examples is halfway to its own threshold
 GRID = np.arange(1, 100) / 100
 NEWTON_STEPS, LEAST_SLOPE = 50, 1e-3
 
@@ -30,12 +30,20 @@ def fit_sigmoids(scores: np.ndarray, truth: np.ndarray) -> tuple[tuple[float, fl
 
 
 def choose_thresholds(probabilities: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the threshold with the best micro F1, and each label's, shrunk toward it."""
+    """Return the threshold with the best micro F1, and each label's, shrunk toward it.
+
+    A label's own gives the best sum of micro and macro F1 while the others keep the common one.
+    For its own F1 alone, a label that is hard to tell would be given far too often.
+    """
     hits, given = (_counts_over(probabilities, weights) for weights in (truth, None))
     support = truth.sum(axis=0)
-    common = float(_best(hits.sum(1, keepdims=True), given.sum(1, keepdims=True), support.sum())[0])
+    involved = given + support
+    common = float(_best(_f1(hits.sum(1, keepdims=True), involved.sum(1, keepdims=True)))[0])
+    at = np.abs(GRID - common).argmin()
+    micro = _f1(*(counts[at].sum() - counts[at] + counts for counts in (hits, involved)))
+    own = _best(micro + _f1(hits, involved) / len(support))
     trust = support / (support + HALF_TRUST)
-    return common, trust * _best(hits, given, support) + (1 - trust) * common
+    return common, trust * own + (1 - trust) * common
 
 
 def _counts_over(probabilities: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -47,9 +55,12 @@ def _counts_over(probabilities: np.ndarray, weights: np.ndarray | None) -> np.nd
     return counts[::-1].cumsum(axis=0)[::-1][1:]
 
 
-def _best(hits: np.ndarray, given: np.ndarray, support: np.ndarray) -> np.ndarray:
+def _f1(hits: np.ndarray, involved: np.ndarray) -> np.ndarray:
+    return 2 * hits / np.maximum(involved, 1)
+
+
+def _best(f1: np.ndarray) -> np.ndarray:
     """Return the middle of the thresholds that tie for each column's best F1."""
-    f1 = 2 * hits / np.maximum(given + support, 1)
     best = f1 == f1.max(axis=0)
     return GRID @ best / best.sum(axis=0)
 

@@ -13,6 +13,7 @@ from graphtext.models.tensorgcn.layers import (
     one_hot_inputs,
 )
 from graphtext.models.tensorgcn.scorer import Attachment, Scorer, exchange
+from graphtext.models.tensorgcn.shortcut import Shortcut
 from graphtext.models.tensorgcn.sparse import Adjacency
 
 
@@ -34,6 +35,7 @@ class FoldingNetwork(nn.Module):
         self.bias = nn.Parameter(torch.zeros(classes))
         # A pair has no edge to a word, so the layers would only rescale what it learns.
         self.pairs = nn.Parameter(torch.zeros(inputs.pairs, classes)) if inputs.pairs else None
+        self.shortcut: Shortcut | None = None
 
     @torch.no_grad()
     def start_near_zero(self, class_shares: Tensor) -> None:
@@ -57,6 +59,8 @@ class FoldingNetwork(nn.Module):
         """`documents` are rows of word weights. Return [documents, classes]."""
         h = dropout(self.embed(adjacency), self.settings.hidden_dropout, self.training)
         scores = self.inter2(self.intra2(h, documents)).mean(0) + self.bias
+        if self.shortcut:
+            scores = scores + documents.mm(self.shortcut())
         return scores + documents.pairs.mm(self.pairs) if documents.pairs else scores
 
     @torch.no_grad()
@@ -69,6 +73,7 @@ class FoldingNetwork(nn.Module):
             last = Attachment(None, None, None, None, second, self.settings.slope, True)
         else:
             table = (exchange(table, self.inter2.weight) if self.exchanges else table).mean(0)
+            table = table + self.shortcut() if self.shortcut else table
         tensor, bias = inputs.tensor, as_array(self.bias)
         pair_table = None if self.pairs is None else as_array(self.pairs)
         return Scorer(

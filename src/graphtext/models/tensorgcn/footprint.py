@@ -8,7 +8,7 @@ FLOAT = 4
 
 
 def tensorgcn_footprint(
-    tensor: GraphTensor, model: ModelSettings, classes: int
+    tensor: GraphTensor, model: ModelSettings, classes: int, shortcut: bool = False
 ) -> dict[str, float]:
     (documents, words), joint = tensor.documents.shape, tensor.layout == "joint"
     graphs = 1 if model.merge else len(tensor.graphs)
@@ -24,6 +24,7 @@ def tensorgcn_footprint(
     pairs = 0 if tensor.pair_rows is None else tensor.pair_rows.shape[1] * classes
     pair_edges = 0 if tensor.pair_rows is None else tensor.pair_rows.nnz
     return {
+        **({"set model.shortcut=false": FLOAT * words * classes * 7} if shortcut else {}),
         "set tensor.pair_weight=0": FLOAT * pairs * 5 + EDGE_BYTES * pair_edges * 4,
         "set a lower tensor.neighbours, or use fewer graphs": EDGE_BYTES * edges * edge_copies,
         "lower model.hidden or raise tokens.min_count": FLOAT * (nodes * per_node + 2 * features),

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from graphtext.models.tensorgcn import shortcut
 from graphtext.models.tensorgcn.folding import FoldingNetwork
 from graphtext.models.tensorgcn.inputs import GraphInputs
 from graphtext.models.tensorgcn.paper import PaperNetwork
@@ -40,6 +41,9 @@ def nesterov(network: Network, settings: TrainingSettings, curvature: float) -> 
         steps[network.attention.weight] = ATTENTION_STEP
     if isinstance(network, FoldingNetwork):
         steps[network.bias] = BIAS_STEP
+        if network.shortcut:
+            steps[network.shortcut.weight] = shortcut.GAIN * rate / sets
+            network.shortcut.slow_to(steps[network.shortcut.weight])
     return Optimizer(_steps(network, settings, MATRIX_STEP, steps), MOMENTUM)
 
 

@@ -34,6 +34,7 @@ class ModelSettings:
     initial_score_std: float | None = within(None, gt=0)
     exchange_start: Literal["xavier", "identity"] = "xavier"
     dropout_per_graph: bool = False
+    shortcut: bool | None = None
     document_attention: bool = True
 
 

@@ -24,6 +24,7 @@ from graphtext.models.tensorgcn.optimizers import Network, adam, curvature, nest
 from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.models.tensorgcn.shortcut import Shortcut
 from graphtext.models.tensorgcn.sparse import Adjacency
 from graphtext.models.tensorgcn.steps import Optimizer
 
@@ -39,6 +40,7 @@ class Batch:
     y: Tensor
     weights: Tensor  # shares of the loss, which add up to 1
     class_shares: Tensor
+    rows: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,8 @@ class Trainer:
         return -accuracy, choices.validation_loss
 
     def _inputs(self, graph_weight: float) -> GraphInputs:
-        needs = tensorgcn_footprint(self.tensor, self.model, len(self.targets.classes))
+        classes = len(self.targets.classes)
+        needs = tensorgcn_footprint(self.tensor, self.model, classes, self._has_shortcut)
         require_memory("Training TensorGCN", needs, self.device)
         return GraphInputs(self.tensor, graph_weight, self.model, self.device)
 
@@ -152,7 +155,9 @@ class Trainer:
         shares = (weights[:, None] * task.indicators(y, len(self.targets.classes))).sum(0)
         arrays = (y, weights, shares)
         return Batch(
-            inputs.documents(documents), *(torch.tensor(a).to(self.device) for a in arrays)
+            inputs.documents(documents),
+            *(torch.tensor(a).to(self.device) for a in arrays),
+            documents,
         )
 
     def _start(self, inputs: GraphInputs, train: Batch) -> tuple[Network, Optimizer]:
@@ -160,12 +165,25 @@ class Trainer:
         network = kind(inputs, len(self.targets.classes)).to(self.device)
         if isinstance(network, FoldingNetwork):
             network.start_near_zero(train.class_shares)
+            network.shortcut = self._shortcut(train) if self._has_shortcut else None
         elif std := self.model.initial_score_std:
             network.scale_scores(inputs.adjacency, train.documents, std)
         if self.training.optimizer == "adam":
             return network, adam(network, self.training)
         steepest = curvature(inputs, train.documents, train.weights)
         return network, nesterov(network, self.training, steepest)
+
+    @property
+    def _has_shortcut(self) -> bool:
+        """It needs a network that folds into one table."""
+        folds, asked = self.tensor.layout == "words", self.model.shortcut
+        wanted = not self.targets.task.exclusive if asked is None else asked
+        return wanted and folds and not self.model.last_activation
+
+    def _shortcut(self, train: Batch) -> Shortcut:
+        given = self.targets.task.indicators(self.targets.y[train.rows], len(self.targets.classes))
+        rows = self.tensor.documents[train.rows]
+        return Shortcut(rows, given, as_array(train.weights)).to(self.device)
 
     def _step(
         self, network: Network, optimizer: Optimizer, inputs: GraphInputs, train: Batch
