@@ -4,14 +4,18 @@ import numpy as np
 import pytest
 import torch
 from scipy.sparse import csr_array
-from support import random_tokens
+from support import model_settings, random_tensor, random_tokens
 
 from graphtext.core.records import load_record, save_record
 from graphtext.graphs.document_word import inverse_document_frequency, mean_length, weigh_documents
 from graphtext.graphs.pairs import WordPairs, find_pairs
 from graphtext.models.contexting.probe import fit_probe
+from graphtext.models.targets import Targets
+from graphtext.models.tasks import MULTI_LABEL
 from graphtext.models.tasks.thresholds import sigmoid
+from graphtext.models.tensorgcn.settings import TrainingSettings
 from graphtext.models.tensorgcn.shortcut import Shortcut
+from graphtext.models.tensorgcn.training import Trainer
 
 
 def test_pivoted_rows_are_divided_by_the_root_of_length_times_the_mean_length():
@@ -53,3 +57,18 @@ def test_a_probe_gives_log_odds_whatever_the_features_scale():
     features = torch.from_numpy(x * [1, 0.01, 100, 1, 1, 1])
     weight, bias = fit_probe(features, given, 0.1)
     assert np.abs(sigmoid((features @ weight + bias).numpy()) - chances).mean() < 0.03
+
+
+def test_validation_the_network_and_the_saved_table_agree_on_the_shortcut():
+    random = np.random.default_rng(3)
+    tokens, tensor = random_tensor(random, "words", extras=True)
+    y = (random.random((len(tokens), 3)) < 0.4).astype(np.int8)
+    held = np.argsort(np.diff(tokens.offsets))[2:4]  # short, so that validation skips some words
+    targets = Targets([*"abc"], y, np.setdiff1d(range(len(y)), held), held, MULTI_LABEL)
+    settings = TrainingSettings(
+        "squared_hinge", "nesterov", None, False, (1,), 2, 0, 9, 9, "loss", 9
+    )
+    fit = Trainer(tensor, targets, model_settings(), settings, torch.device("cpu")).fit(0)
+    assert fit.scorer.scores_of(tokens) == pytest.approx(fit.scores, abs=1e-4)
+    loss = np.square((1 - fit.scores[held] * (2 * y[held] - 1)).clip(min=0)).sum(1).mean()
+    assert fit.choices.validation_loss == pytest.approx(loss, abs=1e-4)

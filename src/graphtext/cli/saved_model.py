@@ -127,6 +127,7 @@ def explain(
     from graphtext.classifier.folder import load
     from graphtext.reports.summary import explanation_lines
 
-    explanation = load(model, trust_layer, device=device).explain(text, label)
+    classifier = load(model, trust_layer, device=device)
+    explanation = classifier.explain(text, label)
     as_data = {"format_version": 1, **asdict(explanation)}
-    show(as_data if as_json else explanation_lines(explanation, top))
+    show(as_data if as_json else explanation_lines(explanation, top, classifier.task.exclusive))

@@ -85,7 +85,7 @@ def findings(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
-def explanation_lines(explanation: Explanation, most: int) -> list[str]:
+def explanation_lines(explanation: Explanation, most: int, exclusive: bool = True) -> list[str]:
     lines = [f"{explanation.label} (confidence {explanation.confidence:.1%})"]
     if explanation.note:
         return [*lines, f"This is only a guess: {explanation.note}."]
@@ -102,4 +102,5 @@ def explanation_lines(explanation: Explanation, most: int) -> list[str]:
     if explanation.prior is None:
         return [*lines, "", "Each figure is what the label's lead loses without that word."]
     total = f"The words and a prior of {explanation.prior:+.3f} add up to {explanation.score:+.3f}"
-    return [*lines, "", f"{total}, the label's lead over the average class."]
+    whole = "lead over the average class" if exclusive else "score"
+    return [*lines, "", f"{total}, the label's {whole}."]

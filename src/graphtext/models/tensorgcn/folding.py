@@ -60,7 +60,7 @@ class FoldingNetwork(nn.Module):
         h = dropout(self.embed(adjacency), self.settings.hidden_dropout, self.training)
         scores = self.inter2(self.intra2(h, documents)).mean(0) + self.bias
         if self.shortcut:
-            scores = scores + documents.mm(self.shortcut())
+            scores = scores + documents.mm(self.shortcut(adjacency.rows))
         return scores + documents.pairs.mm(self.pairs) if documents.pairs else scores
 
     @torch.no_grad()

@@ -30,8 +30,10 @@ class Shortcut(nn.Module):
         shrink = (STEEPEST / (rate * self.curvatures)).clamp(max=1).sqrt()
         self.ratios.mul_(shrink.to(self.ratios.device))
 
-    def forward(self) -> Tensor:
-        return self.weight * self.ratios
+    def forward(self, words: Tensor | None = None) -> Tensor:
+        """Return the table's rows for these `words`, or all of them."""
+        wanted = slice(None) if words is None else words
+        return self.weight[wanted] * self.ratios[wanted]
 
 
 def log_count_ratios(rows: csr_array, given: np.ndarray) -> np.ndarray:
