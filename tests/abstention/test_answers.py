@@ -170,9 +170,9 @@ def test_with_few_labels_every_one_counts_as_held_out(encoder):
     estimator = GraphTextClassifier(model="blend", encoder=encoder)
     model = estimator.fit(rows["text"], rows["label"].where(rows.index < 30)).model_
     assert model.route(0.8).rows == model.abstention.scope.rows == 30
-    outside = model.predict_table(TEXTS)["in_scope"] < 0.5
-    assert outside[60:].all()
-    assert outside[:60].mean() < 0.15
+    in_scope = model.predict_table(TEXTS)["in_scope"]
+    assert in_scope[60:].max() < in_scope[:60].min()
+    assert (in_scope[:60] >= 0.5).mean() > 0.85
 
 
 def test_several_labels_are_routed_as_one_decision():

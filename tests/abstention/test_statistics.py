@@ -9,7 +9,7 @@ from graphtext import GraphtextError
 from graphtext.models.calibration import Curve, fit_curve, fit_temperature, probabilities
 from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
 from graphtext.models.routing import SURE, choose_route, rows_needed
-from graphtext.models.scope import KEPT, Sample, fit_scope, lowest_usual
+from graphtext.models.scope import Sample, fit_scope, lowest_usual
 from graphtext.models.tasks import SINGLE_LABEL, task_from
 from graphtext.models.tasks.single_label import calibration
 
@@ -118,8 +118,10 @@ def test_seen_words_rank_one_class_over_a_mixture_over_the_unknown():
 def test_the_cut_keeps_its_share_of_new_values(rows):
     from scipy.stats import norm
 
-    cuts = [lowest_usual(values) for values in np.random.default_rng(0).normal(size=(400, rows))]
-    assert KEPT - 0.01 < norm.sf(cuts).mean() < KEPT + 0.02
+    cuts = [
+        lowest_usual(values, 0.96) for values in np.random.default_rng(0).normal(size=(400, rows))
+    ]
+    assert 0.95 < norm.sf(cuts).mean() < 0.98
 
 
 def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():

@@ -2,7 +2,7 @@
 
 With an encoder's vectors the one signal is familiarity. Words say less, so the lead of the model's
 best class is a second. Each is scaled by its spread over labelled rows that it was made without,
-and their sum is cut so as to keep about 96% of new texts. No out-of-scope example is needed.
+and their sum is cut so as to keep 95% or more of new texts. No out-of-scope example is needed.
 """
 
 from collections.abc import Callable
@@ -14,10 +14,9 @@ from scipy.sparse import csc_array
 from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
 from graphtext.text.tokens import Cleaning
 
-KEPT = 0.96
-# The share of the labelled rows that is kept, for each size of class. An encoder finds in a large
-# class rewordings of its rows, which a new text has fewer of.
-KEPT_BY_SIZE = {SeenWords: {10: KEPT}, Spans: {10: 0.955, 100: 0.975}}
+# The share of the labelled rows that is kept, for each size of class. A large class holds
+# rewordings of its own rows, which a new text has fewer of.
+KEPT_BY_SIZE = {10: 0.955, 100: 0.9725}
 # Texts of few distinct words, as from a template, do not show how much a new wording may differ.
 # So for each such number, a text with this share of the usual evidence is always in scope.
 ENOUGH_BY_WORDS = {SeenWords: {100: 0.3, 1000: 0.75}, Spans: {100: 0.65, 300: 1.0}}
@@ -89,7 +88,7 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     weights *= _scales(signals @ weights)
     evidence = signals @ weights
     size = np.bincount(members[1])[members[1]].mean()
-    share = _between(KEPT_BY_SIZE[kind], size)
+    share = _between(KEPT_BY_SIZE, size)
     enough = _between(ENOUGH_BY_WORDS[kind], len(np.unique(counts[used < labelled].indices)))
     cut = min(lowest_usual(evidence, share), evidence.mean() - (1 - enough) * abs(evidence).mean())
     scope = Scope(weights, float(cut), len(signals), len(examples), cleaning)
@@ -97,7 +96,7 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     return replace(scope, spans=whole) if isinstance(whole, Spans) else replace(scope, words=whole)
 
 
-def lowest_usual(values: np.ndarray, kept: float = KEPT) -> float:
+def lowest_usual(values: np.ndarray, kept: float) -> float:
     """Return what a new value passes with the chance `kept`.
 
     That is one of `values`, whatever their distribution. With too few, they are taken as normal.
