@@ -67,7 +67,8 @@ class Scores:
 
 def calibrate(scores: Scores, labels: pd.DataFrame) -> dict[str, Any]:
     """Calibrate each seed on the validation rows, and say how well it does there."""
-    targets, seeds = targets_of(labels), []
+    targets = targets_of(labels)
+    seeds: list[dict[str, Any]] = []
     scores = scores.at(targets.monitored)
     y = targets.y[scores.rows]
     for seed, values in zip(scores.seeds, scores.values, strict=True):
