@@ -33,3 +33,15 @@ def test_a_child_forked_after_a_fit_trains_the_same_model():
     threads = {"OMP_NUM_THREADS": "2", "NUMBA_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
     environment = {**os.environ, **threads, "PYTHONPATH": path}
     subprocess.run([sys.executable, "-c", SCRIPT], env=environment, check=True, timeout=600)
+
+
+def test_the_kernels_keep_to_omp_num_threads():
+    script = (
+        "import numba, torch; from graphtext.models.tensorgcn.sparse import multiply;"
+        "matrix = torch.sparse_csr_tensor(*torch.tensor([[0, 2], [0, 1]]).int(), [1., 1.]);"
+        "multiply(matrix, torch.ones(2, 2));"
+        "assert torch.get_num_threads() == numba.get_num_threads() == 1"
+    )
+    threads = {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2"}
+    environment = {**os.environ, **threads, "PYTHONPATH": str(ROOT / "src")}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=600)

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -129,13 +130,22 @@ def multiply(matrix: Tensor, x: Tensor) -> Tensor:
     return _multiply_part(matrix, None, None, x) if x.is_cpu else matrix @ x
 
 
+def _share_threads() -> int:
+    """Hold numba to torch's number of threads, and return it."""
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    if torch.get_num_threads() != threads:  # as numba starts, it gives OpenMP every core
+        torch.set_num_threads(threads)
+    return threads
+
+
 def _multiply_part(
     matrix: Tensor, rows: Tensor | None, columns: Tensor | None, x: Tensor
 ) -> Tensor:
     parts = (matrix.crow_indices(), matrix.col_indices(), matrix.values(), x.contiguous())
     indptr, indices, values, dense = (part.detach().numpy() for part in parts)
     wanted = slice(None) if rows is None else rows.numpy()
-    begins, ends, threads = indptr[:-1][wanted], indptr[1:][wanted], torch.get_num_threads()
+    begins, ends, threads = indptr[:-1][wanted], indptr[1:][wanted], _share_threads()
     product, scratch = x.new_empty(len(begins), x.shape[1]), x.new_empty(len(x) * PANEL).numpy()
     if columns is None:
         csr_product(begins, ends, indices, values, dense, product.numpy(), scratch, threads)
