@@ -107,10 +107,11 @@ def test_zeros_say_that_none_applies_and_blanks_say_nothing():
     assert "multi-label: 1.22 labels a row" in describe(summary)
 
 
-def test_a_stray_cell_among_the_zeros_and_ones_is_named():
+@pytest.mark.parametrize("options", [{}, {"task": "multi"}, {"label": tuple(NAMES)}])
+def test_a_stray_cell_among_the_zeros_and_ones_is_named(options):
     path = saved(**FLAGS | {"login": [*FLAGS["login"][:-1], "maybe"]})
     with pytest.raises(GraphtextError, match="row 11 has 'maybe' under 'login'"):
-        read_corpus(path, ReadOptions(label=tuple(NAMES)))
+        read_corpus(path, ReadOptions(**options))
 
 
 def test_one_label_in_every_row_is_single_label_data():

@@ -1,5 +1,6 @@
 """Labels spread over several columns: a 0/1 column for each label, or a column for each slot."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from graphtext.core.errors import GraphtextError
@@ -36,8 +37,7 @@ def find_label_columns(columns: Columns, taken: list[int | None], task: str | No
     """Return the 0/1 columns, if nothing else could be the labels, or else the label column."""
     choices, free = columns.label_choices(taken), columns.free(taken)
     if len(free) > 1 and not columns.known(LABEL_NAMES, choices):
-        marks = {index: marks_of(columns.rows, index) for index in free}
-        varied = [i for i in free if is_indicator(marks[i]) and marks[i] & YES and marks[i] - YES]
+        varied = [index for index in free if _varies_in_marks(columns.rows, index)]
         is_certain = len(varied) >= FEWEST_UNASKED and set(choices) <= set(varied)
         if is_certain or (task == MULTI and len(varied) > 1):
             return varied
@@ -91,6 +91,14 @@ def gather_labels(
             "in. The others were taken as 0."
         )
     return cells, set_cell([]) in cells
+
+
+def _varies_in_marks(rows: Sequence[Row], index: int) -> bool:
+    """A stray cell must be reported, and not lose its column's label without a word."""
+    marks = Counter(row.cells[index].strip().casefold() for row in rows)
+    stray = sum(count for mark, count in marks.items() if mark not in MARKS)
+    clear = sum(marks[mark] for mark in YES | NO)
+    return bool(marks.keys() & YES and marks.keys() - YES) and 5 * stray <= clear
 
 
 def _name(table: Table, index: int) -> str:
