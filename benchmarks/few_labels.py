@@ -1,7 +1,7 @@
 """The tables of docs/few-labels.md: accuracy from a few labels a class, over three samples.
 
     python benchmarks/few_labels.py banking77:5 clinc150:10 mr:20 [--encoder mpnet]
-    python benchmarks/few_labels.py r8:20 --word-graphs tuning.trials=0
+    python benchmarks/few_labels.py r8:20 --word-graphs graphs=sequential,tuning.trials=0
 
 The rest of the training set is unlabelled, and test texts are in no graph. A size of 0 learns from
 the classes' names alone. This calls the stages' own functions, and embeds each corpus only once.
@@ -52,10 +52,11 @@ def through_documents(corpus: Corpus, x: np.ndarray, encoder: str, size: int, sa
     features = WordFeatures.of(count_words(texts, labels, parameters.tokens))
     words, classes = features.rows(texts["text"].tolist()), np.array(targets_of(labels).classes)
     predicted = {}
-    if size:
+    if size and not arguments.alone:
         regression = LogisticRegression(C=100, max_iter=1000).fit(x[train], labels["label"][train])
         predicted["logistic regression"] = regression.predict(x[test])
-    for name, neighbours in (("no graph", 0), ("document graph", SETTINGS.neighbours)):
+    graphs = [("no graph", 0), ("document graph", SETTINGS.neighbours)]
+    for name, neighbours in graphs[arguments.alone :]:
         learner = Learner(x, link_documents(x, labels, neighbours), labels, SETTINGS, False, words)
         learned = learner.fit(trust := learner.choose())
         sides = words[test] @ learned.table + learned.bias, learned.head.scores(x[test])
@@ -79,6 +80,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("runs", nargs="+", metavar="CORPUS:SIZE")
 parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
 parser.add_argument("--word-graphs", metavar="PARAMS", help="Measure TensorGCN's blend instead.")
+parser.add_argument("--alone", action="store_true", help="Measure only the document graph.")
 arguments = parser.parse_args()
 
 for run in arguments.runs:

@@ -1,12 +1,12 @@
 """SetFit on the first sample of few_labels.py's banking77, with the same encoder.
 
     pip install setfit
-    python benchmarks/few_labels_setfit.py
+    python benchmarks/few_labels_setfit.py [PAIRS]
 
-It draws 20 pairs of each kind for a label, as SetFit's paper does. The library's default is every
-pair, which here would be nine times as many.
+It draws PAIRS of each kind for each labelled text: by default 20, as SetFit's paper does.
 """
 
+import sys
 import tempfile
 import time
 
@@ -16,6 +16,7 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 
 from graphtext.corpus.split import SplitSettings, assign_splits
 
+pairs = int(sys.argv[1]) if sys.argv[1:] else 20
 corpus = corpus_named("banking77")
 splits = assign_splits(corpus, SplitSettings(0, 0, 0, 5))
 train, test = (corpus.rows.loc[splits == name, ["text", "label"]] for name in ("train", "test"))
@@ -23,7 +24,9 @@ train, test = (corpus.rows.loc[splits == name, ["text", "label"]] for name in ("
 start = time.process_time()
 model = SetFitModel.from_pretrained(ENCODERS["minilm"])
 with tempfile.TemporaryDirectory() as scratch:
-    arguments = TrainingArguments(scratch, num_iterations=20, save_strategy="no", report_to="none")
+    arguments = TrainingArguments(
+        scratch, num_iterations=pairs, save_strategy="no", report_to="none"
+    )
     Trainer(model, arguments, Dataset.from_dict(train.to_dict("list"))).train()
 trained = time.process_time() - start
 accuracy = (model.predict(test["text"].tolist()) == test["label"].to_numpy()).mean()

@@ -131,5 +131,7 @@ def test_names_that_say_nothing_are_no_evidence():
         "a",
         "late",
     ]
+    listed = dict.fromkeys(("late", "lost", "tax", "w2"), "")
+    assert with_class_rows(texts, labels, listed)[0]["text"].tolist() == ["a", *listed]
     with pytest.raises(GraphtextError, match="Nothing is known of the classes '1'"):
         with_class_rows(texts, labels, {"0": "", "1": ""})

@@ -39,7 +39,10 @@ def with_class_rows(
     targets = targets_of(labels)
     classes = sorted({*targets.classes, *descriptions})
     said = dict(zip(classes, class_texts(classes, descriptions), strict=True))
-    if silent := [name for name in classes if not said[name] and name not in targets.classes]:
+    silent = [name for name in classes if not said[name] and name not in targets.classes]
+    if 2 * len(silent) < sum(map(bool, said.values())):  # among real names, `w2` is likely one too
+        said |= {name: name for name in silent}
+    elif silent:
         raise GraphtextError(
             f"Nothing is known of the classes {listed(map(quoted, silent), 5)}: no row has them, "
             "and their names say nothing. Describe them in the classes file, or label some rows."
