@@ -35,7 +35,7 @@ def read_labels(
     plain, notes = [cell for cell in distinct if cell not in lists], list[str]()
     whole = {*known, *(name for names in lists.values() for name in names)}
     parted, used = _separated(plain, whole, task, separator, notes)
-    names = lists | parted | {"": []}
+    names: dict[str, list[str]] = lists | parted | {"": []}
     several = [cell for cell in distinct if len({*map(str.casefold, names[cell])}) > 1]
 
     if task == SINGLE or (task is None and not several):

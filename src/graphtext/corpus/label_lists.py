@@ -35,7 +35,7 @@ def bracketed(cell: str, among_lists: bool = False) -> list[str] | None:
         return [] if among_lists or cell == "[]" else None
     cell = NUMPY_SCALAR.sub(r"\1", cell) if cell[:1] in "[({" else cell
     inner, ends = cell[1:-1].strip(), cell[:1] + cell[-1:]
-    is_one = inner.isdecimal() or QUOTED.fullmatch(inner.rstrip(","))
+    is_one = inner.isdecimal() or bool(QUOTED.fullmatch(inner.rstrip(",")))
     is_list = (among_lists or is_one) if ends in ("[]", "()", "{}") else False
     if ends != "[]" and inner.isdecimal():
         is_list &= among_lists

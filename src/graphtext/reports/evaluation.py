@@ -51,8 +51,9 @@ def read_for(model: Classifier, file: Path, options: ReadOptions) -> Corpus:
             f"The model is {model.task.name}-label, and --task {options.task} cannot change that. "
             "Drop it, or train a model with it."
         )
+    task: Any = model.task.name
     known = Known(model.text_columns, model.label_column, model.labels)
-    return read_corpus(file, replace(options, task=model.task.name), known=known)
+    return read_corpus(file, replace(options, task=task), known=known)
 
 
 def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], pd.DataFrame]:

@@ -67,7 +67,7 @@ class MultiLabel:
         return split_names(cell)
 
     def is_labelled(self, y: np.ndarray) -> np.ndarray:
-        return (y[:, :1] >= 0).all(axis=1)
+        return np.asarray((y[:, :1] >= 0).all(axis=1))
 
     def indicators(self, y: np.ndarray, classes: int) -> np.ndarray:
         return (y > 0).astype(np.int8)

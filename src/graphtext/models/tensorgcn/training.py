@@ -153,12 +153,8 @@ class Trainer:
         weights = task.row_weights(y, self.training.class_weight == "balanced")
         weights = (weights / weights.sum()).astype(np.float32)
         shares = (weights[:, None] * task.indicators(y, len(self.targets.classes))).sum(0)
-        arrays = (y, weights, shares)
-        return Batch(
-            inputs.documents(documents),
-            *(torch.tensor(a).to(self.device) for a in arrays),
-            documents,
-        )
+        given, of_rows, of_classes = (torch.tensor(a).to(self.device) for a in (y, weights, shares))
+        return Batch(inputs.documents(documents), given, of_rows, of_classes, documents)
 
     def _start(self, inputs: GraphInputs, train: Batch) -> tuple[Network, Optimizer]:
         kind = PaperNetwork if self.tensor.layout == "joint" else FoldingNetwork
