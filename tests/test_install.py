@@ -4,10 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import packages_distributions
 from itertools import product
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from support import ROOT
 
 SYSTEMS = ("x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin")
@@ -48,3 +52,16 @@ def test_the_pins_resolve_and_are_complete_on_every_system(index):
     needed = {line for result in results.values() for line in result.stdout.split()}
     pins = re.findall(r"^[\w.-]+==[^;\s]+", (ROOT / "requirements.txt").read_text("utf-8"), re.M)
     assert {line for line in needed if not TORCHS_OWN.match(line)} == set(pins)
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    wanted = (*project["dependencies"], *project["optional-dependencies"]["ray"])
+    declared = {canonicalize_name(Requirement(line).name) for line in wanted}
+    source = "\n".join(file.read_text("utf-8") for file in (ROOT / "src").rglob("*.py"))
+    found = re.findall(r"^ *(?:import (\w+)(?:$|\.\w| as )|from (\w+)[\w.]* import )", source, re.M)
+    modules = {"".join(names) for names in found} - {"graphtext", *sys.stdlib_module_names}
+    assert {"numpy", "usearch"} <= modules
+    homes = packages_distributions()
+    missing = {m for m in modules if declared.isdisjoint(map(canonicalize_name, homes.get(m, [m])))}
+    assert missing == set()

@@ -24,7 +24,7 @@ class IntraGraph(layers.IntraGraph, MessagePassing):
     def propagate(self, edge_index: Tensor, x: Tensor, adjacency: Adjacency) -> Tensor:
         return adjacency @ x
 
-    def message_and_aggregate(  # type: ignore[override]
+    def message_and_aggregate(
         self, edge_index: Tensor, x: Tensor, transposed: Tensor, values: OptTensor
     ) -> Tensor:
         return SparseProduct.apply(edge_index, transposed, values, x)
