@@ -31,6 +31,8 @@ class IntraGraph(layers.IntraGraph, MessagePassing):
 
 
 class TensorGCN(PaperNetwork):
+    shortcut = None  # `fold` reads it as a folding network
+
     def __init__(
         self,
         graphs: int,
