@@ -58,6 +58,7 @@ def test_from_a_table_to_every_command(project, encoder, browser):
     rows.loc[0, "text"], rows.loc[1, "text"] = "", "my parcel is late " * 30
     rows.to_csv("tickets.csv", index=False)
     settings = f"{PARAMS},subwords.longest=32,eta=auto,seeds=2,finetuning.batch_size=71"
+    settings += ",finetuning.fewest_steps=24"  # the graph's classifier starts from zero
     output = graphtext(*train(shutil.copytree(encoder, "mine"), settings)).output
     assert "1 document had over 32 tokens" in output
     metrics = json.loads(Path("out/metrics.json").read_bytes())
