@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import torch
 from graphtext.models.folding import fold
+from graphtext.models.product import PANEL, csr_product
 from graphtext.models.wiring import Wiring
+from scipy.sparse import random_array
 from support import model_settings, random_tensor
 
 from graphtext.models.tensorgcn import IntraGraph
@@ -38,3 +40,11 @@ def test_the_released_layer_has_no_activation():
     layer, h = IntraGraph(1, 1, 5, 2), torch.randn(1, wiring.words, 5)
     expected = wiring.spread.matrix.to_dense() @ h @ layer.weight
     torch.testing.assert_close(layer(h, wiring.spread), expected)
+
+
+def test_the_released_product_takes_a_csr_matrix_as_it_is():
+    matrix = random_array((6, 9), density=0.4, format="csr", dtype=np.float32, rng=0)
+    x, product = np.arange(27, dtype=np.float32).reshape(9, 3), np.empty((6, 3), np.float32)
+    scratch = torch.empty(9 * PANEL).numpy()
+    csr_product(matrix.indptr, matrix.indices, matrix.data, x, product, scratch, 1)
+    np.testing.assert_allclose(product, matrix @ x, rtol=1e-5)

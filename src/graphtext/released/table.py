@@ -73,6 +73,7 @@ MOVED: dict[str, str] = {
     "models.footprint:contexting_footprint": "models.contexting.footprint",
     "models.lstm": "models.tensorgcn.lstm",
     "models.product": "models.tensorgcn.kernels",
+    "models.product:csr_product": "released.tensorgcn",
     "models.scorer": "models.tensorgcn.scorer",
     "models.settings": "models.tensorgcn.settings",
     "models.sparse": "models.tensorgcn.sparse",

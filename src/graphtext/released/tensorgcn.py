@@ -4,13 +4,14 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import OptTensor
 
 from graphtext.models.tasks import SINGLE_LABEL
-from graphtext.models.tensorgcn import layers, optimizers
+from graphtext.models.tensorgcn import kernels, layers, optimizers
 from graphtext.models.tensorgcn.folding import FoldingNetwork
 from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
 from graphtext.models.tensorgcn.layers import EdgeAttention, Features
@@ -82,3 +83,15 @@ def fold(network: Any, wiring: Wiring) -> Scorer:
 
 def document_losses(scores: Tensor, y: Tensor, loss: str) -> Tensor:
     return SINGLE_LABEL.losses(scores, y, loss)
+
+
+def csr_product(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    x: np.ndarray,
+    product: np.ndarray,
+    scratch: np.ndarray,
+    threads: int,
+) -> None:
+    kernels.csr_product(indptr[:-1], indptr[1:], columns, values, x, product, scratch, threads)
