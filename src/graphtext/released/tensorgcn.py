@@ -94,4 +94,4 @@ def csr_product(
     scratch: np.ndarray,
     threads: int,
 ) -> None:
-    kernels.csr_product(indptr[:-1], indptr[1:], columns, values, x, product, scratch, threads)
+    kernels.rows_product(indptr[:-1], indptr[1:], columns, values, x, product, scratch, threads)

@@ -20,7 +20,7 @@ ROWS = 32  # a thread takes this many in turn, so that the dense rows are shared
 
 
 @parallel_kernel
-def csr_product(
+def rows_product(
     begins: np.ndarray,
     ends: np.ndarray,
     columns: np.ndarray,

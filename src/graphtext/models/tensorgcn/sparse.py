@@ -10,7 +10,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from graphtext.models.tensorgcn.kernels import PANEL, csr_product, csr_subset
+from graphtext.models.tensorgcn.kernels import PANEL, csr_subset, rows_product
 
 COPIED_EDGES = 2**24  # a submatrix is copied about this many at a time
 
@@ -148,7 +148,7 @@ def _multiply_part(
     begins, ends, threads = indptr[:-1][wanted], indptr[1:][wanted], _share_threads()
     product, scratch = x.new_empty(len(begins), x.shape[1]), x.new_empty(len(x) * PANEL).numpy()
     if columns is None:
-        csr_product(begins, ends, indices, values, dense, product.numpy(), scratch, threads)
+        rows_product(begins, ends, indices, values, dense, product.numpy(), scratch, threads)
         return product
     renumbered = np.full(matrix.shape[1], -1, np.int32)
     renumbered[columns.numpy()] = np.arange(len(columns))
@@ -156,7 +156,7 @@ def _multiply_part(
     for *span, out in zip(
         *(np.split(a, cuts) for a in (begins, ends, product.numpy())), strict=True
     ):
-        csr_product(*csr_subset(*span, indices, values, renumbered), dense, out, scratch, threads)
+        rows_product(*csr_subset(*span, indices, values, renumbered), dense, out, scratch, threads)
     return product
 
 
