@@ -167,7 +167,7 @@ def test_uploads_that_always_fail_lose_nothing_else(server, data, parameters, wa
 def test_an_old_server_gets_the_model_as_artifacts(server, data, parameters, warnings_shown):
     from mlflow.pyfunc import load_model
 
-    server.fault = lambda path: 404 if "logged-models" in path or "outputs" in path else None
+    server.fault = lambda path: 404 if "logged-models" in path or "runs/outputs" in path else None
     uri, texts = f"runs:/{record_model(data, parameters)}/model", ["late parcel", "my invoice"]
     served = load_model(uri).predict(pd.DataFrame({"text": texts}))
     assert served["predicted_label"].tolist() == load(SAVED).predict(texts)
