@@ -103,11 +103,14 @@ def test_a_bad_grid_is_refused_before_any_point_runs(project, arguments, message
     assert not list(Path("data").glob("ledger/*"))
 
 
-def test_the_train_command_gives_back_the_same_parameters():
+@pytest.mark.parametrize(
+    "labels", [{"label": "007"}, {"label": ("C++", "a,b"), "label_files": ("next 1.csv",)}]
+)
+def test_the_train_command_gives_back_the_same_parameters(labels):
     parameters = {
         "corpus": "my tickets.csv",
         "test": "it's, a test.csv",
-        "read": {"text": ("Title, short", "C++"), "label": "007", "date_format": "%d/%m"},
+        "read": {"text": ("Title, short", "C++"), **labels, "date_format": "%d/%m"},
         "graphs": "sequential+semantic",
         "tensor": {"neighbours": None},
         "options": {"mine": {"code": "no", "pair": "a,b", "on": True, "rate": 1e-6}},

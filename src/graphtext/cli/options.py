@@ -23,7 +23,11 @@ READ_OPTIONS: dict[str, Decorator] = {
         "--text", multiple=True, metavar="COL", help="Text column. Repeat it to join several."
     ),
     "label": click.option(
-        "--label", multiple=True, metavar="COL", help="Label column. Repeat it for 0/1 columns."
+        "--label",
+        multiple=True,
+        metavar="COL",
+        callback=lambda _context, _option, names: names[0] if len(names) == 1 else names,
+        help="Label column. Repeat it for 0/1 columns.",
     ),
     "label_files": click.option(
         "--labels",

@@ -13,6 +13,7 @@ from graphtext.core.printing import printable
 from graphtext.core.remote import is_address, redacted
 from graphtext.platform.sweeps.grid import written
 
+REPEATED = {"read.text": "--text", "read.label": "--label", "read.label_files": "--labels"}
 FLAGS = ("test", "encoder", "language")
 
 
@@ -95,9 +96,9 @@ class Sweep:
         params = []
         for name, value in given.items():
             # A flag carries any text, where --params would split a column's name at a comma.
-            flag = "--" + name.removeprefix("read.").replace("_", "-")
-            if name == "read.text" and isinstance(value, list | tuple) and value:
-                words += [word for column in value for word in (flag, str(column))]
+            flag = REPEATED.get(name, "--" + name.removeprefix("read.").replace("_", "-"))
+            if name in REPEATED and isinstance(value, list | tuple) and value:
+                words += [word for item in value for word in (flag, _shown(str(item)))]
             elif name != "read.text" and _has_flag(name) and isinstance(value, str):
                 words += [flag, _shown(value)]
             else:
