@@ -90,7 +90,7 @@ def _search_index(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
     keys = np.sort(first)
     index.add(keys, points[keys], threads=1)  # more threads would build another index each time
-    matches = index.search(points, count)
+    matches: Any = index.search(points, count)
     found = matches.keys.reshape(len(points), count).astype(np.int64)
     missed = np.arange(count) >= np.reshape(matches.counts, (-1, 1))
     found = np.where(missed, first[copy_of, None], found)
