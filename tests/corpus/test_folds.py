@@ -70,6 +70,7 @@ def test_one_label_a_class_trains_with_a_warning_but_one_class_does_not():
         ("Our queues\n\nDescription;Class\n{};billing\n;delivery\n\n{};login\n", "utf-16"),
         ("Queue\tDescription\nbilling\t{}\ndelivery\t\nlogin\t{}\n", "utf-8-sig"),
         ("id|name|definition\n1|billing|{}\n2|delivery|\n3|login|{}\n", "cp1252"),
+        ('```csv\nlabel,description\nbilling,"{}"\ndelivery,\nlogin,{}\n```\n', "utf-8"),
     ],
 )
 def test_a_classes_file_as_people_save_it(text, encoding):

@@ -45,7 +45,7 @@ def read_classes(path: Path) -> dict[str, str]:
     # No value of such a file repeats, so only its words tell a header from a class.
     table = open_table(path, ReadOptions(header=False), [], True)
     lines = [list(table.header), *(list(row.cells) for row in table.rows)]
-    lines = [line for line in lines if any(map(str.strip, line))]
+    lines = [line for line in lines if "".join(line).strip().strip("`")]  # or a code fence
     at = next((at for at, line in enumerate(lines[:MOST_TITLE_ROWS]) if _is_header(line)), None)
     if at is None and len(table.header) > 1:
         raise GraphtextError(f"{table.name} has no header that names its columns. {FIX}")
