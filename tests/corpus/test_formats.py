@@ -111,6 +111,16 @@ def test_encodings_and_line_ends(tmp_path, name, encoding, ending):
     assert ("--encoding" in notes(corpus)) == (encoding == "cp1252")
 
 
+@pytest.mark.parametrize("label", ["café", "über", "£5", "°C"])
+def test_a_tiny_utf8_file_is_not_taken_for_cp1252(tmp_path, label):
+    assert pairs(read(write(tmp_path / "data.csv", f"text,label\n€,{label}\n"))) == [("€", label)]
+
+
+def test_a_code_fence_around_a_table_is_no_row(tmp_path):
+    corpus = read(write(tmp_path / "data.csv", f"```csv\n{delimited(CLEAN)}```\n"))
+    assert pairs(corpus) == ROWS
+
+
 @pytest.mark.parametrize("encoding", ["cp1251", "gb18030", "utf-16-le"])
 def test_other_encodings_are_named_by_the_user(tmp_path, encoding):
     rows = [("Привет, как у тебя дела", "да"), ("это очень плохой фильм", "нет")]

@@ -75,7 +75,8 @@ def pad_rows(grid: Grid, rows: Iterator[Row], header: list[str], notes: list[str
     width, blanks, empty, short, first_short = len(header), 0, 0, 0, 0
     for row in rows:
         written_empty = width == 1 and row.cells == [""]  # as "", unlike a blank line
-        if not written_empty and not any(map(str.strip, row.cells)):
+        is_fence = width > 1 and row.cells == ["```"]  # the end of a table pasted from Markdown
+        if is_fence or not (written_empty or any(map(str.strip, row.cells))):
             blanks += 1
             continue
         if width == 1:

@@ -46,7 +46,8 @@ class TextFile:
             return cls(path, encoding)
         with explain_os_errors(path), path.open("rb") as handle:
             sample = whole_characters(handle.read(SAMPLE_BYTES))
-        match = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+        matches = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise GraphtextError(
                 f"{path.name} is not text in a known encoding. Save it as {FORMATS}, "
