@@ -12,11 +12,12 @@ tensorgcn-3:
     paper: {label: "`paper`", params: recipe=paper, seeds: 3, published: &tensorgcn [77.91, 98.04, 95.05, 70.11, 87.74]}
     reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, published: *tensorgcn}
     authors: {label: "`authors`", params: recipe=authors, seeds: 1}
-    tuned: {label: "`tuned`"}
-    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto}
+    tuned: {label: "`tuned`", since: 0.2.0}
+    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, since: 0.2.0}
     blend-minilm:
       label: "`blend`, MiniLM"
       model: blend
+      since: 0.2.0
       params: blend.precision=auto,encoder=sentence-transformers/all-MiniLM-L6-v2
     logistic: {label: TF-IDF and logistic regression, model: null, published: [74.59, 93.74, 86.95, 54.66, 83.19]}
     cnn: {label: CNN with pretrained vectors, model: null, published: [77.75, 95.71, 87.59, 58.44, 82.15]}
@@ -26,6 +27,7 @@ tensorgcn-3:
 inductive:
   title: Test documents in the graphs, and kept out of them
   corpora: *five
+  since: 0.2.0
   seeds: 3
   rows:
     transductive: {label: "`tuned`, transductive"}
@@ -34,6 +36,7 @@ inductive:
 tensorgcn-4:
   title: "Each graph under `tuned`, with tuning off (TensorGCN's Table 4)"
   corpora: *five
+  since: 0.2.0
   params: tuning.trials=0
   seeds: 3
   rows: &graphs
@@ -49,6 +52,7 @@ tensorgcn-4:
 tensorgcn-5:
   title: "Joining the graphs under `tuned`, with tuning off (TensorGCN's Table 5)"
   corpora: *five
+  since: 0.2.0
   params: tuning.trials=0
   seeds: 3
   rows: &joins

@@ -4,6 +4,7 @@ import sys
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from graphtext.core.version import __version__ as __version__
 from graphtext.released import OldPaths
 
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from graphtext.estimators import GraphTextClassifier
     from graphtext.platform.loop import add_labels, audit, compare, suggest
 
-__version__ = "0.1.0"
 __all__ = [
     "Classifier",
     "GraphTextClassifier",

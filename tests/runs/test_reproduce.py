@@ -11,7 +11,8 @@ from support import QUICK, ROOT, graphtext, mlflow_runs, stages, tickets
 from graphtext.platform.config import ConfigLoader, parse_params
 from graphtext.platform.reproduction import running
 from graphtext.platform.reproduction.page import END, START, write_page
-from graphtext.platform.reproduction.records import read_records
+from graphtext.platform.reproduction.records import read_records, write_records
+from graphtext.platform.reproduction.tables import check_tables, plan
 
 TABLE = f"""
 mine:
@@ -40,7 +41,8 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     page, record_of = Path("results.md"), running.record_of
     page.write_text(f"Before\n{START}\nstale\n{END}\nAfter\n")
     graphtext(*MINE, "--row", "wide")
-    assert "| Narrow | not run |\n" in page.read_text("utf-8")
+    assert "| Wide |" in page.read_text("utf-8")
+    assert "Narrow" not in page.read_text("utf-8")
     listed = graphtext(*MINE, "--list").stdout.splitlines()
     assert [line[:5] for line in listed] == ["done ", "to do"]
 
@@ -59,9 +61,12 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     assert f"| Wide | {score} (2, " in text
     assert f"| SVM | {100 * wide['baseline.accuracy']:.2f} |\n" in text
     assert "| *published* | 91.50 |\n| Narrow | **" in text
-    assert "| *Theirs, published* | 50.00 |\n\nStill to run: Absent." in text
-    begun, rest = text.split("## Tables not run")
-    assert ("reproduce mine`" in begun, "reproduce tensorgcn-3`" in rest) == (True, True)
+    assert "| *Theirs, published* | 50.00 |\n" in text
+    assert ("reproduce mine`" in text, "tensorgcn-3" in text, "Absent" in text) == (
+        True,
+        False,
+        False,
+    )
     assert f", on {torch.get_num_threads()} thread" in text
     assert (text[:7], text[-6:], "stale" in text) == ("Before\n", "After\n", False)
     seconds = sum(value for name, value in wide.items() if name.startswith("seconds."))
@@ -97,6 +102,36 @@ def test_every_packaged_run_has_valid_parameters(project):
         assert all(len(row.published) in (0, len(table.corpora)) for row in table.rows.values())
     for params in {run.params for table in tables.values() for run in table.runs((), ())}:
         assert ConfigLoader("conf", None, parse_params(params)).parameters
+
+
+def test_a_run_from_before_its_defaults_changed_is_marked_and_run_again(tmp_path):
+    rows = {
+        "changed": {"label": "Changed", "since": "0.10", "published": [60, 70]},
+        "same": {"label": "Same", "params": "recipe=paper", "published": [60, 70]},
+        "unrun": {"label": "Unrun", "params": "seed=1", "published": [1, 2]},
+    }
+    tables = check_tables(
+        {"t": {"title": "T", "corpora": {"a": "A", "b": "B"}, "seeds": 1, "rows": rows}}
+    )
+    record = {"accuracy": [0.5], "seconds": 1, "hardware": "a CPU", "more_params": ""}
+    versions = {
+        "a tensorgcn": "0.9.0",
+        "b tensorgcn": "0.10.0",
+        "a tensorgcn recipe=paper": "0.9.0",
+    }
+    records = {run: record | {"graphtext": version} for run, version in versions.items()}
+    work = running.Reproduction(tmp_path / "results.md", tables)
+    write_records(work.file, records)
+    write_page(work.page, tables, records)
+    assert work.page.read_text("utf-8").split("\n\n")[-3:-1] == [
+        "`graphtext reproduce t`, on a CPU. † is with the defaults of version 0.9.0.",
+        "|  | A | B |\n|---|---|---|\n"
+        "| Changed | **50.00** (1, 1 s) † | **50.00** (1, 1 s) |\n"
+        "| Same | **50.00** (1, 1 s) | – |\n"
+        "| *published* | 60.00 | 70.00 |",
+    ]
+    done = [str(run) for run in plan(tables, ["t"], (), ()) if work.is_done(run)]
+    assert done == ["a tensorgcn recipe=paper", "b tensorgcn"]
 
 
 def test_the_published_page_is_what_its_records_give(tmp_path):

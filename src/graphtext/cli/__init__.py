@@ -14,6 +14,7 @@ from graphtext.cli.project import init, mlflow, storage
 from graphtext.cli.saved_model import evaluate, explain, predict
 from graphtext.cli.shipping import export, serve
 from graphtext.cli.training import train
+from graphtext.core.version import __version__
 
 
 @click.group(
@@ -21,7 +22,7 @@ from graphtext.cli.training import train
     commands=[train, predict, evaluate, explain, inspect, sweep, reproduce, init, storage, mlflow],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="graphtext")
+@click.version_option(__version__)
 def cli() -> None:
     """Turn labelled text into a classifier. Columns are named by header, or by number from 1."""
 

@@ -1,6 +1,7 @@
 """Recorded runs as Markdown tables, beside the published figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -8,15 +9,16 @@ from typing import Any
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic
 from graphtext.platform.reproduction.answers import compare, unpack_answers
-from graphtext.platform.reproduction.records import Records
-from graphtext.platform.reproduction.tables import Row, Table
+from graphtext.platform.reproduction.records import Records, predates
+from graphtext.platform.reproduction.tables import Row, Run, Table
 
 START, END = "<!-- graphtext reproduce: start -->", "<!-- graphtext reproduce: end -->"
-NOT_RUN = "not run"
+NOT_RUN, OUTDATED = "–", "†"
 PARTS = ("encoder", "graph")  # of a mix, each scored alone
 LEGEND = (
     "A cell is the mean test accuracy in percent ± its standard deviation over seeds, and then "
-    "(the number of seeds, the time of all the run's stages from raw text)."
+    "(the number of seeds, the time of all the run's stages from raw text). "
+    f"{NOT_RUN} is a cell with no run."
 )
 
 
@@ -35,19 +37,14 @@ def surroundings(page: Path) -> tuple[str, str]:
 
 
 def write_page(page: Path, tables: dict[str, Table], records: Records) -> None:
-    """Tables with a recorded run come first, and the others are only named."""
+    """Tables, columns and rows with no recorded run are left out."""
     before, after = surroundings(page)
-    begun = {name: table for name, table in tables.items() if _runs_of(table, records)}
     parts: list[str] = []
     shown: set[str] = set()
-    for name, table in begun.items():
-        kept = _columns(table, records, shown)
-        parts.append("\n".join(table_lines(name, table.only(kept), records)))
-        if others := [heading for corpus, heading in table.corpora.items() if corpus not in kept]:
-            parts.append(f"Still to run: {', '.join(others)}.")
-        shown.update(map(str, table.runs(kept, ())))
-    if rest := [f"- {t.title}: {_command(n)}" for n, t in tables.items() if n not in begun]:
-        parts += ["## Tables not run", "\n".join(rest)]
+    for name, table in tables.items():
+        if kept := _columns(table, records, shown):
+            parts.append("\n".join(table_lines(name, table.only(kept), records)))
+            shown.update(map(str, table.runs(kept, ())))
     with atomic(page) as partial:
         partial.write_text(before + "\n\n".join([START, LEGEND, *parts, END]) + after, "utf-8")
 
@@ -56,24 +53,33 @@ def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
     found = _runs_of(table, records)
     yield from (f"## {table.title}", "")
     if not found:
-        yield f"{_command(name)}: {NOT_RUN}."
+        yield f"{_command(name)} has not been run."
         return
     machines = dict.fromkeys(
         run["hardware"] + (f", with `--params {run['more_params']}`" if run["more_params"] else "")
         for run in found
     )
-    yield from (f"{_command(name)}, on {'; or '.join(machines)}.", "")
-    yield _line("", *table.corpora.values())
+    caption = f"{_command(name)}, on {'; or '.join(machines)}."
+    if old := _outdated(table.runs((), ()), records):
+        caption += f" {OUTDATED} is with the defaults of version {' or '.join(old)}."
+    yield from (caption, "", _line("", *table.corpora.values()))
     yield "|---" * (1 + len(table.corpora)) + "|"
-    for row in table.rows.values():
+    rows = [
+        row
+        for key, row in table.rows.items()
+        if not row.model or any(str(run) in records for run in table.runs((), [key]))
+    ]
+    for row, below in zip_longest(rows, rows[1:]):
         if row.model:
-            cells = (_recorded(table, row, corpus, records) for corpus in table.corpora)
-            yield _line(row.label, *(_cell(row, runs) if runs else NOT_RUN for runs in cells))
+            yield _line(
+                row.label, *(_marked(row, table.cell(row, c), records) for c in table.corpora)
+            )
         if row.against:
             gains = [_gain(table, row, table.rows[row.against], c, records) for c in table.corpora]
             if any(gains):
                 yield _line(f"*gain over: {table.rows[row.against].label}*", *gains)
-        if row.published:
+        shared = row.model and below and below.model and below.published == row.published
+        if row.published and not shared:
             quoted = ("" if value is None else _figure(value, row) for value in row.published)
             yield _line("*published*" if row.model else f"*{row.label}, published*", *quoted)
 
@@ -82,8 +88,7 @@ def _columns(table: Table, records: Records, shown: set[str]) -> list[str]:
     """Leave out an unfinished corpus that has no run but those `shown` in the tables above."""
     runs = {corpus: set(map(str, table.runs([corpus], ()))) for corpus in table.corpora}
     done = {corpus: wanted & records.keys() for corpus, wanted in runs.items()}
-    telling = [corpus for corpus in runs if done[corpus] - shown or done[corpus] == runs[corpus]]
-    return telling or [corpus for corpus in runs if done[corpus]]
+    return [c for c in runs if done[c] - shown or (done[c] and done[c] == runs[c])]
 
 
 def _runs_of(table: Table, records: Records) -> list[dict[str, Any]]:
@@ -94,8 +99,17 @@ def _command(name: str) -> str:
     return f"`graphtext reproduce {name}`"
 
 
-def _recorded(table: Table, row: Row, corpus: str, records: Records) -> list[dict[str, Any]]:
-    return [records[str(run)] for run in table.cell(row, corpus) if str(run) in records]
+def _outdated(runs: Iterable[Run], records: Records) -> list[str]:
+    """Return the versions that recorded any of these runs before its defaults changed."""
+    found = ((records[str(run)], run.since) for run in runs if str(run) in records)
+    return sorted({record["graphtext"] for record, since in found if predates(record, since)})
+
+
+def _marked(row: Row, runs: list[Run], records: Records) -> str:
+    if not (found := [records[str(run)] for run in runs if str(run) in records]):
+        return NOT_RUN
+    cell = _cell(row, found)
+    return f"{cell} {OUTDATED}" if cell and _outdated(runs, records) else cell
 
 
 def _gain(table: Table, row: Row, other: Row, corpus: str, records: Records) -> str:

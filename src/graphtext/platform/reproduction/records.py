@@ -1,14 +1,15 @@
 """The finished runs that a page of results is written from, as one JSON file."""
 
 import platform
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import psutil
+from packaging.version import Version
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic, read_json, write_json
+from graphtext.core.version import __version__
 
 FORMAT, FORMAT_VERSION = "graphtext-results", 1
 
@@ -51,8 +52,12 @@ def record_of(metrics: dict[str, Any], seconds: float, more_params: str) -> dict
         "seconds": round(seconds),
         "more_params": more_params,
         "hardware": _hardware(metrics["device"]),
-        "graphtext": version("graphtext"),
+        "graphtext": __version__,
     }
+
+
+def predates(record: dict[str, Any], version: str | None) -> bool:
+    return version is not None and Version(record["graphtext"]) < Version(version)
 
 
 def _hardware(device: str) -> str:

@@ -13,7 +13,7 @@ from graphtext.platform.config import ConfigLoader, merge, parse_params
 from graphtext.platform.project import find_root
 from graphtext.platform.reproduction.answers import pack_answers
 from graphtext.platform.reproduction.page import surroundings, write_page
-from graphtext.platform.reproduction.records import read_records, record_of, write_records
+from graphtext.platform.reproduction.records import predates, read_records, record_of, write_records
 from graphtext.platform.reproduction.tables import Run, Table, check_tables
 from graphtext.platform.train import run_pipeline
 
@@ -48,7 +48,7 @@ class Reproduction:
         record = read_records(self.file).get(str(run))
         if record is None or record["more_params"] != self.more_params:
             return False
-        return len(record["accuracy"]) >= run.seeds
+        return len(record["accuracy"]) >= run.seeds and not predates(record, run.since)
 
     def complete(self, runs: list[Run], again: bool) -> None:
         waiting = [run for run in runs if again or not self.is_done(run)]

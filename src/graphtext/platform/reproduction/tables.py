@@ -1,13 +1,14 @@
 """The tables of `conf/base/tables.yml`, and the run behind each of their cells."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     PositiveInt,
     TypeAdapter,
     ValidationError,
@@ -15,6 +16,9 @@ from pydantic import (
 )
 
 from graphtext.core.errors import GraphtextError, suggest
+
+# The version of graphtext that last changed a run's defaults. Earlier records are outdated.
+Since = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")] | None
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Run:
     model: str
     params: str
     seeds: int = field(compare=False)
+    since: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.corpus, self.model, self.params)))
@@ -39,6 +44,7 @@ class Row(BaseModel):
     model: str | None = "tensorgcn"
     params: str = ""
     seeds: PositiveInt | None = None
+    since: Since = None
     shows: str = "accuracy"
     against: str | None = None  # the row that this one is tested against
     published: list[float | None] = []
@@ -51,6 +57,7 @@ class Table(BaseModel):
     corpora: dict[str, str]  # a value of `corpus`, and its column's heading
     params: str = ""
     seeds: PositiveInt
+    since: Since = None
     corpus_seeds: dict[str, PositiveInt] = {}
     samples: PositiveInt | None = None  # draws of the split, each a run of its own
     rows: dict[str, Row]
@@ -83,9 +90,8 @@ class Table(BaseModel):
         given = f"{self.params},{row.params},{draw}".split(",")
         values = {item.partition("=")[0]: item for item in given if item}
         params = ",".join(sorted(values.values()))
-        return Run(
-            corpus, row.model, params, row.seeds or self.corpus_seeds.get(corpus, self.seeds)
-        )
+        seeds = row.seeds or self.corpus_seeds.get(corpus, self.seeds)
+        return Run(corpus, row.model, params, seeds, row.since or self.since)
 
     def runs(self, corpora: Collection[str], rows: Collection[str]) -> Iterator[Run]:
         """Yield the runs of these corpora and rows. To name none is to take all."""
@@ -119,7 +125,8 @@ def plan(
     _require("row", rows, dict.fromkeys(runnable))
     runs: dict[Run, Run] = {}
     for run in (run for table in chosen for run in table.runs(corpora, rows)):
-        runs[run] = max(runs.get(run, run), run, key=lambda run: run.seeds)
+        known = runs.get(run, run)
+        runs[run] = replace(run, seeds=max(known.seeds, run.seeds), since=known.since or run.since)
     return list(runs.values())
 
 
