@@ -31,6 +31,7 @@ class BlendClassifier(WordClassifier):
         *("encoder", "head.json", "head.safetensors"),
     )
     libraries: ClassVar[tuple[str, ...]] = ("psutil", "tokenizers", "torch", "transformers")
+    threaded: ClassVar[bool] = False
 
     reader: SubwordReader = field(repr=False)
     encoder: Weights = field(repr=False)

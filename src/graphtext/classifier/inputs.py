@@ -30,6 +30,10 @@ def as_texts(texts: Texts, columns: Sequence[str] = ()) -> Iterator[str]:
         return (joined_text(table, row, chosen) for row in table.rows)
     if isinstance(texts, str | bytes):
         raise GraphtextError("Expected a list of texts, but got one text. Pass [text] instead.")
+    if isinstance(texts, pd.Series):
+        texts = texts.tolist()
+    if isinstance(texts, list) and set(map(type, texts)) == {str}:
+        return iter(texts)
     try:
         return map(as_text, texts)
     except TypeError:

@@ -2,34 +2,38 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, Self, get_type_hints
+from typing import Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numpy as np
 import pandas as pd
 
 from graphtext.classifier.inputs import Texts, as_pandas, as_text, as_texts, index_of
 from graphtext.classifier.withholding import UNSURE as UNSURE
-from graphtext.classifier.withholding import require_held_out, require_scope, withhold
+from graphtext.classifier.withholding import Withholding, require_held_out, require_scope, withhold
 from graphtext.core.errors import GraphtextError, suggest
 from graphtext.core.records import load_record, save_record
+from graphtext.core.threads import map_ahead
 from graphtext.corpus.labels import label_key
 from graphtext.models.abstention import Abstention
 from graphtext.models.routing import Route, check_precision, choose_route
 from graphtext.models.scores import Scores, rows_to_score
 from graphtext.models.tasks import SINGLE_LABEL, Task, task_from
+from graphtext.text.lookup import parts_of
 
 log = logging.getLogger(__name__)
 
-BATCH = 2048
+BATCH, THREADED_BATCH = 2048, 8192
 MOST_ROUTES = 64  # that are remembered
 
 EMPTY, UNKNOWN = "empty text", "no known word"
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ class Classifier(ABC):
     title: ClassVar[str]
     files: ClassVar[tuple[str, ...]] = ("weights.json", "weights.safetensors")  # that it writes
     libraries: ClassVar[tuple[str, ...]] = ()  # that it needs beyond the numeric ones
+    threaded: ClassVar[bool] = False  # whether batches are scored at once, a thread for each core
     caption: ClassVar[tuple[str, str]] = ("", "")  # its own picture's heading and text in a report
 
     labels: list[str]
@@ -89,9 +94,9 @@ class Classifier(ABC):
 
     def predict(self, texts: Texts) -> list[Any]:
         """Return each text's label, or its list of labels if the model is multi-label."""
-        scores = (self._scores(batch)[0] for batch in self._batches(texts))
-        decided = (self.task.decide(batch, self.labels) for batch in scores)
-        return [self.task.value(cell) for cells in decided for cell in cells]
+        decided = self._each(lambda b: self.task.decide(self._scores(b)[0], self.labels), texts)
+        cells = list(chain.from_iterable(decided))
+        return cells if self.task.exclusive else list(map(self.task.value, cells))
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """Return calibrated probabilities, with a column for each of `labels`."""
@@ -99,7 +104,7 @@ class Classifier(ABC):
 
     def decision_function(self, texts: Texts) -> np.ndarray:
         """Return raw scores, with a column for each of `labels`."""
-        return np.concatenate([self._scores(batch)[0] for batch in self._batches(texts)])
+        return np.concatenate([scores for scores, _ in self._each(self._scores, texts)])
 
     def predict_table(
         self,
@@ -131,10 +136,10 @@ class Classifier(ABC):
             require_scope(self.abstention)
         if precision is not None:
             min_confidence = max(min_confidence, self.route(precision).threshold)
-        rules = (min_confidence, precision is not None, bool(reject_unknown), probabilities)
+        rules = Withholding(min_confidence, precision is not None, bool(reject_unknown))
         texts = as_pandas(texts)
-        tables = [self._table(batch, top_k, *rules) for batch in self._batches(texts)]
-        table, index = pd.concat(tables, ignore_index=True), index_of(texts)
+        tabulate = partial(self._table, top_k=top_k, rules=rules, per_label=probabilities)
+        table, index = pd.concat(self._each(tabulate, texts), ignore_index=True), index_of(texts)
         return table if index is None else table.set_axis(index)
 
     def route(self, precision: float) -> Route:
@@ -155,13 +160,13 @@ class Classifier(ABC):
 
     def notes(self, texts: Texts) -> list[str]:
         """Mark the texts for which a prediction is only a guess, without predicting."""
-        batches = filter(None, self._batches(texts))
-        return [note for b in batches for note in notes_on(b, self.known(self.features(b)))]
+        notes = self._each(lambda b: b and notes_on(b, self.known(self.features(b))), texts)
+        return list(chain.from_iterable(notes))
 
     def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
         """Score a corpus's validation and test rows, which this model was not trained on."""
         chosen = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
-        values, known = zip(*map(self._scores, self._batches(chosen)), strict=True)
+        values, known = zip(*self._each(self._scores, chosen), strict=True)
         return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
 
     def explain(self, text: str, label: str | None = None) -> Explanation:
@@ -236,12 +241,16 @@ class Classifier(ABC):
         hints = get_type_hints(cls)
         return {f.name: hints[f.name] for f in fields(cls)[len(fields(Classifier)) :]}
 
-    def _batches(self, texts: Texts) -> Iterator[list[str]]:
-        """Yield at least one batch, so that no texts give an empty result of the right shape."""
+    def _each(self, work: Callable[[list[str]], Result], texts: Texts) -> Iterator[Result]:
+        """Do `work` on each batch, or on an empty one, for an empty result of the right shape."""
         remaining = as_texts(texts, self.text_columns)
-        yield list(islice(remaining, BATCH))
-        while batch := list(islice(remaining, BATCH)):
-            yield batch
+        size = THREADED_BATCH if self.threaded else BATCH
+        batches = iter(lambda: list(islice(remaining, size)), [])
+        if not (first := next(batches, [])):
+            return map(work, [first])
+        if not self.threaded:
+            return map(work, chain([first], batches))
+        return map_ahead(work, chain.from_iterable(map(parts_of, chain([first], batches))))
 
     @cached_property
     def _routes(self) -> dict[float, Route]:
@@ -268,19 +277,13 @@ class Classifier(ABC):
         return keys.index(label_key(label))
 
     def _table(
-        self,
-        texts: list[str],
-        top_k: int,
-        min_confidence: float,
-        routed: bool,
-        reject: bool,
-        each: bool,
+        self, texts: list[str], *, top_k: int, rules: Withholding, per_label: bool
     ) -> pd.DataFrame:
         scores, known, in_scope = self._judged(texts)
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
-        table = withhold(table, notes_on(texts, known), in_scope, min_confidence, routed, reject)
-        if not each:
+        table = withhold(table, notes_on(texts, known), in_scope, rules)
+        if not per_label:
             return table
         added = {f"probability_{k}": p for k, p in zip(self.labels, probabilities.T, strict=True)}
         return pd.DataFrame({**table, **added})

@@ -1,6 +1,7 @@
 """Which labels are withheld, and the columns that say so."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,15 @@ from graphtext.models.abstention import Abstention
 from graphtext.models.scope import FEWEST_ROWS
 
 UNSURE, OUT_OF_SCOPE = "below minimum confidence", "out of scope"
+
+
+@dataclass(frozen=True)
+class Withholding:
+    """The rules by which a model abstains. It is `routed` if a precision was asked for."""
+
+    min_confidence: float
+    routed: bool
+    reject_unknown: bool
 
 
 def require_held_out(abstention: Abstention | None) -> Abstention:
@@ -35,12 +45,7 @@ def require_scope(abstention: Abstention | None) -> None:
 
 
 def withhold(
-    table: pd.DataFrame,
-    guesses: list[str],
-    in_scope: np.ndarray | None,
-    min_confidence: float,
-    routed: bool,
-    reject_unknown: bool,
+    table: pd.DataFrame, guesses: list[str], in_scope: np.ndarray | None, rules: Withholding
 ) -> pd.DataFrame:
     """Add `prediction_note` and `in_scope`, and `best_guess` if any label may be withheld.
 
@@ -48,19 +53,19 @@ def withhold(
     scope, though its own note is enough unless it is rejected, and it has no place in a route.
     """
     guessed = np.array(guesses, dtype=object) != ""
-    unsure = table["confidence"].to_numpy() < min_confidence
-    withheld = unsure | (guessed & routed)
+    unsure = table["confidence"].to_numpy() < rules.min_confidence
+    withheld = unsure | (guessed & rules.routed)
     marks, columns = {UNSURE: unsure}, {}
     if in_scope is not None:
         columns["in_scope"] = np.where(guessed, 0.0, in_scope)
         outside = columns["in_scope"] < 0.5
-        marks = {OUT_OF_SCOPE: outside & (~guessed | reject_unknown), **marks}
-        withheld |= outside & reject_unknown
+        marks = {OUT_OF_SCOPE: outside & (~guessed | rules.reject_unknown), **marks}
+        withheld |= outside & rules.reject_unknown
     notes = list(guesses)
     for note, marked in marks.items():
         for row in np.flatnonzero(marked).tolist():
             notes[row] = f"{notes[row]}; {note}" if notes[row] else note
-    if min_confidence or routed or reject_unknown:
+    if rules.min_confidence or rules.routed or rules.reject_unknown:
         labels = table["predicted_label"]
         columns["best_guess"] = labels.where(withheld, "")
         table = table.assign(predicted_label=labels.mask(withheld, ""))

@@ -15,9 +15,9 @@ from graphtext.core.records import load_record, save_record
 from graphtext.models.results import Fits
 from graphtext.models.scores import Scores, rows_to_score
 from graphtext.models.tensorgcn.scorer import Scorer
-from graphtext.text.lookup import WordLookup
+from graphtext.text.lookup import VocabularyLookup
 from graphtext.text.tokens import Cleaning
-from graphtext.text.vocabulary import Tokens, index_words
+from graphtext.text.vocabulary import Tokens
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +25,7 @@ class WordClassifier(Classifier):
     kind: ClassVar[str] = "tensorgcn"
     title: ClassVar[str] = "TensorGCN"
     files: ClassVar[tuple[str, ...]] = ("vocabulary.json", "scorer.json", "scorer.safetensors")
+    threaded: ClassVar[bool] = True
     caption: ClassVar[tuple[str, str]] = (
         "A word's neighbours in each graph",
         "The strongest edges of a top word of the largest classes. Sequential edges join words "
@@ -87,8 +88,8 @@ class WordClassifier(Classifier):
         return dict(zip(words, leads, strict=True)), float(lead(self.scorer.bias)[label])
 
     @cached_property
-    def _lookup(self) -> WordLookup:
-        return WordLookup(self.cleaning, index_words(self.words).get)
+    def _lookup(self) -> VocabularyLookup:
+        return VocabularyLookup(self.cleaning, self.words)
 
     def _tokens(self, texts: list[str]) -> Tokens:
         ids, offsets = self._lookup.numbers(texts)

@@ -1,4 +1,7 @@
-"""Text to words: the papers' cleaning for the benchmarks, Unicode rules for everything else."""
+"""Text to words: the papers' cleaning for the benchmarks, Unicode rules for everything else.
+
+`scanning` finds the same tokens in bulk, so a change to the Unicode rules is made there too.
+"""
 
 import re
 import unicodedata
@@ -20,16 +23,17 @@ _EMAIL = regex.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,
 _LONG_NUMBER = re.compile(r"\d{5}|\d(?:[ ./()-]{0,2}\d){6}")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}\p{{Variation_Selector}}]]"
-_CLITIC = rf"(?:n't|'(?:s|ve|re|d|ll|m))(?!{_LETTER})"
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}\p{{Variation_Selector}}]]"
+SIGN = r"[!?%\p{Sc}\p{Extended_Pictographic}]"
+_CLITIC = rf"(?:n't|'(?:s|ve|re|d|ll|m))(?!{LETTER})"
 _TOKEN = regex.compile(
     rf"""(?xV1)
-      \d(?:[\ ./()\-]{{0,2}}\d){{6,}}+{_LETTER}*+   # a phone, card or account number
-    | {_LETTER}++(?!'t)                             # a word
-    | {_LETTER}+?(?={_CLITIC}) | {_CLITIC}          # English clitics, split as parsers split them
-    | {_LETTER}++
-    | [{UNSPACED}]\p{{M}}*+                        # scripts without spaces: a character at a time
-    | [!?%\p{{Sc}}\p{{Extended_Pictographic}}] | {EMAIL}
+      \d(?:[\ ./()\-]{{0,2}}\d){{6,}}+{LETTER}*+    # a phone, card or account number
+    | {LETTER}++(?!'t)                              # a word
+    | {LETTER}+?(?={_CLITIC}) | {_CLITIC}           # English clitics, split as parsers split them
+    | {LETTER}++
+    | [{UNSPACED}]\p{{M}}*+                         # scripts without spaces: a character at a time
+    | {SIGN} | {EMAIL}
     """
 )
 _INVISIBLE = str.maketrans({"’": "'", "\u00ad": None, "\u200c": None, "\u200d": None})

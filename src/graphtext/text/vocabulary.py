@@ -46,7 +46,7 @@ class Tokens:
 
     def counts(self) -> csr_array:
         """Return the documents x words matrix of counts."""
-        return _count(self.ids, self.offsets, len(self.words))
+        return count_ids(self.ids, self.offsets, len(self.words))
 
     def documents_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the document that each corpus row became, or -1 for a row outside the graph."""
@@ -95,7 +95,7 @@ def count_known_words(
 
 
 def count_words(texts: Iterable[str], lookup: WordLookup, words: int) -> csr_array:
-    return _count(*_look_up(lookup, texts), words)
+    return count_ids(*_look_up(lookup, texts), words)
 
 
 def stop_words() -> frozenset[str]:
@@ -114,8 +114,18 @@ def _look_up(
     return np.concatenate(parts), np.concatenate(lengths).cumsum()
 
 
-def _count(ids: np.ndarray, offsets: np.ndarray, words: int) -> csr_array:
-    ones = np.ones(len(ids), dtype=np.float32)
-    counts = csr_array((ones, ids.copy(), offsets.astype(np.int32)), (len(offsets) - 1, words))
-    counts.sum_duplicates()
-    return counts
+def count_ids(ids: np.ndarray, offsets: np.ndarray, words: int) -> csr_array:
+    """Count the `ids` of each span of `offsets`. One sort of them all beats one for each span."""
+    documents = len(offsets) - 1
+    kind = np.int32 if documents * words < 2**31 else np.int64
+    firsts = np.arange(documents + 1, dtype=kind) * kind(words)
+    row_firsts = firsts[:-1].repeat(np.diff(offsets))
+    cells = row_firsts + ids
+    cells.sort()
+    is_new = np.ones(len(cells) + 1, bool)
+    np.not_equal(cells[1:], cells[:-1], out=is_new[1:-1])
+    new = np.flatnonzero(is_new)
+    cells -= row_firsts
+    columns, starts = cells.take(new[:-1]).astype(np.int32), np.searchsorted(new, offsets)
+    counts = np.diff(new).astype(np.float32)
+    return csr_array((counts, columns, starts.astype(np.int32)), (documents, words))

@@ -1,0 +1,175 @@
+"""`unicode_tokens` and `pair_tokens` of many texts at once, as array operations on their UTF-8.
+
+It covers characters that are folded and classed alike wherever they stand. A text with any other,
+such as a combining accent, or with what may be an address or a long number, is left to the caller.
+"""
+
+import sys
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+
+import numpy as np
+import regex
+
+from graphtext.text.tokens import LETTER, SIGN, UNSPACED, fold
+
+KEY_BYTES = 16
+UNUSED = 0xFF  # is no byte of UTF-8. It pads a spelling that is shorter than its character
+
+# What a byte beyond ASCII is part of. A sign or an unspaced character has a FIRST and a LAST byte.
+IN_WORD, FIRST, LAST, IN_UNSPACED, IN_SELECTOR, UNCOVERED = 1, 2, 4, 8, 16, 32
+
+_KINDS = regex.compile(
+    rf"(?V1)(\p{{Variation_Selector}})|([\p{{M}}\d])|({LETTER})|([{UNSPACED}])|({SIGN})"
+)
+_KIND_OF_GROUP = (0, IN_SELECTOR, UNCOVERED, IN_WORD, IN_UNSPACED | FIRST | LAST, FIRST | LAST)
+_JOINS_THE_LAST = regex.compile(r"\p{NFKC_Quick_Check=Maybe}|\P{Canonical_Combining_Class=0}")
+_CLITICS = np.array([b"s", b"ve", b"re", b"d", b"ll", b"m"], "S8").view(np.uint64)
+# A row for each length. A token that is too long for a key gets that of no word.
+_MASKS = np.array([b"\xff" * n for n in (*range(KEY_BYTES + 1), 0)], f"S{KEY_BYTES}")
+_MASKS = _MASKS.view(np.uint64).reshape(-1, 2)
+
+# For each code point, once it has been met: the bytes of its folded spelling, and their kinds.
+_SPELLINGS = np.zeros((sys.maxunicode + 1, 2, 4), np.uint8)
+_MET = np.zeros(sys.maxunicode + 1, bool)
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Token `t` is `data[starts[t]:ends[t]]`, and text `d` has those of `offsets[d:d + 2]`.
+
+    The texts in `left` have none here.
+    """
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    offsets: np.ndarray
+    left: np.ndarray
+
+    def keys(self) -> np.ndarray:
+        return _keys(self.data, self.starts, self.ends)
+
+    def spelled(self, chosen: np.ndarray | slice) -> list[bytes]:
+        data, bounds = self.data.tobytes(), (self.starts[chosen], self.ends[chosen])
+        return [data[start:end] for start, end in zip(*(b.tolist() for b in bounds), strict=True)]
+
+
+def keys_of(words: list[bytes]) -> np.ndarray:
+    """Return what `Spans.keys` gives for these words. A longer one is cut short."""
+    return np.array(words, f"S{KEY_BYTES}").view(np.uint64).reshape(-1, 2)
+
+
+def scan(texts: Sequence[str], pairs: bool) -> Spans:
+    data, bounds, wide, kinds = _folded(texts)
+    digits = data - ord("0") < 10
+    in_word = (data - ord("a") < 26) | digits
+    in_word[wide[kinds & IN_WORD > 0]] = True
+    first = (data == ord("!")) | (data == ord("?")) | (data - ord("$") < 2)  # $ and %
+    last = first.copy()
+    first[1:] |= in_word[1:] > in_word[:-1]
+    last[:-1] |= in_word[:-1] > in_word[1:]
+    first[wide[kinds & FIRST > 0]] = last[wide[kinds & LAST > 0]] = True
+
+    places = _uncovered(data, np.flatnonzero(digits), wide, kinds)
+    left = np.unique(np.searchsorted(bounds, places, "right") - 1)
+    for start, end in zip(bounds[left].tolist(), bounds[left + 1].tolist(), strict=True):
+        first[start:end] = last[start:end] = False
+
+    starts, ends = _with_clitics(data, np.flatnonzero(first), np.flatnonzero(last) + 1)
+    if pairs:
+        unspaced = np.zeros(len(data), bool)
+        unspaced[wide[kinds & IN_UNSPACED > 0]] = True
+        alone = unspaced[starts]
+        at = np.flatnonzero(alone[:-1] & alone[1:] & (ends[:-1] == starts[1:]))
+        starts, ends = np.insert(starts, at + 1, starts[at]), np.insert(ends, at + 1, ends[at + 1])
+    return Spans(data, starts, ends, np.searchsorted(starts, bounds), left)
+
+
+def _folded(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the folded bytes, where each text starts, and the place and kind of each wide byte.
+
+    A byte is wide if its character was not ASCII. The texts have blanks between and around them.
+    """
+    encoded = list(map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass")))
+    bounds = np.append(2, np.fromiter(map(len, encoded), np.int64, len(texts)) + 1).cumsum()
+    data = np.frombuffer(bytearray(b"\n".join([b" ", *encoded, b" " * KEY_BYTES])), np.uint8)
+    data |= (data - ord("A") < 26) * np.uint8(32)
+
+    wide = np.flatnonzero(data >= 0x80)
+    characters = data[wide].tobytes().decode("utf-8", "surrogatepass")
+    codes = np.frombuffer(characters.encode("utf-32-le", "surrogatepass"), "<u4")
+    for code in np.unique(codes[~_MET[codes]]).tolist():
+        _SPELLINGS[code] = _spelling(chr(code))
+        _MET[code] = True
+    spelled, kinds = _SPELLINGS.take(codes, axis=0).transpose(1, 0, 2).reshape(2, -1)
+    filled = np.flatnonzero(spelled)
+    data[wide], kinds = spelled[filled], kinds[filled]
+    if len(unused := wide[data[wide] == UNUSED]):
+        wide, bounds = (places - np.searchsorted(unused, places) for places in (wide, bounds))
+        data = data[data != UNUSED]
+    return data, bounds, wide, kinds
+
+
+def _spelling(character: str) -> tuple[list[int], list[int]]:
+    """Return a row of _SPELLINGS. As many bytes are filled as the character has."""
+    folded, size = fold(character), len(_utf8(character))
+    spelled, kinds = list(_utf8(folded)), []
+    for part in folded:
+        match = _KINDS.match(part)
+        kind = _KIND_OF_GROUP[match.lastindex or 0] if match else 0
+        inner = [kind & ~(FIRST | LAST)] * (len(_utf8(part)) - 2)
+        kinds += [0] if part.isascii() else [kind & ~LAST, *inner, kind & ~FIRST]
+    apart = unicodedata.normalize("NFKD", character)
+    if len(spelled) > size or _JOINS_THE_LAST.match(apart) or "Σ" in apart:  # σ, or ς at an end
+        spelled, kinds = [ord(" ")], [UNCOVERED]
+    spelled += [UNUSED] * (size - len(spelled))
+    return spelled + [0] * (4 - size), kinds + [0] * (4 - len(kinds))
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _uncovered(
+    data: np.ndarray, digits: np.ndarray, wide: np.ndarray, kinds: np.ndarray
+) -> np.ndarray:
+    """Return a place in each text that needs the regular expressions, and in a few that do not."""
+    signs, brackets = np.flatnonzero(data == ord("@")), np.flatnonzero(data == ord("<"))
+    signs = signs[(data[signs - 1] > ord(" ")) & (data[signs + 1] > ord(" "))]
+    selectors, unspaced = wide[kinds & IN_SELECTOR > 0], wide[kinds & IN_UNSPACED > 0]
+    places = (
+        wide[kinds & UNCOVERED > 0],
+        selectors[np.isin(selectors - 1, unspaced)],  # it is part of that token
+        digits[4:][digits[4:] - digits[:-4] == 4],
+        digits[6:][digits[6:] - digits[:-6] <= 18],  # seven digits, with two bytes between each
+        signs,
+        brackets[data[brackets + 1] == ord("e")],  # <email>
+    )
+    return np.concatenate(places)
+
+
+def _with_clitics(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give 's, 've and the like their apostrophe, and n't the last letter of the word before."""
+    after = np.flatnonzero(data.take(starts - 1) == ord("'"))
+    words = _keys(data, starts[after], ends[after])[:, 0]
+    negations = after[(words == keys_of([b"t"])[0, 0]) & (data[starts[after] - 2] == ord("n"))]
+    starts[after[(words[:, None] == _CLITICS).any(axis=1)]] -= 1
+    starts[negations] -= 2
+    ends[negations - 1] -= 1
+    emptied = negations[starts[negations - 1] == ends[negations - 1]] - 1
+    if not len(emptied):
+        return starts, ends
+    return np.delete(starts, emptied), np.delete(ends, emptied)
+
+
+def _keys(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Return [tokens, 2] of uint64: each token's bytes, and zeros after them."""
+    windows = np.ndarray(len(data) - KEY_BYTES + 1, f"V{KEY_BYTES}", data, strides=(1,))
+    keys = windows[starts].view(np.uint64).reshape(-1, 2)
+    keys &= _MASKS.take(ends - starts, axis=0, mode="clip")
+    return keys
