@@ -195,40 +195,41 @@ out_of_scope_embeddings:
   metadata: {kedro-viz: {layer: feature}}
 
 # The refit on every labelled row, after the score is taken.
+# kedro viz draws it as one box that reads `fits`, so its datasets share that layer.
 
 all_rows.training_labels:
   type: graphtext.platform.datasets.TableDataset
   filepath: data/02_intermediate/all_rows.training_labels
-  metadata: {kedro-viz: {layer: intermediate}}
+  metadata: {kedro-viz: {layer: models}}
 
 all_rows.tokens:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.text.vocabulary.Tokens
   filepath: data/03_primary/all_rows.tokens
-  metadata: {kedro-viz: {layer: primary}}
+  metadata: {kedro-viz: {layer: models}}
 
 all_rows.word_vectors:
   type: graphtext.platform.datasets.RecordDataset
   record: numpy.ndarray
   filepath: data/04_feature/all_rows.word_vectors
-  metadata: {kedro-viz: {layer: feature}}
+  metadata: {kedro-viz: {layer: models}}
 
 "all_rows.{name}_graph":
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.graphs.word_graph.WordGraph
   filepath: data/04_feature/all_rows.{name}_graph
-  metadata: {kedro-viz: {layer: feature}}
+  metadata: {kedro-viz: {layer: models}}
 
 all_rows.tensor:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.graphs.tensor.GraphTensor
   filepath: data/05_model_input/all_rows.tensor
-  metadata: {kedro-viz: {layer: model_input}}
+  metadata: {kedro-viz: {layer: models}}
 
 all_rows.graph_summary:
   type: graphtext.platform.datasets.JsonDataset
   filepath: data/05_model_input/all_rows.graph_summary
-  metadata: {kedro-viz: {layer: model_input}}
+  metadata: {kedro-viz: {layer: models}}
 
 all_rows.fits:
   type: graphtext.platform.datasets.RecordDataset
@@ -254,7 +255,7 @@ all_rows.knn_document_graph:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.graphs.neighbours.DocumentGraph
   filepath: data/04_feature/all_rows.knn_document_graph
-  metadata: {kedro-viz: {layer: feature}}
+  metadata: {kedro-viz: {layer: models}}
 
 few_label_fit:
   type: graphtext.platform.datasets.RecordDataset

@@ -15,5 +15,5 @@ CONFIG_LOADER_CLASS = ConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
 CONTEXT_CLASS = Context
 SESSION_CLASS = Session
-# kedro-viz's hooks have every run write to the same files, and know nothing of reused stages.
+# graphtext.platform.viz writes the files of kedro-viz's hooks, and says why.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")

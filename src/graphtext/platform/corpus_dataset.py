@@ -51,4 +51,4 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         return preview_table(self.load().rows)
 
     def _describe(self) -> dict[str, Any]:
-        return {"corpus": redacted(self._corpus), "test": self._test and redacted(self._test)}
+        return {"filepath": redacted(self._corpus), "test": self._test and redacted(self._test)}

@@ -7,13 +7,17 @@ from typing import Any, NewType
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 from kedro.io import AbstractDataset
+from safetensors import safe_open
 
 from graphtext.classifier.folder import load, write_model
 from graphtext.classifier.model import Classifier
+from graphtext.core.files import read_json
 from graphtext.core.imports import import_object
 from graphtext.core.records import load_record, save_record
 from graphtext.platform.versions import VersionedFolder
+from graphtext.platform.viz.markup import picture, plain_page
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 50, 200
 
@@ -21,6 +25,7 @@ PREVIEW_ROWS, PREVIEW_CHARACTERS = 50, 200
 TablePreview = NewType("TablePreview", dict)
 JSONPreview = NewType("JSONPreview", str)
 ImagePreview = NewType("ImagePreview", str)
+HTMLPreview = NewType("HTMLPreview", str)
 
 
 def preview_table(table: pd.DataFrame) -> TablePreview:
@@ -58,6 +63,10 @@ class TableDataset(StockDataset):
     def preview(self) -> TablePreview:
         return preview_table(self.load())
 
+    def shape(self) -> tuple[int, ...]:
+        with pq.ParquetFile(self.folder / self._file) as file:
+            return file.metadata.num_rows, len(file.schema_arrow.empty_table().to_pandas().columns)
+
 
 class JsonDataset(StockDataset):
     def __init__(self, *, filepath: str, **common: Any) -> None:
@@ -66,7 +75,8 @@ class JsonDataset(StockDataset):
         super().__init__(filepath=filepath, dataset=stock, file="value.json", **common)
 
     def preview(self) -> JSONPreview:
-        return JSONPreview(json.dumps(self.load()))
+        """A browser refuses JSON that has NaN in it, so that becomes text."""
+        return JSONPreview(json.dumps(json.loads(json.dumps(self.load()), parse_constant=str)))
 
 
 class RecordDataset(VersionedFolder):
@@ -84,10 +94,25 @@ class RecordDataset(VersionedFolder):
 
     def preview(self) -> TablePreview:
         record = self.load()
-        if isinstance(record, dict):
-            return preview_table(pd.DataFrame(record.items(), columns=["field", "value"]))
-        columns = record[:, :8] if isinstance(record, np.ndarray) else record.preview()
+        if isinstance(record, np.ndarray):
+            columns = record[:, :8] if record.ndim > 1 else record
+        elif hasattr(record, "preview"):
+            columns = record.preview()
+        else:
+            fields = record if isinstance(record, dict) else vars(record)
+            columns = {"field": list(fields), "value": list(map(str, fields.values()))}
         return preview_table(pd.DataFrame(columns).rename(columns=str))
+
+    def shape(self) -> tuple[int, ...]:
+        """That of the array, or of the record's `rows`, or of its first sparse matrix."""
+        record = read_json(self.folder / "record.json")
+        with safe_open(self.folder / "record.safetensors", "numpy") as arrays:
+            for key in {"record", "record.rows"}.intersection(arrays.keys()):
+                return tuple(arrays.get_slice(key).get_shape())
+        fields = record.values() if isinstance(record, dict) else ()
+        return next(
+            (tuple(f["shape"]) for f in fields if isinstance(f, dict) and "indptr" in f), ()
+        )
 
 
 class ModelDataset(VersionedFolder):
@@ -134,6 +159,12 @@ class DrawingDataset(FileDataset):
 
     suffix = "svg"
 
+    def preview(self) -> HTMLPreview:
+        return HTMLPreview(picture(self.load()))
+
 
 class PageDataset(FileDataset):
     suffix = "html"
+
+    def preview(self) -> HTMLPreview:
+        return HTMLPreview(plain_page(self.load().decode()))

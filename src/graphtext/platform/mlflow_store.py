@@ -73,6 +73,12 @@ def existing_store(data: Path) -> Iterator[Any]:
 
 def finished_runs(data: Path) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
     """Yield each finished run's id, its datasets' versions and its parameters, the newest first."""
+    for run, versions in finished_records(data):
+        yield run.info.run_id, versions, dict(run.data.params)
+
+
+def finished_records(data: Path) -> Iterator[tuple[Any, dict[str, str]]]:
+    """Yield each finished run as MLflow has it, and its datasets' versions, the newest first."""
     if not (_chosen() or _database(data).exists()):
         return  # without the seconds that importing MLflow takes
     with existing_store(data) as client:
@@ -93,7 +99,7 @@ def finished_runs(data: Path) -> Iterator[tuple[str, dict[str, str], dict[str, s
                     if name.startswith("version.")
                 }
                 if versions:
-                    yield run.info.run_id, versions, dict(run.data.params)
+                    yield run, versions
             if not (token := page.token):
                 return
 

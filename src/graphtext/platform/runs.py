@@ -1,30 +1,47 @@
 """Finished runs: which version of each dataset belongs with which."""
 
 import logging
+import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
+from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from kedro.io.core import generate_timestamp
+from pydantic_core import to_jsonable_python
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic, read_json, write_json
-from graphtext.platform.mlflow_store import finished_runs
+from graphtext.corpus.folds import Supply
+from graphtext.pipelines.parameters import Parameters
+from graphtext.platform.config import nest
+from graphtext.platform.mlflow_store import finished_records
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 LAST = "last"
 SEARCHED = 100  # runs, for the one that completes the last
+NONE = re.compile(r"(?<![^+])None(?![^+])")  # in a list, which is logged as a+b
 
 
 @dataclass(frozen=True)
 class FinishedRun:
+    """`shape` is whether the corpus had a test set, and its supply of labels.
+
+    `stages` has the seconds that each took, or None if it was reused. Times are in ISO 8601.
+    """
+
     id: str  # MLflow's, if it could be reached
     versions: dict[str, str]
     parameters: dict[str, Any] = field(default_factory=dict)
+    pipelines: list[str] = field(default_factory=lambda: ["__default__"])
+    shape: tuple[bool, Supply] = (False, "many")
+    stages: dict[str, float | None] = field(default_factory=dict)
+    started: str | None = None
+    finished: str | None = None
 
     @property
     def trained(self) -> bool:
@@ -33,6 +50,18 @@ class FinishedRun:
     def save(self, data: Path) -> None:
         with atomic(data / "runs" / f"{generate_timestamp()}-{self.id}.json") as partial:
             write_json(partial, {"format_version": FORMAT_VERSION, **asdict(self)})
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def recorded(parameters: Parameters, pinned: FinishedRun | None, predicts: bool) -> dict[str, Any]:
+    """Return a run's parameters. Ours are those that made its inputs, if they were `pinned`."""
+    used = parameters.used_by("predict")
+    others = {name: used[name] for name in (*parameters.own, *["predict"] * predicts)}
+    ours = (pinned and pinned.parameters) or parameters.for_record()
+    return ours | to_jsonable_python(others, fallback=str)
 
 
 def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedRun | None:
@@ -56,15 +85,30 @@ def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedR
     for earlier in islice(runs, SEARCHED):
         versions = earlier.versions | last.versions
         if "report" in earlier.versions and versions == last.versions | earlier.versions:
-            return replace(earlier, versions=versions)
+            return _completed(last, earlier)
     return last
+
+
+def _completed(last: FinishedRun, earlier: FinishedRun) -> FinishedRun:
+    whole = replace(earlier, versions=earlier.versions | last.versions)
+    if not earlier.stages or last.stages.keys() <= earlier.stages.keys():
+        return whole
+    ours = Parameters.model_fields.keys() - {"predict"}
+    return replace(
+        whole,
+        parameters=earlier.parameters | {k: v for k, v in last.parameters.items() if k not in ours},
+        pipelines=earlier.pipelines + last.pipelines,
+        stages=last.stages | earlier.stages,
+        started=None,
+        finished=last.finished,
+    )
 
 
 def _newest_first(data: Path) -> Iterator[FinishedRun]:
     """MLflow has the runs of other machines, and those of the first release."""
     stored = map(read_json, sorted(data.glob("runs/[!.]*.json"), reverse=True))
     ours = (
-        FinishedRun(run["id"], run["versions"], run["parameters"])
+        FinishedRun(**{f.name: run[f.name] for f in fields(FinishedRun) if f.name in run})
         for run in stored
         if run["format_version"] <= FORMAT_VERSION
     )
@@ -73,9 +117,26 @@ def _newest_first(data: Path) -> Iterator[FinishedRun]:
 
 def _tracked(data: Path) -> Iterator[FinishedRun]:
     try:
-        for run_id, versions, parameters in finished_runs(data):
-            yield FinishedRun(
-                run_id, versions, {k: v for k, v in parameters.items() if k == "corpus"}
-            )
+        for run, versions in finished_records(data):
+            yield _from_mlflow(run, versions)
     except GraphtextError as error:
         log.warning("%s", error)
+
+
+def _from_mlflow(run: Any, versions: dict[str, str]) -> FinishedRun:
+    """MLflow holds each parameter as text, which is checked as that of `--params` is."""
+    logged, tags, metrics = run.data.params, run.data.tags, run.data.metrics
+    empty: dict[str, Any] = {"None": None, "": []}
+    values = nest({name: empty.get(text, NONE.sub("null", text)) for name, text in logged.items()})
+    stages = {name.removeprefix("stage."): tags[name] for name in tags if name.startswith("stage.")}
+    refit = any(name.startswith("all_rows.") for name in versions)
+    times = (run.info.start_time, run.info.end_time)
+    return FinishedRun(
+        run.info.run_id,
+        versions,
+        {name: value for name, value in values.items() if name in Parameters.model_fields},
+        logged.get("pipeline", "__default__").split("+"),
+        (not refit, "few" if "few_label_fit" in versions else "many"),
+        {n: None if s == "reused" else metrics.get(f"seconds.{n}", 0) for n, s in stages.items()},
+        *(ms and datetime.fromtimestamp(ms / 1000, UTC).isoformat() for ms in times),
+    )

@@ -12,7 +12,7 @@ from kedro.runner import SequentialRunner
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
-from graphtext.corpus.folds import supply_of
+from graphtext.corpus.folds import Supply, supply_of
 from graphtext.corpus.sources import as_corpus
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.registry import AUTO, DEFAULT, model_kinds
@@ -24,7 +24,7 @@ from graphtext.platform.ledger import Ledger
 from graphtext.platform.planning import planned, requested, with_upstream
 from graphtext.platform.project import check_layout
 from graphtext.platform.reuse import ReusingRunner, Stage, replaced
-from graphtext.platform.runs import LAST, FinishedRun, find_run
+from graphtext.platform.runs import LAST, FinishedRun, find_run, now, recorded
 from graphtext.platform.storage import Storage
 from graphtext.platform.tracking import tracked
 from graphtext.platform.versions import VersionedFolder, pins_of
@@ -53,7 +53,8 @@ class Session(KedroSession):
         **slicing: Any,
     ) -> dict[str, Any]:
         show_progress()
-        self.outputs, self.seconds = {}, {}
+        self.outputs, self.seconds, started = {}, {}, now()
+        stages: dict[str, float | None] = {}
         names = sorted([pipeline_name] if pipeline_name else pipeline_names or ["__default__"])
         with one_message():
             check_layout(self._project_path)
@@ -66,6 +67,7 @@ class Session(KedroSession):
             loader: Any = self._get_config_loader()
             stack.enter_context(replaced(self, "_get_config_loader", lambda: loader))
             guess = loader.unchecked.test is not None  # whether the corpus has a test set
+            shape: tuple[bool, Supply] = guess, "many"
             ours = stack.enter_context(planned(loader.unchecked, guess))
             parameters: Parameters = loader.parameters
             models = list(model_kinds(parameters))
@@ -102,6 +104,7 @@ class Session(KedroSession):
             def on_stage(stage: Stage) -> None:
                 self.outputs |= stage.outputs
                 self.seconds[stage.name] = stage.seconds
+                stages[stage.name] = None if stage.reused else stage.seconds
                 tracker.record(stage)
                 announce(stage)
 
@@ -116,10 +119,14 @@ class Session(KedroSession):
             result = super().run(
                 pipeline_names=names, runner=runner, load_versions=load_versions, **slicing
             )
-        run_id, used = tracker.run_id or uuid.uuid4().hex, pinned.parameters if pinned else None
         with one_message():
-            versions = (pinned.versions if pinned else {}) | pins_of(self.outputs)
-            FinishedRun(run_id, versions, used or parameters.for_record()).save(storage.data)
+            FinishedRun(
+                tracker.run_id or uuid.uuid4().hex,
+                (pinned.versions if pinned else {}) | pins_of(self.outputs),
+                recorded(parameters, pinned, "predict" in names),
+                [*names, AUTO] if chosen else names,
+                *(shape, stages, started, now()),
+            ).save(storage.data)
             conclude(self.outputs, tracker.run_id, self.names_outputs, hints=not chosen)
         return result
 

@@ -1,0 +1,1 @@
+"""What `kedro viz` shows: one finished run, whole."""

@@ -1,0 +1,147 @@
+"""What `kedro viz` shows of a user's CSV, through its own loader and API, in this process."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support import graphtext, mlflow_runs, stages, tickets
+
+
+@pytest.fixture
+def viz(kedro, project):
+    """Start kedro-viz, less its server."""
+    from kedro_viz.api.rest.responses.nodes import get_node_metadata_response
+    from kedro_viz.api.rest.responses.pipelines import get_pipeline_response
+    from kedro_viz.api.rest.responses.run_events import get_run_status_response
+    from kedro_viz.data_access import data_access_manager
+    from kedro_viz.server import load_and_populate_data
+
+    def page(name="__default__"):
+        graph, status = get_pipeline_response(name), get_run_status_response()
+        tasks = {node.full_name: node for node in graph.nodes if node.type == "task"}
+        details = {
+            kind: {n.name: get_node_metadata_response(n.id) for n in graph.nodes if n.type == kind}
+            for kind in ("data", "parameters")
+        }
+        stored = {n: d for n, d in details["data"].items() if "Memory" not in d.type}
+        return SimpleNamespace(
+            stages={name for name in tasks if not name.startswith("choose_")},
+            reused={name for name, node in tasks.items() if "reused" in node.tags},
+            seconds={
+                n: status.nodes[t.id].duration for n, t in tasks.items() if t.id in status.nodes
+            },
+            sizes={dataset.name: dataset.size for dataset in status.datasets.values()},
+            data=stored,
+            previewed={name for name, dataset in stored.items() if dataset.preview},
+            parameters={
+                k: v for node in details["parameters"].values() for k, v in node.parameters.items()
+            },
+            layers=graph.layers,
+            of=page,
+        )
+
+    def start(**parameters):
+        data_access_manager.reset_fields()
+        load_and_populate_data(project, extra_params=parameters)
+        return page()
+
+    return start
+
+
+def column(dataset, name):
+    return [row[dataset.preview["columns"].index(name)] for row in dataset.preview["data"]]
+
+
+def test_it_shows_the_last_finished_run_whole(kedro, project, viz):
+    broken = ("run", "--params", "sequential.window=4,training.learning_rate=1e30")
+    kedro(*broken, succeeds=False)
+    plan = viz()
+    assert (plan.previewed, plan.seconds, plan.layers[0]) == ({"corpus"}, {}, "raw")
+
+    rows = tickets(90, seed=3)
+    rows.to_csv("mine.csv", index=False)
+    train = ("train", "mine.csv", "--out=out", "--params", "refit_on_all=true,sequential.window=2")
+    computed = stages(graphtext(*train).output)[0]
+    kedro(*broken, succeeds=False)
+    Path("conf/local/parameters.yml").write_text("corpus: tickets.csv\ntuning: {trials: 3}")
+    tickets(9).to_csv("mine.csv", index=False)
+
+    shown = viz()
+    assert shown.stages == computed == shown.of("tensorgcn").stages
+    assert "all_rows.refit" in computed
+    assert shown.previewed == shown.data.keys() >= {"report", "word_neighbours", "all_rows.fits"}
+    assert column(shown.data["corpus"], "text") == column(shown.data["texts"], "text")
+    assert column(shown.data["corpus"], "label") == list(rows["label"][:50])
+    assert shown.data["corpus"].filepath == "mine.csv"
+    assert shown.parameters["sequential"]["window"] == 2
+    assert (shown.layers[0], shown.layers[-1]) == ("raw", "reporting")
+
+    assert shown.seconds.keys() >= computed
+    assert min(shown.seconds[name] for name in computed) > 0
+    assert all(0 < d.stats["file_size"] == shown.sizes[name] for name, d in shown.data.items())
+    assert shown.data["corpus"].stats["rows"] == shown.data["texts"].stats["rows"] == 90
+    words = json.loads(shown.data["graph_summary"].preview)["words"]
+    assert shown.data["sequential_graph"].stats["rows"] == words
+
+    for name in ("contexting", "blend", "auto", "predict"):
+        other = shown.of(name)
+        assert other.layers
+        assert (other.previewed, other.seconds) == (set(), {})
+        assert not any(dataset.stats for dataset in other.data.values())
+
+    written = Path(".viz/stats.json").stat().st_mtime_ns
+    assert viz().stages == computed
+    assert Path(".viz/stats.json").stat().st_mtime_ns == written  # or --autoreload never rests
+
+    asked = viz(seeds=2)
+    assert ("tune" in asked.stages, asked.previewed, asked.seconds) == (True, {"corpus"}, {})
+
+    shutil.rmtree("data/runs")  # as when only MLflow knows the run
+    tracked = viz()
+    assert (tracked.stages, tracked.parameters) == (computed, shown.parameters)
+    assert tracked.previewed == shown.previewed
+    assert tracked.seconds == pytest.approx(shown.seconds)
+
+
+def test_it_shows_reused_stages_slices_and_the_projects_own(kedro, project, mine, viz):
+    whole = stages(kedro("run", "--params", "mine.below=2"))[0]
+    first = mlflow_runs(project)[1][0].info.run_id
+    shown = viz()
+    assert shown.stages == whole
+    assert shown.of("mine").stages == {"find_unsure"}
+    assert shown.parameters["mine"] == {"below": 2}
+    assert shown.data["unsure_rows"].stats["rows"] == 30
+    assert "unsure_rows" in shown.previewed
+    os.utime("data/08_reporting/unsure.csv")  # as a later run would, before it failed
+    assert "unsure_rows" not in viz().previewed
+
+    computed, reused = stages(kedro("run", "--to-nodes=train", "--params", "training.epochs=9"))
+    shown = viz()
+    assert (shown.stages, shown.reused) == (computed | reused, reused)
+    assert {name for name, seconds in shown.seconds.items() if not seconds} >= reused > set()
+    assert shown.parameters["training"]["epochs"] == 9
+    assert "metrics" not in shown.data
+    assert not shown.of("mine").previewed
+    assert viz(from_run=first).stages == whole
+
+    kedro("run", "--pipelines=tensorgcn")
+    kedro("run", "--pipelines=predict", "--params", "predict.input=tickets.csv,predict.top_k=2")
+    shown = viz()
+    assert shown.stages == whole - {"find_unsure"} | {"label_texts"}
+    assert shown.parameters["predict"]["top_k"] == 2
+    assert "write_report" in kedro("registry", "describe", "blend")
+
+
+def test_it_shows_the_model_that_auto_chose(kedro, project, viz, encoder):
+    tickets(45).to_csv("few.csv", index=False)
+    output = graphtext("train", "few.csv", "--out=out", "--model=auto", "--encoder", encoder).output
+    shown = viz()
+    assert shown.stages == stages(output)[0] == shown.of("auto").stages
+    assert "cross_validate" in shown.stages
+    assert shown.previewed == shown.data.keys()
+    assert shown.parameters["blend"]["encoder"] == encoder
+    assert shown.layers
+    assert not shown.of("tensorgcn").previewed
