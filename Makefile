@@ -4,7 +4,7 @@ READY := .venv/.ready
 DEV := .venv/.dev
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint requirements.txt
 
-.PHONY: run test lint bench mlflow viz setup dev
+.PHONY: run test lint docs bench mlflow viz setup dev
 
 run: $(READY)
 	$(BIN)/kedro run --pipelines=tensorgcn $(if $(PARAMS),--params $(PARAMS))
@@ -17,6 +17,11 @@ lint: $(DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The last line fails if a page would load anything from another host.
+docs: $(DEV)
+	$(BIN)/zensical build --clean
+	! grep -rE --include='*.html' '<(link|script|img) [^>]*(href|src)="(https?:)?//' site
 
 bench: $(READY)
 	$(BIN)/python benchmarks/bench.py $(PARTS)

@@ -1,0 +1,99 @@
+# The manual as a site: `make docs`, or `zensical serve` while you write.
+site_name: graphtext
+site_description: Turn labelled text into a classifier
+strict: true               # a broken link or anchor fails the build
+use_directory_urls: false  # so that the site also opens from a folder
+
+# The site mirrors the repository, so that one relative link works in both.
+docs_dir: .
+site_dir: site
+exclude_docs: |
+  /*
+  !/README.md
+  !/CHANGELOG.md
+  !/CONTRIBUTING.md
+  !/LICENSE
+  !/docs/
+  !/notebooks/
+  /notebooks/*/
+
+nav:
+  - Start:
+      - Overview: README.md
+      - Installing: docs/install.md
+      - Tutorial: docs/tutorial.md
+  - Guides:
+      - Train:
+          - Your data: docs/data.md
+          - Few labels: docs/few-labels.md
+          - Choosing what to label: docs/labelling.md
+          - Several labels: docs/multi-label.md
+          - Languages and parsers: docs/languages.md
+      - Use:
+          - Using a model: docs/models.md
+          - When not to answer: docs/routing.md
+          - From Python: docs/python.md
+          - Serving and exporting: docs/shipping.md
+      - Experiment:
+          - MLflow: docs/tracking.md
+          - Reproducing and sweeps: docs/reproducing.md
+          - Ray: docs/ray.md
+      - Extend:
+          - Pipelines and datasets: docs/extending.md
+          - Your own model: docs/own-model.md
+  - Methods:
+      - TensorGCN: docs/method.md
+      - ConTextING: docs/contexting.md
+      - The blend: docs/blend.md
+      - Results: docs/results.md
+      - Performance: docs/performance.md
+  - Reference:
+      - Commands: docs/commands.md
+      - Python API: docs/api.md
+      - Configuration: docs/configuration.md
+      - Files written: docs/writing.md
+  - Project:
+      - Changelog: CHANGELOG.md
+      - Contributing: CONTRIBUTING.md
+      - Architecture: docs/architecture.md
+
+theme:
+  font: false  # web fonts would be fetched from another host
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - navigation.tabs
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: lucide/moon, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: lucide/sun, name: Switch to light mode}
+
+markdown_extensions:
+  - attr_list
+  - mkdocs-click
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc:
+      permalink: true
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}  # as GitHub's
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
