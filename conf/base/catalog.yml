@@ -153,6 +153,11 @@ predictions:
   filepath: data/08_reporting/predictions
   metadata: {kedro-viz: {layer: reporting}}
 
+label_review:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/08_reporting/label_review
+  metadata: {kedro-viz: {layer: reporting}}
+
 confusion_matrix:
   type: graphtext.platform.datasets.PlotDataset
   filepath: data/08_reporting/confusion_matrix

@@ -3,8 +3,10 @@
 import re
 from typing import Any, TypedDict
 
+import numpy as np
 import pandas as pd
 
+from graphtext.classifier.learned import checksums_of
 from graphtext.classifier.model import Classifier
 from graphtext.corpus.folds import BY_FOLDS
 from graphtext.models.abstention import Abstention
@@ -19,6 +21,7 @@ class ModelFacts(TypedDict):
     temperature: float
     task_settings: dict[str, Any]
     abstention: Abstention | None
+    text_checksums: np.ndarray | None
     text_columns: tuple[str, ...]
     label_column: str | None
     language: str
@@ -32,6 +35,7 @@ def describe_model(
     recipe: str,
     metrics: dict[str, Any] | None = None,
     abstention: Abstention | None = None,
+    texts: pd.DataFrame | None = None,
 ) -> ModelFacts:
     """Describe the first seed trained on `labels`."""
     first, targets = validation["seeds"][0], targets_of(labels)
@@ -46,11 +50,13 @@ def describe_model(
         }
         if metrics.get("split") == BY_FOLDS:
             about["scores"]["setting"] = BY_FOLDS
+    learned = None if texts is None else checksums_of(texts["text"].iloc[targets.labelled])
     return {
         "labels": targets.classes,
         "temperature": first["temperature"],
         "task_settings": first.get("task", {}),
         "abstention": abstention,
+        "text_checksums": learned,
         "text_columns": corpus["text_columns"],
         "label_column": corpus["label_column"],
         "language": corpus.get("language", "en"),
@@ -82,6 +88,8 @@ def model_card(model: Classifier) -> str:
         calibrated = "is not calibrated, as no row had a label"
     if model.abstention:
         facts |= _abstention_facts(model.abstention)
+    if model.text_checksums is not None and about["labelled"]:
+        facts["Training texts"] = "kept only as checksums, so that `evaluate` can recognise them"
     lines = [
         f"# A {model.title} text classifier",
         "",

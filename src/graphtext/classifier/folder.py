@@ -36,6 +36,8 @@ def write_model(model: Classifier, folder: Path) -> None:
     write_json(folder / "labels.json", model.labels)
     if model.abstention:
         save_record(model.abstention, folder, "abstention")
+    if model.text_checksums is not None:
+        save_record(model.text_checksums, folder, "trained_on")
     (folder / CARD).write_text(model_card(model), encoding="utf-8")
     manifest = {
         "format": FORMAT,
@@ -147,12 +149,14 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
             "this graphtext. Upgrade graphtext."
         )
     abstains = "abstention.json" in manifest["sha256"]
+    recalls = "trained_on.json" in manifest["sha256"]
     model = kind.read(
         folder,
         manifest["settings"],
         labels=read_json(folder / "labels.json"),
         temperature=manifest["temperature"],
         abstention=load_record(Abstention, folder, "abstention") if abstains else None,
+        text_checksums=load_record(np.ndarray, folder, "trained_on") if recalls else None,
         task_settings=manifest.get("task", {}),
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],

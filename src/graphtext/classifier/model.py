@@ -77,6 +77,7 @@ class Classifier(ABC):
     temperature: float = 1.0
     task_settings: dict[str, Any] = field(default_factory=dict, repr=False)
     abstention: Abstention | None = field(default=None, repr=False)
+    text_checksums: np.ndarray | None = field(default=None, repr=False)  # of what it trained on
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     language: str = "en"

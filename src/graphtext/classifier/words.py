@@ -28,9 +28,8 @@ class WordClassifier(Classifier):
     threaded: ClassVar[bool] = True
     caption: ClassVar[tuple[str, str]] = (
         "A word's neighbours in each graph",
-        "The strongest edges of a top word of the largest classes. Sequential edges join words "
-        "that occur close together, syntactic ones words that depend on each other, and semantic "
-        "ones words that the LSTM finds alike.",
+        "The model links words in graphs. These are the strongest links, or edges, of a top word "
+        "of the commonest labels.",
     )
 
     words: list[str] = field(repr=False)

@@ -101,7 +101,8 @@ def evaluate(
     with local_copy(file) as source:
         out = out or Path(f"{source.resolve().stem}-evaluation")
         metrics = evaluate_file(classifier, source, ReadOptions(**read), out)
-    lines = [*metrics["notes"], headline(metrics), *findings(metrics)]
+    unsaid = findings(metrics | {"warnings": []})  # those were logged
+    lines = [*metrics["notes"], headline(metrics), *unsaid]
     lines.append(f"Saved in {out}: metrics.json, {' and '.join(metrics['files'])}.")
     show(metrics if as_json else lines)
 

@@ -71,7 +71,7 @@ def compare_models(
             f"{name} was trained on a corpus called {quoted(corpus.name)}. If these are the same "
             "rows, its score here is too high."
             for name, model in dict(zip(names, models, strict=True)).items()
-            if model.about.get("corpus") == corpus.name
+            if model.text_checksums is None and model.about.get("corpus") == corpus.name
         ]
     places = corpus.rows.index[scored]
     given = {name for cell in set(corpus.rows["label"][scored]) for name in task.names(cell)}
@@ -83,11 +83,17 @@ def compare_models(
         )
     metrics, tables = zip(
         *(
-            evaluate_model(model, Corpus(corpus.name, _rows(own, corpus, places)))
+            evaluate_model(model, Corpus(corpus.name, _rows(own, corpus, places)), warn=False)
             for model, own in zip(models, corpora, strict=True)
         ),
         strict=True,
     )
+    notes += [
+        f"{name} was trained on {learned:,} of these {len(places):,} rows, so its score here is "
+        "too high."
+        for name, own in dict(zip(names, metrics, strict=True)).items()
+        if (learned := (own["trained_on"] or {}).get("rows"))
+    ]
     a, b = (_in_keys(task, table) for table in tables)
     right_a, right_b = task.matches(a), task.matches(b)
     paired, (main, _) = paired_test(right_b, right_a), task.headline

@@ -60,7 +60,7 @@ def audit_rows(corpus: Corpus, embeddings: np.ndarray | None) -> pd.DataFrame:
         "doubt": doubts.astype(float).round(4),
         "similar_rows": ["; ".join(f"{places[r]} ({labels[r]})" for r in rs) for rs in similar],
         "similar_text": [texts[rs[0]][:SHOWN_CHARACTERS] if rs else "" for rs in similar],
-        "audit_note": _notes(texts, copy_of, list(map(evidence.task.names, rows["label"]))),
+        "audit_note": audit_notes(texts, copy_of, list(map(evidence.task.names, rows["label"]))),
     }
     order = np.argsort(-doubts, kind="stable")
     return in_own_columns(corpus, pd.DataFrame(found, index=labelled).iloc[order])
@@ -102,7 +102,7 @@ def _disagreeing(
     return [similar[pair] for pair in pair_of]
 
 
-def _notes(texts: list[str], copy_of: np.ndarray, names: list[list[str]]) -> list[str]:
+def audit_notes(texts: list[str], copy_of: np.ndarray, names: list[list[str]]) -> list[str]:
     """Say where the doubt is no evidence of a mistake."""
     pairs = {(text, name) for text, row in zip(copy_of, names, strict=True) for name in row}
     sizes = Counter(name for _, name in pairs)

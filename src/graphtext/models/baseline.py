@@ -57,6 +57,12 @@ def predict_with_baseline(
     return svm.predict(vectorizer.transform(unseen)).tolist()
 
 
+def word_features(texts: Sequence[str], most: int) -> Any:
+    """Return the TF-IDF of the `most` commonest words, or None if the texts have no word."""
+    vectorizer = _vectorizer().set_params(max_features=most, dtype=np.float32)
+    return vectorizer.fit_transform(texts) if any(map(vectorizer.build_analyzer(), texts)) else None
+
+
 def _svm_scores(x: Any, truth: np.ndarray, unseen: Any, class_weight: str | None) -> np.ndarray:
     """Return [unseen, labels], from an SVM for each label. One that never varies needs none."""
     scores = np.empty((unseen.shape[0], truth.shape[1]), np.float32)

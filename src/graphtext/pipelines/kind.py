@@ -11,6 +11,7 @@ from kedro.pipeline import Node, Pipeline
 from graphtext.classifier.card import describe_model
 from graphtext.classifier.model import Classifier
 from graphtext.corpus.folds import Supply
+from graphtext.labelling.review import review_labels
 from graphtext.models.scores import Scores, calibrate
 from graphtext.models.targets import targets_of
 from graphtext.pipelines import abstention
@@ -88,7 +89,7 @@ class ModelKind:
         made = own.all_outputs()
         labels = ALL_LABELS if ALL_LABELS in made else LABELS
         facts = {"labels": labels, "corpus": "corpus_summary", "recipe": "params:recipe"}
-        facts |= {name: name for name in ("validation", "abstention", *metrics)}
+        facts |= {name: name for name in ("validation", "abstention", "texts", *metrics)}
         # Test rows that a refit may learn from may also set the thresholds.
         known, examples = "answers" if plan.refit else LABELS, bool(plan.parameters.out_of_scope)
         own += abstention.create_pipeline(own, self.classifier, self.scores, known, examples)
@@ -136,12 +137,15 @@ class ModelKind:
         training = list(made & {"training_summary"}) if has_epochs else []
         plots = ["confusion_matrix", "calibration", *["learning_curves"] * len(training)]
         page = {name: name for name in ("metrics", "predictions", "model")}
+        page["review"] = "label_review"
         page |= {"training": "training_summary"} if training else {}
         page |= {"picture": self.picture} if self.picture in made else {}
-        rows = ["model", "test_predictions", "texts", "answers", *made & {"embeddings"}]
+        corpus = ["texts", "answers", *made & {"embeddings"}]
+        rows = ["model", "test_predictions", *corpus]
         return Pipeline(
             [
                 Node(list_predictions, rows, "predictions", name="list_predictions"),
+                Node(review_labels, corpus, "label_review", name="review_labels"),
                 Node(draw_plots, ["metrics", *training], plots, name="draw_plots"),
                 Node(write_report, page, "report", name="write_report"),
             ]

@@ -8,8 +8,11 @@ from kedro.pipeline import Pipeline
 
 from graphtext.pipelines.parameters import Parameters
 from graphtext.platform.auto import hint
+from graphtext.platform.changes import changed_settings
+from graphtext.platform.datasets import PageDataset
 from graphtext.platform.reuse import Stage
 from graphtext.platform.versions import VersionedFolder
+from graphtext.reports.stamp import PLACE, stamped
 from graphtext.reports.summary import findings, headline, no_parser
 
 log = logging.getLogger(__name__)
@@ -43,6 +46,12 @@ def conclude(
         log.info("Labelled rows: %s", location)
     if run_id:
         log.info("MLflow run %s; `graphtext mlflow` shows it.", run_id)
+
+
+def name_report(report: Any, run_id: str | None, parameters: Parameters, model: str) -> None:
+    """Save the dataset `report` again as this run's own, whichever run wrote it."""
+    if isinstance(report, PageDataset) and PLACE in (page := report.load()):
+        report.save(stamped(page, run_id, changed_settings(parameters, model)))
 
 
 def announce(stage: Stage) -> None:

@@ -109,6 +109,7 @@ MOVED: dict[str, str] = {
     "reports.metrics:BINS RESAMPLES Z95": "models.tasks.single_label",
     "reports.metrics:calibration mcnemar score wilson_interval": "models.tasks.single_label",
     "reports.metrics:score_predictions": "models.tasks:SINGLE_LABEL.metrics",
+    "reports.plots": "released.plots",
 
     # pipelines
     "pipelines.embedding.nodes": "models.blend.embedding",

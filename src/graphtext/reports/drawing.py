@@ -1,4 +1,4 @@
-"""A run's pictures and its report, as bytes. Importing this does not import matplotlib."""
+"""A run's pictures and its report, as bytes."""
 
 from typing import Any
 
@@ -10,6 +10,8 @@ from graphtext.corpus.label_sets import strata
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.graphs.word_graph import WordGraph
 from graphtext.models.contexting.results import Features
+from graphtext.reports import charts
+from graphtext.reports.canvas import Canvas
 from graphtext.reports.metrics import TrainingSummary
 from graphtext.text.vocabulary import Tokens, index_words
 
@@ -18,22 +20,19 @@ PICTURED_WORDS, PICTURED_NEIGHBOURS = 2, 8
 
 def draw_plots(metrics: dict[str, Any], training: TrainingSummary | None = None) -> list[bytes]:
     """Return the confusion matrix, the calibration and, if there was training, its curves."""
-    from graphtext.reports import plots
-
-    figures = (
-        plots.confusion_figure(metrics["confusion_matrix"]),
-        plots.calibration_figure(metrics["calibration"]),
-        *([_learning_figure(training)] if training else []),
-    )
-    return [plots.render(figure, "png") for figure in figures]
+    drawn = [
+        charts.confusion_chart(metrics["confusion_matrix"]),
+        charts.calibration_chart(metrics["calibration"]),
+    ]
+    if curves := _learning_charts(training):
+        drawn.append(Canvas.grid(curves, len(curves)))
+    return [canvas.png() for canvas in drawn]
 
 
 def draw_neighbours(
     model: Classifier, metrics: dict[str, Any], tensor: GraphTensor, tokens: Tokens
 ) -> bytes:
     """Picture a top word of each of the largest classes: the first that is in the most graphs."""
-    from graphtext.reports import plots
-
     index, classes, top_words = index_words(tokens.words), metrics["per_class"], model.top_words()
     graphs = {name: WordGraph(tokens.words, weights) for name, weights in tensor.graphs.items()}
     presence = sum(np.diff(weights.indptr) > 0 for weights in tensor.graphs.values())
@@ -45,14 +44,13 @@ def draw_neighbours(
             pictured[tokens.words[word]] = {
                 name: graph.neighbours(word, PICTURED_NEIGHBOURS) for name, graph in graphs.items()
             }
-    return plots.render(plots.neighbours_figure(pictured), "svg")
+    return charts.neighbours_chart(pictured).svg()
 
 
 def draw_feature_map(features: Features, answers: pd.DataFrame) -> bytes:
-    from graphtext.reports import plots
-
     labels = strata(answers["label"].iloc[features.rows]).tolist()
-    return plots.render(plots.feature_figure(features.sides, labels), "svg")
+    planes = {side: _in_plane(points) for side, points in features.sides.items()}
+    return charts.feature_chart(planes, labels).svg()
 
 
 def write_report(
@@ -61,17 +59,30 @@ def write_report(
     model: Classifier,
     training: TrainingSummary | None = None,
     picture: bytes | None = None,
+    review: dict[str, Any] | None = None,
 ) -> bytes:
     """`picture` is the model's own, which its `caption` describes."""
     from graphtext.reports.page import report_page
 
-    learning = _learning_figure(training) if training else None
-    scored = predictions["label"].fillna("") != ""
+    rows = predictions[predictions["label"].fillna("") != ""]
+    learning = _learning_charts(training) if training and training.history else None
     words = model.top_words()
-    return report_page(metrics, predictions[scored], words, learning, picture, type(model)).encode()
+    return report_page(metrics, rows, words, learning, picture, model=model, review=review).encode()
 
 
-def _learning_figure(training: TrainingSummary) -> Any:
-    from graphtext.reports import plots
+def _learning_charts(training: TrainingSummary | None) -> list[Canvas]:
+    if training is None:
+        return []
+    chosen = training.choices[0].get("epochs") if training.choices else None
+    return charts.learning_charts(training.history, chosen)
 
-    return plots.learning_figure(training.history, int(training.choices[0]["epochs"]))
+
+def _in_plane(features: np.ndarray) -> np.ndarray:
+    """Lay documents out by t-SNE, unless they are too few or all alike."""
+    from sklearn.manifold import TSNE
+
+    if len(np.unique(features, axis=0)) <= 3:
+        return features[:, [0, -1]]
+    perplexity = min(30, (len(features) - 1) / 3)
+    layout = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0)
+    return np.asarray(layout.fit_transform(features))

@@ -9,16 +9,19 @@ from typing import Any
 import pandas as pd
 
 from graphtext.classifier.label_file import write_table
+from graphtext.classifier.learned import was_learned
 from graphtext.classifier.manifest import has_checksum
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import read_json, sha256, write_json
 from graphtext.core.outputs import other_names, output_file
+from graphtext.corpus.cells import counted
 from graphtext.corpus.labels import label_key
 from graphtext.corpus.own_columns import join_other_columns, with_other_columns
 from graphtext.corpus.reading import Known, read_corpus
 from graphtext.corpus.table import Corpus, ReadOptions
 from graphtext.reports.metrics import FORMAT_VERSION, unseen_labels
+from graphtext.reports.stamp import stamped
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +36,10 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
     if any((out / name).exists() for name in FILES) and not _is_evaluation(out):
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
     metrics, rows = evaluate_model(model, read_for(model, file, options))
-    page = report_page(metrics, rows[rows["label"] != ""], model.top_words(), kind=type(model))
+    page = report_page(metrics, rows[rows["label"] != ""], model.top_words(), model=model)
     report, table = (_place(out, name, file) for name in FILES[1:])
     with output_file(report) as partial:
-        partial.write_text(page, encoding="utf-8")
+        partial.write_bytes(stamped(page.encode(), None))
     write_table(rows, table)
     metrics["files"] = {path.name: sha256(path) for path in (report, table)}
     with output_file(out / "metrics.json") as partial:
@@ -56,8 +59,13 @@ def read_for(model: Classifier, file: Path, options: ReadOptions) -> Corpus:
     return read_corpus(file, replace(options, task=task), known=known)
 
 
-def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Return the metrics of the labelled rows, and every row with its prediction."""
+def evaluate_model(
+    model: Classifier, corpus: Corpus, warn: bool = True
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Return the metrics of the labelled rows, and every row with its prediction.
+
+    If the model was trained on some of them, the metrics hold a warning, which `warn` also logs.
+    """
     rows = corpus.rows[["origin", "text", "label"]]
     labelled = rows["label"] != ""
     if not labelled.any():
@@ -70,6 +78,9 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
     spelt = ([spellings.get(label_key(n), n) for n in task.names(cell)] for cell in rows["label"])
     rows["label"] = pd.Series(map(task.cell, spelt), rows.index).map(task.shown).where(labelled, "")
     rows = rows.join(model.predict_table(rows["text"]))
+    trained_on, warnings = _overlap(model, rows[labelled], corpus.name)
+    for warning in warnings if warn else ():
+        log.warning("%s", warning)
     metrics = {
         "format_version": FORMAT_VERSION,
         "kind": KIND,
@@ -80,9 +91,38 @@ def evaluate_model(model: Classifier, corpus: Corpus) -> tuple[dict[str, Any], p
         "documents": {"test": int(labelled.sum()), "unlabelled": int((~labelled).sum())},
         "unseen_labels": unseen_labels(rows["label"][labelled], model.labels, task),
         "notes": corpus.notes,
+        "trained_on": trained_on,
+        "warnings": warnings,
         **task.metrics(rows[labelled]),
     }
     return metrics, join_other_columns(rows, with_other_columns(corpus.rows[[]], corpus))
+
+
+def _overlap(
+    model: Classifier, rows: pd.DataFrame, corpus: str
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Count the rows that were trained on, and score the rest. An older model cannot tell."""
+    if model.text_checksums is None:
+        guess = (
+            f"The model was trained on a corpus that was also called {corpus}. If these are the "
+            "same rows, the score is too high. Train it again, and it will know its own rows."
+        )
+        return None, [guess] if model.about.get("corpus") == corpus else []
+    learned = was_learned(rows["text"], model.text_checksums)
+    if not learned.any():
+        return {"rows": 0}, []
+    found: dict[str, Any] = {"rows": int(learned.sum())}
+    warning = (
+        f"The model was trained on {found['rows']:,} of the {counted(len(rows), 'scored text')}, "
+        "so the score overstates how it does on new text."
+    )
+    if len(others := rows[~learned]):
+        right = int(model.task.matches(others).sum())
+        found |= {"other_rows": len(others), "other_accuracy": right / len(others)}
+        wholly = "" if model.task.exclusive else "wholly "
+        warning += f" Of the other {len(others):,}, it gets {right:,} {wholly}right"
+        return found, [f"{warning} ({right / len(others):.1%})."]
+    return found, [f"{warning} Evaluate it on rows that it has not seen."]
 
 
 def _is_evaluation(folder: Path) -> bool:

@@ -13,12 +13,24 @@ from graphtext.models.blend.cross_validation import FewLabelFit
 from graphtext.models.scores import Scores
 from graphtext.models.targets import targets_of
 from graphtext.reports.metrics import FORMAT_VERSION, NO_DETAILS, TrainingSummary
-from graphtext.reports.summary import findings, headline
+from graphtext.reports.story import Step
+from graphtext.reports.summary import cautions, headline
 
 UNCALIBRATED = (
     "The model learned from the classes' names and descriptions alone, so its confidence is not "
     "calibrated, and it may be wrong about whole classes. `graphtext suggest` says which rows to "
     "label first."
+)
+FIRST_STEPS = (
+    Step(
+        "Read what each class was given.",
+        "If a class has the wrong rows, reword its description.",
+        "labels",
+    ),
+    Step(
+        "Label a few rows of each class, and train again.",
+        "The report can then say how often the model is right.",
+    ),
 )
 EXAMPLES = 3
 
@@ -88,5 +100,6 @@ def write_unscored_report(
     }
     classes = [(label, len(texts[label]), spread[label].tolist()) for label in model.labels]
     page = templates().get_template("unscored.html.jinja")
-    said = {"headline": headline(metrics), "findings": findings(metrics)}
-    return page.render(metrics=metrics, name=model.title, classes=classes, **said).encode()
+    said = {"opening": [headline(metrics)], "cautions": cautions(metrics), "steps": FIRST_STEPS}
+    shown = {"name": model.title, "classes": classes, "rows": len(given)}
+    return page.render(metrics=metrics, **said, **shown).encode()

@@ -1,4 +1,4 @@
-"""Results in a few sentences, for the terminal and the top of the report."""
+"""Results in a few sentences, for the terminal. The report shares the cautions and particulars."""
 
 from typing import Any
 
@@ -20,10 +20,12 @@ def headline(metrics: dict[str, Any]) -> str:
         for name, title in task_of_metrics(metrics).headline.items()
     ]
     setting = metrics["setting"] + (f", mean of {seeds} seeds" if seeds > 1 else "")
-    return (
-        f"{scores[0][0].upper()}{scores[0][1:]} and {scores[1]} on "
-        f"{counted(metrics['documents']['test'], 'test document')} ({setting})."
-    )
+    rows = f"{counted(metrics['documents']['test'], 'test document')} ({setting})"
+    if learned := (metrics.get("trained_on") or {}).get("rows"):
+        rows = (
+            f"{counted(metrics['documents']['test'], 'document')}, {learned:,} of them trained on"
+        )
+    return f"{scores[0][0].upper()}{scores[0][1:]} and {scores[1]} on {rows}."
 
 
 def cross_validated(metrics: dict[str, Any]) -> str:
@@ -62,21 +64,35 @@ def no_parser(language: str) -> str:
 def findings(metrics: dict[str, Any]) -> list[str]:
     """Return what a reader must know beside the headline."""
     lines = [verdict(metrics)] if "baseline" in metrics else []
-    if "cross_validation" in metrics and metrics["split"] != BY_FOLDS:
-        lines.append(f"Apart from the test set: {cross_validated(metrics)}")
-    lines += metrics.get("warnings", ())
+    return lines + cautions(metrics) + particulars(metrics)
+
+
+def cautions(metrics: dict[str, Any]) -> list[str]:
+    """Return what may have gone wrong."""
+    lines = list(metrics.get("warnings", ()))
     if failed := (metrics.get("parsing") or {}).get("failed"):
         lines.append(f"The parser failed on {counted(failed, 'document')}, in whole or in part.")
+    if cut := metrics.get("graph", {}).get("cut_documents"):
+        longest = metrics["graph"]["longest"]
+        lines.append(
+            f"{counted(cut, 'document')} had over {longest:,} tokens (words, or pieces of them), "
+            "and lost the rest."
+        )
+    if unseen := metrics["unseen_labels"]:
+        names = ", ".join(f"'{label}' ({count:,})" for label, count in unseen.items())
+        lines.append(f"The model never saw these labels, so their rows count as mistakes: {names}.")
+    return lines
+
+
+def particulars(metrics: dict[str, Any]) -> list[str]:
+    """Return what else there is to know of the score."""
+    lines = []
+    if "cross_validation" in metrics and metrics["split"] != BY_FOLDS:
+        lines.append(f"Apart from the test set: {cross_validated(metrics)}")
     if sides := metrics.get("classifiers"):
         main, _ = task_of_metrics(metrics).headline
         alone = (f"the {side} classifier scores {s[main]:.2%}" for side, s in sides.items())
         lines.append(f"Taken alone, {' and '.join(alone)}.")
-    if cut := metrics.get("graph", {}).get("cut_documents"):
-        longest = metrics["graph"]["longest"]
-        lines.append(f"{counted(cut, 'document')} had over {longest:,} tokens, and lost the rest.")
-    if unseen := metrics["unseen_labels"]:
-        names = ", ".join(f"'{label}' ({count:,})" for label, count in unseen.items())
-        lines.append(f"The model never saw these labels, so their rows count as mistakes: {names}.")
     if metrics.get("refit_on_all"):
         lines.append(
             "After this score was taken, the saved model was refit on every labelled row, test "

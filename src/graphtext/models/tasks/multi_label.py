@@ -40,7 +40,7 @@ class MultiLabel:
     headline: ClassVar[Mapping[str, str]] = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
     caveat: ClassVar[str] = "The model gives every label that passes its threshold, or none."
     legend: ClassVar[str] = (
-        "Off the diagonal, the row's label was missed and the column's was wrongly given. "
+        "Off the diagonal, the line's label was missed and the column's was wrongly given. "
         "In the sections below, a row is right only if all of its labels are."
     )
 

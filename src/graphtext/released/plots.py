@@ -1,4 +1,4 @@
-"""Figures, drawn once and rendered as PNG or SVG."""
+"""The release's matplotlib figures. A run draws its own with `reports.charts`, which is quicker."""
 
 import io
 import warnings

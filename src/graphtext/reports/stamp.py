@@ -1,0 +1,28 @@
+"""Which run a report is of. A stage that is reused cannot know, so this is added afterwards."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from html import escape
+
+from graphtext.core.printing import printable
+
+PLACE = b"<!-- the run -->"  # users' text is escaped, so it never holds this
+
+
+def stamped(page: bytes, run_id: str | None, changed: Mapping[str, str] | None = None) -> bytes:
+    """Write the present time into `page`, and the run's id and `changed` settings if it has any."""
+    now = datetime.now().astimezone()
+    moment = now.isoformat(timespec="seconds")
+    parts = [f'<time datetime="{moment}">{now:%Y-%m-%d %H:%M} UTC{now:%z}</time>']
+    if run_id:
+        parts.append(f"Run {_code(run_id)}")
+    if changed:
+        settings = (_code(f"{name}={value}") for name, value in changed.items())
+        parts.append(f"Settings changed: {', '.join(settings)}")
+    elif changed is not None:
+        parts.append("Default settings")
+    return page.replace(PLACE, f'<p id="run" class="quiet">{" · ".join(parts)}</p>'.encode())
+
+
+def _code(text: str) -> str:
+    return f"<code>{escape(printable(text))}</code>"

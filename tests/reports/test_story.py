@@ -1,0 +1,84 @@
+"""The report's opening says what the rows show."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from reports.scored import answered, metrics_of
+
+from graphtext.models.abstention import Abstention
+from graphtext.models.routing import choose_route
+from graphtext.models.tasks import MULTI_LABEL
+from graphtext.reports.story import next_steps, opening
+
+JARGON = re.compile("F1|macro|micro|inductive|SVM|TF-IDF|p.value|calibrat|interval", re.IGNORECASE)
+CONFIDENCE = np.linspace(1, 0.4, 300)
+ROWS = answered(CONFIDENCE, np.arange(300) < 210)
+
+
+def advice(metrics, rows, review=None, held=None):
+    return " ".join(f"{s.title} {s.text}" for s in next_steps(metrics, rows, review, held))
+
+
+@pytest.mark.parametrize(
+    ("theirs", "p_value", "verdict"),
+    [
+        (0.6, 0.001, "got 180 right (60.0%). The model is ahead, by more than chance"),
+        (0.69, 0.5, "The model is ahead, but by so little that it could be chance"),
+        (0.8, 0.001, "The baseline is ahead, by more"),
+        (0.7, 1, "The two are level"),
+    ],
+)
+def test_the_opening_gives_counts_and_a_verdict_in_plain_words(theirs, p_value, verdict):
+    metrics = metrics_of(ROWS, split="given", baseline={"accuracy": theirs, "p_value": p_value})
+    good, against = opening(metrics, ROWS)
+    assert "210 of 300 test rows (70.0%)" in good
+    assert "expect 65% to 75%" in good
+    assert verdict in against
+    assert "commonest label would get 200 right" in against
+    assert not JARGON.search(good + against + advice(metrics, ROWS))
+
+
+def test_cross_validated_rows_are_not_called_test_rows():
+    good, _ = opening(metrics_of(ROWS, split="cross-validation"), ROWS)
+    assert "210 of 300 labelled rows" in good
+    assert "set aside" not in good
+
+
+def test_sets_of_labels_are_counted_by_label_and_by_row():
+    rows = pd.DataFrame(
+        {"label": ["a|b", "a", "[]", "c"], "predicted_label": ["a", "a", "", "a|b"]}
+    )
+    (good,) = opening(metrics_of(rows, MULTI_LABEL), rows)
+    assert "found 2 of 4 (50.0%)" in good
+    assert "every label right on 2 of 4 labelled rows" in good
+
+
+def test_the_threshold_is_the_one_that_predict_will_use():
+    held = Abstention(CONFIDENCE, np.arange(300) < 240, None)
+    route = choose_route(held.confidence, held.right, 0.95)
+    said = advice(metrics_of(ROWS), ROWS, held=held)
+    assert (
+        f"--precision 0.95` aims at 95% right answers, by leaving rows below {route.threshold:.1%}"
+        in said
+    )
+    assert f"gets 210 of {route.answered} " in said
+    assert "falls short" in said
+
+
+def test_with_no_promise_the_threshold_is_one_that_worked_or_none():
+    said = advice(metrics_of(ROWS), ROWS, held=Abstention(np.ones(3), np.ones(3, bool), None))
+    assert "--min-confidence 0.7`" in said
+    assert "answers 150 (50.0%), and gets 150 of 150" in said
+    assert "picked on these same rows" in said
+    unsorted = answered(CONFIDENCE, np.arange(300) % 2 == 0)
+    assert "Have a person check" in advice(metrics_of(unsorted), unsorted)
+    perfect = answered(CONFIDENCE, np.ones(300, bool))
+    assert not advice(metrics_of(perfect), perfect)
+
+
+@pytest.mark.parametrize(("before", "said"), [(0.6, "Label more rows."), (0.695, "Expect little")])
+def test_more_labels_are_advised_while_the_curve_rises(before, said):
+    curve = [{"labels": 500, "score": before}, {"labels": 1000, "score": 0.7}]
+    assert advice(metrics_of(ROWS), ROWS, {"rows": 1000, "curve": curve}).startswith(said)
