@@ -35,14 +35,8 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
-def project(request, tmp_path, monkeypatch, empty_store):
-    """A new Kedro project, as the working folder, with tickets.csv in it.
-
-    Rendering is a third of a small run, so figures are built but left blank, unless the test has a
-    browser or is marked `pictures`.
-    """
-    if "browser" not in request.fixturenames and not request.node.get_closest_marker("pictures"):
-        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, to, **__: to.write(b" "))
+def project(tmp_path, monkeypatch, empty_store):
+    """A new Kedro project, as the working folder, with tickets.csv in it."""
     folder = tmp_path / "project"
     graphtext("init", folder)
     (folder / "data" / "mlflow").mkdir()

@@ -65,7 +65,6 @@ def test_only_a_plain_difference_of_language_counts():
     assert other_language(["", "12 345", "!!!"], "zh") is None
 
 
-@pytest.mark.pictures
 def test_chinese_from_the_warning_to_an_explanation(project):
     CHINESE.to_csv("zh.csv", index=False)
     assert "--language zh" in graphtext("inspect", "zh.csv").stdout

@@ -16,7 +16,7 @@ from graphtext.corpus.folds import Supply, supply_of
 from graphtext.corpus.sources import as_corpus
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.registry import AUTO, DEFAULT, model_kinds
-from graphtext.platform.announcing import announce, conclude, warn_early
+from graphtext.platform.announcing import announce, conclude, name_report, warn_early
 from graphtext.platform.auto import choose
 from graphtext.platform.executor import chosen_executor
 from graphtext.platform.failures import one_message
@@ -105,6 +105,8 @@ class Session(KedroSession):
                 self.outputs |= stage.outputs
                 self.seconds[stage.name] = stage.seconds
                 stages[stage.name] = None if stage.reused else stage.seconds
+                if report := stage.outputs.get("report"):
+                    name_report(report, tracker.run_id, parameters, title)
                 tracker.record(stage)
                 announce(stage)
 

@@ -87,7 +87,10 @@ class Storage:
             if any(map(_held, (self.data / "running").glob("*.lock"))):
                 raise GraphtextError(f"A run is using {self.data}. Prune when it has finished.")
             datasets = [(d.name, found) for d in self._datasets() if (found := versions_in(d))]
-            kept = {(name, v.name) for name, versions in datasets for v in versions[:keep]}
+            most = {"report": 2 * keep}  # the stage's own, and the copy that names the run
+            kept = {
+                (name, v.name) for name, found in datasets for v in found[: most.get(name, keep)]
+            }
             kept.update((spare or {}).items())
             old = [v for name, versions in datasets for v in versions if (name, v.name) not in kept]
             for stage in self.data.glob("cache/*"):

@@ -5,12 +5,12 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from graphtext.classifier.folder import KINDS
 from graphtext.classifier.model import Classifier
@@ -110,8 +110,8 @@ def _confusions(matrix: Mapping[str, Any]) -> list[tuple[str, str, int]]:
     return sorted(pairs, key=lambda pair: -pair[2])[:MOST_CONFUSIONS]
 
 
-def _with_code(text: str) -> Markup:
-    return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(text))))
+def _with_code(text: str) -> str:
+    return re.sub("`(.+?)`", r"<code>\1</code>", escape(text))
 
 
 def _data_address(figure: Any) -> str:
