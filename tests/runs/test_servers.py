@@ -42,7 +42,7 @@ def test_mlflows_ui_compares_two_runs(trained, browser):
         query = f'runs={runs}&experiments=["{one.info.experiment_id}"]'
         page = open_page(browser, f"{address}/#/compare-runs?{query}")
         page.get_by_text("Comparing 2 Runs").wait_for(timeout=120_000)
-        page.get_by_text("tickets.csv tensorgcn tuned seed 1").first.wait_for()
+        page.get_by_text("seed 1 · ").first.wait_for()
 
 
 def test_the_served_model_gives_the_same_labels_and_refuses_malformed_requests(trained):

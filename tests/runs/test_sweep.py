@@ -32,6 +32,8 @@ def test_points_are_ranked_without_test_labels_and_the_best_is_named(project):
     best, _, failed = (runs[run_id] for run_id in table["run_id"])
     assert (best.info.run_name, failed.info.status) == ("training.learning_rate=0.02", "FAILED")
     for run in (best, parent):
+        assert next(iter(run.data.metrics)) == "validation.accuracy"
+        assert run.inputs.dataset_inputs[0].dataset.name == "tickets.csv"
         logged = run.data.metrics["validation.log_loss"]
         assert logged == pytest.approx(table["validation_log_loss"][0])
     assert best.data.tags["stage.build_sequential_graph"] == "reused"

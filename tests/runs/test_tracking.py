@@ -175,10 +175,11 @@ def test_an_old_server_gets_the_model_as_artifacts(server, data, parameters, war
     assert ["older than MLflow 3" in warning for warning in warnings_shown] == [True]
 
 
-def test_a_users_own_parameters_and_datasets_are_recorded(data, warnings_shown):
+def test_a_users_own_parameters_and_datasets_are_recorded(data, parameters, warnings_shown):
     own = {"a(b)": 1, "a[b]": 2, "../up": 3, "n" * 300: 4, "long": "x" * 9000, "odd": "\0\ud800"}
     own["source"] = f"postgresql://alice:{PASSWORD}@db/texts"
-    parameters = SimpleNamespace(corpus="c", recipe="r", used_by=lambda name: {"mine": own})
+    parameters = parameters.model_copy(deep=True)
+    parameters.own["mine"] = own
     validation = stored(
         JsonDataset, data, "validation", {"accuracy": 0.5, "log_loss": 2, "rows": 3}
     )
@@ -187,8 +188,9 @@ def test_a_users_own_parameters_and_datasets_are_recorded(data, warnings_shown):
         stock = {name: MemoryDataset(value) for name, value in outputs.items()}
         tracker.record(stage("own", {"f1@5": 0.75}, validation=validation, **stock))
     client, (run,) = mlflow_runs(data.parent)
-    assert len(run.data.params) == len(own) + 1
-    assert run.data.params["mine.source"] == "postgresql://***@db/texts"
+    assert sum("mine" in name for name in run.data.params) == len(own)
+    assert "hunter" not in str(run.data.tags) + run.info.run_name
+    assert run.data.params["mine.source"] == "postgresql://db/texts"
     logged = {name.partition("-")[0]: value for name, value in run.data.metrics.items()}
     assert logged == {
         **{"r2": 0.25, "seeds": 3, "f1_5": 0.75, "seconds.own": 1},

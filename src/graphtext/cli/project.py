@@ -47,14 +47,6 @@ def storage(prune: bool, keep: int) -> None:
 @click.option("--port", type=click.IntRange(1, 65535), default=5000, show_default=True)
 def mlflow(port: int) -> None:
     """Serve MLflow's UI over the runs."""
-    from graphtext.platform.mlflow_store import is_served, open_store
+    from graphtext.platform.mlflow_ui import serve_ui
 
-    client, experiment = open_store(find_root() / "data")
-    uri = client.tracking_uri
-    if is_served(uri):
-        click.echo("The runs are on the server at MLFLOW_TRACKING_URI. Open that address.")
-        return
-    click.echo(f"Open http://127.0.0.1:{port}/#/experiments/{experiment}/runs (Ctrl+C stops it).")
-    from mlflow.cli import server
-
-    server(["--backend-store-uri", uri, "--port", str(port), "--workers", "1"], "mlflow server")
+    serve_ui(find_root() / "data", port, click.echo)

@@ -6,27 +6,55 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
-from importlib.metadata import version
+from dataclasses import dataclass, field
 from numbers import Real
+from threading import Lock
 from typing import Any
 
+from graphtext.core.version import __version__
 from graphtext.pipelines.parameters import flatten
+from graphtext.platform.mlflow_client import Point, Recorded
 from graphtext.platform.mlflow_store import without_credentials
-from graphtext.platform.outbox import Outbox, status_of
+from graphtext.platform.outbox import Outbox
 
 FORMAT_VERSION = 1
 LONGEST_NAME, LONGEST_VALUE = 250, 5000
 TOKEN = "graphtext.token"
+FINISHED = "attributes.status = 'FINISHED'"
+VALIDATION = ("validation.accuracy", "validation_accuracy", "validation.log_loss")
+
+
+@dataclass
+class _Batch:
+    parameters: list[tuple[str, str]] = field(default_factory=list)
+    tags: dict[str, str] = field(default_factory=dict)
+    points: list[Point] = field(default_factory=list)
 
 
 class Run:
-    """`id` is None until the store has opened the run. Nothing is sent before `start`."""
+    """`id` is None until the store has opened the run. Nothing is sent before `start`.
 
-    def __init__(self, outbox: Outbox, name: str, parent: "Run | None" = None) -> None:
-        self.outbox, self.name, self._parent = outbox, name, parent
+    MLflow lists a run's metrics in the order of their arrival, and its comparison opens on the
+    first. So they are held until `lead_with`, or the end.
+    """
+
+    def __init__(
+        self,
+        outbox: Outbox,
+        name: str,
+        parent: "Run | None" = None,
+        source: Mapping[str, str] | None = None,
+    ) -> None:
+        self.outbox, self.name, self.parent = outbox, name, parent
+        self.source: Mapping[str, str] = parent.source if parent else source or {}
         self.id: str | None = None
+        self.dataset: Mapping[str, str] | None = None
+        self.points: dict[str, Point] = {}  # each metric's latest
         self._started = _now()
         self.ended = self._exists = False
+        self._held: list[Point] | None = []
+        self._unsent: _Batch | None = None
+        self._lock = Lock()
 
     def start(self, same_as: Mapping[str, str] | None = None, resume: bool = False) -> None:
         """Open the run, unless one has the tags `same_as` already.
@@ -38,28 +66,27 @@ class Run:
 
         def open_run() -> None:
             nonlocal asked
-            client, parent = self.outbox.client, self._parent and self._parent.id
-            if self._parent and self._parent._exists:
+            client, parent = self.outbox.client, self.parent and self.parent.id
+            if self.parent and self.parent._exists:
                 return
             family = {"mlflow.parentRunId": parent} if parent else {}
             if same_as and (earlier := self._find({**same_as, **family}, finished=not resume)):
                 if resume:
-                    client.update_run(earlier.info.run_id, "RUNNING")
-                    if "error" in earlier.data.tags:
-                        client.delete_tag(earlier.info.run_id, "error")
-                self.id, self._exists = earlier.info.run_id, not resume
+                    client.update_run(earlier.id, "RUNNING")
+                    if "error" in earlier.tags:
+                        client.delete_tag(earlier.id, "error")
+                self.id, self._exists = earlier.id, not resume
                 return
-            run, asked = asked and self._find(own, finished=False), True
+            run, asked = self._find(own, finished=False) if asked else None, True
             tags = {
                 **own,
                 **family,
                 **(same_as or {}),
-                "graphtext.version": version("graphtext"),
+                **{name: _value(value) for name, value in self.source.items()},
+                "graphtext.version": __version__,
                 "graphtext.format_version": str(FORMAT_VERSION),
             }
-            name = _value(self.name)[:LONGEST_NAME]
-            run = run or client.create_run(self.outbox.experiment, self._started, tags, name)
-            self.id = run.info.run_id
+            self.id = run.id if run else client.create(_title(self.name), self._started, tags)
 
         self.outbox.put(open_run)
 
@@ -69,40 +96,70 @@ class Run:
             lambda: self.id and not self._exists and call(self.outbox.client, self.id), size
         )
 
+    def rename(self, name_of: Callable[[Any], str]) -> None:
+        """Queue a change of name to `name_of(client)`."""
+
+        def rename(client: Any, run_id: str) -> None:
+            self.name = _title(name_of(client))
+            client.update_run(run_id, None, self.name)
+
+        self.send(rename)
+
     def log(
         self,
         values: Mapping[str, Any] | None = None,
         curves: Mapping[str, Sequence[float]] | None = None,
         tags: Mapping[str, Any] | None = None,
         parameters: Mapping[str, Any] | None = None,
+        step: int = 0,
     ) -> None:
         """Log the numbers among the nested `values`, and each curve with its epoch as the step."""
-        from mlflow.entities import Metric, Param, RunTag
-
-        points = [(name, value, 0) for name, value in flatten(values or {})]
+        numbers = [(name, value, step) for name, value in flatten(values or {})]
         for name, curve in (curves or {}).items():
-            points += [(name, value, epoch) for epoch, value in enumerate(curve, 1)]
+            numbers += [(name, value, epoch) for epoch, value in enumerate(curve, 1)]
         now = _now()
-        batch: dict[str, list[Any]] = {
-            "params": [Param(_name(k), _value(v)) for k, v in flatten(parameters or {})],
-            "tags": [RunTag(_name(k), _value(v)) for k, v in (tags or {}).items()],
-            "metrics": [
-                Metric(_name(name), float(value), now, step)
-                for name, value, step in points
-                if isinstance(value, Real) and not isinstance(value, bool)
-            ],
-        }
-        if any(batch.values()):
-            self.send(lambda client, run_id: _log_batch(client, run_id, batch))
+        points = [
+            (_name(name), float(value), now, at)
+            for name, value, at in numbers
+            if isinstance(value, Real) and not isinstance(value, bool)
+        ]
+        self.points |= {point[0]: point for point in points}
+        if self._held is not None:
+            self._held += points
+            points = []
+        self._add(_Batch(list(as_text(parameters or {}).items()), as_text(tags or {}), points))
 
-    def log_child(self, name: str, values: Mapping[str, Any], **more: Any) -> None:
-        """Log a whole nested run. The other arguments are those of `log`."""
-        child = Run(self.outbox, f"{self.name} {name}", self)
+    def lead_with(self, names: Sequence[str] = ()) -> None:
+        """Send the metrics that are held: `names`, the validation scores, the rest, the times."""
+        first = [*names, *VALIDATION]
+
+        def place(point: Point) -> tuple[int, bool]:
+            name = point[0]
+            return first.index(name) if name in first else len(first), name.startswith("seconds.")
+
+        held, self._held = self._held or [], None
+        self._add(_Batch(points=sorted(held, key=place)))
+
+    def log_dataset(self, fields: Mapping[str, str]) -> None:
+        """`fields` are those of MLflow's `Dataset`."""
+        self.dataset = fields
+        self.send(lambda client, run_id: client.log_dataset(run_id, fields))
+
+    def log_child(
+        self, name: str, values: Mapping[str, Any], leading: Sequence[str] = (), **more: Any
+    ) -> None:
+        """Log a whole nested run, called `name` and then as this one. `more` is as for `log`."""
+        child = Run(self.outbox, name, self)
+        self.outbox.put(lambda: setattr(child, "name", f"{name} · {self.name}"))  # once it is final
         child.start()
         child.log(values, **more)
+        child.lead_with(leading)
+        if self.dataset:
+            child.log_dataset(self.dataset)
         child.end()
 
     def end(self, status: str = "FINISHED") -> None:
+        self.lead_with()
         now = _now()
 
         def terminate(client: Any, run_id: str) -> None:
@@ -111,33 +168,33 @@ class Run:
 
         self.send(terminate)
 
-    def _find(self, tags: Mapping[str, str], finished: bool) -> Any:
+    def _add(self, more: _Batch) -> None:
+        """Join the batch that is waiting in the outbox, or queue a new one."""
+        with self._lock:
+            if batch := self._unsent:
+                batch.parameters += more.parameters
+                batch.tags |= more.tags
+                batch.points += more.points
+            if batch or more == _Batch():
+                return
+            self._unsent = more
+
+        def write(client: Any, run_id: str) -> None:
+            with self._lock:
+                self._unsent = None if self._unsent is more else self._unsent
+            client.log(run_id, more.parameters, more.tags, more.points)
+
+        self.send(write)
+
+    def _find(self, tags: Mapping[str, str], finished: bool) -> Recorded | None:
         terms = [f"tags.`{name}` = '{value}'" for name, value in tags.items()]
-        query = " AND ".join(terms + ["attributes.status = 'FINISHED'"] * finished)
-        found = self.outbox.client.search_runs([self.outbox.experiment], query, max_results=1)
-        return found[0] if found else None
+        found: Recorded | None = self.outbox.client.find(terms + [FINISHED] * finished)
+        return found
 
 
-def _log_batch(client: Any, run_id: str, batch: dict[str, list[Any]]) -> None:
-    """Limits differ between servers, and one item over a limit has the whole batch refused."""
-    try:
-        client.log_batch(run_id, **batch)
-    except Exception as error:
-        items = [(kind, item) for kind, some in batch.items() for item in some]
-        if status_of(error) != 400 or len(items) == 1:
-            raise
-        if client.get_run(run_id).info.lifecycle_stage == "deleted":
-            raise
-        refusal = None
-        for kind, item in items:
-            try:
-                client.log_batch(run_id, **{kind: [item]})
-            except Exception as again:
-                if status_of(again) != 400:
-                    raise
-                refusal = again
-        if refusal:
-            raise refusal from None
+def as_text(values: Mapping[str, Any]) -> dict[str, str]:
+    """Return nested values under dotted names, as MLflow stores them."""
+    return {_name(name): _value(value) for name, value in flatten(values)}
 
 
 def _name(name: str) -> str:
@@ -153,6 +210,10 @@ def _value(value: Any) -> str:
     text = "+".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     text = text.replace("\0", " ").encode(errors="backslashreplace").decode()
     return without_credentials(text)[:LONGEST_VALUE]
+
+
+def _title(name: str) -> str:
+    return _value(name)[:LONGEST_NAME]
 
 
 _last = 0

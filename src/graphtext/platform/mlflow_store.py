@@ -3,8 +3,9 @@
 import logging
 import os
 import re
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic
+from graphtext.platform.mlflow_moving import follow_move
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -30,16 +32,20 @@ FOLDER = "mlflow"
 def open_store(data: Path) -> tuple[Any, str]:
     """Return a client of MLFLOW_TRACKING_URI or else of `data`'s store, and the experiment's id."""
     with _explained(data):
-        return connect(data, import_mlflow(data))
+        import_mlflow()
+        return connect(data, store_uri(data))
 
 
-def import_mlflow(data: Path) -> str:
-    """Import MLflow with our settings, and return the address of the store to use."""
+def import_mlflow() -> None:
+    """Import MLflow with our settings."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import mlflow
 
     logging.getLogger(mlflow.__name__).setLevel(logging.CRITICAL)  # it logs the errors it raises
+
+
+def store_uri(data: Path) -> str:
     return _chosen() or f"sqlite:///{_database(data)}"
 
 
@@ -57,18 +63,23 @@ def connect(data: Path, uri: str) -> tuple[Any, str]:
         if uri == f"sqlite:///{database}" and not database.exists():
             _create(database, artifacts)
         client = MlflowClient(uri)
+        _follow_move(data, uri)
         return client, _experiment(client, artifacts)
 
 
 @contextmanager
 def existing_store(data: Path) -> Iterator[Any]:
     """Yield a client of the store that `open_store` opens, or None rather than create it."""
-    uri = import_mlflow(data)
+    import_mlflow()
+    uri = store_uri(data)
     from mlflow import MlflowClient
 
     absent = uri.startswith("sqlite:///") and not Path(uri.removeprefix("sqlite:///")).exists()
     with _explained(data):
-        yield None if absent and "?" not in uri else MlflowClient(uri)
+        client = None if absent and "?" not in uri else MlflowClient(uri)
+        with suppress(OSError, sqlite3.OperationalError):  # it may be there only to be read
+            _follow_move(data, uri)
+        yield client
 
 
 def finished_runs(data: Path) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
@@ -123,6 +134,11 @@ def cause_of(error: BaseException) -> str:
     return text.partition("\n")[0][:200].rstrip(". ") or type(error).__name__
 
 
+def status_of(error: Exception) -> int:
+    """Return the HTTP status that MLflow gives an error, whichever kind of store raised it."""
+    return int(getattr(error, "get_http_status_code", lambda: 500)())
+
+
 def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^\s/]*@", "***@", text)
 
@@ -137,6 +153,13 @@ def _database(data: Path) -> Path:
 
 def _experiment_name() -> str:
     return os.environ.get("MLFLOW_EXPERIMENT_NAME", "graphtext")
+
+
+def _follow_move(data: Path, uri: str) -> None:
+    """A database elsewhere may serve several projects, each with its own artifacts."""
+    database = _database(data)
+    if database.exists() and Path(uri.removeprefix("sqlite:///")).resolve() == database.resolve():
+        follow_move(database)
 
 
 def _create(database: Path, artifacts: str) -> None:

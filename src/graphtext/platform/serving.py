@@ -1,11 +1,14 @@
 """The saved model as an MLflow model: a `text` column in, labels and confidences out."""
 
+import os
 import re
+import shutil
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -16,6 +19,7 @@ from graphtext.core.files import remove
 
 # The package's own code is stored with the model, and this is all that it needs to predict.
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "regex", "safetensors", "scipy", "tqdm")
+PATH = "model"  # in runs:/ID/model
 RUN = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
 REGISTERED = re.compile(r"models:/(?P<name>[^/]+)(/(?P<version>\d+)|@(?P<alias>[^/@]+))/?")
 LOGGED = re.compile(r"models:/(?P<id>m-\w+)/?")
@@ -63,13 +67,75 @@ def _load_pyfunc(folder: str) -> ServedModel:
 
 def log_model(folder: Path, client: Any, experiment: str, run_id: str) -> None:
     """Log the model in `folder` as runs:/RUN_ID/model, leaving MLflow's global state alone."""
-    with export_model(folder) as exported:
-        upload_model(Path(exported), client, experiment, run_id)
+    model = create_model(client, experiment, run_id, PATH)
+    (upload_model if model else add_to_run)(folder, client, run_id, model)
 
 
-def export_model(folder: Path) -> TemporaryDirectory[str]:
+def export_model(folder: Path, **ids: str | None) -> TemporaryDirectory[str]:
     """Write the model in `folder` as an MLflow model, in a temporary folder."""
-    from mlflow.models import ModelSignature
+    exported = TemporaryDirectory()
+    _write(folder, Path(exported.name), **ids)
+    return exported
+
+
+def create_model(client: Any, experiment: str, run_id: str, name: str, **details: Any) -> Any:
+    """Return a new logged model, or None if the server has none, as before MLflow 3."""
+    from mlflow import MlflowException
+
+    try:
+        return client.create_logged_model(experiment, name, run_id, **details)
+    except MlflowException as error:
+        if error.error_code != "ENDPOINT_NOT_FOUND":
+            raise
+    return None
+
+
+def upload_model(folder: Path, client: Any, run_id: str, model: Any) -> None:
+    """Give the logged `model` its files. After a failure, calling this again is safe."""
+    from mlflow.entities import LoggedModelOutput
+
+    if str(client.get_logged_model(model.model_id).status) != "READY":
+        if place := _on_disk(model.artifact_location):
+            remove(place)
+            _write(folder, place, run_id=run_id, model_id=model.model_id)
+        else:
+            with export_model(folder, run_id=run_id, model_id=model.model_id) as exported:
+                client.log_model_artifacts(model.model_id, exported)
+        client.finalize_logged_model(model.model_id, "READY")
+    if not _logged_models(client.get_run(run_id)):
+        client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
+
+
+def add_to_run(folder: Path, client: Any, run_id: str, model: Any) -> None:
+    """Make runs:/RUN_ID/model, which finds a logged model only if that is called "model".
+
+    On a disk its files are hard links to those of `model`, if that is not None.
+    """
+    place = _on_disk(client.get_run(run_id).info.artifact_uri)
+    logged = model and _on_disk(model.artifact_location)
+    if place and logged:
+        remove(place / PATH)
+        shutil.copytree(logged, place / PATH, copy_function=_link)
+    else:
+        with export_model(folder, run_id=run_id, model_id=model and model.model_id) as exported:
+            client.log_artifacts(run_id, exported, PATH)
+
+
+def _on_disk(address: str) -> Path | None:
+    from mlflow.utils.file_utils import local_file_uri_to_path
+
+    return Path(local_file_uri_to_path(address)) if address.startswith("file:") else None
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # FAT and some network drives have no links
+        shutil.copy(source, target)
+
+
+def _write(folder: Path, target: Path, **ids: str | None) -> None:
+    from mlflow.models import Model, ModelSignature
     from mlflow.pyfunc import save_model
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
@@ -80,47 +146,18 @@ def export_model(folder: Path) -> TemporaryDirectory[str]:
         ParamSchema([ParamSpec(name, *spec) for name, spec in PARAMETERS.items()]),
     )
     libraries = (*REQUIREMENTS, *libraries_of(folder))
-    exported = TemporaryDirectory()
-    with warnings.catch_warnings(action="ignore"):
+    warnings.filterwarnings("ignore", ".*An input example was not")  # it would be a user's text
+    # MLflow would list every installed file, for a second, to check pins that were just read there.
+    with patch("mlflow.utils.environment.warn_dependency_requirement_mismatches", create=True):
         save_model(
-            exported.name,
+            str(target),
             loader_module=__name__,
             data_path=str(folder),
             code_paths=[str(Path(__file__).parents[1])],
+            mlflow_model=Model(**ids),
             signature=signature,
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
         )
-    return exported
-
-
-def upload_model(exported: Path, client: Any, experiment: str, run_id: str) -> bool:
-    """Make an exported model runs:/RUN_ID/model. After a failure, calling this again is safe.
-
-    Return False if the server has no logged models, as before MLflow 3, and took it as artifacts.
-    """
-    from mlflow import MlflowException
-    from mlflow.entities import LoggedModelOutput
-    from mlflow.models import Model
-
-    model = Model.load(str(exported))
-    model.run_id = run_id
-    try:
-        model.model_id = (
-            model.model_id
-            or client.create_logged_model(experiment, "model", source_run_id=run_id).model_id
-        )
-    except MlflowException as error:
-        if error.error_code != "ENDPOINT_NOT_FOUND":
-            raise
-    model.save(str(exported / "MLmodel"))
-    if model.model_id is None:
-        client.log_artifacts(run_id, str(exported), "model")
-        return False
-    client.log_model_artifacts(model.model_id, str(exported))
-    client.finalize_logged_model(model.model_id, "READY")
-    if not _logged_models(client.get_run(run_id)):
-        client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
-    return True
 
 
 def fetch_model(uri: str, data: Path, into: Path) -> Path:

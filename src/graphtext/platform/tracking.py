@@ -8,28 +8,40 @@ from pathlib import Path
 from typing import Any
 
 from graphtext.core.files import files_under
+from graphtext.models.tasks import task_of_metrics
 from graphtext.pipelines.parameters import Parameters
+from graphtext.platform.changes import changed_settings
 from graphtext.platform.datasets import FileDataset, ModelDataset, PageDataset
+from graphtext.platform.mlflow_client import Client
+from graphtext.platform.mlflow_process import new_client
+from graphtext.platform.mlflow_run import FINISHED, VALIDATION, Run, as_text
 from graphtext.platform.mlflow_run import FORMAT_VERSION as FORMAT_VERSION
-from graphtext.platform.mlflow_run import Run
-from graphtext.platform.mlflow_store import connect, import_mlflow, store_name
-from graphtext.platform.outbox import Outbox, status_of
+from graphtext.platform.mlflow_store import status_of, store_name, store_uri
+from graphtext.platform.outbox import Outbox, patience
 from graphtext.platform.reuse import Stage
-from graphtext.platform.serving import export_model, upload_model
+from graphtext.platform.run_identity import (
+    DATA,
+    Identity,
+    describe_data,
+    describe_source,
+    model_name,
+    shown,
+)
 from graphtext.platform.storage import Storage
-from graphtext.platform.versions import VersionedFolder, digest
+from graphtext.platform.versions import digest, pins_of
 
 NOT_METRICS = ("format_version", "per_class", "unseen_labels")
+CODE_SIZE = 30_000_000  # bytes that take as long to upload as the many files of a model's code
 RESULT = "graphtext.result"
 SCORES = ("accuracy", "micro_f1", "macro_f1")
 
 
 @dataclass
 class Nesting:
-    """Where the next tracked run goes. `run` is that run, once it has begun."""
+    """Where the next tracked run goes, and what sets it apart there. `run` is it, once begun."""
 
     parent: Run
-    name: str
+    settings: Mapping[str, str]
     run: Run | None = None
 
 
@@ -52,7 +64,7 @@ def tracked(storage: Storage, model: str, parameters: Parameters) -> Iterator["T
     nesting = _nesting.get()
     outbox = nesting.parent.outbox if nesting else _outbox(storage)
     with storage.running() as note:
-        tracker = Tracker(outbox, None, model, parameters, note)
+        tracker = Tracker(outbox, None, model, parameters, note, storage.data.parent)
         with _ending(tracker.run, note, closes=not nesting):
             try:
                 yield tracker
@@ -81,7 +93,7 @@ def checked(run: Callable[..., object], *arguments: Any) -> Parameters:
 @contextmanager
 def parent_run(storage: Storage, name: str, key: str) -> Iterator[Run]:
     """Open a run to nest others under, or open again the one that had the same `key`."""
-    run = Run(_outbox(storage), name)
+    run = Run(_outbox(storage), name, source=describe_source(storage.data.parent))
     with storage.running() as note, _ending(run, note, closes=True):
         run.start({"graphtext.key": key}, resume=True)
         run.send(lambda _, run_id: note.write_text(run_id, encoding="utf-8"))
@@ -89,12 +101,12 @@ def parent_run(storage: Storage, name: str, key: str) -> Iterator[Run]:
 
 
 @contextmanager
-def nested_under(parent: Run, name: str) -> Iterator[Nesting]:
-    """Make a run that starts in this block a child of `parent`, called `name`.
+def nested_under(parent: Run, settings: Mapping[str, str]) -> Iterator[Nesting]:
+    """Make a run that starts in this block a child of `parent`, named after `settings`.
 
     If it reuses every stage of a finished child with the same parameters, that child stands for it.
     """
-    nesting = Nesting(parent, name)
+    nesting = Nesting(parent, settings)
     token = _nesting.set(nesting)
     try:
         yield nesting
@@ -103,23 +115,23 @@ def nested_under(parent: Run, name: str) -> Iterator[Nesting]:
 
 
 def _outbox(storage: Storage) -> Outbox:
-    uri = import_mlflow(storage.data)
+    patience()  # a wrong value stops the run before anything is started
+    data, uri, client = storage.data, store_uri(storage.data), new_client()
     remote = not uri.startswith(("sqlite:", "file:")) and ("://" in uri or uri == "databricks")
-    outbox = Outbox(lambda: connect(storage.data, uri), store_name(storage.data), remote)
+    outbox = Outbox(client, lambda: client.connect(data, uri), store_name(data), remote)
     killed: list[str] = []
 
     def fail_killed_runs() -> None:
         killed.extend(storage.abandoned())
         for run_id in killed:
             try:
-                outbox.client.set_terminated(run_id, "FAILED")
-                outbox.client.set_tag(run_id, "error", "The run was killed, or could not write.")
+                client.set_terminated(run_id, "FAILED")
+                client.set_tag(run_id, "error", "The run was killed, or could not write.")
             except Exception as error:
                 if status_of(error) not in (400, 404):  # it may be in another store, or deleted
                     raise
 
     outbox.put(fail_killed_runs)
-    outbox.flush(3 if remote else 120)  # a new local store takes a while to make its tables
     return outbox
 
 
@@ -154,28 +166,36 @@ class Tracker:
         model: str,
         parameters: Parameters,
         note: Path | None = None,
+        project: Path = Path(),
     ) -> None:
         self._waits, self._note = not isinstance(client, Outbox), note
+        outbox = client
         if self._waits:
-            outbox = Outbox(lambda: (client, str(experiment)), "MLflow store", remote=True)
-        else:
-            outbox = client
+            outbox = Outbox(Client(client, str(experiment)), bool, "MLflow store", remote=True)
         self._parameters = {"pipeline": model, **parameters.used_by(model)}
-        self._histories: dict[int, Mapping[str, Sequence[float]]] = {}
+        changed = changed_settings(parameters, model)
+        self._identity = Identity(as_text(self._parameters), parameters.corpus, changed)
+        self._curves: dict[int, dict[str, list[float]]] = {}  # by seed
+        self._leading: list[str] = []
+        self._refitted = False
         self._versions: dict[str, str] = {}
         # The reused stages of a nested run, which may yet prove to be on record.
         self._held: list[Stage] | None = None
         if nesting := _nesting.get():
-            self.run = nesting.run = Run(outbox, nesting.name, nesting.parent)
+            name = shown(nesting.settings, self._identity.parameters)
+            self.run = nesting.run = Run(outbox, name, nesting.parent)
             self._held = []
         else:
-            self.run = Run(outbox, f"{Path(parameters.corpus).name} {model} {parameters.recipe}")
+            self.run = Run(outbox, self._identity.name(), source=describe_source(project))
             self._start()
-            outbox.flush(None if self._waits else 3)
+        if self._waits:  # nothing will say when the last stage is over
+            self.run.lead_with()
+            outbox.flush()
 
     @property
     def run_id(self) -> str | None:
-        """None if no run could be opened."""
+        """Wait for the store to open the run. None if it does not."""
+        self.run.outbox.wait_for(lambda: self.run.id)
         return self.run.id
 
     def record(self, stage: Stage) -> None:
@@ -192,9 +212,11 @@ class Tracker:
 
     def release(self, finished: bool) -> None:
         """Send what is held, after the last stage."""
+        self._versions.pop("version.report", None)  # it names its run, so no two are the same
         result = digest([repr(self._parameters), self._versions])
         if self._held is not None:
             self._stop_holding({RESULT: result} if finished else None)
+        self.run.lead_with()
         if finished:  # a record with gaps must not stand for a later run
             outbox = self.run.outbox
             self.run.send(
@@ -211,7 +233,7 @@ class Tracker:
         self.run.start(same_as)
         if note := self._note:
             self.run.send(lambda _, run_id: note.write_text(run_id, encoding="utf-8"))
-        self.run.log(parameters=self._parameters)
+        self.run.log(parameters=self._parameters, tags=self._identity.tags)
 
     def _record(self, stage: Stage) -> None:
         tags = {f"stage.{stage.name}": "reused" if stage.reused else "computed"}
@@ -219,52 +241,83 @@ class Tracker:
         self.run.log(stage.numbers)
         for name, dataset in stage.outputs.items():
             try:
-                self._record_output(name, dataset)
+                self._record_output(name, dataset, stage.outputs)
             except Exception as error:  # such as a user's own data under one of our names
                 self.run.outbox.lose(error)
 
-    def _record_output(self, name: str, dataset: Any) -> None:
+    def _record_output(self, name: str, dataset: Any, beside: Mapping[str, Any]) -> None:
         run = self.run
         if isinstance(dataset, FileDataset):
             folder, place = dataset.folder, None if isinstance(dataset, PageDataset) else "plots"
             run.send(lambda client, run_id: client.log_artifacts(run_id, str(folder), place))
         elif name == "model" and isinstance(dataset, ModelDataset):
-            self._record_model(dataset.folder)
+            self._record_model(dataset)
+        elif name == "corpus_summary" and {"texts", "answers"} <= pins_of(beside).keys():
+            self._record_data(beside)
         elif name == "report" and isinstance(page := dataset.load(), str | bytes):
             text = page if isinstance(page, str) else page.decode(errors="replace")
             file = "report.html" if text.lstrip().startswith("<") else "report.txt"
             run.send(lambda client, run_id: client.log_text(run_id, text, file))
         elif name == "lstm_history":
-            run.log(curves=_prefixed("lstm.epoch", dataset.load()))
+            scores = (history := dataset.load())["validation_accuracy"]
+            run.log(curves=_prefixed("lstm.epoch", _closed(history, scores.index(max(scores)) + 1)))
         elif name == "graph_summary":
             run.log({"graph": dataset.load()})
         elif name == "validation" and isinstance(scores := dataset.load(), Mapping):
-            run.log({"validation": {key: scores.get(key) for key in ("accuracy", "log_loss")}})
+            self._record_validation(scores)
         elif name == "fits" and (fits := getattr(dataset.load(), "seeds", None)):
-            self._histories = {fit.seed: fit.history for fit in fits}
-            run.log(curves=fits[0].history)
+            self._curves = {fit.seed: _closed(fit.history, fit.choices.epochs) for fit in fits}
+            run.log(curves=self._curves[fits[0].seed])
         elif name == "tuning" and hasattr(tuning := dataset.load(), "trials"):
             self._record_trials(tuning)
         elif name == "metrics" and isinstance(metrics := dataset.load(), Mapping):
             self._record_metrics(metrics)
 
-    def _record_model(self, folder: Path) -> None:
-        exported, outbox = export_model(folder), self.run.outbox
+    def _record_data(self, outputs: Mapping[str, Any]) -> None:
+        run, identity = self.run, self._identity
+        dataset, identity.data = describe_data(identity.corpus, outputs)
+        run.log_dataset(dataset)
+        if run.parent is None:
+            run.log(tags=identity.data)
+            last = [FINISHED, f"tags.`{DATA}` LIKE '%'"]
+            run.rename(lambda client: identity.name(client.find(last)))
+        elif run.parent.dataset is None:
+            run.parent.log_dataset(dataset)
+
+    def _record_validation(self, scores: Mapping[str, Any]) -> None:
+        self.run.log({"validation": {key: scores.get(key) for key in ("accuracy", "log_loss")}})
+        if seeds := scores.get("seeds"):
+            curves = self._curves.get(seeds[0]["seed"], {})
+            curve = _ending_on(curves, seeds[0]["accuracy"])["validation_accuracy"]
+            if curve != curves.get("validation_accuracy"):
+                self.run.log({"validation_accuracy": curve[-1]}, step=len(curve))
+
+    def _record_model(self, dataset: ModelDataset) -> None:
+        run, identity = self.run, self._identity
+        run.lead_with()
+        scores = [run.points[n] for n in (*self._leading, VALIDATION[0]) if n in run.points]
+        tags = identity.tags | ({"scores": "from before the refit"} if self._refitted else {})
+        details = identity.parameters, as_text(tags), scores
 
         def upload(client: Any, run_id: str) -> None:
-            if not upload_model(Path(exported.name), client, outbox.experiment, run_id):
-                outbox.tell("is older than MLflow 3, so the model is among the run's artifacts.")
+            if not client.log_model(run_id, dataset.folder, model_name(run.name), *details):
+                run.outbox.tell(
+                    "is older than MLflow 3, so the model is among the run's artifacts."
+                )
 
-        self.run.send(upload, sum(file.stat().st_size for file in files_under(folder)))
-        outbox.put(exported.cleanup)
+        size = CODE_SIZE + sum(file.stat().st_size for file in files_under(dataset.folder))
+        run.send(upload, size)
+        run.send(lambda client, run_id: client.add_model_to_run(run_id, dataset.folder), size)
 
     def _record_trials(self, tuning: Any) -> None:
         self.run.log(_prefixed("chosen", asdict(tuning.chosen), ["graph_weight"]))
+        first = asdict(tuning.trials[0].candidate) if tuning.trials else {}
         for number, trial in enumerate(tuning.trials, 1):
             scores = asdict(trial)
-            parameters = {"trial": scores.pop("candidate")}
-            tags = {"chosen": trial.candidate == tuning.chosen}
-            self.run.log_child(f"trial {number}", scores, tags=tags, parameters=parameters)
+            tried, chosen = scores.pop("candidate"), trial.candidate == tuning.chosen
+            differs = shown({name: value for name, value in tried.items() if value != first[name]})
+            name = " ".join(filter(None, [f"trial {number}", differs, "(chosen)" * chosen]))
+            self.run.log_child(name, scores, tags={"chosen": chosen}, parameters={"trial": tried})
 
     def _record_metrics(self, metrics: Mapping[str, Any]) -> None:
         scores = {k: v for k, v in metrics.items() if k not in (*NOT_METRICS, "graph", "tuning")}
@@ -273,23 +326,36 @@ class Tracker:
         seeds = metrics.get("seeds")
         if not (seeds and isinstance(seeds, list) and isinstance(seeds[0], Mapping)):
             return
+        headline = list(task_of_metrics(metrics).headline)
+        self._leading = [*headline, f"baseline.{headline[0]}"]
+        self._refitted = bool(metrics.get("refit_on_all"))
         self.run.log(_prefixed("chosen", seeds[0], without=("seed", *SCORES)))
+        self.run.lead_with(self._leading)
         for result in seeds if len(seeds) > 1 else ():
             chosen = _prefixed("chosen", result, without=("seed", *SCORES))
+            curves = self._curves.get(result["seed"], {})
             self.run.log_child(
                 f"seed {result['seed']}",
                 {name: result.get(name) for name in SCORES} | chosen,
-                curves=self._histories.get(result["seed"]),
+                self._leading,
+                curves=_ending_on(curves, result.get("validation_accuracy")),
                 parameters=self._parameters | {"seed": result["seed"], "seeds": 1},
             )
 
 
 def _versions(stage: Stage) -> dict[str, str]:
-    return {
-        f"version.{name}": str(dataset.pinned)
-        for name, dataset in stage.outputs.items()
-        if isinstance(dataset, VersionedFolder)
-    }
+    return {f"version.{name}": str(pin) for name, pin in pins_of(stage.outputs).items()}
+
+
+def _closed(history: Mapping[str, Sequence[float]], epoch: int) -> dict[str, list[float]]:
+    """MLflow lists a curve's last point, so each curve ends by repeating the chosen `epoch`."""
+    return {name: [*curve, *curve[:epoch][-1:]] for name, curve in history.items()}
+
+
+def _ending_on(curves: Mapping[str, list[float]], accuracy: Any) -> dict[str, list[float]]:
+    """A blend's accuracy is not that of its network's best epoch, and a model may have none."""
+    curve = curves.get("validation_accuracy", [])
+    return {**curves, "validation_accuracy": curve + [accuracy] * (curve[-1:] != [accuracy])}
 
 
 def _prefixed(

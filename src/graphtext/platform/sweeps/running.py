@@ -8,12 +8,10 @@ import logging
 import math
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import Progress, show_progress
-from graphtext.core.remote import redacted
 from graphtext.platform.project import find_root, import_kedro_quietly
 from graphtext.platform.sweeps.grid import points_of, written
 from graphtext.platform.sweeps.results import Point, Sweep
@@ -38,6 +36,7 @@ def sweep(
     combinations = points_of(grid)
     import_kedro_quietly()
     from graphtext.platform.config import merge, nest
+    from graphtext.platform.run_identity import corpus_name
     from graphtext.platform.storage import Storage
     from graphtext.platform.tracking import nested_under, parent_run
     from graphtext.platform.versions import digest
@@ -46,14 +45,15 @@ def sweep(
     common = merge(nest(parameters or {}), {"corpus": os.fspath(corpus)})
     points = [Point(values, merge(common, nest(values))) for values in combinations]
     key = digest([model, list(grid), _check(model, points)])
-    name = f"{PurePath(redacted(common['corpus'])).name} {model} sweep"
+    name = f"sweep {' '.join(grid)} {model} {corpus_name(common['corpus'])}"
     with parent_run(Storage(find_root() / "data"), name, key) as parent:
         tried = {name: ",".join(map(written, values)) for name, values in grid.items()}
         parent.log(parameters={"pipeline": model, "grid": tried})
         runs = []
         for number, point in enumerate(points, 1):
             log.info("\nPoint %d of %d: %s", number, len(points), point)
-            with nested_under(parent, str(point)) as nesting:
+            settings = {name: written(value) for name, value in point.values.items()}
+            with nested_under(parent, settings) as nesting:
                 _score(model, point)
             runs.append(nesting.run)
         result = Sweep(model, points.copy())
