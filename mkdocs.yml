@@ -71,6 +71,7 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
       toggle: {icon: lucide/sun, name: Switch to light mode}
+extra_css: [docs/site.css]
 
 markdown_extensions:
   - attr_list
@@ -89,11 +90,12 @@ plugins:
         python:
           paths: [src]
           options:
+            filters: ["!^_"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true
             separate_signature: true
-            show_if_no_docstring: true
+            show_bases: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false
