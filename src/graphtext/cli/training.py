@@ -62,11 +62,14 @@ def train(out: Path, model: str, **options: Any) -> None:
     CORPUS is a file, a folder, an address such as s3://bucket/a.csv, or one of: pydocs, mr, r8,
     r52, ohsumed, 20ng.
     """
-    import_kedro_quietly()
-    from graphtext.platform.train import train_into
+    from graphtext.platform.mlflow_process import starting_early
 
-    check_encoder(model, options["encoder"])
-    train_into(out, model, parameters_of(**options))
+    with starting_early():
+        import_kedro_quietly()
+        from graphtext.platform.train import train_into
+
+        check_encoder(model, options["encoder"])
+        train_into(out, model, parameters_of(**options))
     click.echo(f"Saved in {out}: the model, report.html, metrics.json and predictions.csv.")
 
 

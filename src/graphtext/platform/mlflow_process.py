@@ -11,7 +11,8 @@ import pickle
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
@@ -67,16 +68,27 @@ class ClientProcess:
 
 
 @cache
-def start_early() -> list[ClientProcess]:
-    """Start the process for the first run, unless MLflow is imported here already."""
+def _first_process() -> list[ClientProcess]:
+    """Start the process for a program's first run, unless MLflow is imported here already."""
     with suppress(OSError):
         return [] if "mlflow" in sys.modules else [ClientProcess()]
     return []
 
 
+@contextmanager
+def starting_early() -> Iterator[None]:
+    """Let MLflow load while a command is still importing Kedro and reading the corpus."""
+    waiting = _first_process()
+    try:
+        yield
+    finally:
+        while waiting:
+            waiting.pop().close()
+
+
 def new_client() -> Any:
     """After a program's first run, one import here costs less than one for each run elsewhere."""
-    if waiting := start_early():
+    if waiting := _first_process():
         return waiting.pop()
     client = Client()
     client.load()  # now, because imports in two threads can deadlock
