@@ -244,6 +244,11 @@ all_rows.fits:
 
 # The blend's own. It shares all of TensorGCN's entries.
 
+encoder_precision:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/04_feature/encoder_precision
+  metadata: {kedro-viz: {layer: feature}}
+
 embeddings:
   type: graphtext.platform.datasets.RecordDataset
   record: numpy.ndarray

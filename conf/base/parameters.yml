@@ -100,7 +100,7 @@ options: {}           # settings of your own builders, by graph name
 blend:
   encoder: sentence-transformers/all-mpnet-base-v2
   longest: 256
-  precision: float32  # auto embeds in bfloat16 where the hardware has it
+  precision: auto     # int8 on a CPU, where it agrees with float32 on your texts
   weight: auto        # the encoder's share of the scores
   ridge: 0.5
   landmarks: 8192

@@ -11,12 +11,13 @@ from support import tickets
 from transformers import AutoModel, AutoTokenizer
 
 from graphtext.core.checkpoints import Cache, cache_in
-from graphtext.models import blending, sentences
+from graphtext.models import blending
 from graphtext.models.blend import embedding
 from graphtext.models.blend.head import BlendSettings, fit_head
 from graphtext.models.blend.mixing import WEIGHTS, choose_mix
 from graphtext.models.results import Choices
 from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.runtime import Session
 
 
 @pytest.mark.parametrize("balanced", [False, True])
@@ -76,21 +77,21 @@ def test_an_embedding_is_the_mean_of_its_own_tokens(encoder, warnings_shown):
             mean = network(**inputs).last_hidden_state[0].mean(0)
         assert_allclose(row, mean / mean.norm(), atol=1e-5)
     assert "first 24 tokens of 1 longer document" in warnings_shown[0]
-    assert_allclose(embed(encoder, texts, precision="auto"), found, atol=0.01)
+    assert_allclose(embed(encoder, texts, precision="int8"), found, atol=0.02)
 
 
 def test_a_broken_stage_goes_on_from_its_last_shard(encoder, tmp_path, monkeypatch):
-    texts, plain, sizes = tickets(10)["text"].tolist(), sentences.embed, []
+    texts, plain, sizes = tickets(10)["text"].tolist(), Session.embed, []
 
-    def counting(network, subwords, pooling):
+    def counting(session, subwords):
         sizes.append(len(subwords.cut))
         if len(sizes) == 2:
             raise KeyboardInterrupt
-        return plain(network, subwords, pooling)
+        return plain(session, subwords)
 
     whole = embed(encoder, texts)
     monkeypatch.setattr(embedding, "SHARD_TEXTS", 4)
-    monkeypatch.setattr(sentences, "embed", counting)
+    monkeypatch.setattr(Session, "embed", counting)
     with cache_in(Cache(tmp_path / "cache")):
         with pytest.raises(KeyboardInterrupt):
             embed(encoder, texts)

@@ -17,7 +17,7 @@ from graphtext import GraphtextError, load
 from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.folder import save
 from graphtext.core.checkpoints import Cache, cache_in
-from graphtext.models.blend.embedding import embed_texts, frozen_copy, pooling_of, sentence_reader
+from graphtext.models.blend.embedding import embed_texts, freeze, pooling_of, sentence_reader
 from graphtext.models.blend.head import KernelHead
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
@@ -99,10 +99,10 @@ def test_each_setting_is_followed_and_has_its_own_cache_and_identity(tmp_path):
 @pytest.mark.parametrize(("case", "version"), [(0, 3), (3, 2), (4, 3), (5, 3), (8, 2)])
 def test_a_saved_blend_keeps_them_and_its_version_says_if_it_must(case, version):
     encoder = make(**CASES[case][0])
-    embeddings, (reader, weights) = embed(encoder), frozen_copy(encoder, 24)
+    embeddings, (reader, weights, graph) = embed(encoder), freeze(encoder, 24, "float32")
     head = KernelHead(embeddings, np.eye(5, 3, dtype=np.float32), np.zeros(3, np.float32))
     words, pooling = load(ROOT / "tests/fixtures/model-v2-tuned"), pooling_of(encoder, reader)
-    save(BlendClassifier.around(words, "mine", reader, weights, head, 1.0, pooling), "saved")
+    save(BlendClassifier.around(words, "mine", reader, weights, head, 1.0, pooling, graph), "saved")
     model, manifest = load("saved"), json.loads(Path("saved/model.json").read_bytes())
     assert_allclose(model.decision_function(TEXTS), head.scores(embeddings), atol=1e-5)
     assert manifest["format_version"] == version

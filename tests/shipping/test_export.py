@@ -1,9 +1,8 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from zipfile import ZipFile
@@ -13,21 +12,23 @@ import pytest
 import requests
 from click.testing import CliRunner
 from scipy.sparse import csr_array
-from support import ROOT, graphtext
+from support import ROOT, graphtext, tickets
 
 from graphtext import GraphtextError, load
-from graphtext.classifier.manifest import read_manifest
+from graphtext.core.devices import CPU, seeded
+from graphtext.models.contexting.inference import store
+from graphtext.models.contexting.network import ConTextING
+from graphtext.models.tasks import SINGLE_LABEL, MultiLabel
 from graphtext.platform.serving import REQUIREMENTS
 from graphtext.shipping import export
 from graphtext.shipping.command import commands_for
-from graphtext.shipping.onnx_blend import OnnxBlend
+from graphtext.shipping.onnx_contexting import OnnxContexting
 from graphtext.shipping.stand_ins import Absent, SparseRows
-from graphtext.shipping.tracing import write_graph
-from graphtext.text.encoders.sentence_settings import MEAN, Pooling
+from graphtext.shipping.tracing import graph_of
+from graphtext.text.encoders.pretrained import build_encoder
 
 FIXTURES = ROOT / "tests/fixtures"
 SAVED = FIXTURES / "model-v2-tuned"
-MODES = ("cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
 TEXTS = ["My invoice is unpaid, the invoice!", "the parcel is late 📦", "", "zebra"]
 
 
@@ -100,20 +101,34 @@ def test_a_wheel_serves_on_loopback_and_logs_no_text(tmp_path):
     assert "zebra" not in server.communicate()[0]
 
 
-@pytest.mark.parametrize("pooling", [MEAN, Pooling(MODES, 1)])
-def test_a_blends_graph_embeds_as_torch_does(pooling):
-    shutil.copytree(FIXTURES / "model-v2-blend", folder := Path("blend"))
-    model = replace(load(folder, device="cpu"), pooling=pooling)
-    write_graph(model, folder)
-    settings = read_manifest(folder)["settings"] | {"pooling": asdict(pooling)}
-    exported = OnnxBlend.read(folder, settings, labels=model.labels)
-    texts = [*TEXTS, "late parcel " * 300, *["my invoice"] * 600, "the parcel"]
-    ours, theirs = (m.embeddings(m.features(texts)) for m in (exported, model))
-    assert np.allclose(ours, theirs, rtol=0, atol=1e-5)
+@pytest.mark.parametrize(
+    ("variant", "layer", "task"),
+    [
+        ("joint", "gated", SINGLE_LABEL),
+        ("joint", "gat", MultiLabel()),
+        ("concat", "gcn", SINGLE_LABEL),
+        ("frozen", "sage", SINGLE_LABEL),
+        ("encoder_only", "gated", SINGLE_LABEL),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_contextings_graph_scores_as_torch_does(variant, layer, task):
+    saved = load(FIXTURES / "model-v1-contexting", device="cpu")
+    settings = replace(saved.settings, variant=variant, layer=layer)
+    with seeded(0, CPU):
+        network = ConTextING(build_encoder(saved.weights.config), 3, settings, task)
+    model = replace(saved, settings=settings, weights=store(network), eta=0.3)
+    vars(model)["task"] = task
+    own = {field.name: getattr(model, field.name) for field in fields(model)}
+    exported = OnnxContexting(graph=graph_of(model), **own)
+    texts = [*TEXTS, "late parcel " * 300, "my my my", "parcel", *tickets(6)["text"]]
+    expected = model.decision_function(texts)
+    assert np.allclose(exported.decision_function(texts), expected, rtol=0, atol=1e-5)
 
 
-def test_a_blend_is_exported_with_no_torch(tmp_path):
-    wheel = export.export(FIXTURES / "model-v2-blend", Path("dist"))  # this runs it alone
+@pytest.mark.parametrize("name", ["model-v2-blend", "model-v1-contexting"])
+def test_an_encoder_is_exported_with_no_torch(tmp_path, name):
+    wheel = export.export(FIXTURES / name, Path("dist"))  # this runs it alone
     needs = " ".join(installed(wheel, tmp_path).requires)
     assert "onnxruntime" in needs
     assert "torch" not in needs
@@ -141,7 +156,6 @@ def test_the_command_answers_each_line():
         ([SAVED, "--name", "json"], "would hide"),
         ([SAVED, "--version", "new"], "not a version"),
         ([SAVED, "-o", "model.whl"], "not a folder"),
-        ([FIXTURES / "model-v1-contexting"], "graphtext serve"),
         (["missing"], "no such folder"),
     ],
 )

@@ -1,7 +1,13 @@
-"""TensorGCN blended with a head over a frozen encoder. It imports torch on first use."""
+"""TensorGCN blended with a head over a frozen encoder.
 
+The encoder runs in ONNX Runtime. torch is imported only for a GPU, or if the model has no graph.
+"""
+
+import ctypes
+import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,9 +22,11 @@ from graphtext.core.records import load_record, save_record
 from graphtext.models.blend.head import KernelHead
 from graphtext.models.blend.mixing import mix
 from graphtext.models.contexting.results import Weights
+from graphtext.text.encoders.runtime import Graph, Session
 from graphtext.text.encoders.sentence_settings import MEAN, Pooling
 from graphtext.text.encoders.subwords import SubwordReader, Subwords
 
+ONNX_LIBRARIES = ("onnxruntime", "psutil", "tokenizers")  # all that a blend with a graph needs
 LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
 
 
@@ -38,12 +46,17 @@ class BlendClassifier(WordClassifier):
     head: KernelHead = field(repr=False)
     encoder_weight: float
     pooling: Pooling = MEAN
+    graph: Graph | None = field(default=None, repr=False)
     recalled: dict[str, np.ndarray] | None = field(default=None, repr=False)  # it is not saved
+
+    @property
+    def precision(self) -> str:
+        return "int8" if self.graph and self.graph.is_int8 else "float32"
 
     @property
     def format_version(self) -> int:
         own = 3 if self.reader.prompt or self.pooling != MEAN else 2
-        return max(own, super().format_version)
+        return max(4 if self.precision == "int8" else own, super().format_version)
 
     @classmethod
     def around(
@@ -55,10 +68,11 @@ class BlendClassifier(WordClassifier):
         head: KernelHead,
         weight: float,
         pooling: Pooling = MEAN,
+        graph: Graph | None = None,
     ) -> Self:
         """Add the encoder called `name`, and its head, to a TensorGCN."""
         kept = {field.name: getattr(words, field.name) for field in fields(words)}
-        kept |= {"encoder_weight": weight, "pooling": pooling}
+        kept |= {"encoder_weight": weight, "pooling": pooling, "graph": graph}
         blend = cls(reader=reader, encoder=encoder, head=head, **kept)
         return blend.with_facts(encoder=public_name(name))
 
@@ -66,21 +80,24 @@ class BlendClassifier(WordClassifier):
         return {
             **{name: fact for name, fact in super().facts().items() if name != "Ignores"},
             "Encoder": f"{quote(self.about['encoder'])}, whose own licence also applies. It reads "
-            f"a text's first {self.reader.longest:,} tokens, and has {self.encoder_weight:.0%} "
-            "of the vote",
+            f"a text's first {self.reader.longest:,} tokens, runs in {self.precision}, and has "
+            f"{self.encoder_weight:.0%} of the vote",
             "Also holds": f"the embeddings of {len(self.head.landmarks):,} training texts, from "
             "which their gist can be recovered",
         }
 
     def write(self, folder: Path) -> dict[str, Any]:
         save_record(self.head, folder, "head")
-        reader = write_encoder(folder, self.encoder, self.reader)
+        reader = write_encoder(folder, self.encoder, self.reader, self.precision)
         own = {"encoder_weight": self.encoder_weight, "pooling": asdict(self.pooling)}
+        if self.graph:
+            self.graph.write(folder / "encoder")
+            own["onnx"] = self.precision
         return super().write(folder) | {"reader": reader, **own}
 
     @classmethod
     def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
-        encoder, reader = read_encoder(folder, settings["reader"])
+        encoder, reader = read_encoder(folder, settings["reader"], settings.get("onnx", "float32"))
         pooling = settings.get("pooling", asdict(MEAN))
         return super().read(
             folder,
@@ -90,6 +107,7 @@ class BlendClassifier(WordClassifier):
             head=load_record(KernelHead, folder, "head"),
             encoder_weight=settings["encoder_weight"],
             pooling=Pooling(tuple(pooling["modes"]), pooling["skipped"]),
+            graph=Graph.read(folder / "encoder") if "onnx" in settings else None,
             **common,
         )
 
@@ -117,11 +135,13 @@ class BlendClassifier(WordClassifier):
         return replace(self, recalled=dict(zip(texts, embeddings, strict=True)))
 
     def _embed(self, texts: list[str], subwords: Subwords | None) -> np.ndarray:
-        from graphtext.models.blend.sentences import embed
-
         if self.recalled and all(text in self.recalled for text in texts):
             return np.stack([self.recalled[text] for text in texts])
         read = self.reader.read(texts) if subwords is None else subwords
+        if self._session:
+            return self._session.embed(read)
+        from graphtext.models.blend.sentences import embed
+
         return self._network.run(lambda network: embed(network, read, self.pooling))
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
@@ -131,9 +151,28 @@ class BlendClassifier(WordClassifier):
         return omission_shares(self, text, [*read, *strongest], label), None
 
     @cached_property
+    def _session(self) -> Session | None:
+        """Under `auto`, int8 keeps to the CPU, whose arithmetic it was trained and scored in."""
+        seeks_gpu = self.device == "auto" and self.precision == "float32" and _may_have_gpu()
+        asks_torch = seeks_gpu or self.device.startswith("cuda")
+        if self.graph is None or (asks_torch and self._network.device.type != "cpu"):
+            return None
+        return Session(self.graph, self.encoder.encoder)
+
+    @cached_property
     def _network(self) -> Any:
         from graphtext.core.devices import PlacedNetwork
         from graphtext.models.blend.sentences import restore_encoder
 
         build = partial(restore_encoder, self.encoder.config, self.encoder.encoder)
         return PlacedNetwork(build, self.device)
+
+
+def _may_have_gpu() -> bool:
+    """Look for a driver, as asking torch takes seconds. /dev/kfd is AMD's."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        if not Path("/dev/kfd").exists():
+            return False
+    return all(map(find_spec, ("torch", "transformers")))

@@ -9,24 +9,31 @@ from safetensors.numpy import load_file, save
 from graphtext.models.contexting.results import Weights
 from graphtext.text.encoders.subwords import SubwordReader
 
+# Under another name, so that transformers does not load the encoder without its int8 weights.
+WEIGHTS = {"float32": "model.safetensors", "int8": "int8.safetensors"}
 
-def write_encoder(folder: Path, weights: Weights, reader: SubwordReader) -> dict[str, Any]:
+
+def write_encoder(
+    folder: Path, weights: Weights, reader: SubwordReader, precision: str = "float32"
+) -> dict[str, Any]:
     """Write `folder`/encoder, and return the reader's settings."""
     encoder = folder / "encoder"
     encoder.mkdir()
     (encoder / "config.json").write_text(weights.config, encoding="utf-8")
     (encoder / "tokenizer.json").write_text(reader.tokenizer, encoding="utf-8")
-    (encoder / "model.safetensors").write_bytes(save(weights.encoder, {"format": "pt"}))
+    (encoder / WEIGHTS[precision]).write_bytes(save(weights.encoder, {"format": "pt"}))
     unwritten = ("tokenizer",) if reader.prompt else ("tokenizer", "prompt")  # new in version 3
     return {name: value for name, value in asdict(reader).items() if name not in unwritten}
 
 
-def read_encoder(folder: Path, reader: dict[str, Any]) -> tuple[Weights, SubwordReader]:
+def read_encoder(
+    folder: Path, reader: dict[str, Any], precision: str = "float32"
+) -> tuple[Weights, SubwordReader]:
     encoder = folder / "encoder"
     config, tokenizer = (
         (encoder / f"{n}.json").read_text("utf-8") for n in ("config", "tokenizer")
     )
-    weights = Weights(config, load_file(encoder / "model.safetensors"), {})
+    weights = Weights(config, load_file(encoder / WEIGHTS[precision]), {})
     return weights, SubwordReader(tokenizer, **reader)
 
 

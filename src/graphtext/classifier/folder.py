@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.classifier.blended import BlendClassifier
+from graphtext.classifier.blended import ONNX_LIBRARIES, BlendClassifier
 from graphtext.classifier.card import model_card
 from graphtext.classifier.contextual import ContextualClassifier
 from graphtext.classifier.manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
@@ -22,8 +22,8 @@ from graphtext.core.records import load_record, save_record
 from graphtext.models.abstention import Abstention
 
 # The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling,
-# attachments with no self-loop, and several labels a document.
-FORMAT_VERSION = 3
+# attachments with no self-loop, and several labels a document. 4 added an encoder in int8.
+FORMAT_VERSION = 4
 KINDS: dict[str, type[Classifier]] = {
     kind.kind: kind for kind in (WordClassifier, ContextualClassifier, BlendClassifier)
 }
@@ -78,7 +78,7 @@ def load(
     `trust_layer`, is that import path. Otherwise, or if it is damaged, this raises GraphtextError.
 
     `device` is `auto`, `cpu`, `cuda` or `cuda:N`, for the encoder of a ConTextING or a blend.
-    A TensorGCN always predicts on the CPU.
+    A TensorGCN always predicts on the CPU, and so under `auto` does a blend in int8.
     """
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", device := str(device)):
         raise GraphtextError(f"There is no device '{device}'. Use auto, cpu, cuda or cuda:N.")
@@ -104,7 +104,9 @@ def load(
 
 def libraries_of(folder: Path) -> tuple[str, ...]:
     """Name what the model in `folder` needs beyond the numeric libraries, importing nothing."""
-    return _declared(read_json(folder / MANIFEST), "libraries")
+    manifest = read_json(folder / MANIFEST)
+    has_graph = manifest.get("model") == BlendClassifier.kind and "onnx" in manifest["settings"]
+    return ONNX_LIBRARIES if has_graph else _declared(manifest, "libraries")
 
 
 def _path(folder: str | os.PathLike[str]) -> Path:

@@ -17,10 +17,14 @@ CARD, PREDICTIONS = "README.md", "predictions.csv"
 # How to know the files of a model whose manifest is lost, or was written before it listed them.
 WORDS = ("vocabulary.json", "scorer.json", "scorer.safetensors")
 ENCODER = ("encoder/config.json", "encoder/tokenizer.json", "encoder/model.safetensors")
+GRAPH = ("encoder/graph.onnx", "encoder/graph.json")
+HEAD = ("head.json", "head.safetensors")
 UNLISTED = {
     "tensorgcn": WORDS,
     "contexting": (*ENCODER, "network.safetensors"),
-    "blend": (*WORDS, *ENCODER, "head.json", "head.safetensors"),
+    "blend": (*WORDS, *ENCODER, *HEAD),
+    "blend with a graph": (*WORDS, *ENCODER, *HEAD, *GRAPH),
+    "blend in int8": (*WORDS, *ENCODER[:2], "encoder/int8.safetensors", *HEAD, *GRAPH),
 }
 CARD_PROSE = {
     "3c85e7eb508485d1eb18bff044b2d43139c771b850b84c2839f60a2b8f3b9fcc",

@@ -14,7 +14,13 @@ from graphtext.classifier.model import Classifier
 from graphtext.classifier.words import WordClassifier
 from graphtext.graphs.neighbours import DocumentGraph
 from graphtext.models.blend.cross_validation import FewLabelFit, assume_calibration, cross_validate
-from graphtext.models.blend.embedding import embed_texts, frozen_copy, known_rows, pooling_of
+from graphtext.models.blend.embedding import (
+    choose_precision,
+    embed_texts,
+    freeze,
+    known_rows,
+    pooling_of,
+)
 from graphtext.models.blend.few_labels import learn_blind_head, learn_head, link_documents
 from graphtext.models.blend.head import BlendSettings, KernelHead, score_with_head
 from graphtext.models.blend.mixing import blend_scores
@@ -29,6 +35,8 @@ from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.vocabulary import Tokens, TokenSettings
 
 SETTINGS = ["params:blend", "params:training.class_weight"]
+PRECISION = "encoder_precision"
+FROZEN = ["encoder", "params:blend", PRECISION]
 GRAPH = "knn_document_graph"  # `document_graph` would be a user's word graph called `document`
 
 
@@ -36,7 +44,7 @@ def stages(plan: Plan) -> Pipeline:
     if plan.supply != "many":
         return few_label_stages(plan)
     head = "all_rows.head" if plan.refit else "head"
-    saved = [head, "blend_fits", "encoder", "params:blend", *tensorgcn.saved_inputs(plan)]
+    saved = [head, "blend_fits", *FROZEN, *tensorgcn.saved_inputs(plan)]
     nodes = [Node(package_blend, saved, "model", name="package_model")]
     if plan.refit:
         inputs = ["embeddings", ALL_LABELS, *SETTINGS, f"all_rows.{GRAPH}"]
@@ -66,7 +74,7 @@ def few_label_stages(plan: Plan) -> Pipeline:
     fit = "few_label_fit"
     taught = ["embeddings", GRAPH, "encoder", "tokens", "texts", LABELS, *SETTINGS, "params:seed"]
     summarised = [fit, "blend_scores", GRAPH, LABELS]
-    saved = [fit, "encoder", "params:blend", "tokens", "model_facts"]
+    saved = [fit, *FROZEN, "tokens", "model_facts"]
     nodes = [
         Node(count_words, ["texts", LABELS, "params:tokens"], "tokens", name="preprocess"),
         Node(learn_from_few, taught, [fit, "blend_scores"], name="cross_validate"),
@@ -79,10 +87,12 @@ def few_label_stages(plan: Plan) -> Pipeline:
 
 
 def _encoder_stages() -> Pipeline:
-    embed = ["texts", "encoder", "params:blend.longest", "params:blend.precision", "params:device"]
+    read = ["texts", "encoder", "params:blend.longest"]
+    choose, embed = ([*read, how, "params:device"] for how in ("params:blend.precision", PRECISION))
     return Pipeline(
         [
             Node(choose_encoder, "params:blend.encoder", "encoder", name="choose_encoder"),
+            Node(choose_precision, choose, PRECISION, name="choose_precision"),
             Node(embed_texts, embed, "embeddings", name="embed_texts"),
             _graph_stage(LABELS),
         ]
@@ -132,22 +142,28 @@ def learn_from_few(
 
 
 def package_blend(
-    head: KernelHead, blend: Fits, encoder: PretrainedEncoder, settings: BlendSettings, *words: Any
+    head: KernelHead,
+    blend: Fits,
+    encoder: PretrainedEncoder,
+    settings: BlendSettings,
+    precision: str,
+    *words: Any,
 ) -> Classifier:
     weight = blend.seeds[0].choices.encoder_weight or 0
-    return _around(tensorgcn.package_tensorgcn(*words), head, weight, encoder, settings)
+    return _around(tensorgcn.package_tensorgcn(*words), head, weight, encoder, settings, precision)
 
 
 def package_few_labels(
     fit: FewLabelFit,
     encoder: PretrainedEncoder,
     settings: BlendSettings,
+    precision: str,
     tokens: Tokens,
     facts: dict[str, Any],
 ) -> Classifier:
     words = WordClassifier(words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer, **facts)
     words = words.with_facts(graphs=["document" if fit.trust.graph else "none"])
-    return _around(words, fit.head, fit.encoder_weight, encoder, settings)
+    return _around(words, fit.head, fit.encoder_weight, encoder, settings, precision)
 
 
 def _around(
@@ -156,10 +172,13 @@ def _around(
     weight: float,
     encoder: PretrainedEncoder,
     settings: BlendSettings,
+    precision: str,
 ) -> Classifier:
-    reader, weights = frozen_copy(encoder, settings.longest)
+    reader, weights, graph = freeze(encoder, settings.longest, precision)
     pooling = pooling_of(encoder, reader)
-    return BlendClassifier.around(words, encoder.name, reader, weights, head, weight, pooling)
+    return BlendClassifier.around(
+        words, encoder.name, reader, weights, head, weight, pooling, graph
+    )
 
 
 KIND = ModelKind(

@@ -23,8 +23,8 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 SCARCE = 1000  # labels, up to which a tenth is too few to choose by, even with none unlabelled
 CHARACTERS_PER_TOKEN = 4.5
-LARGE_SPEED, BFLOAT16_GAIN, MOST_THREADS = 350, 2.5, 16  # tokens a second on one CPU thread
-PATIENCE, QUICK = 600, 120  # seconds of embedding: the most for LARGE, and the most for float32
+LARGE_SPEED, INT8_GAIN, MOST_THREADS = 350, 2.5, 16  # tokens a second on one CPU thread
+PATIENCE = 600  # the most seconds of embedding with LARGE
 
 
 @dataclass
@@ -103,9 +103,7 @@ def _choose_encoder(
         choice.overrides["blend.encoder"] = named
         choice.reasons.append("The encoder is the one that you named.")
         return True
-    seconds, has_bfloat16 = _cost_of_large(texts, parameters)
-    if has_bfloat16 and seconds > QUICK and "blend.precision" not in given:
-        choice.overrides["blend.precision"], seconds = "auto", seconds / BFLOAT16_GAIN
+    seconds = _cost_of_large(texts, parameters)
     time = f"about {counted(round(seconds / 60), 'minute')}" if seconds > 60 else "under a minute"
     cost = f"{time} for {counted(len(texts), 'text')} on this machine"
     if parameters.language != "en":
@@ -119,25 +117,23 @@ def _choose_encoder(
         )
     usable = next(filter(_can_load, wanted), None)
     if usable is None:
-        choice.overrides.pop("blend.precision", None)
         return False
     choice.overrides["blend.encoder"] = usable
     choice.reasons.append(reason if usable == wanted[0] else f"{wanted[0]} cannot be downloaded.")
-    if "blend.precision" in choice.overrides:
-        choice.reasons.append("It embeds in bfloat16, which this processor does faster.")
     return True
 
 
-def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> tuple[float, bool]:
-    """Estimate the seconds in float32, without timing, so that a machine always chooses alike."""
+def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> float:
+    """Estimate the seconds without timing, so that a machine always chooses alike."""
     import torch
 
-    from graphtext.core.devices import has_bfloat16, resolve_device
+    from graphtext.core.devices import resolve_device
 
     device, longest = resolve_device(parameters.device), parameters.blend.longest
     tokens = sum(min(longest, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
     threads = min(torch.get_num_threads(), MOST_THREADS) if device.type == "cpu" else 100
-    return tokens / (LARGE_SPEED * threads), has_bfloat16(device)
+    gain = 1 if parameters.blend.precision == "float32" else INT8_GAIN
+    return tokens / (LARGE_SPEED * threads * gain)
 
 
 def _can_load(name: str) -> bool:

@@ -146,12 +146,11 @@ class Workspace:
             )
             return None
         encoder = PretrainedEncoder(choice.overrides["blend.encoder"])
-        precision = choice.overrides.get("blend.precision", parameters.blend.precision)
         node = next(node for node in blending_stages().nodes if node.func is embed_texts)
         storage, (_, key) = Storage(self._root / "data"), stage_keys(node, {"encoder": encoder}, [])
         log.info("%s", "\n  ".join([f"Comparing texts with {encoder.name}:", *choice.reasons]))
         with storage.running(), cache_in(Cache(storage.cache(node.name, key), parameters.reuse)):
-            settings = parameters.blend.longest, precision, parameters.device
+            settings = parameters.blend.longest, parameters.blend.precision, parameters.device
             return embed_texts(rows[["text"]], encoder, *settings)
 
 

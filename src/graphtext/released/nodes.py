@@ -133,11 +133,17 @@ def package_tensorgcn(
 
 
 def package_blend(
-    head: Any, blend: Fits, encoder: Any, settings: BlendSettings, *tensorgcn: Any
+    head: Any,
+    blend: Fits,
+    encoder: Any,
+    settings: BlendSettings,
+    *tensorgcn: Any,
+    precision: str = "float32",
 ) -> Classifier:
     tokens, graphs, fits, *rest = tensorgcn
     facts = _facts(blend, *rest)
-    return blending.package_blend(head, blend, encoder, settings, tokens, graphs, fits, facts)
+    words = tokens, graphs, fits, facts
+    return blending.package_blend(head, blend, encoder, settings, precision, *words)
 
 
 def package_contexting(

@@ -5,6 +5,7 @@ from typing import Any
 
 from kedro.pipeline import Node, Pipeline
 
+from graphtext.models.blend.embedding import choose_precision
 from graphtext.models.blend.head import train_head
 from graphtext.pipelines import blend, contexting, tensorgcn
 from graphtext.released import nodes
@@ -72,8 +73,14 @@ def packaging_tensorgcn(fits: str, graphs: str, scored: bool) -> Pipeline:
 
 
 def packaging_blend(head: str, tensorgcn: list[str]) -> Pipeline:
-    inputs = [head, "blend_fits", "encoder", "params:blend", *tensorgcn]
-    return _one(nodes.package_blend, inputs, "model", "package_model")
+    inputs = ["texts", "params:device", head, "blend_fits", "encoder", "params:blend", *tensorgcn]
+    return _one(_package_as_embedded, inputs, "model", "package_model")
+
+
+def _package_as_embedded(texts: Any, device: str, *inputs: Any) -> Any:
+    encoder, settings = inputs[2:4]
+    precision = choose_precision(texts, encoder, settings.longest, settings.precision, device)
+    return nodes.package_blend(*inputs, precision=precision)
 
 
 def packaging_contexting(scored: bool) -> Pipeline:

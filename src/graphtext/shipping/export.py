@@ -22,8 +22,10 @@ from packaging.version import InvalidVersion, Version
 
 from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.card import model_card
-from graphtext.classifier.folder import load
+from graphtext.classifier.contextual import ContextualClassifier
+from graphtext.classifier.folder import KINDS, load, write_model
 from graphtext.classifier.manifest import model_files, read_manifest
+from graphtext.classifier.model import Classifier
 from graphtext.classifier.words import WordClassifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import checksums, files_under
@@ -52,15 +54,15 @@ from pathlib import Path
 from graphtext.classifier import folder
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
-from graphtext.shipping.onnx_blend import OnnxBlend
+from graphtext.shipping.onnx_contexting import OnnxContexting
 
 __all__ = ["Classifier", "GraphtextError", "load"]
 
-folder.KINDS[OnnxBlend.kind] = OnnxBlend
+folder.KINDS[OnnxContexting.kind] = OnnxContexting
 
 
 def load() -> Classifier:
-    return folder.load(Path(__file__).with_name("model"))
+    return folder.load(Path(__file__).with_name("model"), device="cpu")
 '''
 MAIN = """from graphtext.shipping.command import commands_for
 
@@ -104,24 +106,18 @@ def export(folder: Path, out: Path, name: str | None = None, version: str | None
     version = version and _version(version)
     if out.suffix == ".whl" or (out.exists() and not out.is_dir()):
         raise GraphtextError(f"{out} is not a folder. Name one for the wheel, such as dist.")
-    if (kind := read_manifest(folder).get("model", "tensorgcn")) not in ("tensorgcn", "blend"):
+    if (kind := read_manifest(folder).get("model", "tensorgcn")) not in KINDS:
         raise GraphtextError(
-            f"The model in {folder} is of the kind '{kind}', and only a TensorGCN or a blend can "
-            "be exported. Use `graphtext serve`, or train with --model blend."
+            f"The model in {folder} is of the kind '{kind}', and only graphtext's own kinds can "
+            "be exported. Use `graphtext serve`."
         )
     model = load(folder, device="cpu")
-    assert isinstance(model, WordClassifier)
     with TemporaryDirectory() as scratch:
         root = Path(scratch)
         _write_code(root / package)
-        for file in model_files(folder):
-            _copy(folder / file, root / package / "model" / file)
-        needed: tuple[str, ...] = NEEDED
-        if isinstance(model, BlendClassifier):
-            from graphtext.shipping.tracing import write_graph
-
-            write_graph(model, root / package / "model")
-            needed += FOR_ENCODERS
+        _write_model(model, folder, root / package / "model")
+        has_encoder = isinstance(model, BlendClassifier | ContextualClassifier)
+        needed = NEEDED + FOR_ENCODERS * has_encoder
         _try_out(root, package, model, needed)
         content = hashlib.sha256(json.dumps(checksums(root)).encode()).hexdigest()
         distribution = Distribution(
@@ -180,15 +176,27 @@ def _write_code(package: Path) -> None:
         (package / name).write_bytes(source.encode())
 
 
-def _copy(file: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(file, target)
+def _write_model(model: Classifier, folder: Path, target: Path) -> None:
+    if isinstance(model, BlendClassifier) and not model.graph:
+        from graphtext.shipping.tracing import with_graph
+
+        target.mkdir()
+        write_model(with_graph(model), target)
+        return
+    for file in model_files(folder):
+        (target / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / file, target / file)
+    if isinstance(model, ContextualClassifier):
+        from graphtext.shipping.tracing import graph_of
+
+        graph_of(model).write(target)
 
 
-def _try_out(root: Path, package: str, model: WordClassifier, needed: Iterable[str]) -> None:
+def _try_out(root: Path, package: str, model: Classifier, needed: Iterable[str]) -> None:
+    words = model.words if isinstance(model, WordClassifier) else model_card(model).split()
     random = np.random.default_rng(0)
-    picks = (random.integers(len(model.words), size=size) for size in (0, 1, 3, 10, 30, 300))
-    texts = [" ".join(model.words[word] for word in words) for words in picks]
+    picks = (random.integers(len(words), size=size) for size in (0, 1, 3, 10, 30, 300))
+    texts = [" ".join(words[word] for word in picked) for picked in picks]
     done = subprocess.run(
         [sys.executable, "-B", "-P", "-c", TRIAL, str(root), package, *needed],
         input="".join(f"{text}\n" for text in texts).encode(),

@@ -1,66 +1,82 @@
-"""A blend's encoder and pooling, traced into an ONNX graph."""
+"""The ONNX graphs of the saved models that have none: ConTextING, and a blend from before them."""
 
-import io
-import warnings
-from pathlib import Path
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
-import onnx
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from graphtext.classifier.blended import BlendClassifier
+from graphtext.classifier.contextual import ContextualClassifier
+from graphtext.classifier.model import Classifier
+from graphtext.core.devices import CPU
 from graphtext.core.errors import GraphtextError
-from graphtext.core.files import write_json
-from graphtext.models.blend.sentences import pool, restore_encoder
-from graphtext.shipping.onnx_blend import GRAPH, WEIGHTS
-from graphtext.text.encoders.sentence_settings import Pooling
+from graphtext.graphs.documents import document_graphs
+from graphtext.models.blend.converted import convert
+from graphtext.models.blend.sentences import restore_encoder
+from graphtext.shipping.onnx_contexting import inputs_of
+from graphtext.text.encoders.conversion import ConversionError, bind, trace
+from graphtext.text.encoders.runtime import Graph
 
 
-class _Embedder(torch.nn.Module):
-    """Token ids, [documents, length] with no padding, to unit rows."""
-
-    def __init__(self, encoder: Any, pooling: Pooling) -> None:
-        super().__init__()
-        self.encoder, self.pooling = encoder, pooling
-
-    def forward(self, ids: Tensor) -> Tensor:
-        real = torch.ones_like(ids)
-        tokens = self.encoder(input_ids=ids, attention_mask=real).last_hidden_state
-        modes, skipped = self.pooling.modes, self.pooling.skipped
-        counted = real.cumsum(1) > skipped
-        # `pool` finds the first token by adding up booleans, which ONNX cannot.
-        pooled = [tokens[:, skipped] if m == "cls" else pool(tokens, counted, m) for m in modes]
-        return torch.nn.functional.normalize(torch.cat(pooled, 1))
-
-
-def write_graph(model: BlendClassifier, folder: Path) -> None:
-    """Write what `OnnxBlend` reads. The weights stay in the saved model's own file."""
-    weights = model.encoder.encoder
-    encoder = restore_encoder(model.encoder.config, weights, torch.device("cpu"))
-    example = torch.from_numpy(model.reader.read(["one two three"]).ids).long().repeat(2, 1)
+def with_graph(model: BlendClassifier) -> BlendClassifier:
+    network = restore_encoder(model.encoder.config, model.encoder.encoder, CPU)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                _Embedder(encoder, model.pooling).eval(),
-                (example,),
-                traced := io.BytesIO(),
-                input_names=["ids"],
-                dynamic_axes={"ids": {0: "documents", 1: "length"}},
-                do_constant_folding=False,  # it would rename and transpose the weights
-                dynamo=False,  # which needs no compiler, and is many times faster
-            )
-    except RuntimeError as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise GraphtextError(
-            f"The encoder {model.about['encoder']} cannot be converted to ONNX ({cause}). Use "
-            "`graphtext serve`, or train with another --encoder."
-        ) from error
-    graph, names = onnx.load_from_string(traced.getvalue()), []
-    for tensor in graph.graph.initializer:
-        if (name := tensor.name.removeprefix("encoder.")) in weights:
-            names.append(name)
-            onnx.external_data_helper.set_external_data(tensor, "model.safetensors")
-            tensor.ClearField("raw_data")
-    (folder / GRAPH).write_bytes(graph.SerializeToString())
-    write_json(folder / WEIGHTS, names)
+        return replace(model, graph=convert(network, model.pooling, model.reader.longest)[0])
+    except ConversionError as error:
+        raise _refusal(model, error) from error
+
+
+def graph_of(model: ContextualClassifier) -> Graph:
+    """Trace the network that was trained, so that its equations have no second source."""
+    from graphtext.models.contexting.inference import restore
+
+    network = restore(model.weights, len(model.labels), model.settings, CPU, model.task)
+    subwords = model.reader.read(["one two three four five six seven"])
+    inputs = inputs_of(subwords, document_graphs(subwords, model.window), 0)
+    example = {name: torch.tensor(value) for name, value in inputs.items()}
+    try:
+        with _PlainOperators():
+            traced = trace(_Scorer(network, model.eta, list(example)), example)
+    except ConversionError as error:
+        raise _refusal(model, error) from error
+    return bind(traced, model.weights.state)[0]
+
+
+class _Scorer(torch.nn.Module):
+    """From the arrays of one document, which have these `names`, to its scores."""
+
+    def __init__(self, network: Any, eta: float, names: list[str]) -> None:
+        super().__init__()
+        self.network, self.eta, self.names = network, eta, names
+
+    def forward(self, *arrays: Tensor) -> Tensor:
+        from graphtext.models.contexting.network import mix
+
+        batch = SimpleNamespace(**dict(zip(self.names, arrays, strict=True)), x=None, num_graphs=1)
+        batch.batch, batch.num_nodes = torch.zeros_like(batch.node_id), batch.node_id.size(0)
+        return mix(self.network(batch), self.eta, self.network.task)
+
+
+class _PlainOperators(TorchFunctionMode):
+    """ONNX has no `logaddexp`, and no scatter that leaves out what was there before.
+
+    PyTorch Geometric's own way round the latter never gives a maximum below 0.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.logaddexp:
+            return torch.stack(torch.broadcast_tensors(*args)).logsumexp(0)
+        if func is Tensor.scatter_reduce_:
+            out, *scattered = args
+            return out.scatter(*scattered).scatter_reduce(*scattered, kwargs["reduce"])
+        return func(*args, **(kwargs or {}))
+
+
+def _refusal(model: Classifier, error: ConversionError) -> GraphtextError:
+    return GraphtextError(
+        f"The {model.title} over {model.about['encoder']} cannot be converted to ONNX ({error}). "
+        "Use `graphtext serve`, or train with another --encoder."
+    )

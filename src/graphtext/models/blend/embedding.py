@@ -1,6 +1,11 @@
 """Each text's sentence embedding, cached by text. Importing this does not import torch."""
 
+import heapq
 import logging
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
@@ -14,13 +19,18 @@ from graphtext.models.contexting.results import Weights
 from graphtext.models.scores import rows_to_score
 from graphtext.text import text_cache
 from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.encoders.runtime import Graph, Session
 from graphtext.text.encoders.sentence_settings import Pooling
-from graphtext.text.encoders.subwords import SubwordReader
+from graphtext.text.encoders.subwords import SubwordReader, Subwords
 
 log = logging.getLogger(__name__)
 
+# int8 must move the checked texts' embeddings little beside the squared spread between them.
+CHECKED_TEXTS, USUAL_ERROR, WORST_ERROR = 32, 0.02, 0.1
 SHARD_TEXTS = 256
 SHARD = pa.schema([("key", text_cache.KEY), ("embedding", pa.binary()), ("cut", pa.bool_())])
+
+_unconvertible: WeakSet[PretrainedEncoder] = WeakSet()  # so that a run tries and warns once
 
 
 def sentence_reader(encoder: PretrainedEncoder, longest: int) -> SubwordReader:
@@ -42,11 +52,15 @@ def pooling_of(encoder: PretrainedEncoder, reader: SubwordReader) -> Pooling:
     return Pooling(own.modes, skipped=len(reader.read([""]).ids) - 1)  # all but the closing token
 
 
-def frozen_copy(encoder: PretrainedEncoder, longest: int) -> tuple[SubwordReader, Weights]:
-    """Return what a saved model keeps of the encoder."""
-    network = encoder.load()
-    state = {name: value.numpy() for name, value in network.state_dict().items()}
-    return sentence_reader(encoder, longest), Weights(network.config.to_json_string(), state, {})
+def freeze(
+    encoder: PretrainedEncoder, longest: int, precision: str
+) -> tuple[SubwordReader, Weights, Graph | None]:
+    """Return what a saved model keeps of the encoder. It has no graph if it cannot be converted."""
+    from graphtext.models.blend.converted import weights_of
+
+    reader, network = sentence_reader(encoder, longest), encoder.load()
+    graph, weights = _converted(encoder, network, reader, precision) or (None, weights_of(network))
+    return reader, Weights(network.config.to_json_string(), weights, {}), graph
 
 
 def known_rows(
@@ -57,20 +71,44 @@ def known_rows(
     return sentence_reader(encoder, longest).read(chosen.tolist()).known
 
 
+def choose_precision(
+    texts: pd.DataFrame, encoder: PretrainedEncoder, longest: int, precision: str, device: str
+) -> str:
+    """Turn `auto` into `int8`, if the device is a CPU and these texts allow it, or `float32`."""
+    from graphtext.core.devices import resolve_device
+
+    if precision != "auto":
+        return precision
+    if resolve_device(device).type != "cpu":
+        return "float32"
+    # By hash, so that the sample outlasts a change of order, and most additions.
+    sample = heapq.nsmallest(CHECKED_TEXTS, set(texts["text"]), key=text_cache.key_of)
+    reader, network = sentence_reader(encoder, longest), encoder.load()
+    subwords, found = reader.read(sample), []
+    for tried in ("float32", "int8"):
+        if not (sample and (converted := _converted(encoder, network, reader, tried))):
+            return "float32"
+        found.append(Session(*converted).embed(subwords))
+    errors = np.square(found[1] - found[0]).sum(1) / max(found[0].var(0).sum(), 1e-12)
+    agrees = errors.mean() <= USUAL_ERROR and errors.max() <= WORST_ERROR
+    log.info(
+        "  The encoder runs in %s: on %s, the error of int8 is %.1f%% of their spread",
+        *(precision := "int8" if agrees else "float32", counted(len(sample), "text")),
+        100 * errors.mean(),
+    )
+    return precision
+
+
 def embed_texts(
     texts: pd.DataFrame, encoder: PretrainedEncoder, longest: int, precision: str, device: str
 ) -> np.ndarray:
     """Return a row for each text. Each shard is cached as it ends, so none is embedded twice."""
-    from graphtext.core.devices import has_bfloat16, resolve_device
-    from graphtext.models.blend.sentences import embed
-
-    reader, network = sentence_reader(encoder, longest), encoder.load().to(resolve_device(device))
-    if precision == "auto" and has_bfloat16(network.device):
-        network = network.bfloat16()
+    precision = choose_precision(texts, encoder, longest, precision, device)
+    reader, network = sentence_reader(encoder, longest), encoder.load()
     if left_out := encoder.sentence_settings.left_out:
         log.warning("The encoder's own %s after its pooling is left out.", " and ".join(left_out))
     pooling = pooling_of(encoder, reader)
-    settings = text_cache.key_of(repr((reader, pooling, network.dtype))).hex()
+    settings = text_cache.key_of(repr((reader, pooling, precision))).hex()
     keys = [text_cache.key_of(f"{settings} {text}") for text in texts["text"]]
     waiting = dict(zip(keys, texts["text"], strict=True))
     places = {key: place for place, key in enumerate(waiting)}
@@ -89,10 +127,11 @@ def embed_texts(
     if found := len(places) - len(waiting):
         log.info("  %s already embedded", counted(found, "text"))
     order = sorted(waiting, key=lambda key: -len(waiting[key]))  # like lengths need little padding
+    embedder = cache(partial(_embedder, encoder, network, reader, precision, device))
     with Progress("Embedding", len(order), "texts") as progress:
         for part in (order[at : at + SHARD_TEXTS] for at in range(0, len(order), SHARD_TEXTS)):
             subwords = reader.read([waiting[key] for key in part])
-            rows = [row.astype("<f4").tobytes() for row in embed(network, subwords, pooling)]
+            rows = [row.astype("<f4").tobytes() for row in embedder()(subwords)]
             text_cache.keep(shard := pa.table([part, rows, subwords.cut], schema=SHARD))
             take(shard)
             progress.advance(len(part))
@@ -103,3 +142,36 @@ def embed_texts(
             *(reader.longest, counted(lost, "longer document")),
         )
     return embeddings[of_text]
+
+
+def _embedder(
+    encoder: PretrainedEncoder, network: Any, reader: SubwordReader, precision: str, device: str
+) -> Callable[[Subwords], np.ndarray]:
+    """ONNX Runtime serves the CPU, and so all of int8. torch serves a GPU, and any encoder."""
+    from graphtext.core.devices import CPU, resolve_device
+    from graphtext.models.blend.sentences import embed
+
+    place = CPU if precision == "int8" else resolve_device(device)
+    if place.type == "cpu" and (converted := _converted(encoder, network, reader, precision)):
+        return Session(*converted).embed
+    return partial(embed, network.to(place), pooling=pooling_of(encoder, reader))
+
+
+def _converted(
+    encoder: PretrainedEncoder, network: Any, reader: SubwordReader, precision: str
+) -> tuple[Graph, dict[str, np.ndarray]] | None:
+    from graphtext.models.blend.converted import convert
+    from graphtext.text.encoders.conversion import ConversionError
+
+    if encoder in _unconvertible:
+        return None
+    try:
+        return convert(network, pooling_of(encoder, reader), reader.longest, precision == "int8")
+    except ConversionError as error:
+        _unconvertible.add(encoder)
+        log.warning(
+            "The encoder cannot be converted to ONNX (%s), so it runs in torch, in float32, which "
+            "is slower on a CPU.",
+            error,
+        )
+        return None

@@ -21,7 +21,7 @@ JITTER = 1e-6  # copies of a text make the landmarks' kernel singular
 class BlendSettings:
     encoder: str = "sentence-transformers/all-mpnet-base-v2"
     weight: float | Literal["auto"] = "auto"
-    precision: Literal["auto", "float32"] = "float32"
+    precision: Literal["auto", "float32", "int8"] = "auto"
     longest: int = within(256, ge=4)
     ridge: float = within(0.5, gt=0)
     landmarks: int = within(8192, ge=1)

@@ -9,6 +9,7 @@ from torch import Tensor
 from graphtext.core.batching import length_batches, padded
 from graphtext.core.devices import FastLinear, resolve_device, seeded
 from graphtext.text.encoders.pretrained import build_encoder
+from graphtext.text.encoders.runtime import in_float32
 from graphtext.text.encoders.sentence_settings import MEAN, Pooling
 from graphtext.text.encoders.subwords import Subwords
 
@@ -21,7 +22,8 @@ def restore_encoder(
     device = device or resolve_device("auto")
     with seeded(0, device):
         encoder = build_encoder(config)
-    encoder.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+    state = {name: torch.from_numpy(value) for name, value in in_float32(weights).items()}
+    encoder.load_state_dict(state)
     return encoder.to(device)
 
 

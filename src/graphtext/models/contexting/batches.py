@@ -35,17 +35,7 @@ class Documents:
         return batch
 
     def _graph(self, document: int, first_place: int) -> Data:
-        edges = self.graphs.edges
-        first, end = self.graphs.offsets[document : document + 2]
-        node_of = self.graphs.node_of[slice(*self.subwords.offsets[document : document + 2])]
-        places = np.flatnonzero(node_of >= 0)
-        entries = slice(edges.indptr[first], edges.indptr[end])
-        targets = np.repeat(np.arange(end - first), np.diff(edges.indptr[first : end + 1]))
-        return Data(
-            num_nodes=int(end - first),
-            edge_index=torch.tensor(np.stack([edges.indices[entries] - first, targets])).long(),
-            edge_weight=torch.tensor(edges.data[entries]),
-            node_index=torch.tensor(node_of[places] - first),
-            token_place=torch.tensor(places + first_place),
-            node_id=torch.arange(first, end),  # among the nodes of all documents
-        )
+        arrays = self.graphs.of_document(self.subwords, document)
+        arrays["token_place"] += first_place
+        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        return Data(num_nodes=len(arrays["node_id"]), **tensors)

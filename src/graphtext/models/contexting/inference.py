@@ -45,8 +45,9 @@ def restore(
 ) -> ConTextING:
     with seeded(0, device):
         network = ConTextING(build_encoder(weights.config), classes, settings, task)
-    state = {f"encoder.{name}": value for name, value in weights.encoder.items()} | weights.rest
-    network.load_state_dict({name: torch.from_numpy(value) for name, value in state.items()})
+    network.load_state_dict(
+        {name: torch.from_numpy(value) for name, value in weights.state.items()}
+    )
     return network.to(device).eval()
 
 

@@ -19,7 +19,7 @@ NEARLY_SHUT = -3.0  # a gate with this bias lets 5% through
 
 def _with_loops(h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> tuple[Tensor, Tensor]:
     """The convolutions' own way first looks for loops, which stalls a GPU. Our graphs have none."""
-    looped: tuple[Tensor, Tensor] = add_self_loops(edge_index, edge_weight, 1.0, len(h))
+    looped: tuple[Tensor, Tensor] = add_self_loops(edge_index, edge_weight, 1.0, h.size(0))
     return looped
 
 

@@ -13,6 +13,11 @@ class Weights:
     encoder: dict[str, np.ndarray]
     rest: dict[str, np.ndarray]
 
+    @property
+    def state(self) -> dict[str, np.ndarray]:
+        """All of them, by their names in ConTextING's network."""
+        return {f"encoder.{name}": value for name, value in self.encoder.items()} | self.rest
+
     def preview(self) -> dict[str, list[object]]:
         sizes = {"encoder": sum(weight.size for weight in self.encoder.values())}
         sizes |= {name: weight.size for name, weight in self.rest.items()}
