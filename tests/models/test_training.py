@@ -180,6 +180,22 @@ def test_the_lstm_starts_no_epoch_after_enough_steps():
     assert len(train_lstm(TOKENS, vectors, TARGETS, settings, CPU)[1]["train_loss"]) == 2
 
 
+def test_the_lstm_keeps_to_its_budget_of_tokens():
+    vectors = np.random.default_rng(0).normal(size=(len(TOKENS.words), 4)).astype(np.float32)
+    epoch = int(np.diff(TOKENS.offsets)[TARGETS.train].sum())
+
+    def trained(budget, targets=TARGETS):
+        return train_lstm(TOKENS, vectors, targets, replace(LSTM, budget=budget), CPU)
+
+    assert len(trained(3 * epoch - 1)[1]["train_loss"]) == 2
+    lstm, history = trained(1)  # which one document meets
+    assert len(history["train_loss"]) == 1
+    y = TARGETS.y.copy()
+    y[TARGETS.validation] = (y[TARGETS.validation] + 1) % 3
+    np.testing.assert_equal(trained(1, replace(TARGETS, y=y))[0].weights, lstm.weights)
+    assert history["validation_accuracy"] in ([0], [1])
+
+
 def test_the_word_vectors_optimiser_is_sparse_adam():
     torch.manual_seed(0)
     plain = torch.nn.Embedding(9, 4, sparse=True)

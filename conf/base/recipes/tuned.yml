@@ -1,12 +1,16 @@
 # The paper's two propagation equations, with other edge weights and another optimiser.
 graphs: [sequential, syntactic, semantic]
+parsing:
+  budget: 25000         # tokens, here and below; null reads every document
 lstm:
+  budget: 25000
   enough_steps: 300     # no epoch starts after this many
 syntactic:
   weighting: ppmi
 semantic:
   weighting: ppmi
   threshold: 0.5
+  budget: 25000
 tensor:
   layout: words
   neighbours: 100

@@ -120,7 +120,7 @@ def build_tensor(
 ) -> GraphTensor:
     counts = tokens.counts()
     idf = inverse_document_frequency(counts)
-    pruned = {name: prune(graph.weights, settings.neighbours) for name, graph in graphs.items()}
+    pruned = prune_graphs(graphs, settings.neighbours)
     pivot = mean_length(counts, idf) if settings.pivoted and settings.layout == "words" else None
     rows, features = weigh_documents(counts, idf, settings.layout, pivot), None
     if settings.vector_weight and vectors is not None and vectors.any():
@@ -143,6 +143,24 @@ def word_features(vectors: np.ndarray, rows: csr_array) -> np.ndarray:
     starts = range(0, rows.shape[0], BLOCK)
     squares = sum(np.square(rows[at : at + BLOCK] @ centred).sum() for at in starts)
     return (centred / max(np.sqrt(squares / rows.shape[0]), 1e-3)).astype(np.float32)
+
+
+def prune_graphs(graphs: Mapping[str, WordGraph], neighbours: int | None) -> dict[str, csr_array]:
+    """Prune each. In a sampled one, the sequential graph stands in for the text that was not read.
+
+    Left alone, a sample gives most words few edges, and normalising makes each of those strong.
+    """
+    whole = {name: prune(g.weights, neighbours) for name, g in graphs.items() if g.share is None}
+
+    def filled(graph: WordGraph) -> csr_array:
+        if "sequential" not in whole:
+            return graph.weights
+        return compact(graph.weights + (1 - (graph.share or 0)) * whole["sequential"])
+
+    return {
+        name: whole[name] if name in whole else prune(filled(graph), neighbours)
+        for name, graph in graphs.items()
+    }
 
 
 def prune(graph: csr_array, neighbours: int | None) -> csr_array:

@@ -29,6 +29,7 @@ from graphtext.text.parsers.base import ParserSettings
 from graphtext.text.vocabulary import TokenSettings
 
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
+BUDGETED = ("parsing", "lstm", "semantic")
 SHARE = "a number from 0 to 1, or auto"
 ADVICE = {
     "device": "auto, cpu, cuda or cuda:N",
@@ -120,7 +121,10 @@ class Parameters(BaseModel):
         return others if unparsed and others else self.graphs
 
     def for_nodes(self) -> dict[str, Any]:
-        return self._own | self.model_dump() | {"graphs": self.built_graphs}
+        values = self._own | self.model_dump() | {"graphs": self.built_graphs}
+        if "sequential" not in self.graphs:  # nothing would stand in for the text left unread
+            values |= {name: values[name] | {"budget": None} for name in BUDGETED}
+        return values
 
     def for_record(self) -> dict[str, Any]:
         """Return ours as JSON, less those that say what to do with a finished run."""

@@ -67,6 +67,9 @@ def announce(stage: Stage) -> None:
     if dataset := stage.outputs.get("parse_summary"):
         parses = dataset.load()
         log.info("  %s dependencies, from %s", f"{parses['dependencies']:,}", parses["parser"])
+        if "sampled" in parses:
+            read = f"{parses['sampled']:,} of {parses['documents']:,}"
+            log.info("  It read a sample of %s documents. parsing.budget=null reads all.", read)
     if dataset := stage.outputs.get("vector_summary"):
         vectors = dataset.load()
         log.info(

@@ -19,6 +19,7 @@ from graphtext.models.targets import Targets, require_finite
 from graphtext.models.tensorgcn.footprint import lstm_footprint
 from graphtext.models.tensorgcn.settings import LstmSettings
 from graphtext.models.tensorgcn.steps import Optimizer, Step
+from graphtext.text.sampling import within_budget
 from graphtext.text.vocabulary import Tokens, index_words
 
 EMBEDDING = "embedding.weight"
@@ -100,12 +101,10 @@ def train_lstm(
     lengths = np.minimum(np.diff(tokens.offsets), settings.longest)
     task, random = targets.task, np.random.default_rng(settings.seed)
     history: dict[str, list[float]] = {"train_loss": [], "validation_accuracy": []}
-    steps = math.ceil(len(targets.train) / settings.batch_size)
-    epochs = min(settings.epochs, math.ceil((settings.enough_steps or 2**62) / steps))
+    train, monitored, epochs = _plan(targets, lengths, settings)
     largest = max(BATCH_TOKENS, min(settings.batch_size, len(lengths)) * int(lengths.max()))
     needs = lstm_footprint(len(vectors), vectors.shape[1], largest, settings)
     require_memory("The LSTM", needs, device)
-    monitored = targets.monitored
     half = settings.precision == "auto" and device.type == "cpu" and has_bfloat16(device)
 
     def scores(batch: np.ndarray) -> Tensor:
@@ -127,7 +126,7 @@ def train_lstm(
         of_words.step(words, rows.grad)
         return loss.detach()
 
-    progress = Progress("LSTM", epochs * len(targets.train), "documents", may_stop=True)
+    progress = Progress("LSTM", epochs * len(train), "documents", may_stop=True)
     with seeded(settings.seed, device), reusing_freed_memory(), progress:
         start = torch.from_numpy(_unit_scale(vectors))
         model = LstmClassifier(start, settings.hidden, len(targets.classes), settings.dropout)
@@ -141,11 +140,11 @@ def train_lstm(
         for epoch in range(1, epochs + 1):
             model.train()
             summed = torch.zeros((), device=device)
-            for batch in shuffled_batches(targets.train, lengths, settings.batch_size, random):
+            for batch in shuffled_batches(train, lengths, settings.batch_size, random):
                 summed += step(batch) * len(batch)
                 progress.advance(len(batch), f"epoch {epoch}")
             require_finite(summed.item(), epoch, "lstm.learning_rate", settings.learning_rate)
-            history["train_loss"].append(summed.item() / len(targets.train))
+            history["train_loss"].append(summed.item() / len(train))
 
             model.eval()
             with torch.no_grad():
@@ -158,6 +157,22 @@ def train_lstm(
             elif epoch - best >= settings.patience:
                 break
     return TrainedLstm(tokens.words, weights), history
+
+
+def _plan(
+    targets: Targets, lengths: np.ndarray, settings: LstmSettings
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the documents to train on and to score, and the epochs, that the limits allow."""
+    budget, train, monitored = settings.budget, targets.train, targets.monitored
+    steps = math.ceil(len(train) / settings.batch_size)
+    epochs = min(settings.epochs, math.ceil((settings.enough_steps or 2**62) / steps))
+    if budget is None:
+        return train, monitored, epochs
+    return (
+        train[within_budget(lengths[train], budget, settings.seed)],
+        monitored[within_budget(lengths[monitored], budget, settings.seed)],
+        min(epochs, max(1, budget // max(1, int(lengths[train].sum())))),
+    )
 
 
 def _unit_scale(vectors: np.ndarray) -> np.ndarray:

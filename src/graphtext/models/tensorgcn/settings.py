@@ -18,6 +18,7 @@ class LstmSettings:
     longest: int = within(ge=1)
     enough_steps: int | None = within(None, ge=1)
     precision: Literal["auto", "float32"] = "float32"
+    budget: int | None = within(None, ge=1)
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,13 @@ def choose_parser(
 
 
 def parse(
-    texts: pd.DataFrame, parser: Parser, most_failures: float = MOST_FAILURES
+    texts: pd.DataFrame,
+    parser: Parser,
+    most_failures: float = MOST_FAILURES,
+    budget: int | None = None,
 ) -> pd.DataFrame:
-    """Parse every row, whatever its split, so that another split never parses again."""
-    return parse_corpus(texts["text"].tolist(), parser, most_failures)
+    """Parse rows of every split alike, so that another split never parses again."""
+    return parse_corpus(texts["text"].tolist(), parser, most_failures, budget)
 
 
 def summarise_parses(dependencies: pd.DataFrame, parser: str) -> dict[str, Any]:

@@ -44,18 +44,22 @@ class SpacyVectors:
         from spacy.vectors import Vectors
 
         folder = find_model(self.model)
-        table = Vectors().from_disk(folder / "vocab")
+        table = Vectors().from_disk(folder / "vocab", exclude=["strings", "vectors"])
+        if (file := folder / "vocab" / "vectors").is_file():
+            table.data = np.load(file, mmap_mode="r")  # a corpus needs few of its rows
         if not table.size:
             raise GraphtextError(
                 f"vectors={self.model} has no word vectors. Use a model whose name ends in _md "
                 "or _lg, such as en_core_web_md."
             )
-        if self.language not in (None, found := read_json(folder / "meta.json")["lang"]):
-            _warn_of_language(self.model, found, self.language)
+        if self.language not in (None, theirs := read_json(folder / "meta.json")["lang"]):
+            _warn_of_language(self.model, theirs, self.language)
         if table.mode == "floret":  # built from pieces of words, so there is one for any word
             return np.asarray(table.get_batch(list(words)), dtype=np.float32)
         rows = np.asarray(table.find(keys=list(words)))
-        return np.where(rows[:, None] >= 0, table.data[rows], 0).astype(np.float32)
+        found = np.asarray(table.data[rows], np.float32)
+        found[rows < 0] = 0
+        return found
 
 
 @dataclass(frozen=True)
