@@ -7,9 +7,6 @@ from itertools import combinations
 
 import torch
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.svm import LinearSVC
 from torch_geometric.nn import GCNConv
 
 Propagate = Callable[[torch.Tensor], torch.Tensor]
@@ -44,8 +41,3 @@ def torch_csr(matrix: csr_array) -> Propagate:
     parts = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
     sparse = torch.sparse_csr_tensor(*parts, matrix.shape, check_invariants=False)
     return lambda x: torch.sparse.mm(sparse, x)
-
-
-def linear_svm(texts: list[str], labels: list[str]) -> Pipeline:
-    model = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(random_state=0))
-    return model.fit(texts, labels)

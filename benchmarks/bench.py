@@ -1,64 +1,110 @@
-"""Time graphtext beside its baselines, and check that their results agree."""
+"""Time graphtext beside its release and its rivals. Each result is printed as it is found."""
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 import runs
+from platformdirs import user_cache_path
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
-PARTS = ("cold", "documents", "length", "20ng", "pmi", "propagation", "predict")
-OF_TWEETS = {"documents", "length", "predict"}
+HERE = Path(__file__).resolve().parent
+SHARED = HERE.parents[1] / "shared"
+TABLE = ("tweets", "banking77", "r8", "encoders", "20ng")
+PARTS = (*TABLE, "serving", "million", "kernels", "prepare")
+CORPORA = {
+    "tweets": "tweeteval-emoji",
+    "million": "tweeteval-emoji",
+    **dict.fromkeys(("banking77", "encoders", "serving", "prepare"), "banking77"),
+}
+THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
-def results(parts: set[str], work: Path, folder: Path, params: str = "") -> Iterator[str]:
-    """Whole runs come first, while this process is small: a child's peak starts from its size."""
-    if parts & OF_TWEETS and not folder.is_dir():
-        yield f"Skipped {sorted(parts & OF_TWEETS)}: TweetEval's emoji files are not in {folder}"
-        parts -= OF_TWEETS
-    if parts & OF_TWEETS:
-        tweets = runs.read_tweets(folder)
-    if parts - {"pmi", "propagation"}:
-        runs.warm_up(work)
-    if "cold" in parts:
-        yield from runs.cold_and_again(work)
-    if parts & {"documents", "predict"}:
-        yield from runs.more_documents(work, tweets, params)
-    if "length" in parts:
-        yield from runs.longer_documents(work, tweets, params)
-    if "20ng" in parts:
-        yield from runs.largest_corpus(work)
+def script(name: str, *arguments: object) -> Iterator[str]:
+    """Run a process, so that this one stays small: a child's peak starts from its parent's size."""
+    command = [sys.executable, "-u", HERE / f"{name}.py", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        yield from (line.rstrip() for line in process.stdout)
+    if process.returncode:
+        raise SystemExit(f"benchmarks/{name}.py failed.")
 
-    import calls
 
-    if "predict" in parts:
-        yield from calls.predict(work / "100000-tweets" / "model", tweets)
-    if "pmi" in parts:
-        yield from calls.pmi(calls.r8_tokens(work))
-    if "propagation" in parts:
-        yield from calls.propagation(calls.r8_tokens(work))
+def autotune(seconds: float, bench: runs.Bench, *corpus: str) -> Iterator[str]:
+    if find_spec("fasttext"):
+        yield from script("autotune", round(seconds), bench.scratch, *corpus)
+    else:
+        yield "  Skipped fastText's autotune: pip install fasttext-numpy2"
+
+
+def results(part: str, bench: runs.Bench) -> Iterator[str]:
+    if part in CORPORA and not (folder := bench.corpora / CORPORA[part]).is_dir():
+        yield f"Skipped {part}: there is no {folder}. Give --corpora."
+    elif part == "prepare":
+        runs.warm_up(bench.kept)
+        runs.warm_up(bench.kept, bench.release())
+        bench.served_model(), bench.tweets_model()
+    elif part == "banking77":
+        train, test = bench.banking77()
+        ours = yield from runs.cold(bench, part, train, "--test", test)
+        yield from autotune(ours.cost.seconds, bench, train, test)
+        yield from runs.with_new_labels(bench, part, ours, train, test)
+    elif part == "r8":
+        ours = yield from runs.cold(bench, part, corpus := bench.built_in(part))
+        yield from autotune(ours.cost.seconds, bench, corpus)
+    elif part == "20ng":
+        yield from runs.largest_corpus(bench)
+    elif part == "tweets":
+        yield from script("tweets", bench.tweets_model(), bench.tweets_file(), bench.scratch)
+    elif part == "encoders":
+        yield from script("encoders", "--release", bench.release())
+    elif part == "serving":
+        yield from script("serving", bench.served_model(), bench.queries())
+    elif part == "million":
+        yield from script("million", *("--documents", 2000) * bench.small)
+    else:
+        yield from script("calls", bench.scratch, bench.built_in("r8"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--tweets", type=Path, default=SHARED / "corpora" / "tweeteval-emoji")
-    parser.add_argument("--keep", type=Path, help="a new folder in which to leave the runs")
-    parser.add_argument("--params", default="", help="for the runs on tweets: tuning.trials=0")
+    choice = f"any of {', '.join(PARTS)}; default: the first {len(TABLE)}"
+    parser.add_argument("parts", nargs="*", default=TABLE, help=choice)
+    parser.add_argument("--corpora", type=Path, default=SHARED / "corpora")
+    parser.add_argument(
+        "--kept",
+        type=Path,
+        default=user_cache_path("graphtext") / "bench",
+        help="for what is not timed: the release, and the models that only predict",
+    )
+    parser.add_argument("--small", action="store_true", help="try the parts on 300 rows")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}; choose from {', '.join(PARTS)}")
-    if options.keep and options.keep.exists():
-        parser.error(f"{options.keep} exists, so its runs might not be cold; name a new folder")
     if (SHARED / "benchmarks").is_dir():
         os.environ.setdefault("GRAPHTEXT_MIRROR", str(SHARED / "benchmarks"))
     os.environ.pop("MLFLOW_TRACKING_URI", None)
-    with tempfile.TemporaryDirectory() as scratch:
-        work = (options.keep or Path(scratch)).resolve()
-        for line in results(set(options.parts or PARTS), work, options.tweets, options.params):
-            print(line, flush=True)
+    limits = "".join(f", {name}={os.environ[name]}" for name in THREAD_LIMITS if name in os.environ)
+    print(f"{psutil.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}{limits}", flush=True)
+    failed = []
+    for part in options.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = (options.corpora.resolve(), options.kept.resolve(), Path(scratch))
+            started = time.monotonic()
+            try:
+                for line in results(part, runs.Bench(*folders, options.small)):
+                    print(line, flush=True)
+            except SystemExit as error:  # the other parts are still worth their time
+                print(error, flush=True)
+                failed.append(part)
+            print(f"({part} took {time.monotonic() - started:.0f} s)\n", flush=True)
+    if failed:
+        raise SystemExit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

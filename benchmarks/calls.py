@@ -1,40 +1,35 @@
-"""The compiled kernels and `predict`, each beside its baseline in this process."""
+"""The compiled kernels, each beside its baseline in this process.
 
+python benchmarks/calls.py SCRATCH CORPUS
+"""
+
+import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import baselines
 import numpy as np
-import pandas as pd
 import torch
+from inputs import corpus_rows
 from measure import call
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import coo_array, triu
 
-import graphtext
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import TensorSettings, WindowSettings
 from graphtext.graphs.tensor import build_tensor
 from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.tensorgcn.sparse import Adjacency
 from graphtext.platform.config import ConfigLoader
-from graphtext.platform.corpus_dataset import CorpusDataset
 from graphtext.platform.project import packaged_conf
-from graphtext.text.tokens import unicode_tokens
-from graphtext.text.vocabulary import Tokens, index_words, tokenize
+from graphtext.text.vocabulary import Tokens, tokenize
 
 WINDOW, WIDTH = WindowSettings(20), 200
 
 
-def corpus_rows(loader: ConfigLoader, downloads: Path) -> pd.DataFrame:
-    source = {
-        name: loader["catalog"]["corpus"][name] for name in ("corpus", "test", "read", "built_in")
-    }
-    return CorpusDataset(path=str(downloads), **source).load().rows
-
-
-def r8_tokens(downloads: Path) -> Tokens:
-    loader = ConfigLoader(packaged_conf(), "base", {"corpus": "r8"})
+def tokens_of(downloads: Path, corpus: str) -> Tokens:
+    loader = ConfigLoader(packaged_conf(), "base", {"corpus": corpus})
     texts = corpus_rows(loader, downloads)["text"].tolist()
     return tokenize(texts, np.arange(len(texts)), loader.parameters.tokens)
 
@@ -48,7 +43,7 @@ def pmi(tokens: Tokens) -> Iterator[str]:
     upper = triu(graph, format="csr")
     assert_array_equal(upper.indices, plain.indices)
     assert_allclose(upper.data, plain.data, rtol=1e-5)
-    yield f"PMI edges, R8: {ours}; dictionaries {theirs}; {theirs.seconds / ours.seconds:.0f}x"
+    yield f"PMI edges: {ours}; dictionaries {theirs}; {theirs.seconds / ours.seconds:.0f}x"
 
 
 def propagation(tokens: Tokens) -> Iterator[str]:
@@ -79,23 +74,7 @@ def propagation(tokens: Tokens) -> Iterator[str]:
         )
 
 
-def predict(folder: Path, rows: pd.DataFrame) -> Iterator[str]:
-    """The model is loaded inside the timing, so that it remembers nothing of an earlier repeat."""
-    known, texts = rows[rows["split"] != "test"], rows["text"].tolist()
-    svm = baselines.linear_svm(known["text"].tolist(), known["label"].tolist())
-    labels, ours = call(lambda: graphtext.load(folder).predict(texts), 5)
-    rivals, theirs = call(lambda: svm.predict(texts), 5)
-
-    model = graphtext.load(folder)
-    index = index_words(model.words)
-    documents = [[index[w] for w in unicode_tokens(text) if w in index] for text in texts]
-    ids, ends = np.concatenate(documents).astype(np.int32), np.cumsum([0, *map(len, documents)])
-    tokens = Tokens(model.words, ids, ends, np.arange(len(texts)), model.cleaning)
-    assert_array_equal(labels, np.array(model.labels)[model.scorer.scores_of(tokens).argmax(1)])
-    right = [
-        (np.array(p) == rows["label"])[rows["split"] == "test"].mean() for p in (labels, rivals)
-    ]
-    yield (
-        f"predict, {len(texts):,} texts: {ours}; scikit-learn {theirs}; "
-        f"{theirs.seconds / ours.seconds:.2f}x; test accuracy {right[0]:.2%} and {right[1]:.2%}"
-    )
+if __name__ == "__main__":
+    corpus = tokens_of(Path(sys.argv[1]), sys.argv[2])
+    for line in chain(pmi(corpus), propagation(corpus)):
+        print(line)

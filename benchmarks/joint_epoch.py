@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 import torch
 from bench import SHARED
-from calls import corpus_rows
+from inputs import corpus_rows
 from measure import watching
 
 from graphtext.graphs.semantic import semantic_graph

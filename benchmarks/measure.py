@@ -14,17 +14,19 @@ from typing import Any
 
 import psutil
 
-SAMPLE_SECONDS = 0.1
-GRAPHTEXT = Path(sys.executable).with_name("graphtext")
+SAMPLE_SECONDS = 0.2
+CHECKOUT = Path(__file__).resolve().parents[1]
+GRAPHTEXT = (sys.executable, "-c", "from graphtext.cli import cli; cli()")
 
 
 @dataclass
 class Cost:
     seconds: float = 0.0
     peak: int = 0  # bytes
+    cpu_seconds: float = 0.0
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3g} s, {self.peak / 1e9:.2f} GB"
+        return f"{self.seconds:.4g} s, {self.peak / 1e9:.2f} GB"
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,18 @@ def call(work: Callable[[], Any], repeats: int) -> tuple[Any, Cost]:
     return result, Cost(statistics.median(c.seconds for c in costs), max(c.peak for c in costs))
 
 
-def train(home: Path, corpus: str, *options: str) -> Run:
-    """Run the real command. A new `home` has nothing to reuse. The model is left in home/model."""
+def train(home: Path, corpus: str, *options: str, checkout: Path = CHECKOUT) -> Run:
+    """Run `checkout`'s command. A new `home` has nothing to reuse. The model is in home/model."""
     home.mkdir(parents=True, exist_ok=True)
     ledger, log = home / "data" / "ledger", home / "log.txt"
     earlier = set(ledger.glob("*.json"))
-    command = [GRAPHTEXT, "train", corpus, "--out", "model", "--params", "device=cpu", *options]
-    environment = {**os.environ, "GRAPHTEXT_HOME": str(home)}
+    command = [*GRAPHTEXT, "train", corpus, "--out", "model", "--params", "device=cpu", *options]
+    sources = os.pathsep.join(filter(None, (str(checkout / "src"), os.environ.get("PYTHONPATH"))))
+    environment = {
+        **os.environ,
+        "GRAPHTEXT_HOME": str(home),
+        "PYTHONPATH": sources,
+    }
     with log.open("w") as output:
         process = psutil.Popen(command, cwd=home, env=environment, stdout=output, stderr=output)
         with watching(process) as cost:
@@ -83,6 +90,7 @@ def train(home: Path, corpus: str, *options: str) -> Run:
     if status:
         raise SystemExit(f"graphtext train {corpus} failed:\n{log.read_text()[-2000:]}")
     cost.peak = max(cost.peak, usage.ru_maxrss * (1024 if psutil.LINUX else 1))
+    cost.cpu_seconds = usage.ru_utime + usage.ru_stime
     entries = (json.loads(file.read_bytes()) for file in set(ledger.glob("*.json")) - earlier)
     stages = {entry["stage"]: entry["seconds"] for entry in entries}
     return Run(cost, stages, json.loads((home / "model" / "metrics.json").read_bytes()))

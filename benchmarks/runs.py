@@ -1,12 +1,84 @@
-"""Whole runs of `graphtext train`: cold and again, ten times larger, and on the largest corpus."""
+"""Whole runs of `graphtext train`, beside those of the release, and the files that they read."""
 
-from collections.abc import Iterator
+import subprocess
+import tempfile
+import zipfile
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from measure import Run, train
+from measure import CHECKOUT, Run, train
 
-SLOW_SECONDS = 2  # a stage that takes less is not listed
+RELEASE = "f7e02c1"
+# Its docs/results.json has 4,644 s of stages on one thread, with three seeds. Its
+# docs/performance.md has the peak, and says that the seeds took 18 minutes together.
+RECORDED_SECONDS, RECORDED_PEAK, RECORDED_ACCURACY = 4644 - 2 * 6 * 60, 4.96e9, 0.8789
+NEW_LABELS, SMALL_ROWS, QUERIES = 100, 300, 1000
+SLOW_SECONDS = 1  # a stage that takes less is not listed
+BRIEF = "training.epochs=2,lstm.epochs=1,tuning.trials=1"
+# The graphs change the numbers in a model's tables, and not the work of predicting with them.
+TO_PREDICT = "graphs=sequential,vectors=null,tuning.trials=0"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What is in `kept` is made once. With `small`, every corpus is a few rows of banking77."""
+
+    corpora: Path
+    kept: Path
+    scratch: Path
+    small: bool
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return ("--params", BRIEF) * self.small
+
+    def release(self) -> Path:
+        if not (folder := self.kept / RELEASE).is_dir():
+            command = ["git", "archive", "--format=zip", "-o", self.scratch / "r.zip", RELEASE]
+            if subprocess.run(command, cwd=CHECKOUT).returncode:
+                raise SystemExit(f"The release is commit {RELEASE}. Use a clone with its history.")
+            with zipfile.ZipFile(self.scratch / "r.zip") as archive:
+                archive.extractall(partial := folder.with_suffix(".partial"))
+            partial.rename(folder)
+        return folder
+
+    def banking77(self) -> tuple[str, str]:
+        """Return copies of the training and test files, which a run may change."""
+        for name in ("train.csv", "test.csv"):
+            rows = pd.read_csv(self.corpora / "banking77" / name)
+            if self.small:
+                rows = rows[rows["category"].str.startswith("card_")].sample(SMALL_ROWS)
+            rows.to_csv(self.scratch / name, index=False)
+        return str(self.scratch / "train.csv"), str(self.scratch / "test.csv")
+
+    def built_in(self, name: str) -> str:
+        return self.banking77()[0] if self.small else name
+
+    def queries(self) -> Path:
+        texts = pd.read_csv(self.banking77()[1])["text"].str.replace("\n", " ")
+        chosen = texts.sample(frac=1, random_state=0)[:QUERIES]
+        (file := self.scratch / "queries.txt").write_text("\n".join(chosen), "utf-8")
+        return file
+
+    def tweets_file(self) -> Path:
+        tweets = read_tweets(self.corpora / "tweeteval-emoji")
+        rows = tweets.sample(SMALL_ROWS * 5, random_state=0) if self.small else tweets
+        rows.to_csv(file := self.scratch / "tweets.csv", index=False)
+        return file
+
+    def tweets_model(self) -> Path:
+        return self._model("tweets", str(self.tweets_file()), "--split", "split")
+
+    def served_model(self) -> Path:
+        return self._model("banking77", self.banking77()[0], "--params", "training.epochs=30")
+
+    def _model(self, name: str, *arguments: str) -> Path:
+        home = self.kept / (f"{name}-small" if self.small else name)
+        if not (home / "model").is_dir():
+            train(home, *arguments, "--params", TO_PREDICT)
+        return home / "model"
 
 
 def read_tweets(folder: Path) -> pd.DataFrame:
@@ -22,62 +94,55 @@ def read_tweets(folder: Path) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def warm_up(work: Path) -> None:
-    """Download the spaCy models and compile the kernels, which happens once for an installation."""
-    train(work / "warm-up", "pydocs", "--params", "training.epochs=2,lstm.epochs=1,tuning.trials=1")
+def warm_up(kept: Path, checkout: Path = CHECKOUT) -> None:
+    """Download the spaCy models and compile the kernels, once for each state of the source."""
+    changed = max(file.stat().st_mtime_ns for file in (checkout / "src").rglob("*.py"))
+    if not (done := kept / f"warm-{checkout.name}-{changed}").exists():
+        with tempfile.TemporaryDirectory() as home:
+            train(Path(home), "pydocs", "--params", BRIEF, checkout=checkout)
+        kept.mkdir(parents=True, exist_ok=True)
+        done.touch()
 
 
-def cold_and_again(work: Path) -> Iterator[str]:
-    cold, again = (train(work / "r8", "r8", "--params", "tuning.trials=0") for _ in range(2))
-    assert cold.metrics == again.metrics
-    parsing = cold.stages["parse"]
-    yield _described("R8, cold", cold)
-    yield f"  All but parsing: {(cold.cost.seconds - parsing) / parsing:.2f}x the parsing"
-    yield f"R8 again: {again.cost}; {again.cost.seconds / cold.cost.seconds:.1%} of the cold run"
+def cold(bench: Bench, name: str, *corpus: str) -> Generator[str, None, Run]:
+    """Train today's code and the release, each with its own defaults. Return today's run."""
+    both = []
+    for who, checkout in ((name, CHECKOUT), (f"{name}, the release", bench.release())):
+        warm_up(bench.kept, checkout)
+        both.append(train(bench.scratch / who, *corpus, *bench.options, checkout=checkout))
+        yield _described(who, both[-1])
+    ours, theirs = both
+    yield f"Cold on {name}: {theirs.cost.seconds / ours.cost.seconds:.1f}x the release's speed"
+    return ours
 
 
-def more_documents(work: Path, tweets: pd.DataFrame, params: str = "") -> Iterator[str]:
-    yield from _tenfold(work, {"10000-tweets": tweets[::10], "100000-tweets": tweets}, params)
+def with_new_labels(bench: Bench, name: str, first: Run, known: str, test: str) -> Iterator[str]:
+    """Move some test rows to the end of the training file, and run the same command again."""
+    rows = pd.read_csv(test)
+    new = rows.sample(NEW_LABELS, random_state=0)
+    new.to_csv(known, mode="a", header=False, index=False)
+    rows.drop(new.index).to_csv(test, index=False)
+    again = train(bench.scratch / name, known, "--test", test, *bench.options)
+    yield _described(f"{name}, with {NEW_LABELS} of the test rows moved to training", again)
+    yield f"Again: {first.cost.seconds / again.cost.seconds:.1f}x the cold run's speed"
 
 
-def longer_documents(work: Path, tweets: pd.DataFrame, params: str = "") -> Iterator[str]:
-    """The same number of documents, each of 2 and then of 20 tweets that have one label."""
-    group = tweets.groupby(["split", "label"]).cumcount() // 20
-    joined = tweets.groupby(["split", "label", group.rename("group")])["text"]
-    tables = {
-        f"{count}-tweets-a-document": joined.agg(lambda texts, n=count: " ".join(texts[:n]))
-        for count in (2, 20)
-    }
-    yield from _tenfold(work, {n: t.reset_index()[::2] for n, t in tables.items()}, params)
-
-
-def largest_corpus(work: Path) -> Iterator[str]:
-    """`paper` reuses the parses and the LSTM, and stops early: each epoch takes the same memory."""
-    yield _described("20NG, tuned", train(work / "20ng", "20ng"))
-    short = "recipe=paper,training.epochs=5,lstm.enough_steps=300"
-    yield _described("20NG, paper for 5 epochs", train(work / "20ng", "20ng", "--params", short))
-
-
-def _tenfold(work: Path, tables: dict[str, pd.DataFrame], params: str) -> Iterator[str]:
-    runs = []
-    for name, table in tables.items():
-        table[["text", "label", "split"]].to_csv(file := work / f"{name}.csv", index=False)
-        runs.append(train(work / name, str(file), "--split", "split", "--params", params))
-        yield _described(name, runs[-1])
-    small, large = runs
+def largest_corpus(bench: Bench) -> Iterator[str]:
+    """The release had one thread, so processor time is the like-for-like figure."""
+    warm_up(bench.kept)
+    run = train(bench.scratch / "20ng", bench.built_in("20ng"), *bench.options)
+    yield _described("20ng", run)
     yield (
-        f"  Ten times as much: {large.cost.seconds / small.cost.seconds:.1f}x the time "
-        f"({sum(large.stages.values()) / sum(small.stages.values()):.1f}x in stages), "
-        f"{large.cost.peak / small.cost.peak:.1f}x the memory"
+        f"Cold on 20ng: {RECORDED_SECONDS / run.cost.seconds:.1f}x the release's recorded speed, "
+        f"and {RECORDED_SECONDS / run.cost.cpu_seconds:.1f}x by processor time. Recorded, on one "
+        f"thread: {RECORDED_SECONDS} s, {RECORDED_PEAK / 1e9} GB, {RECORDED_ACCURACY:.2%}"
     )
 
 
 def _described(name: str, run: Run) -> str:
-    graph, slowest = run.metrics["graph"], sorted(run.stages.items(), key=lambda item: -item[1])
-    edges = ", ".join(f"{count:,} {kind}" for kind, count in graph["edges"].items())
+    slowest = sorted(run.stages.items(), key=lambda item: -item[1])
     stages = ", ".join(f"{stage} {time:.0f}" for stage, time in slowest if time >= SLOW_SECONDS)
     return (
-        f"{name}: {run.cost}; accuracy {run.metrics['accuracy']:.2%}\n"
-        f"  {graph['documents']:,} documents, {graph['words']:,} words, edges: {edges}\n"
-        f"  Seconds: {stages}"
+        f"{name}: {run.cost}, {run.cost.cpu_seconds:.0f} CPU s; accuracy "
+        f"{run.metrics['accuracy']:.2%}\n  Seconds: {stages}"
     )

@@ -1,0 +1,15 @@
+"""A corpus's rows, read as a run reads them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from graphtext.platform.config import ConfigLoader
+from graphtext.platform.corpus_dataset import CorpusDataset
+
+
+def corpus_rows(loader: ConfigLoader, downloads: Path) -> pd.DataFrame:
+    source = {
+        name: loader["catalog"]["corpus"][name] for name in ("corpus", "test", "read", "built_in")
+    }
+    return CorpusDataset(path=str(downloads), **source).load().rows
