@@ -65,6 +65,14 @@ def test_only_a_plain_difference_of_language_counts():
     assert other_language(["", "12 345", "!!!"], "zh") is None
 
 
+def test_plain_english_needs_no_model_but_a_little_english_hides_nothing(monkeypatch):
+    english, german = ["This is the card that I have lost"], GERMAN["text"].tolist()
+    assert other_language(english * (len(german) // 20) + german, "en") == "de"
+    assert other_language(english, "de") == "en"
+    monkeypatch.setattr("py3langid.classify", None)
+    assert other_language(english, "en") is None
+
+
 def test_chinese_from_the_warning_to_an_explanation(project):
     CHINESE.to_csv("zh.csv", index=False)
     assert "--language zh" in graphtext("inspect", "zh.csv").stdout

@@ -8,6 +8,9 @@ from graphtext.core.errors import GraphtextError
 SAMPLES, TEXTS_PER_SAMPLE, CHARACTERS = 40, 5, 200
 PLAINLY = 0.7  # of the samples
 NO_LANGUAGE = "zxx"
+# English has one of these in 25 to 55 bytes. Seeing that spares loading the model, which is slow.
+ENGLISH = {"the", "of", "and", "to", "is", "it", "for", "that", "this", "with", "my", "you", "have"}
+MOST_BYTES_APART = 60
 
 # Languages that a sample of text does not tell apart. The first code stands for each group.
 KIN = (
@@ -25,10 +28,15 @@ _GROUP = {code: group[0] for group in KIN for code in group}
 
 def other_language(texts: Sequence[str], language: str) -> str | None:
     """Return the code of the language that most texts are in, unless it is `language`."""
-    import py3langid
-
     step = max(1, len(texts) // (SAMPLES * TEXTS_PER_SAMPLE))
     spread = [text[:CHARACTERS].lower() for text in texts[::step]]
+    english = sum(word in ENGLISH for text in spread for word in text.split())
+    size = len("".join(spread).encode(errors="replace"))
+    if language == "en" and english * MOST_BYTES_APART > size:
+        return None
+
+    import py3langid
+
     samples = [" ".join(spread[at::SAMPLES]) for at in range(min(SAMPLES, len(spread)))]
     codes = [py3langid.classify(text)[0] for text in samples if any(map(str.isalpha, text))]
     votes = Counter(_GROUP.get(code, code) for code in codes)

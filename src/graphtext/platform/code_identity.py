@@ -50,7 +50,7 @@ def _read(module: str) -> tuple[dict[str, str], list[str]]:
     if (file := _source(module)) is None:
         return {}, present_modules(module)  # a user's code may import a path that has moved
     source = file.read_bytes()
-    named = (p for p in file.parent.iterdir() if p.is_file() and _is_quoted(p.name, source))
+    named = (p for p in file.parent.iterdir() if _is_quoted(p.name, source) and p.is_file())
     hashes = {module: sha256(file)} | {f"{module}:{data.name}": sha256(data) for data in named}
     package = module.split(".") if file.stem == "__init__" else module.split(".")[:-1]
     return hashes, list(_imports(source, package))
@@ -70,13 +70,21 @@ def _source(name: str) -> Path | None:
 
 
 def _imports(source: bytes, package: list[str]) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
+    for node in _statements(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             parents = package[: len(package) - node.level + 1] if node.level else []
             module = ".".join(filter(None, [*parents, node.module]))
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """`ast.walk`, less the expressions, which are most of a tree and hold no import."""
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
 
 
 def _is_quoted(name: str, source: bytes) -> bool:
