@@ -119,6 +119,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
 
     monkeypatch.setattr(RayCluster, "map", spied)
     settings = f"{SMALL_LSTM},seeds=2,training.epochs=9,refit_on_all=false,reuse=false,device=cpu"
+    settings += ",tuning.trials=2"
     for executor in ("local", f"ray,ray.address={cluster.address}"):
         graphtext(
             "train", "tickets.csv", "-o", "out", "--params", f"{settings},executor={executor}"

@@ -4,7 +4,3 @@ source:
 parameters:
   transductive: true
   refit_on_all: false
-recipes:
-  tuned:
-    tuning:
-      trials: 3   # so that a first `make run` stays short

@@ -18,6 +18,8 @@ tensor:
   pair_weight: 1
   pivoted: null         # null is true for multi-label data
 model:
+  shortcut: null        # null is true, but under nesterov or adam only for multi-label data
+  # The rest is read only by nesterov and adam.
   hidden: 96
   dropout: 0.3
   hidden_dropout: 0
@@ -26,19 +28,20 @@ model:
   exchange: true
   shared_weights: false
   merge: null
-  shortcut: null        # null is true for multi-label data
 training:
-  loss: squared_hinge
-  optimizer: nesterov
-  learning_rate: 2      # divided by the loss's curvature
-  weight_decay: 0
+  optimizer: null       # conjugate_gradient; or nesterov, once you set what only that reads
+  penalties: [100, 30, 10, 3, 1, 0.3]
+  graph_weights: [3, 8]
   epochs: 300
-  patience: 30
-  graph_weights: [3]
   refit: true
   class_weight: null
+  # The rest is read only by nesterov and adam.
+  loss: squared_hinge
+  learning_rate: 2      # divided by the loss's curvature
+  weight_decay: 0
+  patience: 30
 tuning:                 # starts from the values above. One that you set yourself is not tuned
-  trials: 8
+  trials: null          # none; or 8, once you list values to try
   graph_weights: [0, 1, 3, 8]
   vector_weights: [0, 0.5, 1]
   neighbours: [30, 100, 300]

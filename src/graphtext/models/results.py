@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphtext.core.records import added_field
 from graphtext.models.tensorgcn.scorer import Scorer
 
 
@@ -28,6 +29,7 @@ class Choices:
     graph_weight: float | None = None  # TensorGCN's
     eta: float | None = None  # ConTextING's
     encoder_weight: float | None = None  # the blend's
+    penalty: float | None = added_field()  # the linear TensorGCN's
 
     def made(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if value is not None}

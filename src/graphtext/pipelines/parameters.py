@@ -38,7 +38,7 @@ ADVICE = {
     "split.cross_validate": "true, false or auto",
 }
 PARSERS_OWN = {"folder": "stanza", "server": "corenlp", "conllu": "conllu"}
-LISTS = {"read": "text", "training": "graph_weights"}
+LISTS = {"read": ("text",), "training": ("graph_weights", "penalties")}
 TUNED = {  # each setting, and the key under `tuning` that lists the values to try for it
     "training.graph_weights": "graph_weights",
     "tensor.vector_weight": "vector_weights",
@@ -154,10 +154,10 @@ class Parameters(BaseModel):
     @field_validator(*LISTS, mode="before")
     @classmethod
     def _inner_list(cls, section: Any, info: Any) -> Any:
-        key = LISTS[info.field_name]
-        if isinstance(section, dict) and key in section:
-            return {**section, key: cls._list(section[key])}
-        return section
+        if not isinstance(section, dict):
+            return section
+        keys = LISTS[info.field_name]
+        return section | {key: cls._list(section[key]) for key in keys if key in section}
 
     @field_validator("read", mode="before")
     @classmethod
@@ -226,6 +226,8 @@ class Parameters(BaseModel):
             raise ValueError(f"Unknown contexting.layer '{layer}'. {suggest(layer, LAYERS)}")
         if min(self.training.graph_weights, default=-1) < 0:
             raise ValueError("training.graph_weights needs one or more numbers, none below 0.")
+        if min(self.training.penalties, default=0) <= 0:
+            raise ValueError("training.penalties needs one or more numbers, all above 0.")
         return self
 
     @model_validator(mode="after")

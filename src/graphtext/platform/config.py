@@ -27,6 +27,7 @@ from graphtext.pipelines.parameters import (
     resembles_ours,
 )
 from graphtext.platform.catalog import STOCK_CORPUS, complete_catalog, has_stock_corpus
+from graphtext.platform.implied import implied
 from graphtext.platform.project import packaged_conf
 
 _PARSED: dict[tuple[bytes, ...], dict[str, Any]] = {}  # by the files' content: OmegaConf is slow
@@ -103,6 +104,8 @@ class ConfigLoader(OmegaConfigLoader):
         if "encoder" in local:  # it is for whichever model runs
             local = merge({"blend": {"encoder": local["encoder"]}}, local)
         local = _untuned(local)
+        tuned = self._read(packaged_conf() / "base" / "recipes", ["tuned.yml"])
+        local = merge(local, implied(merge(defaults, own, local), tuned, local))
         values = merge(defaults, own, local)
         extra = chosen.keys() - self._recipe(name, ()).keys()  # a recipe holds only ours
         language = self._translate(defaults, check_parameters(values, extra).language)

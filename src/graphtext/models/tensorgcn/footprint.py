@@ -33,6 +33,20 @@ def tensorgcn_footprint(
     }
 
 
+def linear_footprint(tensor: GraphTensor, classes: int) -> dict[str, float]:
+    documents, words = tensor.documents.shape
+    edges = sum(graph.nnz for graph in tensor.graphs.values())
+    pairs = 0 if tensor.pair_rows is None else tensor.pair_rows.shape[1] * classes
+    pair_edges = 0 if tensor.pair_rows is None else tensor.pair_rows.nnz
+    return {
+        "set tensor.pair_weight=0": FLOAT * pairs * 3 + EDGE_BYTES * pair_edges * 2,
+        "set a lower tensor.neighbours, or use fewer graphs": EDGE_BYTES * edges,
+        "raise tokens.min_count": FLOAT * words * classes * (3 * len(tensor.graphs) + 4),
+        "train on fewer documents": EDGE_BYTES * tensor.documents.nnz * 3
+        + FLOAT * documents * classes * 18,
+    }
+
+
 def lstm_footprint(words: int, width: int, tokens: int, settings: LstmSettings) -> dict[str, float]:
     """`tokens` are in the largest batch."""
     weights = 4 * settings.hidden * (width + settings.hidden)

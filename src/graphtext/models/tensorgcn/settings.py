@@ -42,7 +42,7 @@ class ModelSettings:
 @dataclass(frozen=True)
 class TrainingSettings:
     loss: Literal["squared_hinge", "cross_entropy"]
-    optimizer: Literal["nesterov", "adam"]
+    optimizer: Literal["conjugate_gradient", "nesterov", "adam"]
     class_weight: Literal["balanced"] | None
     refit: bool
     graph_weights: tuple[float, ...]
@@ -54,3 +54,4 @@ class TrainingSettings:
     min_epochs: int = within(1, ge=1)
     exchange_rate: float = within(1, ge=0)
     decay_last_layer: bool = True
+    penalties: tuple[float, ...] = (100, 30, 10, 3, 1, 0.3)

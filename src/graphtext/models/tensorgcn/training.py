@@ -4,12 +4,14 @@ import logging
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from graphtext.core.devices import seeded
+from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_shards
 from graphtext.core.heap import reusing_freed_memory
 from graphtext.core.memory import require_memory
@@ -18,13 +20,15 @@ from graphtext.graphs.tensor import GraphTensor
 from graphtext.models.results import Choices, Fit, Fits
 from graphtext.models.targets import Targets, require_finite
 from graphtext.models.tensorgcn.folding import FoldingNetwork
-from graphtext.models.tensorgcn.footprint import tensorgcn_footprint
+from graphtext.models.tensorgcn.footprint import linear_footprint, tensorgcn_footprint
 from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
+from graphtext.models.tensorgcn.linear import LinearModel
 from graphtext.models.tensorgcn.optimizers import Network, adam, curvature, nesterov
 from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
 from graphtext.models.tensorgcn.shortcut import Shortcut
+from graphtext.models.tensorgcn.solver import Solver
 from graphtext.models.tensorgcn.sparse import Adjacency
 from graphtext.models.tensorgcn.steps import Optimizer
 
@@ -32,6 +36,9 @@ log = logging.getLogger(__name__)
 
 EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
 MOST_REUSED = 2**25  # values in a layer's result
+LEAST_GAIN = 0.02  # of the validation loss, for a lower penalty to be worth trying
+
+Curves = list[tuple[float, float, float]]  # training loss, validation loss and accuracy
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,9 @@ class Trainer:
         if tuned:
             weights = (tuned.choices.graph_weight or 0,)
             self = replace(self, training=replace(self.training, graph_weights=weights))
-        return self._record(list(map_shards(partial(self.fit, begun=tuned), seeds, on_device=True)))
+        drawn = seeds[:1] if self._is_linear else seeds  # the solver draws no random number
+        fits = list(map_shards(partial(self.fit, begun=tuned), drawn, on_device=True))
+        return self._record(fits + [replace(fits[0], seed=seed) for seed in seeds[len(fits) :]])
 
     def refit_first(self, scored: Fits) -> Fits:
         """Train the first seed again on these labels, with the choices that it has already made."""
@@ -67,7 +76,8 @@ class Trainer:
 
     def choose(self, seed: int) -> Fit:
         """Keep the graph weight and the epoch that validate best."""
-        trials = (self._train(weight, seed) for weight in self.training.graph_weights)
+        train = self._solve if self._is_linear else self._train
+        trials = (train(weight, seed) for weight in self.training.graph_weights)
         return min(trials, key=lambda trial: self._rank(trial.choices))
 
     def complete(self, chosen: Fit) -> Fit:
@@ -76,7 +86,9 @@ class Trainer:
         return self._refitted(chosen) if refits else chosen
 
     def refit(self, choices: Choices, seed: int) -> tuple[Scorer, np.ndarray]:
-        """Train from scratch on every labelled document, for the epochs already chosen."""
+        """Train from scratch on every labelled document, for the epochs or penalty chosen."""
+        if self._is_linear:
+            return self._solve_again(choices)
         inputs = self._inputs(choices.graph_weight or 0)
         batch = self._batch(inputs, self.targets.labelled)
         progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
@@ -91,10 +103,10 @@ class Trainer:
 
     def _train(self, graph_weight: float, seed: int) -> Fit:
         """Stop early, and restore the epoch that validates best."""
-        inputs, task, rows = self._inputs(graph_weight), self.targets.task, self.targets.monitored
+        inputs, rows = self._inputs(graph_weight), self.targets.monitored
         train, validation = self._batch(inputs, self.targets.train), self._batch(inputs, rows)
         validation_edges = inputs.for_scoring(rows)
-        curves: list[tuple[float, float, float]] = []
+        curves: Curves = []
         best = Choices(0, 1, np.inf, -np.inf)
         earliest = min(self.training.min_epochs, self.training.epochs)
         title = f"Seed {seed}, graph weight {graph_weight:g}"
@@ -105,12 +117,9 @@ class Trainer:
                 train_loss = self._step(network, optimizer, inputs, train)
                 with torch.no_grad():
                     scores = network.eval()(*validation_edges)
-                correct = task.credit(scores, validation.y).sum()
-                figures = torch.stack((train_loss, self._loss(scores, validation), correct))
-                trained, loss, right = figures.tolist()  # the epoch's one read
-                self._checked(trained + loss, epoch)
-                curves.append((trained, loss, right / len(scores)))
-                progress.advance(status=f"validation loss {loss:.4f}")
+                curves.append(self._figures(train_loss, scores, validation))
+                self._checked(sum(curves[-1]), epoch)
+                progress.advance(status=f"validation loss {curves[-1][1]:.4f}")
                 if epoch < earliest:
                     continue
                 now = Choices(epoch, 1, *curves[-1][1:], graph_weight=graph_weight)
@@ -120,8 +129,79 @@ class Trainer:
                 elif epoch - best.epochs >= self.training.patience:
                     break
         network.load_state_dict(state)
-        scorer, all_scores = self._finish(network, inputs)
-        temperature = task.calibrate(all_scores[rows], self.targets.y[rows])
+        return self._calibrated(title, seed, best, curves, *self._finish(network, inputs))
+
+    def _solve(self, graph_weight: float, seed: int) -> Fit:
+        """Lower the penalty while the validation loss clearly falls, and keep the best."""
+        inputs, rows = self._inputs(graph_weight), self.targets.monitored
+        solver, validation = (
+            self._solver(inputs, self.targets.train, rows),
+            self._batch(inputs, rows),
+        )
+        curves: Curves = []
+        best, title = Choices(0, 1, np.inf, -np.inf), f"Graph weight {graph_weight:g}"
+        progress = Progress(title, self.training.epochs, "epochs", may_stop=True)
+        with reusing_freed_memory(), progress:
+            for penalty in sorted(self.training.penalties, reverse=True):
+                for loss in islice(solver.descend(penalty), self.training.epochs - len(curves)):
+                    curves.append(self._figures(loss, solver.scores[solver.count :], validation))
+                    progress.advance(status=f"validation loss {curves[-1][1]:.4f}")
+                now = Choices(len(curves), 1, *curves[-1][1:], graph_weight, penalty=penalty)
+                before = best.validation_loss
+                if not best.epochs or now.validation_loss < before:
+                    best, coefficients = now, solver.coefficients.clone()
+                if now.validation_loss > (1 - LEAST_GAIN) * before:
+                    break
+        return self._calibrated(title, seed, best, curves, *solver.model.finish(coefficients))
+
+    def _solve_again(self, choices: Choices) -> tuple[Scorer, np.ndarray]:
+        """Each penalty starts the next, as before, so that the scores suit the calibration."""
+        inputs, rows = self._inputs(choices.graph_weight or 0), self.targets.labelled
+        solver = self._solver(inputs, rows, rows[:0])
+        penalties = [p for p in self.training.penalties if p >= (choices.penalty or 0)]
+        steps = chain.from_iterable(map(solver.descend, sorted(penalties, reverse=True)))
+        progress = Progress("Refit", self.training.epochs, "epochs", may_stop=True)
+        with reusing_freed_memory(), progress:
+            for _ in islice(steps, self.training.epochs):
+                progress.advance()
+        return solver.model.finish(solver.coefficients)
+
+    def _solver(self, inputs: GraphInputs, train: np.ndarray, watched: np.ndarray) -> Solver:
+        task, y = self.targets.task, self.targets.y[train]
+        weights = task.row_weights(y, self.training.class_weight == "balanced")
+        given = task.indicators(y, len(self.targets.classes))
+        return Solver(LinearModel(inputs, train, given, weights, watched))
+
+    @property
+    def _is_linear(self) -> bool:
+        if self.training.optimizer != "conjugate_gradient":
+            return False
+        folds = self.tensor.layout == "words" and self.model.merge != "attention"
+        if not folds or self.training.loss != "squared_hinge":
+            raise GraphtextError(
+                "training.optimizer=conjugate_gradient needs tensor.layout=words, "
+                "training.loss=squared_hinge and no model.merge=attention. Use nesterov or adam."
+            )
+        return True
+
+    def _figures(self, loss: Tensor, scores: Tensor, batch: Batch) -> tuple[float, float, float]:
+        """Return the training `loss`, and the loss and accuracy of the validation `scores`."""
+        correct = self.targets.task.credit(scores, batch.y).sum()
+        figures = torch.stack((loss, self._loss(scores, batch), correct))
+        trained, validated, right = figures.tolist()  # one read, since a GPU stalls for each
+        return trained, validated, right / len(scores)
+
+    def _calibrated(
+        self,
+        title: str,
+        seed: int,
+        best: Choices,
+        curves: Curves,
+        scorer: Scorer,
+        all_scores: np.ndarray,
+    ) -> Fit:
+        rows = self.targets.monitored
+        temperature = self.targets.task.calibrate(all_scores[rows], self.targets.y[rows])
         choices = replace(best, temperature=temperature)
         summary = (
             f"validation loss {best.validation_loss:.4f}, accuracy {best.validation_accuracy:.2%}"
@@ -138,7 +218,10 @@ class Trainer:
 
     def _inputs(self, graph_weight: float) -> GraphInputs:
         classes = len(self.targets.classes)
-        needs = tensorgcn_footprint(self.tensor, self.model, classes, self._has_shortcut)
+        if self._is_linear:
+            needs = linear_footprint(self.tensor, classes)
+        else:
+            needs = tensorgcn_footprint(self.tensor, self.model, classes, self._has_shortcut)
         require_memory("Training TensorGCN", needs, self.device)
         return GraphInputs(self.tensor, graph_weight, self.model, self.device)
 

@@ -96,6 +96,12 @@ def tensorgcn_scores(device: torch.device, layout: str, merge: str | None = None
     return np.concatenate([fit.scores, fit.scorer.scores_of(TOKENS)])
 
 
+def solved_scores(device: torch.device) -> np.ndarray:
+    network = trainer(device)
+    training = replace(network.training, optimizer="conjugate_gradient", penalties=(1,), epochs=3)
+    return np.asarray(replace(network, training=training).fit(0).scores)
+
+
 def fine_tune(
     device: torch.device,
     variant: Any = "joint",
@@ -124,6 +130,7 @@ def sentence_embeddings(device: torch.device) -> np.ndarray:
 JOBS = {
     "LSTM": Job(lstm_weights, 2e-3),
     "Semantic mining": Job(semantic_edges, 1e-6, share=0.005),
+    "TensorGCN, linear": Job(solved_scores, 1e-3),
     "TensorGCN, words": Job(partial(tensorgcn_scores, layout="words"), 1e-3),
     "TensorGCN, joint": Job(partial(tensorgcn_scores, layout="joint"), 1e-3),
     **{

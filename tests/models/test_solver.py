@@ -1,0 +1,136 @@
+"""The linear model and its solver, against dense matrices and SciPy's optimiser."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from support import model_settings, random_tensor
+
+from graphtext.core.devices import CPU
+from graphtext.core.errors import GraphtextError
+from graphtext.models.targets import Targets
+from graphtext.models.tasks import MULTI_LABEL
+from graphtext.models.tensorgcn import linear
+from graphtext.models.tensorgcn.folding import FoldingNetwork
+from graphtext.models.tensorgcn.inputs import GraphInputs
+from graphtext.models.tensorgcn.settings import TrainingSettings
+from graphtext.models.tensorgcn.shortcut import log_count_ratios
+from graphtext.models.tensorgcn.solver import GAP, Solver
+from graphtext.models.tensorgcn.training import Trainer
+
+SOLVED = TrainingSettings("squared_hinge", "conjugate_gradient", None, False, (2,), 2, 0, 300, 30)
+
+
+def problem(seed, extras=True, **changes):
+    random = np.random.default_rng(seed)
+    tokens, tensor = random_tensor(random, "words", extras=extras)
+    train, watched = np.split(random.permutation(len(tokens)), [len(tokens) - 3])
+    given = (random.random((len(train), 3)) < 0.4).astype(np.int8)
+    weights = random.uniform(0.2, 3, len(train))
+    inputs = GraphInputs(tensor, 2, model_settings(**changes), CPU)
+    return linear.LinearModel(inputs, train, given, weights, watched), train, given, weights
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("penalty", [10, 0.3])
+def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
+    model, train, given, weights = problem(seed)
+    tensor, weights = model.inputs.tensor, weights / weights.mean()
+    x, graphs = tensor.documents.toarray(), tensor.adjacency(2)
+    shared = [x @ graph / len(graphs) ** 0.5 for graph in graphs]
+    shared += [x @ tensor.features, tensor.pair_rows.toarray()]
+    ratios = log_count_ratios(tensor.documents[train], given) * linear.SHORTCUT_GAIN**0.5
+    least, expected = 0, []
+    for signs, ratio in zip(2 * given.T - 1, ratios.T, strict=True):
+        rows = np.hstack([*shared, x * ratio])
+        rows = rows - np.average(rows[train], 0, weights)
+        rows = np.column_stack([rows, np.full(len(x), linear.BIAS_GAIN**0.5)])
+        start = np.average(signs, 0, weights)
+
+        def objective(w, rows=rows[train], signs=signs, start=start):
+            short = (1 - signs * (rows @ w + start)).clip(min=0)
+            gradient = 2 * (penalty * w - rows.T @ (weights * short * signs))
+            return weights @ short**2 + penalty * w @ w, gradient
+
+        best = minimize(objective, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B", tol=1e-12)
+        least += best.fun
+        expected.append(rows @ best.x + start)
+
+    solver = Solver(model)
+    loss = list(solver.descend(penalty))[-1]
+    size = (solver.coefficients * (solver.scores[: len(train)] - model.constant)).sum()
+    assert least * 0.999 <= len(train) * loss + penalty * size <= least / (1 - GAP)
+    list(zip(range(200), solver.descend(penalty, gap=1e-7), strict=False))
+    assert_allclose(model.finish(solver.coefficients)[1], np.transpose(expected), atol=5e-3)
+
+
+def test_it_is_the_folding_network_with_no_activation():
+    model, train, *_ = problem(0, extras=False, slope=1, hidden=3, shortcut=False)
+    inputs, shares = model.inputs, model.shares.numpy()[:, None]
+    coefficients = np.random.default_rng(0).normal(size=(len(train), 3)).astype(np.float32)
+    words = inputs.tensor.documents[train].T @ (coefficients - shares * coefficients.sum(0))
+    network = FoldingNetwork(inputs, 3)
+    network.start_near_zero(torch.zeros(3))
+    network.intra1.weight.data = torch.tensor(
+        np.stack([graph @ words for graph in inputs.tensor.adjacency(2)])
+    )
+    network.intra2.weight.data = torch.eye(3).repeat(inputs.graphs, 1, 1)
+    table = model(torch.from_numpy(coefficients)).table
+    assert_allclose(table, network.to_scorer(inputs).table, atol=1e-4)
+
+
+def noisy(seed=0, **changes):
+    random = np.random.default_rng(seed)
+    tokens, tensor = random_tensor(random, "words", extras=True)
+    y = (tensor.documents[:, :9].toarray().reshape(-1, 3, 3).sum(2) > 0).astype(np.int8)
+    rows = np.arange(len(y))
+    targets = Targets([*"abc"], y, rows[rows % 3 > 0], rows[::3], MULTI_LABEL)
+    return tokens, Trainer(tensor, targets, model_settings(), replace(SOLVED, **changes), CPU)
+
+
+def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores():
+    tokens, trainer = noisy(penalties=(1, 1e4))
+    fit, held = trainer.fit(0), trainer.targets.validation
+    y = trainer.targets.y.copy()
+    y[held] = 1 - y[held]
+    misled = replace(trainer, targets=replace(trainer.targets, y=y)).fit(0)
+    assert (fit.choices.penalty, misled.choices.penalty) == (1, 1e4)
+    assert np.ptp(misled.scores, axis=0).max() < 0.05 < np.ptp(fit.scores, axis=0).max()
+    assert_allclose(fit.scorer.scores_of(tokens), fit.scores, atol=1e-4)
+    signs = 2 * trainer.targets.y[held] - 1
+    loss = np.square((1 - fit.scores[held] * signs).clip(min=0)).sum(1).mean()
+    assert fit.choices.validation_loss == pytest.approx(loss, abs=1e-3)
+
+
+def test_the_refit_is_the_same_solve_on_every_labelled_row():
+    _, trainer = noisy(penalties=(3,), refit=True)
+    rows = trainer.targets.labelled
+    whole = replace(trainer, targets=replace(trainer.targets, train=rows, validation=rows[:0]))
+    fit = trainer.fit(0)
+    assert_allclose(fit.scores, whole.fit(0).scores, atol=1e-4)
+    assert np.abs(fit.held_out - fit.scores[trainer.targets.validation]).max() > 0.1
+
+
+def test_epochs_limit_the_steps_and_every_seed_has_the_one_solution():
+    first, second = noisy(epochs=2)[1].fit_seeds(range(4, 6)).seeds
+    assert (len(first.history["train_loss"]), first.seed, second.seed) == (2, 4, 5)
+    assert_array_equal(second.scores, noisy(epochs=2)[1].fit(5).scores)
+
+
+def test_empty_documents_and_a_label_that_never_varies_give_finite_scores():
+    _, trainer = noisy(refit=True)
+    y = trainer.targets.y * np.int8([1, 0, 1]) | np.int8([0, 0, 1])
+    empty = csr_array(trainer.tensor.documents.shape, dtype=np.float32)
+    tensor = replace(trainer.tensor, documents=empty, pairs=None, pair_rows=None)
+    scores = replace(trainer, tensor=tensor, targets=replace(trainer.targets, y=y)).fit(0).scores
+    assert np.isfinite(scores).all()
+    assert_allclose(scores[:, 1:], np.tile([-1, 1], (len(y), 1)), atol=1e-4)
+
+
+def test_what_is_not_linear_is_refused():
+    with pytest.raises(GraphtextError, match="Use nesterov"):
+        noisy(loss="cross_entropy")[1].fit(0)
