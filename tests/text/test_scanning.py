@@ -1,7 +1,6 @@
 import random
 import sys
 import unicodedata
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -30,13 +29,16 @@ def texts_of(parts, seed, count=2000):
 
 
 def check_scan(texts, cleaning):
-    """Return the share of the texts that the scan covered."""
-    spans = scan(texts, cleaning == "pairs")
-    tokens, left = [token.decode() for token in spans.spelled(slice(None))], set(spans.left)
-    for row, (start, end) in enumerate(pairwise(spans.offsets.tolist())):
-        plain = [] if row in left else TOKENIZERS[cleaning](texts[row])
-        assert tokens[start:end] == plain, ascii(texts[row])
-    return 1 - len(left) / len(texts)
+    """Return the share of the texts of which the scan left nothing."""
+    spans, split = scan(texts, cleaning == "pairs"), TOKENIZERS[cleaning]
+    pieces = [*([token.decode()] for token in spans.spelled(slice(None))), *map(split, spans.left)]
+    places = np.append(spans.starts, spans.left_starts)
+    rows, found = np.searchsorted(spans.bounds, places, "right") - 1, [[] for _ in texts]
+    for piece in np.argsort(places, kind="stable").tolist():
+        found[rows[piece]] += pieces[piece]
+    for text, tokens in zip(texts, found, strict=True):
+        assert tokens == split(text), ascii(text)
+    return 1 - len(set(rows[len(spans.starts) :])) / len(texts)
 
 
 @pytest.mark.parametrize("cleaning", ["unicode", "pairs"])
@@ -46,6 +48,18 @@ def test_the_scan_gives_the_tokenisers_tokens(cleaning, seed):
     assert check_scan(texts_of(COVERED + OTHERS, seed), cleaning) > 0.2
     assert check_scan(texts_of([*"nnt''s a", "’", "ll"], seed), cleaning) == 1
     assert check_scan(texts_of([*"123 .-()a", "\u00ad"], seed), cleaning) > 0.5
+    assert check_scan(texts_of([*"1 ", "23", "456", "-", "\u00a0", "٣", "é"], seed), cleaning) > 0.2
+    assert check_scan(texts_of([*"a@ .'É…7", "b.c", "@d.e", "<email>"], seed), cleaning) > 0.1
+
+
+def test_only_the_stretch_that_may_be_masked_is_left():
+    texts = [
+        "Call 0170 123 456, or write to (Ann@B.org) now",
+        "Cafe\u0301 at 12345",
+        "1 2 3",
+        "4567",
+    ]
+    assert scan(texts, False).left == ["0170 123 456,", "(ann@b.org)", texts[1]]
 
 
 def test_any_character_is_scanned_as_it_is_tokenised():

@@ -1,6 +1,6 @@
 """Texts to word numbers.
 
-Many texts are scanned as arrays. A few, or those that the scan leaves, go to the tokeniser, which
+Many texts are scanned as arrays. A few, and whatever the scan leaves, go to the tokeniser, which
 sees each distinct run of non-space characters only once.
 """
 
@@ -45,12 +45,13 @@ class WordLookup(dict[str, bytes]):
 
     def _by_scan(self, texts: Sequence[str]) -> Numbers:
         spans = scan(texts, self._cleaning == "pairs")
-        ids, offsets = without_negatives(self._of_spans(spans), spans.offsets)
-        if not len(spans.left):
-            return ids, offsets
-        more, ends = self._by_chunks([texts[row] for row in spans.left.tolist()])
-        ids = np.insert(ids, offsets[spans.left].repeat(np.diff(ends)), more)
-        return ids, offsets + ends[np.searchsorted(spans.left, np.arange(len(offsets)))]
+        ids, offsets = self._of_spans(spans), np.searchsorted(spans.starts, spans.bounds)
+        if spans.left:
+            more, ends = self._by_chunks(spans.left)
+            places = np.searchsorted(spans.starts, spans.left_starts)
+            ids = np.insert(ids, places.repeat(np.diff(ends)), more)
+            offsets += ends[np.searchsorted(spans.left_starts, spans.bounds)]
+        return without_negatives(ids, offsets)
 
     def _of_spans(self, spans: Spans) -> np.ndarray:
         """Return each token's number, or -1."""

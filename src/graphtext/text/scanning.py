@@ -1,14 +1,13 @@
 """`unicode_tokens` and `pair_tokens` of many texts at once, as array operations on their UTF-8.
 
 It covers characters that are folded and classed alike wherever they stand. A text with any other,
-such as a combining accent, or with what may be an address or a long number, is left to the caller.
+such as a combining accent, is left to the caller. So is what may be an address or a long number.
 """
 
 import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 import regex
@@ -38,16 +37,17 @@ _MET = np.zeros(sys.maxunicode + 1, bool)
 
 @dataclass(frozen=True)
 class Spans:
-    """Token `t` is `data[starts[t]:ends[t]]`, and text `d` has those of `offsets[d:d + 2]`.
+    """Token `t` is `data[starts[t]:ends[t]]`, and text `d` spans `bounds[d:d + 2]` of `data`.
 
-    The texts in `left` have none here.
+    Each of `left` is a text, or a stretch of one, that has no tokens here. It is at `left_starts`.
     """
 
     data: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
-    offsets: np.ndarray
-    left: np.ndarray
+    bounds: np.ndarray
+    left: list[str]
+    left_starts: np.ndarray
 
     def keys(self) -> np.ndarray:
         return _keys(self.data, self.starts, self.ends)
@@ -73,10 +73,14 @@ def scan(texts: Sequence[str], pairs: bool) -> Spans:
     last[:-1] |= in_word[:-1] > in_word[1:]
     first[wide[kinds & FIRST > 0]] = last[wide[kinds & LAST > 0]] = True
 
-    places = _uncovered(data, np.flatnonzero(digits), wide, kinds)
-    left = np.unique(np.searchsorted(bounds, places, "right") - 1)
-    for start, end in zip(bounds[left].tolist(), bounds[left + 1].tolist(), strict=True):
+    rows = np.unique(np.searchsorted(bounds, _uncovered(wide, kinds), "right") - 1)
+    whole = dict(zip(bounds[rows].tolist(), map(texts.__getitem__, rows.tolist()), strict=True))
+    starts, ends = _maskable(data, np.flatnonzero(digits), bounds)
+    stretches = _merged(np.append(starts, bounds[rows]), np.append(ends, bounds[rows + 1] - 1))
+    left = []
+    for start, end in np.transpose(stretches).tolist():
         first[start:end] = last[start:end] = False
+        left.append(whole.get(start) or data[start:end].tobytes().decode("utf-8", "surrogatepass"))
 
     starts, ends = _with_clitics(data, np.flatnonzero(first), np.flatnonzero(last) + 1)
     if pairs:
@@ -85,7 +89,7 @@ def scan(texts: Sequence[str], pairs: bool) -> Spans:
         alone = unspaced[starts]
         at = np.flatnonzero(alone[:-1] & alone[1:] & (ends[:-1] == starts[1:]))
         starts, ends = np.insert(starts, at + 1, starts[at]), np.insert(ends, at + 1, ends[at + 1])
-    return Spans(data, starts, ends, np.searchsorted(starts, bounds), left)
+    return Spans(data, starts, ends, bounds, left, stretches[0])
 
 
 def _folded(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -93,9 +97,12 @@ def _folded(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, n
 
     A byte is wide if its character was not ASCII. The texts have blanks between and around them.
     """
-    encoded = list(map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass")))
+    try:
+        encoded = list(map(str.encode, texts))
+    except UnicodeEncodeError:  # half of a surrogate pair
+        encoded = list(map(_utf8, texts))
     bounds = np.append(2, np.fromiter(map(len, encoded), np.int64, len(texts)) + 1).cumsum()
-    data = np.frombuffer(bytearray(b"\n".join([b" ", *encoded, b" " * KEY_BYTES])), np.uint8)
+    data = np.frombuffer(bytearray(b"\n").join([b" ", *encoded, b" " * KEY_BYTES]), np.uint8)
     data |= (data - ord("A") < 26) * np.uint8(32)
 
     wide = np.flatnonzero(data >= 0x80)
@@ -123,7 +130,8 @@ def _spelling(character: str) -> tuple[list[int], list[int]]:
         inner = [kind & ~(FIRST | LAST)] * (len(_utf8(part)) - 2)
         kinds += [0] if part.isascii() else [kind & ~LAST, *inner, kind & ~FIRST]
     apart = unicodedata.normalize("NFKD", character)
-    if len(spelled) > size or _JOINS_THE_LAST.match(apart) or "Σ" in apart:  # σ, or ς at an end
+    depends = _JOINS_THE_LAST.match(apart) or "Σ" in apart  # which is σ, or ς at a word's end
+    if depends or len(spelled) > size or fold(folded) != folded:
         spelled, kinds = [ord(" ")], [UNCOVERED]
     spelled += [UNUSED] * (size - len(spelled))
     return spelled + [0] * (4 - size), kinds + [0] * (4 - len(kinds))
@@ -133,22 +141,33 @@ def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def _uncovered(
-    data: np.ndarray, digits: np.ndarray, wide: np.ndarray, kinds: np.ndarray
-) -> np.ndarray:
-    """Return a place in each text that needs the regular expressions, and in a few that do not."""
-    signs, brackets = np.flatnonzero(data == ord("@")), np.flatnonzero(data == ord("<"))
-    signs = signs[(data[signs - 1] > ord(" ")) & (data[signs + 1] > ord(" "))]
+def _uncovered(wide: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Return the places of the characters that depend on their neighbours."""
     selectors, unspaced = wide[kinds & IN_SELECTOR > 0], wide[kinds & IN_UNSPACED > 0]
-    places = (
-        wide[kinds & UNCOVERED > 0],
-        selectors[np.isin(selectors - 1, unspaced)],  # it is part of that token
-        digits[4:][digits[4:] - digits[:-4] == 4],
-        digits[6:][digits[6:] - digits[:-6] <= 18],  # seven digits, with two bytes between each
-        signs,
+    attached = selectors[np.isin(selectors - 1, unspaced)]
+    return np.append(wide[kinds & UNCOVERED > 0], attached)
+
+
+def _maskable(data: np.ndarray, digits: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the starts and ends, at blanks, of what may be an address or a long number."""
+    signs, brackets = np.flatnonzero(data == ord("@")), np.flatnonzero(data == ord("<"))
+    alone = (
+        signs[(data[signs - 1] > ord(" ")) & (data[signs + 1] > ord(" "))],
         brackets[data[brackets + 1] == ord("e")],  # <email>
+        digits[4:][digits[4:] - digits[:-4] == 4],
     )
-    return np.concatenate(places)
+    texts = np.searchsorted(bounds, digits, "right")
+    seven = (digits[6:] - digits[:-6] <= 18) & (texts[6:] == texts[:-6])  # two bytes between each
+    firsts, lasts = (np.concatenate([*alone, ends[seven]]) for ends in (digits[:-6], digits[6:]))
+    blanks = np.flatnonzero(data <= ord(" ")) if len(firsts) else firsts
+    return blanks[np.searchsorted(blanks, firsts) - 1] + 1, blanks[np.searchsorted(blanks, lasts)]
+
+
+def _merged(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join the stretches that overlap, and put them in order."""
+    starts, ends = np.sort(starts), np.sort(ends)
+    gaps = np.flatnonzero(starts[1:] > ends[:-1])
+    return np.append(starts[:1], starts[gaps + 1]), np.append(ends[gaps], ends[-1:])
 
 
 def _with_clitics(
