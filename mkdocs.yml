@@ -35,6 +35,7 @@ nav:
           - From Python: docs/python.md
           - Serving and exporting: docs/shipping.md
       - Experiment:
+          - kedro viz: docs/viz.md
           - MLflow: docs/tracking.md
           - Reproducing and sweeps: docs/reproducing.md
           - Ray: docs/ray.md

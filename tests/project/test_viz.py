@@ -1,54 +1,19 @@
-"""What `kedro viz` shows of a user's CSV, through its own loader and API, in this process."""
+"""What `kedro viz` shows of a user's CSV."""
 
 import json
 import os
 import shutil
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from support import graphtext, mlflow_runs, stages, tickets
+from viz_support import open_viz
 
 
 @pytest.fixture
 def viz(kedro, project):
-    """Start kedro-viz, less its server."""
-    from kedro_viz.api.rest.responses.nodes import get_node_metadata_response
-    from kedro_viz.api.rest.responses.pipelines import get_pipeline_response
-    from kedro_viz.api.rest.responses.run_events import get_run_status_response
-    from kedro_viz.data_access import data_access_manager
-    from kedro_viz.server import load_and_populate_data
-
-    def page(name="__default__"):
-        graph, status = get_pipeline_response(name), get_run_status_response()
-        tasks = {node.full_name: node for node in graph.nodes if node.type == "task"}
-        details = {
-            kind: {n.name: get_node_metadata_response(n.id) for n in graph.nodes if n.type == kind}
-            for kind in ("data", "parameters")
-        }
-        stored = {n: d for n, d in details["data"].items() if "Memory" not in d.type}
-        return SimpleNamespace(
-            stages={name for name in tasks if not name.startswith("choose_")},
-            reused={name for name, node in tasks.items() if "reused" in node.tags},
-            seconds={
-                n: status.nodes[t.id].duration for n, t in tasks.items() if t.id in status.nodes
-            },
-            sizes={dataset.name: dataset.size for dataset in status.datasets.values()},
-            data=stored,
-            previewed={name for name, dataset in stored.items() if dataset.preview},
-            parameters={
-                k: v for node in details["parameters"].values() for k, v in node.parameters.items()
-            },
-            layers=graph.layers,
-            of=page,
-        )
-
-    def start(**parameters):
-        data_access_manager.reset_fields()
-        load_and_populate_data(project, extra_params=parameters)
-        return page()
-
-    return start
+    return partial(open_viz, project)
 
 
 def column(dataset, name):
@@ -117,6 +82,16 @@ def test_it_shows_reused_stages_slices_and_the_projects_own(kedro, project, mine
     assert "unsure_rows" in shown.previewed
     os.utime("data/08_reporting/unsure.csv")  # as a later run would, before it failed
     assert "unsure_rows" not in viz().previewed
+    kedro("run", "--pipelines=mine", "--params", "mine.below=0")
+    shown = viz()
+    assert (shown.stages, shown.parameters["mine"]) == (whole, {"below": 0})
+    assert shown.data["unsure_rows"].stats["rows"] == 0
+
+    kedro("run", "--pipelines=predict", "--params", "predict.input=tickets.csv,predict.top_k=2")
+    shown = viz()
+    assert shown.stages == whole | {"label_texts"}
+    assert shown.parameters["predict"]["top_k"] == 2
+    assert column(shown.data["new_texts"], "text") == column(shown.data["labelled_texts"], "text")
 
     computed, reused = stages(kedro("run", "--to-nodes=train", "--params", "training.epochs=9"))
     shown = viz()
@@ -127,11 +102,6 @@ def test_it_shows_reused_stages_slices_and_the_projects_own(kedro, project, mine
     assert not shown.of("mine").previewed
     assert viz(from_run=first).stages == whole
 
-    kedro("run", "--pipelines=tensorgcn")
-    kedro("run", "--pipelines=predict", "--params", "predict.input=tickets.csv,predict.top_k=2")
-    shown = viz()
-    assert shown.stages == whole - {"find_unsure"} | {"label_texts"}
-    assert shown.parameters["predict"]["top_k"] == 2
     assert "write_report" in kedro("registry", "describe", "blend")
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from release.use_release import TEXTS, configuration, contents, describe_run, load_version
 from support import graphtext, mlflow_runs
+from viz_support import open_viz
 
 from graphtext import load
 
@@ -42,6 +43,21 @@ def test_every_run_and_logged_model_opens(old_project):
             served.append(model.predict(pd.DataFrame({"text": TEXTS[:1]}))["confidence"][0])
     saved = [max(model["probabilities"][0]) for model in old_project.models.values()]
     np.testing.assert_allclose(sorted(served), sorted(saved), atol=1e-4)
+
+
+def test_kedro_viz_shows_its_runs_as_they_were(old_project, warnings_shown):
+    runs = [run for run in mlflow_runs(old_project.root)[1] if run.info.run_id in old_project.runs]
+    assert len(runs) == len(old_project.models)
+    for run in runs[:2]:  # ConTextING's, and the blend's, which has TensorGCN's stages
+        shown, tags = open_viz(old_project.root, from_run=run.info.run_id), run.data.tags
+        assert shown.stages == {tag[6:] for tag in tags if tag.startswith("stage.")}
+        assert shown.seconds.keys() >= shown.stages
+        written = {tag[8:] for tag in tags if tag.startswith("version.")}
+        assert shown.previewed == shown.data.keys() == written | {"corpus"}
+        assert shown.parameters["recipe"] == run.data.params["recipe"]
+        assert shown.parameters["seeds"] == int(run.data.params["seeds"])
+        assert shown.layers
+    assert warnings_shown == []
 
 
 @pytest.mark.parametrize(

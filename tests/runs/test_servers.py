@@ -1,11 +1,13 @@
 """kedro viz, MLflow's UI and MLflow's model server, as real processes on loopback."""
 
 import os
+from html import escape
 
 import requests
 from support import BIN, mlflow_runs, serving, tickets
 
 from graphtext import load
+from graphtext.platform.viz.markup import plain_page
 
 
 def open_page(browser, address):
@@ -15,24 +17,33 @@ def open_page(browser, address):
     return page
 
 
-def test_kedro_viz_shows_layers_and_previews(trained, browser):
+def test_kedro_viz_shows_the_run_and_keeps_users_text_as_text(trained, browser):
+    text = "a_b_c **d** *e* [f](http://127.0.0.1/g) <i>h</i> | i | # j"
     with serving("kedro", "viz", "run", "--no-browser", folder=trained.root) as address:
         graph = requests.get(f"{address}/api/main", timeout=60).json()
-        assert graph["layers"][0] == "raw"
-        assert {"feature", "models", "reporting"} <= set(graph["layers"])
-        previews = {
-            node["name"]: requests.get(f"{address}/api/nodes/{node['id']}", timeout=60).json()
-            for node in graph["nodes"]
-            if node["type"] == "data"
-            and node["layer"]
-            and node["name"] not in ("report", "word_neighbours")
+        assert (graph["layers"][0], graph["layers"][-1]) == ("raw", "reporting")
+        ids = {n["name"]: n["id"] for n in graph["nodes"] if n["type"] == "data" and n["layer"]}
+        details = {
+            name: requests.get(f"{address}/api/nodes/{key}", timeout=60).json()
+            for name, key in ids.items()
         }
-        assert {"semantic_graph", "dependencies", "confusion_matrix"} <= previews.keys()
-        assert [name for name, details in previews.items() if not details.get("preview")] == []
-        assert previews["confusion_matrix"]["preview_type"] == "ImagePreview"
-        open_page(browser, address).locator(
-            ".pipeline-node", has_text="train_lstm"
-        ).first.wait_for()
+        assert {"semantic_graph", "dependencies", "word_neighbours"} <= details.keys()
+        assert [name for name, found in details.items() if not found.get("preview")] == []
+        assert details["confusion_matrix"]["preview_type"] == "ImagePreview"
+
+        # The run's own report, with a row such as a user's file might have given it.
+        report = details["report"]
+        report["preview"] += plain_page(f"<h3>{escape(text)} `k` `l`</h3>")
+        page = open_page(browser, f"{address}/workflow")
+        page.set_default_timeout(120_000)
+        page.route(f"**/api/nodes/{ids['report']}", lambda route: route.fulfill(json=report))
+        page.get_by_text("completed successfully").wait_for()
+        page.locator(f'.pipeline-node[data-id="{ids["report"]}"]').dispatch_event("click")
+        preview = page.locator(".html-renderer")
+        assert preview.locator("h3").last.text_content() == f"{text} \u02cbk\u02cb \u02cbl\u02cb"
+        assert "tickets" in preview.text_content()
+        assert preview.locator("a, em, style").count() == 0
+        assert preview.locator("img").first.evaluate("i => i.decode().then(() => i.naturalWidth)")
 
 
 def test_mlflows_ui_compares_two_runs(trained, browser):

@@ -1,6 +1,7 @@
 """The `predict` pipeline's model, input and output. Their places come from `predict.*`."""
 
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +18,7 @@ from graphtext.core.files import checksums
 from graphtext.core.remote import is_address, local_copy, reaching, redacted
 from graphtext.corpus.streaming import UnopenedFile, stream_rows
 from graphtext.corpus.table import ReadOptions
+from graphtext.platform.datasets import TablePreview, preview_table
 from graphtext.platform.serving import fetch_model
 from graphtext.platform.versions import digest
 
@@ -47,11 +49,26 @@ class _Located(AbstractDataset[Any, Any]):
     def location(self) -> str:
         return redacted(self._place)
 
+    @property
+    def _filepath(self) -> str | None:
+        """As Kedro's datasets have it, for `kedro viz`."""
+        return self._given and self.location
+
     def save(self, data: Any) -> None:
         raise DatasetError(f"{self.parameter} is read-only.")
 
     def _describe(self) -> dict[str, Any]:
-        return {"location": self._given and self.location}
+        return {"filepath": self._filepath}
+
+
+class _LocatedTable(_Located):
+    def preview(self) -> TablePreview:
+        return preview_table(self._table(ReadOptions(text=("1",)), batches=1))
+
+    def _table(self, options: ReadOptions, batches: int | None = None) -> pd.DataFrame:
+        with local_copy(self._place, self._options) as file, stream_rows(file, options) as rows:
+            cells = [row for batch in islice(rows, batches) for row in batch.cells]
+            return pd.DataFrame(cells, columns=rows.header, dtype="str")
 
 
 class SavedModelDataset(_Located):
@@ -84,7 +101,7 @@ class SavedModelDataset(_Located):
                 return load(folder, self._trust, device=self._device), digest(checksums(folder))
 
 
-class NewTextsDataset(_Located):
+class NewTextsDataset(_LocatedTable):
     """Any file or folder that `graphtext predict` takes."""
 
     parameter = "predict.input"
@@ -99,7 +116,7 @@ class OutOfScopeDataset(NewTextsDataset):
     parameter = "out_of_scope"
 
 
-class LabelledTextsDataset(_Located):
+class LabelledTextsDataset(_LocatedTable):
     """A table in which a user's text stays text, where a stock dataset would write a formula."""
 
     parameter = "predict.output"
@@ -108,10 +125,7 @@ class LabelledTextsDataset(_Located):
         super().__init__(location=location or filepath, **common)
 
     def load(self) -> pd.DataFrame:
-        options = ReadOptions(text=("1",), header=True)
-        with local_copy(self._place, self._options) as file, stream_rows(file, options) as rows:
-            cells = [row for batch in rows for row in batch.cells]
-            return pd.DataFrame(cells, columns=rows.header, dtype="str")
+        return self._table(ReadOptions(text=("1",), header=True))
 
     def save(self, data: pd.DataFrame) -> None:
         if not is_address(self._place):

@@ -90,15 +90,17 @@ def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedR
 
 
 def _completed(last: FinishedRun, earlier: FinishedRun) -> FinishedRun:
+    """The two together have no one start, so they took as long as their stages did."""
     whole = replace(earlier, versions=earlier.versions | last.versions)
-    if not earlier.stages or last.stages.keys() <= earlier.stages.keys():
+    added = {n: s for n, s in last.stages.items() if s is not None or n not in earlier.stages}
+    if not (earlier.stages and added):
         return whole
     ours = Parameters.model_fields.keys() - {"predict"}
     return replace(
         whole,
         parameters=earlier.parameters | {k: v for k, v in last.parameters.items() if k not in ours},
         pipelines=earlier.pipelines + last.pipelines,
-        stages=last.stages | earlier.stages,
+        stages=earlier.stages | added,
         started=None,
         finished=last.finished,
     )

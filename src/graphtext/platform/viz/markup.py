@@ -14,7 +14,8 @@ BLOCKS = {"li", "dt", "dd", "div", "summary", "caption", "figcaption"}
 SKIPPED = {"head", "style", "script", "svg", "nav"}
 PICTURE = re.compile(r"data:image/(png|svg\+xml);base64,[A-Za-z0-9+/=]*")
 MARK = re.compile(r"[_*(]")
-BREAK = '<wbr title="\n">'  # unseen, and Markdown's pairs end at a line's end
+# A line's end, which no pair of marks spans, where it is neither seen nor trimmed.
+BREAK = '<wbr title=".\n.">'
 
 
 def picture(svg: bytes) -> str:

@@ -22,6 +22,7 @@ from kedro_viz.integrations.kedro.hooks_utils import hash_node
 from kedro_viz.integrations.kedro.run_hooks import create_dataset_event
 
 from graphtext.core.files import atomic, files_under
+from graphtext.core.progress import show_progress
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.registry import model_kinds
 from graphtext.platform.datasets import PREVIEW_ROWS, TablePreview, preview_table
@@ -37,6 +38,7 @@ COUNTED_BYTES = 50_000_000  # the largest stock table that is loaded to count it
 
 def show(run: FinishedRun | None, catalog: Any, parameters: Parameters, root: Path) -> None:
     """With no run, show what `parameters` would run, and preview only its inputs."""
+    show_progress()
     shape = run.shape if run else (parameters.test is not None, "many")
     with planned(parameters, *shape):
         pipelines = dict(project.pipelines)
@@ -49,6 +51,7 @@ def show(run: FinishedRun | None, catalog: Any, parameters: Parameters, root: Pa
 
     stats: dict[str, dict[str, int]] = {}
     if run is None:
+        log.info("Showing what would run, and no run's outputs.")
         for name in datasets.keys() & set().union(*(p.all_outputs() for p in pipelines.values())):
             _set(datasets[name], preview=False)
     else:
@@ -62,9 +65,9 @@ def show(run: FinishedRun | None, catalog: Any, parameters: Parameters, root: Pa
                 _set(datasets[name], preview=False)
             else:
                 stats[name.partition("@")[0]] = _measure(datasets[name])
-        if "corpus" in stats or "corpus" in pipelines["__default__"].inputs():
+        if "corpus" in pipelines["__default__"].inputs():
             stats["corpus"] = _corpus_as_read(catalog, stats)
-        log.info("Showing the run %s, which finished at %s.", run.id, run.finished or "?")
+        log.info("Showing the run %s, on %s.", run.id, parameters.corpus)
 
     project.pipelines.update(pipelines)
     events = list(_events(run, pipelines["__default__"], stats)) if run else []
