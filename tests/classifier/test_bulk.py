@@ -1,6 +1,8 @@
 import multiprocessing
 import os
 import random
+import subprocess
+import sys
 import threading
 from collections import Counter
 from itertools import count, pairwise
@@ -96,6 +98,17 @@ def test_a_forked_child_labels_many_texts_after_its_parent():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+def test_labelling_a_list_imports_no_heavy_library():
+    program = (
+        "import sys, graphtext; model = graphtext.load(sys.argv[1]); model.explain('a'); "
+        "model.predict(['a b'] * 9000); model.predict_proba(['a']); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", program, FIXTURES / "model-v2-tuned"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "numpy" in imported
+    assert {"pandas", "pyarrow", "numba", "torch", "scipy.linalg"}.isdisjoint(imported)
 
 
 def test_threads_keep_the_order_and_read_only_a_little_ahead():

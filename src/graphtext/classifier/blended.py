@@ -3,6 +3,8 @@
 The encoder runs in ONNX Runtime. torch is imported only for a GPU, or if the model has no graph.
 """
 
+from __future__ import annotations
+
 import ctypes
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -12,12 +14,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from graphtext.classifier.card import quote
 from graphtext.classifier.encoder_files import public_name, read_encoder, write_encoder
 from graphtext.classifier.omission import omission_shares, words_of
 from graphtext.classifier.words import WordClassifier
+from graphtext.core.lazy import pd
 from graphtext.core.records import load_record, save_record
 from graphtext.models.blend.head import KernelHead
 from graphtext.models.blend.mixing import mix

@@ -1,14 +1,16 @@
 """The model card, saved as the folder's README.md."""
 
+from __future__ import annotations
+
 import re
 from typing import Any, TypedDict
 
 import numpy as np
-import pandas as pd
 
 from graphtext.classifier.learned import checksums_of
 from graphtext.classifier.model import Classifier
-from graphtext.corpus.folds import BY_FOLDS
+from graphtext.core.lazy import pd
+from graphtext.corpus.table import BY_FOLDS
 from graphtext.models.abstention import Abstention
 from graphtext.models.routing import choose_route
 from graphtext.models.targets import targets_of

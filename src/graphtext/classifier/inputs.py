@@ -1,13 +1,15 @@
 """What Python callers give as texts: any iterable, a pandas column, or a table."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.lazy import pd
 from graphtext.corpus.cells import cell_text, listed, quoted
 from graphtext.corpus.columns import Columns, joined_text
 from graphtext.corpus.formats.frame import frame_grid
@@ -24,16 +26,16 @@ def as_texts(texts: Texts, columns: Sequence[str] = ()) -> Iterator[str]:
 
     Of a table, the `columns` are read, or those of them that it has, or else `text_columns_of` it.
     """
+    if isinstance(texts, list | tuple) and set(map(type, texts)) == {str}:
+        return iter(texts)
     texts = as_pandas(texts)
+    if isinstance(texts, pd.Series):
+        return map(as_text, texts.tolist())
     if isinstance(texts, pd.DataFrame):
         table, chosen = _choose(texts, columns)
         return (joined_text(table, row, chosen) for row in table.rows)
     if isinstance(texts, str | bytes):
         raise GraphtextError("Expected a list of texts, but got one text. Pass [text] instead.")
-    if isinstance(texts, pd.Series):
-        texts = texts.tolist()
-    if isinstance(texts, list) and set(map(type, texts)) == {str}:
-        return iter(texts)
     try:
         return map(as_text, texts)
     except TypeError:

@@ -1,5 +1,7 @@
 """A trained classifier of texts."""
 
+from __future__ import annotations
+
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,12 +13,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numpy as np
-import pandas as pd
 
 from graphtext.classifier.inputs import Texts, as_pandas, as_text, as_texts, index_of
 from graphtext.classifier.withholding import UNSURE as UNSURE
 from graphtext.classifier.withholding import Withholding, require_held_out, require_scope, withhold
 from graphtext.core.errors import GraphtextError, suggest
+from graphtext.core.lazy import pd
 from graphtext.core.records import load_record, save_record
 from graphtext.core.threads import map_ahead
 from graphtext.corpus.labels import label_key

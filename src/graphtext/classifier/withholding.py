@@ -1,12 +1,14 @@
 """Which labels are withheld, and the columns that say so."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.lazy import pd
 from graphtext.models.abstention import Abstention
 from graphtext.models.scope import FEWEST_ROWS
 

@@ -1,16 +1,18 @@
 """A trained TensorGCN, which weighs the words of a text."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import eye_array
 
 from graphtext.classifier.model import BATCH, Classifier, strongest_words
 from graphtext.core.files import read_json, write_json
+from graphtext.core.lazy import pd
 from graphtext.core.records import load_record, save_record
 from graphtext.models.results import Fits
 from graphtext.models.scores import Scores, rows_to_score

@@ -12,14 +12,13 @@ from graphtext.corpus.holdout import part_labels
 from graphtext.corpus.label_sets import names_by_row, strata
 from graphtext.corpus.labels import check_trainable
 from graphtext.corpus.split import SplitSettings, assign_splits, bundles_of
-from graphtext.corpus.table import TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
+from graphtext.corpus.table import BY_FOLDS, NO_SPLIT, TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
 
 Supply = Literal["many", "few", "none"]  # of labels
 
 FOLDS = 10
 FEW = 4000  # labels, beyond which the unlabelled rows add little, and the folds cost much
 FOLD = "fold"  # the column of `training_labels`: -1 for a row that is in none
-BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # as the summary's `split`
 
 
 def count_labels(corpus: Corpus, settings: SplitSettings) -> tuple[int, int]:

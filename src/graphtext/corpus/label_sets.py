@@ -4,12 +4,15 @@ In a corpus, a set of labels is a JSON array of sorted names. `[]` says that no 
 an empty cell that the row is not labelled yet. Users are shown the names joined by `|`.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
+
+from graphtext.core.lazy import pd
 
 NO_LABEL, JOIN = "[]", "|"
 

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.settings import seed_field, within
@@ -88,8 +89,6 @@ def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) 
 
 def bundles_of(rows: pd.DataFrame) -> np.ndarray:
     """Number the sets of rows that a shared text or a shared group ties together."""
-    from scipy.sparse.csgraph import connected_components  # a saved model's imports reach this file
-
     keys = [rows["text"].map(duplicate_key)] + ([rows["group"]] if "group" in rows else [])
     count = len(rows)
     position = np.arange(count)

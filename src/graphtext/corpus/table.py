@@ -1,13 +1,16 @@
 """The one table that every source is read into, and the options for reading a user's file."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Final, Literal
 
-import pandas as pd
+from graphtext.core.lazy import pd
 
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
+BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # as the summary's `split`
 UNUSED = "unused"  # labelled, but beyond a few-shot budget
 CLASS = "class"  # no document, but a class's name and description
 SINGLE: Final = "single"

@@ -1,11 +1,13 @@
 """What any model keeps so as to know when not to answer. It is made from the model's `Scores`."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.corpus.table import TEST, TRAIN, VALIDATION
 from graphtext.models.scope import FEWEST_ROWS, Sample, Scope, fit_scope
 from graphtext.models.scores import Scores

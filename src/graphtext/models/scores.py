@@ -1,12 +1,14 @@
 """What every model returns. Calibration, blending and reports are stages that read it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.corpus.table import TEST, TRAIN
 from graphtext.models.targets import targets_of
 

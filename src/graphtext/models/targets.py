@@ -1,11 +1,13 @@
 """The labels that training may see."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.lazy import pd
 from graphtext.corpus.table import TRAIN, VALIDATION
 from graphtext.models.tasks import SINGLE_LABEL, Task, task_of
 

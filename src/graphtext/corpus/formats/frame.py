@@ -1,10 +1,12 @@
 """A pandas DataFrame, such as the result of a SQL query."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.corpus.cells import Grid, Row, cell_text
 
 

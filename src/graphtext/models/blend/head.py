@@ -1,11 +1,13 @@
 """A kernel ridge classifier over sentence embeddings."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.core.memory import require_memory
 from graphtext.core.settings import within
 from graphtext.models.scores import Scores, rows_to_score

@@ -1,11 +1,13 @@
 """The mix of any model's scores with the head's."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.models.blend.head import BlendSettings
 from graphtext.models.results import Choices, Fit, Fits
 from graphtext.models.scores import Scores

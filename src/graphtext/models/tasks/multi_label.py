@@ -1,13 +1,15 @@
 """Any number of labels a document. `y` is [rows, labels]: ones and zeros, or -1 if unlabelled."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.corpus.label_sets import (
     indicator_matrix,
     join_names,

@@ -1,12 +1,14 @@
 """Metrics of sets of labels, in time and memory that grow with the labels given."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
+from graphtext.core.lazy import pd
 from graphtext.corpus.label_sets import memberships, split_names
 from graphtext.models.tasks.single_label import RESAMPLES, wilson_interval
 

@@ -1,13 +1,15 @@
 """One label a document. `y` is the class's position, or -1."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
+from graphtext.core.lazy import pd
 from graphtext.models.calibration import Curve, fit_curve, fit_temperature, probabilities
 
 BINS = 10

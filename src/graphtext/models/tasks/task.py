@@ -1,10 +1,13 @@
 """The contract between a kind of label and everything that learns, decides or reports."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-import pandas as pd
+
+from graphtext.core.lazy import pd
 
 
 class Task(Protocol):
@@ -63,13 +66,13 @@ class Task(Protocol):
 
     # Calibration, on rows that were not trained on
 
-    def fitted(self, scores: np.ndarray, y: np.ndarray) -> "Task":
+    def fitted(self, scores: np.ndarray, y: np.ndarray) -> Task:
         """Return the task with whatever it learns for each class. Then `calibrate` that."""
 
     def calibrate(self, scores: np.ndarray, y: np.ndarray) -> float:
         """Return the temperature."""
 
-    def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> "Task":
+    def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> Task:
         """Return the task with whatever `temperature` leaves to correct. No decision changes."""
 
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
