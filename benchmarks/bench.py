@@ -46,8 +46,8 @@ def results(part: str, bench: runs.Bench) -> Iterator[str]:
     if part in CORPORA and not (folder := bench.corpora / CORPORA[part]).is_dir():
         yield f"Skipped {part}: there is no {folder}. Give --corpora."
     elif part == "prepare":
-        runs.warm_up(bench.kept)
-        runs.warm_up(bench.kept, bench.release())
+        bench.warm_up()
+        bench.warm_up(bench.release())
         bench.served_model(), bench.tweets_model()
     elif part == "banking77":
         train, test = bench.banking77()

@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-SAMPLE_SECONDS = 0.2
+SAMPLE_SECONDS = 0.25
 CHECKOUT = Path(__file__).resolve().parents[1]
 GRAPHTEXT = (sys.executable, "-c", "from graphtext.cli import cli; cli()")
 

@@ -23,7 +23,7 @@ TO_PREDICT = "graphs=sequential,vectors=null,tuning.trials=0"
 
 @dataclass(frozen=True)
 class Bench:
-    """What is in `kept` is made once. With `small`, every corpus is a few rows of banking77."""
+    """What is in `kept` is made once. With `small`, every corpus is a few rows, hardly trained."""
 
     corpora: Path
     kept: Path
@@ -32,7 +32,11 @@ class Bench:
 
     @property
     def options(self) -> tuple[str, ...]:
-        return ("--params", BRIEF) * self.small
+        return ("--params", f"{TO_PREDICT},training.epochs=2") * self.small
+
+    def warm_up(self, checkout: Path = CHECKOUT) -> None:
+        if not self.small:
+            warm_up(self.kept, checkout)
 
     def release(self) -> Path:
         if not (folder := self.kept / RELEASE).is_dir():
@@ -108,7 +112,7 @@ def cold(bench: Bench, name: str, *corpus: str) -> Generator[str, None, Run]:
     """Train today's code and the release, each with its own defaults. Return today's run."""
     both = []
     for who, checkout in ((name, CHECKOUT), (f"{name}, the release", bench.release())):
-        warm_up(bench.kept, checkout)
+        bench.warm_up(checkout)
         both.append(train(bench.scratch / who, *corpus, *bench.options, checkout=checkout))
         yield _described(who, both[-1])
     ours, theirs = both
@@ -129,7 +133,7 @@ def with_new_labels(bench: Bench, name: str, first: Run, known: str, test: str) 
 
 def largest_corpus(bench: Bench) -> Iterator[str]:
     """The release had one thread, so processor time is the like-for-like figure."""
-    warm_up(bench.kept)
+    bench.warm_up()
     run = train(bench.scratch / "20ng", bench.built_in("20ng"), *bench.options)
     yield _described("20ng", run)
     yield (
