@@ -38,16 +38,18 @@ BOTH = SHORT | {"sequential.window": "5"}
 @pytest.mark.parametrize(
     ("before", "now", "name"),
     [
-        (identity(), identity(SHORT), "training.epochs=40 tensorgcn bank.csv"),
-        (identity(SHORT), identity(BOTH), "window=5 training.epochs=40 tensorgcn bank.csv"),
-        (identity(BOTH), identity(SHORT), "window=20 training.epochs=40 tensorgcn bank.csv"),
+        (identity(), identity(SHORT), "epochs=40 tensorgcn bank.csv"),
+        (identity(SHORT), identity(BOTH), "window=5 epochs=40 tensorgcn bank.csv"),
+        (identity(BOTH), identity(SHORT), "window=20 epochs=40 tensorgcn bank.csv"),
         (identity(SHORT), identity(SHORT), "its name"),
-        (identity(SHORT), identity(SHORT, pipeline="blend"), "blend training.epochs=40 bank.csv"),
+        (identity(SHORT), identity(SHORT, pipeline="blend"), "blend epochs=40 bank.csv"),
         (identity(), identity(corpus="mail.csv", content="b", **SHORT), "mail.csv tensorgcn"),
         (identity(), identity(content="b", labels="700"), "700 labels tensorgcn bank.csv"),
+        (identity(BOTH), identity(SHORT, corpus="mail.csv"), "mail.csv epochs=40 tensorgcn"),
+        (identity(), identity({"lstm.epochs": "2"}), "lstm.epochs=2 tensorgcn bank.csv"),
         (identity(), identity(content="b"), "edited data tensorgcn bank.csv"),
         (identity(), identity({"recipe": "paper"}, **SHORT), "recipe=paper tensorgcn bank.csv"),
-        (identity(), identity(**SHORT), "training.epochs=40 tensorgcn bank.csv"),  # in conf/base
+        (identity(), identity(**SHORT), "epochs=40 tensorgcn bank.csv"),  # in conf/base
     ],
 )
 def test_a_name_leads_with_what_differs_from_the_run_before(before, now, name):
@@ -89,6 +91,8 @@ def test_two_runs_on_a_users_file_can_be_told_apart_and_compared(project):
     assert model.params == run.data.params
     assert {m.key: m.value for m in model.metrics}["accuracy"] == metrics["accuracy"]
     assert len(client.get_metric_history(run.info.run_id, "accuracy")) == 1
+    files = [file.stat().st_size for file in (project / "data/mlflow").rglob("*") if file.is_file()]
+    assert Storage(project / "data").usage()[-1].size < 0.8 * sum(files)  # linked, and counted once
     texts = pd.DataFrame({"text": ["my parcel is late", "wrong invoice"]})
     for place in (f"{run.info.artifact_uri}/model", model.artifact_location):
         labels = load_model(place).predict(texts)["predicted_label"].tolist()

@@ -30,7 +30,7 @@ def test_points_are_ranked_without_test_labels_and_the_best_is_named(project):
     (parent,) = mlflow_runs(project)[1]
     runs = {run.info.run_id: run for run in children(project, parent.info.run_id)}
     best, _, failed = (runs[run_id] for run_id in table["run_id"])
-    assert (best.info.run_name, failed.info.status) == ("training.learning_rate=0.02", "FAILED")
+    assert (best.info.run_name, failed.info.status) == ("learning_rate=0.02", "FAILED")
     for run in (best, parent):
         assert next(iter(run.data.metrics)) == "validation.accuracy"
         assert run.inputs.dataset_inputs[0].dataset.name == "tickets.csv"

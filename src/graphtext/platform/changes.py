@@ -10,7 +10,8 @@ from graphtext.platform.config import ConfigLoader
 from graphtext.platform.project import packaged_conf
 
 PRESETS = ("recipe", "language")  # each stands for many settings
-UNTOLD = ("corpus", "reuse", "from_run", "predict", "intermediates", "ray")  # they change no result
+# They change no result. `parsers` only lists the choices, under the paths of a project's release.
+UNTOLD = ("corpus", "reuse", "from_run", "predict", "intermediates", "ray", "parsers")
 HIDDEN = "(hidden)"
 
 

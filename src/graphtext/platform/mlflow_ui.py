@@ -1,6 +1,7 @@
 """MLflow's UI over a store, on loopback."""
 
 import json
+import os
 import socket
 import time
 from collections.abc import Callable
@@ -28,12 +29,12 @@ def serve_ui(data: Path, port: int, announce: Callable[[str], None]) -> None:
     _check_port(port)
     announce("Starting MLflow...")
     client, experiment = open_store(data)
-    page = f"http://{HOST}:{port}/#/experiments/{experiment}/runs"
+    page = f"http://{HOST}:{port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
     with suppress(Exception):  # a store that may only be read is shown in MLflow's own view
         client.set_experiment_tag(
             experiment, f"mlflow.sharedViewState.{VIEW}", _view(client, experiment)
         )
-        page += f"?viewStateShareKey={VIEW}"
+        page += f"&viewStateShareKey={VIEW}"
     from mlflow.cli import server
 
     ended = Event()
@@ -46,11 +47,13 @@ def serve_ui(data: Path, port: int, announce: Callable[[str], None]) -> None:
 
     options = {
         "--backend-store-uri": client.tracking_uri,
+        "--registry-store-uri": client.tracking_uri,
         "--host": HOST,
         "--port": str(port),
         "--workers": "1",
         "--uvicorn-opts": "--log-level error",
     }
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")  # the server's, about its own libraries
     _check_port(port)  # again, as the imports took a while
     Thread(target=announce_when_ready, daemon=True).start()
     try:
@@ -89,7 +92,7 @@ def _view(client: Any, experiment: str) -> str:
     state = {
         "selectedColumns": columns,
         "columnOrder": [name, "runDateAndNestInfo", *columns],
-        "columnWidths": {name: 340, "tags.`changed`": 340, **dict.fromkeys(scores, 130)},
+        "columnWidths": {name: 340, "tags.`changed`": 340, **dict.fromkeys(scores, 120)},
     }
     now = int(time.time() * 1000)
     return json.dumps({"name": "Changes and scores", "createdAt": now, "state": json.dumps(state)})

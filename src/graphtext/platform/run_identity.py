@@ -47,7 +47,7 @@ class Identity:
         lead, fresh = [], self._fresh(before) if before else []
         if before:
             if self._differs("corpus", before):
-                lead.append(corpus)
+                lead, fresh = [corpus], [name for name in fresh if name in self.changed]
             elif self.data[DATA] != before.tags[DATA]:
                 relabelled = self.data[LABELS] != before.tags.get(LABELS)
                 lead.append(f"{self.data[LABELS]} labels" if relabelled else "edited data")
@@ -71,13 +71,17 @@ class Identity:
 
 
 def shown(settings: Mapping[str, Any], among: Collection[str] = ()) -> str:
-    """Write settings briefly. A name loses its group if none other `among` ends like it."""
+    """Write settings briefly. A name loses its group if none other `among` ends like it.
+
+    The group `training` goes without saying.
+    """
 
     def one(name: str, value: Any) -> str:
         last = name.rpartition(".")[2]
         rivals = [other for other in {*among, *settings} if other.rpartition(".")[2] == last]
         text = corpus_name(str(value)) or str(value)
-        return f"{last if len(rivals) == 1 else name}={text[:LONGEST_VALUE]}"
+        short = last if len(rivals) == 1 else name.removeprefix("training.")
+        return f"{short}={text[:LONGEST_VALUE]}"
 
     parts = [one(*pair) for pair in settings.items()]
     rest = len(parts) - MOST_SETTINGS

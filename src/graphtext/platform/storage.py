@@ -146,4 +146,6 @@ def _held(lock: Path) -> bool:
 
 
 def _size(path: Path) -> int:
-    return sum(file.stat().st_size for file in files_under(path))
+    """Count a file once, however many hard links it has."""
+    files = [(file, file.stat()) for file in files_under(path)]
+    return sum({found.st_ino or file: found.st_size for file, found in files}.values())

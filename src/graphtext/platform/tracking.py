@@ -182,8 +182,7 @@ class Tracker:
         # The reused stages of a nested run, which may yet prove to be on record.
         self._held: list[Stage] | None = None
         if nesting := _nesting.get():
-            name = shown(nesting.settings, self._identity.parameters)
-            self.run = nesting.run = Run(outbox, name, nesting.parent)
+            self.run = nesting.run = Run(outbox, shown(nesting.settings), nesting.parent)
             self._held = []
         else:
             self.run = Run(outbox, self._identity.name(), source=describe_source(project))
@@ -296,7 +295,8 @@ class Tracker:
         run, identity = self.run, self._identity
         run.lead_with()
         scores = [run.points[n] for n in (*self._leading, VALIDATION[0]) if n in run.points]
-        tags = identity.tags | ({"scores": "from before the refit"} if self._refitted else {})
+        tags = {**run.source, **identity.tags}
+        tags |= {"scores": "from before the refit"} if self._refitted else {}
         details = identity.parameters, as_text(tags), scores
 
         def upload(client: Any, run_id: str) -> None:
