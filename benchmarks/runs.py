@@ -16,9 +16,8 @@ RELEASE = "f7e02c1"
 RECORDED_SECONDS, RECORDED_PEAK, RECORDED_ACCURACY = 4644 - 2 * 6 * 60, 4.96e9, 0.8789
 NEW_LABELS, SMALL_ROWS, QUERIES = 100, 300, 1000
 SLOW_SECONDS = 1  # a stage that takes less is not listed
-BRIEF = "training.epochs=2,lstm.epochs=1,tuning.trials=1"
-# The graphs change the numbers in a model's tables, and not the work of predicting with them.
-TO_PREDICT = "graphs=sequential,vectors=null,tuning.trials=0"
+BRIEF = "training.epochs=2,lstm.epochs=1,tuning.trials=1"  # enough to warm the release up
+SMALL = "graphs=sequential,vectors=null,tuning.trials=0,training.epochs=2"
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Bench:
 
     @property
     def options(self) -> tuple[str, ...]:
-        return ("--params", f"{TO_PREDICT},training.epochs=2") * self.small
+        return ("--params", SMALL) * self.small
 
     def warm_up(self, checkout: Path = CHECKOUT) -> None:
         if not self.small:
@@ -76,12 +75,12 @@ class Bench:
         return self._model("tweets", str(self.tweets_file()), "--split", "split")
 
     def served_model(self) -> Path:
-        return self._model("banking77", self.banking77()[0], "--params", "training.epochs=30")
+        return self._model("banking77", self.banking77()[0])
 
     def _model(self, name: str, *arguments: str) -> Path:
         home = self.kept / (f"{name}-small" if self.small else name)
         if not (home / "model").is_dir():
-            train(home, *arguments, "--params", TO_PREDICT)
+            train(home, *arguments, *self.options)
         return home / "model"
 
 
@@ -103,7 +102,8 @@ def warm_up(kept: Path, checkout: Path = CHECKOUT) -> None:
     changed = max(file.stat().st_mtime_ns for file in (checkout / "src").rglob("*.py"))
     if not (done := kept / f"warm-{checkout.name}-{changed}").exists():
         with tempfile.TemporaryDirectory() as home:
-            train(Path(home), "pydocs", "--params", BRIEF, checkout=checkout)
+            options = ("--params", BRIEF) * (checkout != CHECKOUT)
+            train(Path(home), "pydocs", *options, checkout=checkout)
         kept.mkdir(parents=True, exist_ok=True)
         done.touch()
 
