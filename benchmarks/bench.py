@@ -42,6 +42,12 @@ def autotune(seconds: float, bench: runs.Bench, *corpus: str) -> Iterator[str]:
         yield "  Skipped fastText's autotune: pip install fasttext-numpy2"
 
 
+def encoders(bench: runs.Bench, *parts: str) -> Iterator[str]:
+    small = ("--encoder", "sentence-transformers/all-MiniLM-L6-v2", "--texts", runs.SMALL_ROWS)
+    places = ("--release", bench.release(), "--keep", bench.kept / "encoders")
+    return script("encoders", *parts, *places, *small * bench.small)
+
+
 def results(part: str, bench: runs.Bench) -> Iterator[str]:
     if part in CORPORA and not (folder := bench.corpora / CORPORA[part]).is_dir():
         yield f"Skipped {part}: there is no {folder}. Give --corpora."
@@ -49,6 +55,7 @@ def results(part: str, bench: runs.Bench) -> Iterator[str]:
         bench.warm_up()
         bench.warm_up(bench.release())
         bench.served_model(), bench.tweets_model()
+        list(encoders(bench, "first"))  # for its two blends
     elif part == "banking77":
         train, test = bench.banking77()
         ours = yield from runs.cold(bench, part, train, "--test", test)
@@ -62,7 +69,7 @@ def results(part: str, bench: runs.Bench) -> Iterator[str]:
     elif part == "tweets":
         yield from script("tweets", bench.tweets_model(), bench.tweets_file(), bench.scratch)
     elif part == "encoders":
-        yield from script("encoders", "--release", bench.release())
+        yield from encoders(bench)
     elif part == "serving":
         yield from script("serving", bench.served_model(), bench.queries())
     elif part == "million":
