@@ -19,8 +19,10 @@ def open_viz(project, **parameters):
             for kind in ("data", "parameters")
         }
         stored = {n: d for n, d in details["data"].items() if "Memory" not in d.type}
+        ids = {node.id for node in graph.nodes if node.name in stored}
+        writers = {edge.source for edge in graph.edges if edge.target in ids}
         return SimpleNamespace(
-            stages={name for name, task in tasks.items() if stored.keys() & task.kedro_obj.outputs},
+            stages={name for name, task in tasks.items() if task.id in writers},
             reused={name for name, node in tasks.items() if "reused" in node.tags},
             seconds={
                 n: status.nodes[t.id].duration for n, t in tasks.items() if t.id in status.nodes
