@@ -30,6 +30,7 @@ nav:
           - Several labels: docs/multi-label.md
           - Languages and parsers: docs/languages.md
       - Use:
+          - The report: docs/report.md
           - Using a model: docs/models.md
           - When not to answer: docs/routing.md
           - From Python: docs/python.md

@@ -10,7 +10,7 @@ from support import QUICK, graphtext, stages, tickets
 
 from graphtext.models.tasks import MULTI_LABEL, SINGLE_LABEL
 from graphtext.reports.page import report_page
-from graphtext.reports.stamp import stamped
+from graphtext.reports.stamp import PLACE, stamped
 
 MARKUP = '<img src=x onerror="document.title=1"></td><script>document.title=2</script>'
 FITS = "document.documentElement.scrollWidth <= innerWidth"
@@ -124,3 +124,9 @@ def test_users_text_stays_text(browser, tmp_path, classes, task):
     page.focus("[aria-label='Most confident mistakes']")
     page.keyboard.press("End")
     page.wait_for_function("() => document.activeElement.scrollTop > 0")
+
+
+def test_a_forwarded_report_does_not_say_where_files_are(tmp_path):
+    changed = {"read.label_files": f"{tmp_path / 'a.csv'}+more/b.csv"}
+    assert "=…/a.csv+more/b.csv<" in stamped(PLACE, None, changed).decode()
+    assert b"Default settings" in stamped(PLACE, "id", {})

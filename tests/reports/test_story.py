@@ -11,6 +11,7 @@ from graphtext.models.abstention import Abstention
 from graphtext.models.routing import choose_route
 from graphtext.models.tasks import MULTI_LABEL
 from graphtext.reports.story import next_steps, opening
+from graphtext.reports.summary import headline
 
 JARGON = re.compile("F1|macro|micro|inductive|SVM|TF-IDF|p.value|calibrat|interval", re.IGNORECASE)
 CONFIDENCE = np.linspace(1, 0.4, 300)
@@ -82,3 +83,19 @@ def test_with_no_promise_the_threshold_is_one_that_worked_or_none():
 def test_more_labels_are_advised_while_the_curve_rises(before, said):
     curve = [{"labels": 500, "score": before}, {"labels": 1000, "score": 0.7}]
     assert advice(metrics_of(ROWS), ROWS, {"rows": 1000, "curve": curve}).startswith(said)
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "said", "rows"),
+    [
+        ({"rows": 0}, "(70.0%). On more texts", "on 300 test documents"),
+        ({"rows": 1}, "(70.0%). On more texts", "on 300 documents, 1 of them trained on."),
+        ({"rows": 99}, "had learned from 99", "on 300 documents, 99 of them trained on."),
+        (None, "only if it was not trained on those rows", "on 300 documents."),
+    ],
+)
+def test_a_score_on_training_texts_is_no_forecast(trained_on, said, rows):
+    metrics = metrics_of(ROWS, trained_on=trained_on)
+    assert said in opening(metrics, ROWS)[0]
+    assert rows in headline(metrics)
+    assert ("Score it on new rows" in advice(metrics, ROWS)) == (trained_on == {"rows": 99})

@@ -20,7 +20,7 @@ from graphtext.models.baseline import word_features
 
 FORMAT_VERSION = 1
 FEWEST_TEXTS, MOST_ROWS, MOST_CELLS = 20, 20_000, 2_000_000  # cells are rows times classes
-CHARACTERS, WORDS = 600, 1500  # of each text, and of the vocabulary
+CHARACTERS, WORDS = 500, 1000  # of each text, and of the vocabulary
 RIDGE = 0.5
 UNLIKELY = 0.1  # of a blind guess's chance: a label with less is doubted
 CALIBRATED_ROWS, LISTED = 2000, 25

@@ -18,8 +18,8 @@ from graphtext.reports.summary import cautions, headline
 
 UNCALIBRATED = (
     "The model learned from the classes' names and descriptions alone, so its confidence is not "
-    "calibrated, and it may be wrong about whole classes. `graphtext suggest` says which rows to "
-    "label first."
+    "calibrated: it is no true chance of being right. It may be wrong about whole classes. "
+    "`graphtext suggest` says which rows to label first."
 )
 FIRST_STEPS = (
     Step(

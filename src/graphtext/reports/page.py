@@ -54,7 +54,7 @@ def report_page(
     labels = sorted({*scores, *top_words, *(model.labels if model else ())})
     labels.sort(key=lambda label: scores[label]["f1"] if label in scores else np.inf)
     curve = (review or {}).get("curve", ())
-    measure = "Rows that it got right" if task.exclusive else "Labels that it ranked first"
+    measure = "Rows that it got right" if task.exclusive else "Labels among its top choices"
     built = metrics.get("graph", {}).get("edges", ())
     page = templates().get_template("report.html.jinja")
     return page.render(

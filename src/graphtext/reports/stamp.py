@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from html import escape
+from pathlib import Path
 
 from graphtext.core.printing import printable
 
@@ -17,11 +18,17 @@ def stamped(page: bytes, run_id: str | None, changed: Mapping[str, str] | None =
     if run_id:
         parts.append(f"Run {_code(run_id)}")
     if changed:
-        settings = (_code(f"{name}={value}") for name, value in changed.items())
+        settings = (_code(f"{name}={_placeless(value)}") for name, value in changed.items())
         parts.append(f"Settings changed: {', '.join(settings)}")
     elif changed is not None:
         parts.append("Default settings")
     return page.replace(PLACE, f'<p id="run" class="quiet">{" · ".join(parts)}</p>'.encode())
+
+
+def _placeless(value: str) -> str:
+    """A report gets forwarded, and a whole path would show its author's name and folders."""
+    paths = ((part, Path(part)) for part in value.split("+"))
+    return "+".join(f"…/{path.name}" if path.is_absolute() else part for part, path in paths)
 
 
 def _code(text: str) -> str:

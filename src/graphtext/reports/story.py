@@ -21,6 +21,7 @@ from graphtext.models.tasks import Task, task_of_metrics
 PRECISIONS = (0.95, 0.9, 0.8)  # the first that can be promised is advised
 WORTH_LABELLING = 0.02  # what the last doubling of the labels must have gained
 FEW_ROWS = 100
+HARMLESS = 0.02  # of the scored rows that were trained on, as stock phrases often are
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def next_steps(
     review: dict[str, Any] | None,
     abstention: Abstention | None,
 ) -> list[Step]:
-    if (metrics.get("trained_on") or {}).get("rows"):
+    if _trained_on(metrics):
         advice = "Run `graphtext evaluate` on labelled rows that the model has never been given."
         return [Step("Score it on new rows.", advice)]
     steps = (
@@ -109,15 +110,23 @@ def _saved(metrics: dict[str, Any]) -> dict[str, Any]:
     return dict(metrics.get("seeds", [metrics])[0])
 
 
+def _trained_on(metrics: dict[str, Any]) -> int:
+    """Count the scored rows that were trained on, if they are enough to spoil the score."""
+    learned: int = (metrics.get("trained_on") or {}).get("rows", 0)
+    return learned if learned > HARMLESS * metrics["documents"]["test"] else 0
+
+
 def _how_scored(metrics: dict[str, Any], rows: int) -> str:
-    if learned := (metrics.get("trained_on") or {}).get("rows"):
+    if learned := _trained_on(metrics):
         return f"But it had learned from {learned:,} of those rows, so expect less on new text."
     if metrics.get("split") == BY_FOLDS:
         how = "Each was labelled by a copy of the model that had not been shown its label. "
     elif "split" in metrics:
         how = "Those rows were set aside, so it had not been shown their labels. "
-    else:
+    elif metrics.get("trained_on"):
         how = ""
+    else:
+        how = "This score holds only if it was not trained on those rows, which it cannot tell. "
     low, high = _saved(metrics)["accuracy_interval"]
     wholly = "" if task_of_metrics(metrics).exclusive else "wholly "
     rough = " So few rows give only a rough score." if rows < FEW_ROWS else ""

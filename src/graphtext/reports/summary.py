@@ -20,11 +20,11 @@ def headline(metrics: dict[str, Any]) -> str:
         for name, title in task_of_metrics(metrics).headline.items()
     ]
     setting = metrics["setting"] + (f", mean of {seeds} seeds" if seeds > 1 else "")
-    rows = f"{counted(metrics['documents']['test'], 'test document')} ({setting})"
-    if learned := (metrics.get("trained_on") or {}).get("rows"):
-        rows = (
-            f"{counted(metrics['documents']['test'], 'document')}, {learned:,} of them trained on"
-        )
+    size, overlap = metrics["documents"]["test"], metrics.get("trained_on", {"rows": 0})
+    rows = f"{counted(size, 'test document')} ({setting})"
+    if overlap is None or overlap["rows"]:  # they are not, or may not be, a fair test
+        learned = f", {overlap['rows']:,} of them trained on" if overlap else ""
+        rows = counted(size, "document") + learned
     return f"{scores[0][0].upper()}{scores[0][1:]} and {scores[1]} on {rows}."
 
 
@@ -95,8 +95,8 @@ def particulars(metrics: dict[str, Any]) -> list[str]:
         lines.append(f"Taken alone, {' and '.join(alone)}.")
     if metrics.get("refit_on_all"):
         lines.append(
-            "After this score was taken, the saved model was refit on every labelled row, test "
-            "rows included. Set refit_on_all=false to keep the model that was scored."
+            "After this score was taken, the saved model was refit on every labelled row: trained "
+            "again, test rows included. Set refit_on_all=false to keep the model that was scored."
         )
     return lines
 
