@@ -26,7 +26,7 @@ def advice(metrics, rows, review=None, held=None):
     ("theirs", "p_value", "verdict"),
     [
         (0.6, 0.001, "got 180 right (60.0%). The model is ahead, by more than chance"),
-        (0.69, 0.5, "The model is ahead, but by so little that it could be chance"),
+        (0.69, 0.5, "The model is ahead, but on this many rows that could be chance"),
         (0.8, 0.001, "The baseline is ahead, by more"),
         (0.7, 1, "The two are level"),
     ],
@@ -66,6 +66,8 @@ def test_the_threshold_is_the_one_that_predict_will_use():
     )
     assert f"gets 210 of {route.answered} " in said
     assert "falls short" in said
+    assert "helped to choose" not in said
+    assert "helped to choose" in advice(metrics_of(ROWS, split="stratified"), ROWS, held=held)
 
 
 def test_with_no_promise_the_threshold_is_one_that_worked_or_none():
@@ -97,5 +99,6 @@ def test_more_labels_are_advised_while_the_curve_rises(before, said):
 def test_a_score_on_training_texts_is_no_forecast(trained_on, said, rows):
     metrics = metrics_of(ROWS, trained_on=trained_on)
     assert said in opening(metrics, ROWS)[0]
+    assert "scored 64.0% on rows that" in opening(metrics, ROWS, {"accuracy": 0.64})[1]
     assert rows in headline(metrics)
     assert ("Score it on new rows" in advice(metrics, ROWS)) == (trained_on == {"rows": 99})

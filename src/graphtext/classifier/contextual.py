@@ -29,8 +29,8 @@ class ContextualClassifier(Classifier):
     title: ClassVar[str] = "ConTextING"
     caption: ClassVar[tuple[str, str]] = (
         "Document features",
-        "A sample of the test documents, laid out by t-SNE. The largest classes have colours. "
-        "Classes that overlap here are hard to tell apart.",
+        "Each dot is a test row, placed (by t-SNE) near those that the model finds alike. The "
+        "commonest labels have colours. Labels that overlap here are hard to tell apart.",
     )
     files: ClassVar[tuple[str, ...]] = ("encoder", "network.safetensors")
     libraries: ClassVar[tuple[str, ...]] = (

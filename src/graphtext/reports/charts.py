@@ -141,9 +141,10 @@ def feature_chart(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Can
     for side, points in sides.items():
         parts.append(part := Canvas(330, 330))
         part.text((165, 12), f"The {side}'s features")
+        part.line([(8, 24), (322, 24), (322, 328), (8, 328), (8, 24)], PALE)
         spread = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(min=1e-9)
         for (x, y), label in zip(spread.tolist(), labels, strict=True):
-            part.dot((20 + 290 * x, 32 + 290 * y), 2.5, colours.get(label, "#cfd4da"))
+            part.dot((20 + 290 * x, 34 + 284 * y), 2.5, colours.get(label, "#cfd4da"))
     parts.append(key := Canvas(330, 330))
     for place, (label, colour) in enumerate(colours.items()):
         key.dot((16, 40 + 22 * place), 5, colour)

@@ -56,13 +56,14 @@ def report_page(
     curve = (review or {}).get("curve", ())
     measure = "Rows that it got right" if task.exclusive else "Labels among its top choices"
     built = metrics.get("graph", {}).get("edges", ())
+    about = model.about if model else {}
     page = templates().get_template("report.html.jinja")
     return page.render(
         metrics=metrics,
         task=task,
         name=kind.title,
-        about=model.about if model else {},
-        opening=opening(metrics, rows),
+        about=about,
+        opening=opening(metrics, rows, about.get("scores")),
         cautions=cautions(metrics),
         steps=next_steps(metrics, rows, review, model.abstention if model else None),
         particulars=particulars(metrics),

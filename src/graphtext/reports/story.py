@@ -15,7 +15,7 @@ import pandas as pd
 from graphtext.corpus.cells import counted
 from graphtext.corpus.folds import BY_FOLDS
 from graphtext.models.abstention import Abstention
-from graphtext.models.routing import choose_route
+from graphtext.models.routing import Route, choose_route
 from graphtext.models.tasks import Task, task_of_metrics
 
 PRECISIONS = (0.95, 0.9, 0.8)  # the first that can be promised is advised
@@ -68,8 +68,13 @@ def rows_called(metrics: dict[str, Any]) -> str:
     return "test row" if is_tested else "labelled row"
 
 
-def opening(metrics: dict[str, Any], rows: pd.DataFrame) -> list[str]:
-    """Return a paragraph on how good the model is, and one on what it is measured against."""
+def opening(
+    metrics: dict[str, Any], rows: pd.DataFrame, earlier: dict[str, Any] | None = None
+) -> list[str]:
+    """Return a paragraph on how good the model is, and one on what it is measured against.
+
+    `earlier` are the scores on the model's card, which stand in for a baseline.
+    """
     task = task_of_metrics(metrics)
     tally, right = Tally.of(rows, task), int(task.matches(rows).sum())
     scored = f"{right:,} of {counted(len(rows), rows_called(metrics))} ({right / len(rows):.1%})"
@@ -82,8 +87,8 @@ def opening(metrics: dict[str, Any], rows: pd.DataFrame) -> list[str]:
             f"those that it gave, {share(found, tally.given.total())} were right. It got every "
             f"label right on {scored}."
         )
-    paragraphs = [f"{good} {_how_scored(metrics, len(rows))}", _against(metrics, tally, len(rows))]
-    return [paragraph.strip() for paragraph in paragraphs if paragraph]
+    against = _against(metrics, tally, len(rows), earlier)
+    return [f"{good} {_how_scored(metrics, len(rows))}", *[against] * bool(against)]
 
 
 def next_steps(
@@ -135,26 +140,31 @@ def _how_scored(metrics: dict[str, Any], rows: int) -> str:
     )
 
 
-def _against(metrics: dict[str, Any], tally: Tally, rows: int) -> str:
+def _against(
+    metrics: dict[str, Any], tally: Tally, rows: int, earlier: dict[str, Any] | None
+) -> str:
     task, said = task_of_metrics(metrics), []
+    main, _ = task.headline
+    measure = "" if task.exclusive else ", on a measure that counts missed and wrong labels alike"
     if baseline := metrics.get("baseline"):
-        main, _ = task.headline
         ours, theirs = _saved(metrics)[main], baseline[main]
         rival = "A standard word-counting method, the baseline, learned from the same rows and"
         if task.exclusive:
             said.append(f"{rival} got {round(theirs * rows):,} right ({theirs:.1%}).")
         else:
-            said.append(
-                f"{rival} scores {theirs:.1%} to the model's {ours:.1%}, on a measure that counts "
-                "missed and wrong labels alike."
-            )
+            said.append(f"{rival} scores {theirs:.1%} to the model's {ours:.1%}{measure}.")
         winner = "The model" if ours > theirs else "The baseline"
         if abs(ours - theirs) < 1e-9:
             said.append("The two are level.")
         elif baseline["p_value"] > 0.05:
-            said.append(f"{winner} is ahead, but by so little that it could be chance.")
+            said.append(f"{winner} is ahead, but on this many rows that could be chance.")
         else:
             said.append(f"{winner} is ahead, by more than chance would explain.")
+    elif earlier and main in earlier:
+        said.append(
+            f"When it was trained it scored {earlier[main]:.1%} on rows that it had not learned "
+            f"from, and here it scores {metrics[main]:.1%}{measure}."
+        )
     if task.exclusive:
         most = max(tally.wanted.values())
         said.append(
@@ -230,8 +240,10 @@ def _set_threshold(
                 f"right answers, by leaving rows below {route.threshold:.1%} confidence to a "
                 "person."
             )
-            is_short = hits < route.precision * answered
-            return step(advice, answered, hits, " That falls short of the aim." * is_short)
+            caveat = " That falls short of the aim." * (hits < route.precision * answered)
+            if _helped_choose(metrics, route):
+                caveat += " These rows helped to choose that level, so expect a little less."
+            return step(advice, answered, hits, caveat)
     for precision, (least, answered, hits) in product(wanted, cuts(rows, right)):
         if answered >= max(10, len(rows) / 5) and hits >= precision * answered:
             advice = f"`graphtext predict --min-confidence {least}` leaves the rest to a person."
@@ -239,6 +251,13 @@ def _set_threshold(
             return step(advice, answered, hits, caveat)
     advice = f"No threshold of confidence yet leaves many answers that are {wanted[-1]:.0%} right."
     return Step("Have a person check its answers.", advice, "confidence")
+
+
+def _helped_choose(metrics: dict[str, Any], route: Route) -> bool:
+    """Say whether the scored rows are among the model's held-out ones."""
+    split, sizes = metrics.get("split", "given"), metrics["documents"]
+    with_test_rows = route.rows == sizes.get("validation", 0) + sizes["test"]
+    return split == BY_FOLDS or (split != "given" and with_test_rows)
 
 
 def _try_another(metrics: dict[str, Any]) -> Step | None:
