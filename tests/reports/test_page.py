@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from reports.scored import metrics_of
-from support import QUICK, graphtext, stages, tickets
+from support import graphtext, stages, tickets
 
 from graphtext.models.tasks import MULTI_LABEL, SINGLE_LABEL
 from graphtext.reports.page import report_page
@@ -62,7 +62,8 @@ def test_the_report_of_a_users_file_and_of_scoring_that_file_again(project, brow
     rows = tickets()
     rows.loc[30, "label"] = "login"
     rows.to_csv("tickets.csv", index=False)
-    command = ("train", "tickets.csv", "--params", f"{QUICK},refit_on_all=false", "--out")
+    changed = "graphs=sequential,refit_on_all=false,tensor.vector_weight=0"
+    command = ("train", "tickets.csv", "--params", changed, "--out")
     graphtext(*command, "first")
     began = datetime.now(UTC).replace(microsecond=0)
     output = graphtext(*command, "out").output
@@ -71,8 +72,7 @@ def test_the_report_of_a_users_file_and_of_scoring_that_file_again(project, brow
     page = visit(browser, Path("out/report.html"))
     assert re.search(r"MLflow run (\w+)", output)[1] in page.inner_text("#run")
     assert datetime.fromisoformat(page.get_attribute("time", "datetime")) >= began
-    changed = f"{QUICK},refit_on_all=false".split(",")
-    assert sorted(page.locator("#run code").all_inner_texts()[1:]) == sorted(changed)
+    assert sorted(page.locator("#run code").all_inner_texts()[1:]) == changed.split(",")
     tested = pd.read_csv("out/predictions.csv")
     right = (tested["label"] == tested["predicted_label"]).sum()
     assert f"right label to {right} of 30 test rows" in page.inner_text(".headline")
