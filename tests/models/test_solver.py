@@ -14,12 +14,11 @@ from graphtext.core.devices import CPU
 from graphtext.core.errors import GraphtextError
 from graphtext.models.targets import Targets
 from graphtext.models.tasks import MULTI_LABEL
-from graphtext.models.tensorgcn import linear
+from graphtext.models.tensorgcn import linear, training
 from graphtext.models.tensorgcn.folding import FoldingNetwork
 from graphtext.models.tensorgcn.inputs import GraphInputs
 from graphtext.models.tensorgcn.settings import TrainingSettings
-from graphtext.models.tensorgcn.shortcut import log_count_ratios
-from graphtext.models.tensorgcn.solver import GAP, Solver
+from graphtext.models.tensorgcn.solver import GAP, LEAST_WEIGHT, Solver
 from graphtext.models.tensorgcn.training import Trainer
 
 SOLVED = TrainingSettings("squared_hinge", "conjugate_gradient", None, False, (2,), 2, 0, 300, 30)
@@ -36,14 +35,14 @@ def problem(seed, extras=True, **changes):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("penalty", [10, 0.3])
+@pytest.mark.parametrize("penalty", [2000, 60])
 def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     model, train, given, weights = problem(seed)
-    tensor, weights = model.inputs.tensor, weights / weights.mean()
+    tensor, weights = model.inputs.tensor, LEAST_WEIGHT * weights / weights.sum()
     x, graphs = tensor.documents.toarray(), tensor.adjacency(2)
     shared = [x @ graph / len(graphs) ** 0.5 for graph in graphs]
-    shared += [x @ tensor.features, tensor.pair_rows.toarray()]
-    ratios = log_count_ratios(tensor.documents[train], given) * linear.SHORTCUT_GAIN**0.5
+    shared += [x @ tensor.features, tensor.pair_rows.toarray() * linear.PAIR_GAIN**0.5]
+    ratios = linear.shortcut_gains(tensor.documents[train], given) ** 0.5
     least, expected = 0, []
     for signs, ratio in zip(2 * given.T - 1, ratios.T, strict=True):
         rows = np.hstack([*shared, x * ratio])
@@ -63,7 +62,7 @@ def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     solver = Solver(model)
     loss = list(solver.descend(penalty))[-1]
     size = (solver.coefficients * (solver.scores[: len(train)] - model.constant)).sum()
-    assert least * 0.999 <= len(train) * loss + penalty * size <= least / (1 - GAP)
+    assert least * 0.999 <= LEAST_WEIGHT * loss + penalty * size <= least / (1 - GAP)
     list(zip(range(200), solver.descend(penalty, gap=1e-7), strict=False))
     assert_allclose(model.finish(solver.coefficients)[1], np.transpose(expected), atol=5e-3)
 
@@ -92,13 +91,17 @@ def noisy(seed=0, **changes):
     return tokens, Trainer(tensor, targets, model_settings(), replace(SOLVED, **changes), CPU)
 
 
-def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores():
-    tokens, trainer = noisy(penalties=(1, 1e4))
+def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores(monkeypatch):
+    tokens, trainer = noisy(penalties=(200, 1e6))
     fit, held = trainer.fit(0), trainer.targets.validation
     y = trainer.targets.y.copy()
     y[held] = 1 - y[held]
-    misled = replace(trainer, targets=replace(trainer.targets, y=y)).fit(0)
-    assert (fit.choices.penalty, misled.choices.penalty) == (1, 1e4)
+    flipped = replace(trainer, targets=replace(trainer.targets, y=y))
+    monkeypatch.setattr(training, "DOUBT", 1000)
+    assert flipped.fit(0).choices.penalty == 200
+    monkeypatch.setattr(training, "DOUBT", 0)
+    misled = flipped.fit(0)
+    assert (fit.choices.penalty, misled.choices.penalty) == (200, 1e6)
     assert np.ptp(misled.scores, axis=0).max() < 0.05 < np.ptp(fit.scores, axis=0).max()
     assert_allclose(fit.scorer.scores_of(tokens), fit.scores, atol=1e-4)
     signs = 2 * trainer.targets.y[held] - 1
@@ -106,8 +109,19 @@ def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores():
     assert fit.choices.validation_loss == pytest.approx(loss, abs=1e-3)
 
 
+@pytest.mark.parametrize("weights", [(0, 8), (8, 0)])
+def test_only_a_clearly_lower_loss_displaces_the_first_graph_weight(weights, monkeypatch):
+    def choices(*weights):
+        return noisy(penalties=(500,), graph_weights=weights)[1].fit(0).choices
+
+    monkeypatch.setattr(training, "DOUBT", 1000)
+    assert choices(*weights).graph_weight == weights[0]
+    monkeypatch.setattr(training, "DOUBT", 0)
+    assert choices(*weights) == min(map(choices, weights), key=lambda c: c.validation_loss)
+
+
 def test_the_refit_is_the_same_solve_on_every_labelled_row():
-    _, trainer = noisy(penalties=(3,), refit=True)
+    _, trainer = noisy(penalties=(500,), refit=True)
     rows = trainer.targets.labelled
     whole = replace(trainer, targets=replace(trainer.targets, train=rows, validation=rows[:0]))
     fit = trainer.fit(0)

@@ -30,7 +30,7 @@ model:
   merge: null
 training:
   optimizer: null       # conjugate_gradient; or nesterov, once you set what only that reads
-  penalties: [100, 30, 10, 3, 1]
+  penalties: [256, 64, 16, 8, 4, 2, 1]
   graph_weights: [3, 8]
   epochs: 300
   refit: true

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
@@ -17,7 +18,9 @@ from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.models.tensorgcn.shortcut import log_count_ratios
 from graphtext.models.tensorgcn.sparse import multiply
 
-SHORTCUT_GAIN = 0.15
+# Each part's gain is the inverse of its penalty, where the words' inputs and vectors have 1.
+SHORTCUT_GAIN = 0.5
+PAIR_GAIN = 1.5
 BIAS_GAIN = 0.1
 
 
@@ -51,8 +54,7 @@ class LinearModel:
         self.constant = self.shares @ self.signs  # the scores to begin with
         self.gains = None
         if inputs.settings.shortcut is not False:
-            ratios = log_count_ratios(inputs.tensor.documents[train], given)
-            self.gains = on_device(SHORTCUT_GAIN * ratios**2)
+            self.gains = on_device(shortcut_gains(inputs.tensor.documents[train], given))
 
     def __call__(self, coefficients: Tensor) -> Weights:
         """Return what `coefficients` [training documents, classes] add to the constant scores.
@@ -74,7 +76,7 @@ class LinearModel:
             table.addcmul_(self.gains, words)
         scores, pair_table = multiply(documents.matrix, table), None
         if pairs:
-            pair_table = multiply(pairs.transposed, centred)
+            pair_table = multiply(pairs.transposed, PAIR_GAIN * centred)
             scores += multiply(pairs.matrix, pair_table)
         bias = BIAS_GAIN * total - self.shares @ scores[:count]
         return Weights(table, pair_table, bias, scores.add_(bias))
@@ -88,3 +90,10 @@ class LinearModel:
             pair_table = as_array(weights.pair_table)
             scores += tensor.pair_rows @ pair_table
         return Scorer(tensor.idf, bias, table, None, tensor.pairs, pair_table, tensor.pivot), scores
+
+
+def shortcut_gains(rows: csr_array, given: np.ndarray) -> np.ndarray:
+    """Return R², scaled to a mean of SHORTCUT_GAIN over the text: R grows with the classes."""
+    squares = log_count_ratios(rows, given) ** 2
+    mean = rows.power(2).sum(axis=0) @ squares.mean(axis=1) / rows.shape[0]
+    return squares * (SHORTCUT_GAIN / max(mean, 1e-3))

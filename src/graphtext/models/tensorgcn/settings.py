@@ -54,4 +54,4 @@ class TrainingSettings:
     min_epochs: int = within(1, ge=1)
     exchange_rate: float = within(1, ge=0)
     decay_last_layer: bool = True
-    penalties: tuple[float, ...] = (100, 30, 10, 3, 1)
+    penalties: tuple[float, ...] = (256, 64, 16, 8, 4, 2, 1)

@@ -13,6 +13,7 @@ from torch import Tensor
 from graphtext.models.tensorgcn.linear import LinearModel
 
 GAP = 0.05  # of the objective: a closer solution validates no better
+LEAST_WEIGHT = 2000  # fewer documents weigh as this many, or the penalty leaves only the bias
 NEWTON_STEPS = 3
 TINY = 1e-20
 
@@ -20,7 +21,7 @@ TINY = 1e-20
 class Solver:
     def __init__(self, model: LinearModel) -> None:
         self.model, self.count = model, len(model.signs)
-        self.weights = self.count * model.shares[:, None]  # 1 on average
+        self.weights = max(self.count, LEAST_WEIGHT) * model.shares[:, None]
         self.coefficients = torch.zeros_like(model.signs)
         self.scores = model.constant.repeat(model.documents.matrix.shape[0], 1)
 

@@ -3,7 +3,7 @@
 import logging
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain, islice
 
 import numpy as np
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
 MOST_REUSED = 2**25  # values in a layer's result
-LEAST_GAIN = 0.02  # of the validation loss, for a lower penalty to be worth trying
+DOUBT = 3  # losses that differ by less than this many validation documents' worth are a tie
 
 Curves = list[tuple[float, float, float]]  # training loss, validation loss and accuracy
 
@@ -76,8 +76,11 @@ class Trainer:
 
     def choose(self, seed: int) -> Fit:
         """Keep the graph weight and the epoch that validate best."""
-        train = self._solve if self._is_linear else self._train
-        trials = (train(weight, seed) for weight in self.training.graph_weights)
+        weights = self.training.graph_weights
+        if self._is_linear:  # a tie goes to the earlier weight
+            fits = (self._solve(weight, seed) for weight in weights)
+            return reduce(lambda a, b: b if self._beats(b.choices, a.choices) else a, fits)
+        trials = (self._train(weight, seed) for weight in weights)
         return min(trials, key=lambda trial: self._rank(trial.choices))
 
     def complete(self, chosen: Fit) -> Fit:
@@ -132,7 +135,7 @@ class Trainer:
         return self._calibrated(title, seed, best, curves, *self._finish(network, inputs))
 
     def _solve(self, graph_weight: float, seed: int) -> Fit:
-        """Lower the penalty while the validation loss clearly falls, and keep the best."""
+        """Lower the penalty until the validation loss clearly rises."""
         inputs, rows = self._inputs(graph_weight), self.targets.monitored
         solver, validation = (
             self._solver(inputs, self.targets.train, rows),
@@ -140,18 +143,15 @@ class Trainer:
         )
         curves: Curves = []
         best, title = Choices(0, 1, np.inf, -np.inf), f"Graph weight {graph_weight:g}"
-        progress = Progress(title, self.training.epochs, "epochs", may_stop=True)
-        with reusing_freed_memory(), progress:
+        with reusing_freed_memory(), Progress(title, None, "epochs") as progress:
             for penalty in sorted(self.training.penalties, reverse=True):
                 for loss in islice(solver.descend(penalty), self.training.epochs - len(curves)):
                     curves.append(self._figures(loss, solver.scores[solver.count :], validation))
                     progress.advance(status=f"validation loss {curves[-1][1]:.4f}")
                 now = Choices(len(curves), 1, *curves[-1][1:], graph_weight, penalty=penalty)
-                before = best.validation_loss
-                if not best.epochs or now.validation_loss < before:
-                    best, coefficients = now, solver.coefficients.clone()
-                if now.validation_loss > (1 - LEAST_GAIN) * before:
+                if self._beats(best, now):
                     break
+                best, coefficients = now, solver.coefficients.clone()
         return self._calibrated(title, seed, best, curves, *solver.model.finish(coefficients))
 
     def _solve_again(self, choices: Choices) -> tuple[Scorer, np.ndarray]:
@@ -160,11 +160,14 @@ class Trainer:
         solver = self._solver(inputs, rows, rows[:0])
         penalties = [p for p in self.training.penalties if p >= (choices.penalty or 0)]
         steps = chain.from_iterable(map(solver.descend, sorted(penalties, reverse=True)))
-        progress = Progress("Refit", self.training.epochs, "epochs", may_stop=True)
-        with reusing_freed_memory(), progress:
+        with reusing_freed_memory(), Progress("Refit", None, "epochs") as progress:
             for _ in islice(steps, self.training.epochs):
                 progress.advance()
         return solver.model.finish(solver.coefficients)
+
+    def _beats(self, one: Choices, other: Choices) -> bool:
+        margin = 1 + DOUBT / len(self.targets.monitored)
+        return one.validation_loss * margin < other.validation_loss
 
     def _solver(self, inputs: GraphInputs, train: np.ndarray, watched: np.ndarray) -> Solver:
         task, y = self.targets.task, self.targets.y[train]
