@@ -131,7 +131,7 @@ def _stratified(
                 chosen[bundle] = True
                 quota[classes] -= sizes
                 left[classes] -= sizes
-                if not strict:
+                if not strict or quota.max() <= 0:
                     break
         if chosen.any():
             break

@@ -45,7 +45,8 @@ class WordPairs:
 
 def find_pairs(tokens: Tokens, weight: float, pivoted: bool = False) -> WordPairs | None:
     """Keep the pairs that are in the most documents. One that is in a single one says nothing."""
-    keys = np.unique(_neighbours(tokens.ids, tokens.offsets))[1:]  # the first is -1
+    keys, times = np.unique(_neighbours(tokens.ids, tokens.offsets), return_counts=True)
+    keys = keys[(keys >= 0) & (times >= LEAST_DOCUMENTS)]  # most pairs are met only once
     counts = _count(_index(keys), tokens.ids, tokens.offsets)
     holding = np.bincount(counts.indices, minlength=len(keys))
     first_left_out = np.sort(holding)[-MOST_PAIRS - 1] if len(keys) > MOST_PAIRS else 0
