@@ -1,12 +1,16 @@
 """kedro viz, MLflow's UI and MLflow's model server, as real processes on loopback."""
 
+import json
 import os
+import re
+import socket
 from html import escape
 
 import requests
-from support import BIN, mlflow_runs, serving, tickets
+from support import BIN, mlflow_runs, serving, start, tickets
 
 from graphtext import load
+from graphtext.core.tether import kill_tree
 from graphtext.platform.viz.markup import plain_page
 
 
@@ -46,14 +50,28 @@ def test_kedro_viz_shows_the_run_and_keeps_users_text_as_text(trained, browser):
         assert preview.locator("img").first.evaluate("i => i.decode().then(() => i.naturalWidth)")
 
 
-def test_mlflows_ui_compares_two_runs(trained, browser):
-    one, other = mlflow_runs(trained.root, nested=True)[1][:2]
-    with serving("graphtext", "mlflow", folder=trained.root, ready="health") as address:
-        runs = f'["{one.info.run_id}","{other.info.run_id}"]'
-        query = f'runs={runs}&experiments=["{one.info.experiment_id}"]'
-        page = open_page(browser, f"{address}/#/compare-runs?{query}")
-        page.get_by_text("Comparing 2 Runs").wait_for(timeout=120_000)
+def test_mlflows_ui_lists_scores_and_compares_two_runs_on_the_headline(trained, browser):
+    runs = mlflow_runs(trained.root, nested=True)[1]
+    seeds = [run.info for run in runs if run.info.run_name.startswith("seed ")][:2]
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    process = start("graphtext", "mlflow", "--port", port, folder=trained.root)
+    try:
+        address = next(line for line in process.stdout if "http" in line).split()[1]
+        assert requests.get(address, timeout=60).ok  # at the first try
+        page = open_page(browser, address)
+        page.set_default_timeout(120_000)
+        page.locator('.ag-cell[col-id="metrics.`accuracy`"]').first.wait_for()
+        page.get_by_role("link", name="tickets.csv").first.wait_for()
+
+        ids = json.dumps([seed.run_id for seed in seeds])
+        query = f'runs={ids}&experiments=["{seeds[0].experiment_id}"]'
+        page.goto(f"http://127.0.0.1:{port}/#/compare-runs?{query}")
         page.get_by_text("seed 1 · ").first.wait_for()
+        page.locator(".parcoords .axis-title", has_text=re.compile("^accuracy$")).wait_for()
+    finally:
+        kill_tree(process)
+        process.communicate()
 
 
 def test_the_served_model_gives_the_same_labels_and_refuses_malformed_requests(trained):

@@ -81,10 +81,13 @@ def _answers(port: int) -> bool:
 
 
 def _view(client: Any, experiment: str) -> str:
-    """Return a saved view with room for the names, and the scores beside them."""
+    """Return a saved view with room for the names, and the latest run's scores beside them."""
     runs = client.search_runs([experiment], max_results=100)
     logged = {name for run in runs for name in run.data.metrics}
-    scores = [f"metrics.`{name}`" for name in SCORES if name in logged]
+    scored = [run.data.metrics for run in runs if "baseline.accuracy" in run.data.metrics]
+    latest = scored[0] if scored else logged
+    shown = sorted((name for name in SCORES if name in logged), key=lambda name: name not in latest)
+    scores = [f"metrics.`{name}`" for name in shown]
     name, dataset, source, models = (
         f"attributes.`{title}`" for title in ("Run Name", "Dataset", "Source", "Models")
     )
