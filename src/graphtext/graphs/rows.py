@@ -94,9 +94,18 @@ def _positions(ids: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def span_lengths(starts: np.ndarray, first: int, last: int) -> np.ndarray:
+    """`np.diff(starts[first : last + 1])`, which takes numba seconds to compile."""
+    lengths = np.empty(last - first, np.int64)
+    for span in range(first, last):
+        lengths[span - first] = starts[span + 1] - starts[span]
+    return lengths
+
+
+@kernel
 def most_entries(starts: np.ndarray, first: int, last: int, reach: int) -> np.ndarray:
     """Bound each row's entries, if each occurrence meets at most `reach` words."""
-    return np.minimum(np.diff(starts[first : last + 1]) * reach, len(starts) - 1)
+    return np.minimum(span_lengths(starts, first, last) * reach, len(starts) - 1)
 
 
 @kernel

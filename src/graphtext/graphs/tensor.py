@@ -20,7 +20,7 @@ from graphtext.graphs.adjacency import block_adjacency, raw_adjacency
 from graphtext.graphs.document_word import inverse_document_frequency, mean_length, weigh_documents
 from graphtext.graphs.labels import DocumentLabels
 from graphtext.graphs.pairs import WordPairs, find_pairs
-from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
+from graphtext.graphs.rows import Block, build_rows, kernel, rows_of, span_lengths
 from graphtext.graphs.settings import Layout, TensorSettings
 from graphtext.graphs.word_graph import WordGraph, compact
 from graphtext.text.vocabulary import Tokens
@@ -181,7 +181,7 @@ def _strongest_rows(
     weights: np.ndarray,
     neighbours: int,
 ) -> Block:
-    lengths = np.minimum(np.diff(indptr[first : last + 1]), neighbours)
+    lengths = np.minimum(span_lengths(indptr, first, last), neighbours)
     columns, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum(), np.float32)
     size = 0
     for word in range(first, last):

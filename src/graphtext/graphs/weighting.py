@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from graphtext.graphs.adjacency import row_sums
 from graphtext.graphs.document_word import with_values
-from graphtext.graphs.rows import Block, build_rows, kernel, rows_of
+from graphtext.graphs.rows import Block, build_rows, kernel, rows_of, span_lengths
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import Weighting, WindowSettings
 from graphtext.text.vocabulary import Tokens
@@ -86,4 +86,4 @@ def _ratio_rows(
                 both[other] += 1
         for entry in range(indptr[word], indptr[word + 1]):
             values[entry - indptr[first]] = related[entry] / both[columns[entry]]
-    return np.diff(indptr[first : last + 1]), columns[indptr[first] : indptr[last]], values
+    return span_lengths(indptr, first, last), columns[indptr[first] : indptr[last]], values
