@@ -118,6 +118,9 @@ def test_only_a_clearly_lower_loss_displaces_the_first_graph_weight(weights, mon
     assert choices(*weights).graph_weight == weights[0]
     monkeypatch.setattr(training, "DOUBT", 0)
     assert choices(*weights) == min(map(choices, weights), key=lambda c: c.validation_loss)
+    _, trainer = noisy(penalties=(500,), graph_weights=weights)
+    unchecked = replace(trainer.targets, validation=np.arange(0))
+    assert replace(trainer, targets=unchecked).fit(0).choices.graph_weight == weights[0]
 
 
 def test_the_refit_is_the_same_solve_on_every_labelled_row():

@@ -78,7 +78,8 @@ class Trainer:
         """Keep the graph weight and the epoch that validate best."""
         weights = self.training.graph_weights
         if self._is_linear:  # a tie goes to the earlier weight
-            fits = (self._solve(weight, seed) for weight in weights)
+            tried = weights if len(self.targets.validation) else weights[:1]
+            fits = (self._solve(weight, seed) for weight in tried)
             return reduce(lambda a, b: b if self._beats(b.choices, a.choices) else a, fits)
         trials = (self._train(weight, seed) for weight in weights)
         return min(trials, key=lambda trial: self._rank(trial.choices))
