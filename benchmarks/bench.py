@@ -58,12 +58,12 @@ def results(part: str, bench: runs.Bench) -> Iterator[str]:
         list(encoders(bench, "first"))  # for its two blends
     elif part == "banking77":
         train, test = bench.banking77()
-        ours = yield from runs.cold(bench, part, train, "--test", test)
-        yield from autotune(ours.cost.seconds, bench, train, test)
-        yield from runs.with_new_labels(bench, part, ours, train, test)
+        both = yield from runs.cold(bench, part, train, "--test", test)
+        yield from autotune(both[0].cost.seconds, bench, train, test)
+        yield from runs.with_new_labels(bench, part, both, train, test)
     elif part == "r8":
-        ours = yield from runs.cold(bench, part, corpus := bench.built_in(part))
-        yield from autotune(ours.cost.seconds, bench, corpus)
+        both = yield from runs.cold(bench, part, corpus := bench.built_in(part))
+        yield from autotune(both[0].cost.seconds, bench, corpus)
     elif part == "20ng":
         yield from runs.largest_corpus(bench)
     elif part == "tweets":

@@ -108,8 +108,8 @@ def warm_up(kept: Path, checkout: Path = CHECKOUT) -> None:
         done.touch()
 
 
-def cold(bench: Bench, name: str, *corpus: str) -> Generator[str, None, Run]:
-    """Train today's code and the release, each with its own defaults. Return today's run."""
+def cold(bench: Bench, name: str, *corpus: str) -> Generator[str, None, list[Run]]:
+    """Train today's code and the release, each with its own defaults. Return both runs."""
     both = []
     for who, checkout in ((name, CHECKOUT), (f"{name}, the release", bench.release())):
         bench.warm_up(checkout)
@@ -117,10 +117,12 @@ def cold(bench: Bench, name: str, *corpus: str) -> Generator[str, None, Run]:
         yield _described(who, both[-1])
     ours, theirs = both
     yield f"Cold on {name}: {theirs.cost.seconds / ours.cost.seconds:.1f}x the release's speed"
-    return ours
+    return both
 
 
-def with_new_labels(bench: Bench, name: str, first: Run, known: str, test: str) -> Iterator[str]:
+def with_new_labels(
+    bench: Bench, name: str, first: list[Run], known: str, test: str
+) -> Iterator[str]:
     """Move some test rows to the end of the training file, and run the same command again."""
     rows = pd.read_csv(test)
     new = rows.sample(NEW_LABELS, random_state=0)
@@ -128,7 +130,8 @@ def with_new_labels(bench: Bench, name: str, first: Run, known: str, test: str) 
     rows.drop(new.index).to_csv(test, index=False)
     again = train(bench.scratch / name, known, "--test", test, *bench.options)
     yield _described(f"{name}, with {NEW_LABELS} of the test rows moved to training", again)
-    yield f"Again: {first.cost.seconds / again.cost.seconds:.1f}x the cold run's speed"
+    own, released = (run.cost.seconds / again.cost.seconds for run in first)
+    yield f"Again: {own:.1f}x the speed of its own cold run, and {released:.1f}x the release's"
 
 
 def largest_corpus(bench: Bench) -> Iterator[str]:

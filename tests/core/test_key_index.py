@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from graphtext.core.key_index import KeyIndex
+from graphtext.core.key_index import KeyIndex, representatives
 
 
 @pytest.mark.parametrize("width", [1, 2])
@@ -13,3 +13,12 @@ def test_it_finds_what_a_dictionary_finds(width, count):
     asked = np.concatenate([random.choice(parts, (3000, width)), keys, keys * np.uint64(0)])
     plain = {key: position for position, key in enumerate(map(tuple, keys.tolist()))}
     assert KeyIndex(keys).find(asked).tolist() == [plain.get(tuple(k), -1) for k in asked.tolist()]
+
+
+def test_equal_keys_nearly_all_share_a_representative():
+    random = np.random.default_rng(0)
+    keys = random.choice(random.integers(2**64, size=30, dtype=np.uint64), (20_000, 2))
+    found = representatives(keys)
+    assert (keys[found] == keys).all()
+    assert (found[found] == found).all()
+    assert 900 <= len(set(found)) < 1800

@@ -30,7 +30,7 @@ def texts_of(parts, seed, count=2000):
 
 def check_scan(texts, cleaning):
     """Return the share of the texts of which the scan left nothing."""
-    spans, split = scan(texts, cleaning == "pairs"), TOKENIZERS[cleaning]
+    spans, split = scan(texts, cleaning), TOKENIZERS[cleaning]
     pieces = [*([token.decode()] for token in spans.spelled(slice(None))), *map(split, spans.left)]
     places = np.append(spans.starts, spans.left_starts)
     rows, found = np.searchsorted(spans.bounds, places, "right") - 1, [[] for _ in texts]
@@ -52,6 +52,12 @@ def test_the_scan_gives_the_tokenisers_tokens(cleaning, seed):
     assert check_scan(texts_of([*"a@ .'É…7", "b.c", "@d.e", "<email>"], seed), cleaning) > 0.1
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_the_scan_cleans_any_text_as_the_papers_do(seed):
+    assert check_scan(texts_of(COVERED + OTHERS + [*",`K"], seed), "paper") == 1
+    assert check_scan(texts_of([*"nNtTsSdverl''' (", "ll", "ve", "n't"], seed), "paper") == 1
+
+
 def test_only_the_stretch_that_may_be_masked_is_left():
     texts = [
         "Call 0170 123 456, or write to (Ann@B.org) now",
@@ -59,7 +65,7 @@ def test_only_the_stretch_that_may_be_masked_is_left():
         "1 2 3",
         "4567",
     ]
-    assert scan(texts, False).left == ["0170 123 456,", "(ann@b.org)", texts[1]]
+    assert scan(texts, "unicode").left == ["0170 123 456,", "(ann@b.org)", texts[1]]
 
 
 def test_any_character_is_scanned_as_it_is_tokenised():

@@ -16,7 +16,7 @@ class KeyIndex:
         self._keys = np.concatenate([keys, np.zeros((1, keys.shape[1]), np.uint64)])  # for -1
         self._bits = (SLOTS_A_KEY * len(self._keys)).bit_length()
         self._slots = np.full(1 << self._bits, -1, np.int32)
-        waiting, slots = np.arange(len(keys)), self._first_slots(keys)
+        waiting, slots = np.arange(len(keys)), _hashes(keys, self._bits)
         while len(waiting):
             free = self._slots[slots] < 0
             self._slots[slots[free]] = waiting[free]
@@ -28,7 +28,7 @@ class KeyIndex:
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """Return each key's position, or -1."""
-        slots = self._first_slots(keys)
+        slots = _hashes(keys, self._bits)
         found = self._slots.take(slots)
         waiting = self._others(found, keys)
         while len(waiting):
@@ -37,15 +37,29 @@ class KeyIndex:
             waiting = waiting[self._others(held, keys.take(waiting, axis=0))]
         return found
 
-    def _first_slots(self, keys: np.ndarray) -> np.ndarray:
-        mixed = keys[:, 0] * MIXER
-        for column in keys.T[1:]:
-            mixed += column
-            mixed *= MIXER
-        mixed >>= np.uint64(64 - self._bits)
-        return mixed.view(np.int64)
-
     def _others(self, held: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """Say which of the keys met another key in their slot."""
-        differs = (self._keys.take(held, axis=0) != keys).view(f"u{keys.shape[1]}")[:, 0]
-        return np.flatnonzero((differs != 0) & (held >= 0))
+        return np.flatnonzero(_differ(self._keys.take(held, axis=0), keys) & (held >= 0))
+
+
+def representatives(keys: np.ndarray) -> np.ndarray:
+    """Return for each key the position of an equal one, which is the same for nearly all such."""
+    own, bits = np.arange(len(keys)), len(keys).bit_length() + 1
+    slots, hashes = np.empty(1 << bits, np.int32), _hashes(keys, bits)
+    slots[hashes] = own
+    held = slots.take(hashes)
+    return np.where(_differ(keys.take(held, axis=0), keys), own, held)
+
+
+def _hashes(keys: np.ndarray, bits: int) -> np.ndarray:
+    mixed = keys[:, 0] * MIXER
+    for column in keys.T[1:]:
+        mixed += column
+        mixed *= MIXER
+    mixed >>= np.uint64(64 - bits)
+    return mixed.view(np.int64)
+
+
+def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`(first != second).any(axis=1)`, which is slow for short rows."""
+    return (first != second).view(f"u{first.shape[1]}")[:, 0] != 0

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphtext.core.key_index import KeyIndex
+from graphtext.core.key_index import KeyIndex, representatives
 from graphtext.text.scanning import KEY_BYTES, Spans, keys_of, scan
 from graphtext.text.tokens import TOKENIZERS, Cleaning, fold, has_long_number
 
@@ -36,7 +36,7 @@ class WordLookup(dict[str, bytes]):
 
     def numbers(self, texts: Sequence[str]) -> Numbers:
         """Return all the known words' numbers, and the offset at which each text's start."""
-        if self._cleaning == "paper" or (size := sum(map(len, texts))) < LEAST_SCANNED:
+        if (size := sum(map(len, texts))) < LEAST_SCANNED:
             return self._by_chunks(texts)
         if size <= MOST_SCANNED:
             return self._by_scan(texts)
@@ -44,7 +44,7 @@ class WordLookup(dict[str, bytes]):
         return np.concatenate(ids), np.concatenate([[0], *map(np.diff, offsets)]).cumsum()
 
     def _by_scan(self, texts: Sequence[str]) -> Numbers:
-        spans = scan(texts, self._cleaning == "pairs")
+        spans = scan(texts, self._cleaning)
         ids, offsets = self._of_spans(spans), np.searchsorted(spans.starts, spans.bounds)
         if spans.left:
             more, ends = self._by_chunks(spans.left)
@@ -55,10 +55,14 @@ class WordLookup(dict[str, bytes]):
 
     def _of_spans(self, spans: Spans) -> np.ndarray:
         """Return each token's number, or -1."""
-        tokens = spans.spelled(slice(None))
-        found = {token: self._number(token.decode()) for token in dict.fromkeys(tokens)}
-        found |= {token: -1 for token, number in found.items() if number is None}
-        return np.fromiter(map(found.__getitem__, tokens), np.int32, len(tokens))
+        alike, own = representatives(spans.keys()), np.arange(len(spans.starts))
+        alike = np.where(spans.ends - spans.starts > KEY_BYTES, own, alike)
+        chosen, ids = np.flatnonzero(alike == own), np.empty(len(own), np.int32)
+        ids[chosen] = self._each(spans.spelled(chosen))
+        return ids.take(alike)
+
+    def _each(self, tokens: list[bytes]) -> list[int]:
+        return [-1 if n is None else n for n in map(self._number, map(bytes.decode, tokens))]
 
     def _by_chunks(self, texts: Sequence[str]) -> Numbers:
         if len(self) > MOST_CHUNKS:
@@ -100,7 +104,7 @@ class VocabularyLookup(WordLookup):
         index, numbers = self._short_words
         ids = numbers.take(index.find(spans.keys()))
         long = np.flatnonzero(spans.ends - spans.starts > KEY_BYTES)
-        ids[long] = [self._positions.get(token.decode(), -1) for token in spans.spelled(long)]
+        ids[long] = self._each(spans.spelled(long))
         return ids
 
     @cached_property

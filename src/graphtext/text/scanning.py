@@ -1,18 +1,20 @@
-"""`unicode_tokens` and `pair_tokens` of many texts at once, as array operations on their UTF-8.
+"""The tokens of many texts at once, as array operations on their UTF-8.
 
-It covers characters that are folded and classed alike wherever they stand. A text with any other,
-such as a combining accent, is left to the caller. So is what may be an address or a long number.
+Under the Unicode rules it covers characters that are folded and classed alike wherever they stand.
+A text with any other, such as a combining accent, is left to the caller. So is what may be an
+address or a long number.
 """
 
 import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import regex
 
-from graphtext.text.tokens import LETTER, SIGN, UNSPACED, fold
+from graphtext.text.tokens import LETTER, SIGN, UNSPACED, Cleaning, fold
 
 KEY_BYTES = 16
 UNUSED = 0xFF  # is no byte of UTF-8. It pads a spelling that is shorter than its character
@@ -62,15 +64,31 @@ def keys_of(words: list[bytes]) -> np.ndarray:
     return np.array(words, f"S{KEY_BYTES}").view(np.uint64).reshape(-1, 2)
 
 
-def scan(texts: Sequence[str], pairs: bool) -> Spans:
+def scan(texts: Sequence[str], cleaning: Cleaning) -> Spans:
+    return _scan_as_papers(texts) if cleaning == "paper" else _scan(texts, cleaning == "pairs")
+
+
+def _scan_as_papers(texts: Sequence[str]) -> Spans:
+    data, bounds = _joined(texts)
+    quotes = np.flatnonzero(data == ord("'"))
+    one, two = data[quotes + 1], data[quotes + 2]
+    clitics = [quotes[(one == ord("t")) & (data[quotes - 1] == ord("n"))] - 1]
+    clitics += [quotes[one == letter] for letter in b"sd"]
+    clitics += [quotes[(one == a) & (two == b)] for a, b in (b"ve", b"re", b"ll")]
+    _lower(data)
+    in_word = (data - ord("a") < 26) | (data - ord("0") < 10) | _is_any(data, b"'`")
+    first, last = _edges(in_word, _is_any(data, b",!()?"))
+    first[cuts := np.concatenate(clitics)] = True
+    last[cuts - 1] |= in_word[cuts - 1]
+    return Spans(data, np.flatnonzero(first), np.flatnonzero(last) + 1, bounds, [], bounds[:0])
+
+
+def _scan(texts: Sequence[str], pairs: bool) -> Spans:
     data, bounds, wide, kinds = _folded(texts)
     digits = data - ord("0") < 10
     in_word = (data - ord("a") < 26) | digits
     in_word[wide[kinds & IN_WORD > 0]] = True
-    first = (data == ord("!")) | (data == ord("?")) | (data - ord("$") < 2)  # $ and %
-    last = first.copy()
-    first[1:] |= in_word[1:] > in_word[:-1]
-    last[:-1] |= in_word[:-1] > in_word[1:]
+    first, last = _edges(in_word, _is_any(data, b"!?$%"))
     first[wide[kinds & FIRST > 0]] = last[wide[kinds & LAST > 0]] = True
 
     rows = np.unique(np.searchsorted(bounds, _uncovered(wide, kinds), "right") - 1)
@@ -92,19 +110,37 @@ def scan(texts: Sequence[str], pairs: bool) -> Spans:
     return Spans(data, starts, ends, bounds, left, stretches[0])
 
 
-def _folded(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the folded bytes, where each text starts, and the place and kind of each wide byte.
-
-    A byte is wide if its character was not ASCII. The texts have blanks between and around them.
-    """
+def _joined(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the texts' bytes, with blanks between and around them, and where each starts."""
     try:
         encoded = list(map(str.encode, texts))
     except UnicodeEncodeError:  # half of a surrogate pair
         encoded = list(map(_utf8, texts))
     bounds = np.append(2, np.fromiter(map(len, encoded), np.int64, len(texts)) + 1).cumsum()
-    data = np.frombuffer(bytearray(b"\n").join([b" ", *encoded, b" " * KEY_BYTES]), np.uint8)
+    data = bytearray(b"\n").join([b" ", *encoded, b" " * KEY_BYTES])
+    return np.frombuffer(data, np.uint8), bounds
+
+
+def _lower(data: np.ndarray) -> None:
     data |= (data - ord("A") < 26) * np.uint8(32)
 
+
+def _is_any(data: np.ndarray, wanted: bytes) -> np.ndarray:
+    return reduce(np.logical_or, (data == byte for byte in wanted))
+
+
+def _edges(in_word: np.ndarray, alone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the first and the last byte of each word, and of each byte that is a token `alone`."""
+    first, last = alone, alone.copy()
+    first[1:] |= in_word[1:] > in_word[:-1]
+    last[:-1] |= in_word[:-1] > in_word[1:]
+    return first, last
+
+
+def _folded(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return `_joined` once folded, and the place and kind of each byte that was not ASCII."""
+    data, bounds = _joined(texts)
+    _lower(data)
     wide = np.flatnonzero(data >= 0x80)
     characters = data[wide].tobytes().decode("utf-8", "surrogatepass")
     codes = np.frombuffer(characters.encode("utf-32-le", "surrogatepass"), "<u4")
