@@ -16,6 +16,7 @@ from graphtext.platform.viz.markup import plain_page
 
 def open_page(browser, address):
     page = browser.new_page()
+    page.set_default_timeout(120_000)
     page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
     page.goto(address)
     return page
@@ -39,7 +40,6 @@ def test_kedro_viz_shows_the_run_and_keeps_users_text_as_text(trained, browser):
         report = details["report"]
         report["preview"] += plain_page(f"<h3>{escape(text)} `k` `l`</h3>")
         page = open_page(browser, f"{address}/workflow")
-        page.set_default_timeout(120_000)
         page.route(f"**/api/nodes/{ids['report']}", lambda route: route.fulfill(json=report))
         page.get_by_text("completed successfully").wait_for()
         page.locator(f'.pipeline-node[data-id="{ids["report"]}"]').dispatch_event("click")
