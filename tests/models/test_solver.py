@@ -135,6 +135,7 @@ def test_the_refit_is_the_same_solve_on_every_labelled_row():
 def test_epochs_limit_the_steps_and_every_seed_has_the_one_solution():
     first, second = noisy(epochs=2)[1].fit_seeds(range(4, 6)).seeds
     assert (len(first.history["train_loss"]), first.seed, second.seed) == (2, 4, 5)
+    assert first.choices.penalty >= 64
     assert_array_equal(second.scores, noisy(epochs=2)[1].fit(5).scores)
 
 

@@ -153,6 +153,8 @@ class Trainer:
                 if self._beats(best, now):
                     break
                 best, coefficients = now, solver.coefficients.clone()
+                if len(curves) == self.training.epochs:
+                    break
         return self._calibrated(title, seed, best, curves, *solver.model.finish(coefficients))
 
     def _solve_again(self, choices: Choices) -> tuple[Scorer, np.ndarray]:
