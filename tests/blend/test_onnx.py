@@ -114,10 +114,10 @@ def test_a_saved_blend_embeds_as_training_did_in_any_batch(in_int8):
 
 
 def test_it_predicts_with_only_its_libraries(in_int8):
-    folder, numeric = in_int8[0], ("numpy", "pandas", "scipy", "safetensors", "regex", "tqdm")
+    folder, numeric = in_int8[0], ("numpy", "scipy", "safetensors", "regex", "tqdm")
     assert {"torch", "transformers"}.isdisjoint(libraries_of(folder))
     program = f"import graphtext; print(graphtext.load({str(folder)!a}).predict({TEXTS!a}))"
-    modules = ["graphtext", *numeric, "dateutil", "six", *libraries_of(folder)]
+    modules = ["graphtext", *numeric, *libraries_of(folder)]
     command = [sys.executable, "-c", ALONE + program, ROOT / "src", *modules]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == f"{load(folder).predict(TEXTS)}\n", done.stderr
@@ -130,12 +130,12 @@ def test_its_files_are_known_without_the_manifest(in_int8):
     assert model_files(folder) == listed
 
 
-@pytest.mark.parametrize("attack", ["relative", "absolute", "climbing", "operator"])
-def test_a_graph_reads_no_file_and_has_no_operator_of_its_own(tiny, attack):
+@pytest.mark.parametrize("fault", ["relative", "absolute", "climbing", "operator"])
+def test_a_graph_reads_no_file_and_has_no_operator_of_its_own(tiny, fault):
     model, network = tiny
     graph = converted.convert(network, MEAN, 9)[0]
     changed, names = onnx.load_from_string(graph.onnx), graph.weights
-    if attack == "operator":
+    if fault == "operator":
         changed.graph.node[-1].domain = "mine"
         changed.opset_import.append(onnx.helper.make_opsetid("mine", 1))
     else:
@@ -143,7 +143,7 @@ def test_a_graph_reads_no_file_and_has_no_operator_of_its_own(tiny, attack):
         (file := Path("private")).write_bytes(model.encoder.encoder[tensor.name].tobytes())
         climbing = os.path.relpath(file, runtime.__file__)
         paths = {"relative": file, "absolute": file.resolve(), "climbing": climbing}
-        tensor.external_data[0].value = str(paths[attack])
+        tensor.external_data[0].value = str(paths[fault])
     save(replace(model, graph=graph), "whole")
     assert_allclose(load("whole").predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-5)
     save(replace(model, graph=type(graph)(changed.SerializeToString(), names)), "changed")

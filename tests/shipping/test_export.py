@@ -130,7 +130,8 @@ def test_contextings_graph_scores_as_torch_does(variant, layer, task):
 def test_an_encoder_is_exported_with_no_torch(tmp_path, name):
     wheel = export.export(FIXTURES / name, Path("dist"))  # this runs it alone
     needs = " ".join(installed(wheel, tmp_path).requires)
-    assert "onnxruntime" in needs
+    assert re.search(r"onnxruntime\S*<2", needs)
+    assert re.search(r"tokenizers\S*<1", needs)  # which has another interface
     assert "torch" not in needs
 
 
@@ -186,14 +187,11 @@ def test_sparse_rows_agree_with_scipy(seed):
     values = random.integers(1, 9, count).astype(np.float32)
     table = random.normal(size=(shape[1], 3)).astype(np.float32)
     expected = csr_array((values, (rows, columns)), shape)
-    repeated = SparseRows((values, columns, np.searchsorted(rows, range(shape[0] + 1))), shape)
-    repeated.sum_duplicates()
-    for ours in (SparseRows((values, (rows, columns)), shape), repeated):
-        for part in ("data", "indices", "indptr", "nnz"):
-            assert np.array_equal(getattr(ours, part), getattr(expected, part))
-        assert np.allclose(ours @ table, expected @ table, atol=1e-5)
-        assert np.array_equal(ours.sum(axis=1), expected.sum(axis=1))
-        assert ours.sum() == expected.sum()
+    ours = SparseRows((expected.data, expected.indices, expected.indptr), shape)
+    assert ours.nnz == expected.nnz
+    assert np.allclose(ours @ table, expected @ table, atol=1e-5)
+    assert np.array_equal(ours.sum(axis=1), expected.sum(axis=1))
+    assert ours.sum() == expected.sum()
 
 
 def test_an_absent_library_has_classes_but_no_objects():
@@ -201,7 +199,7 @@ def test_an_absent_library_has_classes_but_no_objects():
     assert not isinstance([], pd.DataFrame | pd.Series)
     with pytest.raises(GraphtextError, match="needs pandas"):
         pd.DataFrame({})
-    rows = SparseRows((np.ones(1), (np.zeros(1, int), np.zeros(1, int))), (1, 1))
+    rows = SparseRows((np.ones(1), np.zeros(1, int), np.arange(2)), (1, 1))
     for other in (rows, np.ones(1)):
         with pytest.raises(GraphtextError, match="needs scipy"):
             rows @ other

@@ -13,11 +13,13 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from importlib.metadata import requires
+from importlib.metadata import version as installed_version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from graphtext.classifier.blended import BlendClassifier
@@ -39,6 +41,7 @@ FOR_ENCODERS = ("onnxruntime", "tokenizers")
 TABLES = ("pandas", "scipy")
 EXTRAS = {"tables": TABLES, "serve": (*TABLES, "fastapi", "pydantic", "starlette", "uvicorn")}
 TOLERANCE = 1e-4
+FIRST_YEAR = 2000  # a version that starts with a year promises nothing by it
 
 STAND_INS = "from graphtext.shipping import stand_ins"
 IMPORTS = {
@@ -156,11 +159,14 @@ def _version(version: str) -> str:
 
 
 def _requirements(names: Iterable[str]) -> list[str]:
-    """Ask for what graphtext itself asks for."""
-    stated = {
-        r.name: f"{r.name}{r.specifier}" for r in map(Requirement, requires("graphtext") or ())
-    }
-    return [stated.get(name, name) for name in names]
+    """Ask for what graphtext asks for, short of a major version that the wheel was not tried on."""
+    stated = {r.name: r.specifier for r in map(Requirement, requires("graphtext") or ())}
+    wanted = []
+    for name in names:
+        major = Version(installed_version(name)).major
+        limit = f"<{major + 1}" if major < FIRST_YEAR else ""
+        wanted.append(f"{name}{stated.get(name, SpecifierSet()) & limit}")
+    return wanted
 
 
 def _write_code(package: Path) -> None:

@@ -20,18 +20,11 @@ class SparseRows:
 
     def __init__(self, parts: tuple[Any, ...], shape: tuple[int, int]) -> None:
         self.shape = (int(shape[0]), int(shape[1]))
-        if len(parts) == 2:
-            self._assemble(parts[0], *parts[1])
-        else:
-            self.data, self.indices, self.indptr = parts
+        self.data, self.indices, self.indptr = parts
 
     @property
     def nnz(self) -> int:
         return len(self.data)
-
-    def sum_duplicates(self) -> None:
-        rows = np.repeat(np.arange(self.shape[0]), np.diff(self.indptr))
-        self._assemble(self.data, rows, self.indices)
 
     def sum(self, axis: int | None = None) -> Any:
         if axis is None:
@@ -50,13 +43,6 @@ class SparseRows:
         for row, (start, end) in enumerate(pairwise(ends)):
             np.add.reduce(weights[start:end] * table[self.indices[start:end]], out=product[row])
         return product
-
-    def _assemble(self, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
-        height, width = self.shape
-        keys, places = np.unique(rows.astype(np.int64) * width + columns, return_inverse=True)
-        self.data = np.bincount(places, values, len(keys)).astype(values.dtype)
-        self.indices = (keys % width).astype(np.int32)
-        self.indptr = np.searchsorted(keys, np.arange(height + 1) * width)
 
 
 class Absent:
