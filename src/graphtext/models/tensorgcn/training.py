@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 EPOCHS_BETWEEN_READS = 10  # of a refit's loss, since a GPU stalls for each
 MOST_REUSED = 2**25  # values in a layer's result
 DOUBT = 3  # losses that differ by less than this many validation documents' worth are a tie
+TRIAL_STEPS = 15  # after which a penalty that validates worse than the last is left unsolved
 
 Curves = list[tuple[float, float, float]]  # training loss, validation loss and accuracy
 
@@ -146,10 +147,13 @@ class Trainer:
         best, title = Choices(0, 1, np.inf, -np.inf), f"Graph weight {graph_weight:g}"
         with reusing_freed_memory(), Progress(title, None, "epochs") as progress:
             for penalty in sorted(self.training.penalties, reverse=True):
-                for loss in islice(solver.descend(penalty), self.training.epochs - len(curves)):
+                for loss in solver.descend(penalty):
                     curves.append(self._figures(loss, solver.scores[solver.count :], validation))
                     progress.advance(status=f"validation loss {curves[-1][1]:.4f}")
-                now = Choices(len(curves), 1, *curves[-1][1:], graph_weight, penalty=penalty)
+                    now = Choices(len(curves), 1, *curves[-1][1:], graph_weight, penalty=penalty)
+                    lost = now.epochs - best.epochs >= TRIAL_STEPS and self._beats(best, now)
+                    if lost or now.epochs == self.training.epochs:
+                        break
                 if self._beats(best, now):
                     break
                 best, coefficients = now, solver.coefficients.clone()
