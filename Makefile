@@ -20,6 +20,8 @@ lint: $(DEV)
 
 # The last line fails if a page would load anything from another host.
 docs: $(DEV)
+	rm -rf build/manual && mkdir -p build/manual/notebooks
+	cp -R *.md LICENSE docs build/manual && cp notebooks/*.ipynb build/manual/notebooks
 	$(BIN)/zensical build --clean
 	! grep -rE --include='*.html' '<(link|script|img) [^>]*(href|src)="(https?:)?//' site
 

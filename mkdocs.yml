@@ -1,21 +1,13 @@
-# The manual as a site: `make docs`, or `zensical serve` while you write.
+# The manual as a site: `make docs`.
 site_name: graphtext
 site_description: Turn labelled text into a classifier
 strict: true               # a broken link or anchor fails the build
 use_directory_urls: false  # so that the site also opens from a folder
 
-# The site mirrors the repository, so that one relative link works in both.
-docs_dir: .
+# `make docs` copies the pages here, laid out as in the repository, so that one relative link works
+# in both. The repository itself will not do: Zensical stalls on a folder that holds .venv.
+docs_dir: build/manual
 site_dir: site
-exclude_docs: |
-  /*
-  !/README.md
-  !/CHANGELOG.md
-  !/CONTRIBUTING.md
-  !/LICENSE
-  !/docs/
-  !/notebooks/
-  /notebooks/*/
 
 nav:
   - Start:

@@ -67,11 +67,11 @@ def test_every_parameter_exists():
             named |= {(page, name) for name in re.findall(r"(?:^|,)([a-z_.]+)=", given)}
         for group, name in re.findall(r"(?:^|,)([a-z_]+)\.([a-z_]+)=", code):
             named |= {(page, f"{group}.{name}")} if group in groups else set()
-    tables = "".join(
-        (ROOT / "docs" / p).read_text("utf-8")
-        for p in ("configuration.md", "contexting.md", "blend.md", "languages.md")
-    )
-    named |= {("a table", name) for name in re.findall(r"^\| `([a-z_]+\.[a-z_]+)`", tables, re.M)}
+    for page in PAGES:
+        for table in re.findall(
+            r"^\| Parameter \|.*\n((?:\|.*\n)+)", page.read_text("utf-8"), re.M
+        ):
+            named |= {(page.name, name) for name in re.findall(r"^\| `(\w+\.\w+)`", table, re.M)}
     assert len(named) > 50
     assert {(page, name) for page, name in named if name not in known} == set()
 
