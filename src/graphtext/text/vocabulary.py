@@ -117,7 +117,7 @@ def _look_up(
 def count_ids(ids: np.ndarray, offsets: np.ndarray, words: int) -> csr_array:
     """Count the `ids` of each span of `offsets`. One sort of them all beats one for each span."""
     documents = len(offsets) - 1
-    kind = np.int32 if documents * words < 2**31 else np.int64
+    kind: type = np.int32 if documents * words < 2**31 else np.int64
     firsts = np.arange(documents + 1, dtype=kind) * kind(words)
     row_firsts = firsts[:-1].repeat(np.diff(offsets))
     cells = row_firsts + ids
