@@ -3,8 +3,9 @@
 python benchmarks/autotune.py SECONDS SCRATCH CORPUS [TEST]
 """
 
-import os
+import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from graphtext.platform.project import packaged_conf
 from graphtext.text.tokens import unicode_tokens
 
 VALIDATION = 0.1
+THREADS = 12  # its command's default. With fewer it leaves weights uninitialised, and may meet NaN
 
 
 def write(rows: pd.DataFrame, file: Path) -> str:
@@ -38,19 +40,24 @@ def main(seconds: str, scratch: str, corpus: str, test: str | None = None) -> No
     train, validation = write(known[held:], folder / "a.txt"), write(known[:held], folder / "b.txt")
     if psutil.LINUX:  # it draws tables of up to 40 GB, and passes over one that it cannot allocate
         psutil.Process().rlimit(psutil.RLIMIT_AS, (psutil.virtual_memory().available,) * 2)
+    # Its own timer can lose a race at its start, and never end the search. An interrupt ends it.
+    alarm = threading.Timer(int(seconds) + 2, signal.raise_signal, [signal.SIGINT])
+    alarm.daemon = True
+    alarm.start()
     started = time.perf_counter()
     model = fasttext.train_supervised(
         train,
         autotuneValidationFile=validation,
         autotuneDuration=int(seconds),
-        thread=os.cpu_count(),
+        thread=THREADS,
         verbose=0,
     )
+    alarm.cancel()
     taken = time.perf_counter() - started
     count, precision, _ = model.test(write(tested, folder / "c.txt"))
     accuracy = precision * count / len(tested)  # it leaves out rows of a class that it never saw
     print(
-        f"  fastText's autotune, given {seconds} s: accuracy {accuracy:.2%}; "
+        f"\n  fastText's autotune, given {seconds} s: accuracy {accuracy:.2%}; "
         f"it took {taken:.0f} s with its last training"
     )
 

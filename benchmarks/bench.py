@@ -36,10 +36,13 @@ def script(name: str, *arguments: object) -> Iterator[str]:
 
 
 def autotune(seconds: float, bench: runs.Bench, *corpus: str) -> Iterator[str]:
-    if find_spec("fasttext"):
-        yield from script("autotune", round(seconds), bench.scratch, *corpus)
-    else:
+    if not find_spec("fasttext"):
         yield "  Skipped fastText's autotune: pip install fasttext-numpy2"
+        return
+    try:  # its progress, which cannot be turned off, comes first
+        yield list(script("autotune", round(seconds), bench.scratch, *corpus))[-1]
+    except SystemExit:  # as when it has too little time to train once
+        yield f"  fastText's autotune, given {seconds:.0f} s, gave no model"
 
 
 def encoders(bench: runs.Bench, *parts: str) -> Iterator[str]:

@@ -74,10 +74,13 @@ def main(folder: Path, file: Path, scratch: Path) -> None:
 
     if find_spec("fasttext"):  # its fastest form: the defaults, on texts as they are
         import fasttext
+        from autotune import THREADS
 
         lines, path = "__label__" + known["label"] + " " + known["text"], str(scratch / "ft.bin")
         (scratch / "ft.txt").write_text("\n".join(lines), "utf-8")
-        fasttext.train_supervised(str(scratch / "ft.txt"), verbose=0).save_model(path)
+        fasttext.train_supervised(str(scratch / "ft.txt"), thread=THREADS, verbose=0).save_model(
+            path
+        )
         paths["fastText"], work["fastText"] = path, lambda: fasttext.load_model(path).predict(texts)
         labels["fastText"] = [best[0].removeprefix("__label__") for best in work["fastText"]()[0]]
     else:
