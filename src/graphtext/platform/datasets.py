@@ -94,6 +94,7 @@ class RecordDataset(VersionedFolder):
 
     def preview(self) -> TablePreview:
         record = self.load()
+        columns: Any
         if isinstance(record, np.ndarray):
             columns = record[:, :8] if record.ndim > 1 else record
         elif hasattr(record, "preview"):

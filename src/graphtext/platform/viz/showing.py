@@ -97,7 +97,8 @@ def _changed_since(run: FinishedRun, dataset: Any) -> bool:
 
 def _measure(dataset: Any) -> dict[str, int]:
     """Nothing is downloaded for this, and no query is run."""
-    size, shape = None, ()
+    size: int | None = None
+    shape: tuple[int, ...] = ()
     with suppress(DatasetError, OSError):  # it may have been pruned
         if isinstance(dataset, VersionedFolder):
             if dataset.pinned and Path(dataset.location, dataset.pinned).is_dir():
