@@ -26,10 +26,10 @@ CORPORA = {
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
-def script(name: str, *arguments: object) -> Iterator[str]:
+def script(name: str, *arguments: object, stderr: int | None = None) -> Iterator[str]:
     """Run a process, so that this one stays small: a child's peak starts from its parent's size."""
     command = [sys.executable, "-u", HERE / f"{name}.py", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
         yield from (line.rstrip() for line in process.stdout)
     if process.returncode:
         raise SystemExit(f"benchmarks/{name}.py failed.")
@@ -39,10 +39,13 @@ def autotune(seconds: float, bench: runs.Bench, *corpus: str) -> Iterator[str]:
     if not find_spec("fasttext"):
         yield "  Skipped fastText's autotune: pip install fasttext-numpy2"
         return
-    try:  # its progress, which cannot be turned off, comes first
-        yield list(script("autotune", round(seconds), bench.scratch, *corpus))[-1]
+    lines = [""]  # its progress, which cannot be turned off, and then its result or its error
+    arguments = (round(seconds), bench.scratch, *corpus)
+    try:
+        lines += script("autotune", *arguments, stderr=subprocess.STDOUT)
+        yield lines[-1]
     except SystemExit:  # as when it has too little time to train once
-        yield f"  fastText's autotune, given {seconds:.0f} s, gave no model"
+        yield f"  fastText's autotune, given {seconds:.0f} s, gave no model: {lines[-1]}"
 
 
 def encoders(bench: runs.Bench, *parts: str) -> Iterator[str]:
