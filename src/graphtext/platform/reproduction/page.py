@@ -1,7 +1,6 @@
 """Recorded runs as Markdown tables, beside the published figures."""
 
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -69,7 +68,7 @@ def table_lines(name: str, table: Table, records: Records) -> Iterator[str]:
         for key, row in table.rows.items()
         if not row.model or any(str(run) in records for run in table.runs((), [key]))
     ]
-    for row, below in zip_longest(rows, rows[1:]):
+    for row, below in zip(rows, [*rows[1:], None], strict=True):
         if row.model:
             yield _line(
                 row.label, *(_marked(row, table.cell(row, c), records) for c in table.corpora)
