@@ -14,3 +14,5 @@ parameters:
     min_count: 5
 recipes:
   authors: {sequential: {window: 7}, syntactic: {pmi_window: 7}, semantic: {pmi_window: 7}}
+  reproduced:   # chosen on validation documents
+    model: {normalise: true, dropout: 0.9, hidden_dropout: 0.8}
