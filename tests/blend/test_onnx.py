@@ -113,6 +113,12 @@ def test_a_saved_blend_embeds_as_training_did_in_any_batch(in_int8):
     assert 0.995 < cosines.min() < 1 - 1e-5
 
 
+def test_the_sums_for_other_processors_are_the_same(in_int8, monkeypatch):
+    monkeypatch.setattr(runtime, "HAS_VNNI", False)
+    model = load(in_int8[0])
+    assert_allclose(model.embeddings(model.features(TEXTS)), in_int8[1], rtol=0, atol=1e-6)
+
+
 def test_it_predicts_with_only_its_libraries(in_int8):
     folder, numeric = in_int8[0], ("numpy", "scipy", "safetensors", "regex", "tqdm")
     assert {"torch", "transformers"}.isdisjoint(libraries_of(folder))

@@ -143,8 +143,8 @@ class _Quantiser:
 
     def _rounded(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         weight = self._weights[name]
-        scale = np.abs(weight).max(1, keepdims=True, initial=1e-12) / 127
-        return np.rint(weight / scale).astype(np.int8), scale
+        scale = (work := np.abs(weight)).max(1, keepdims=True, initial=1e-12) / 127
+        return np.rint(np.divide(weight, scale, out=work), out=work).astype(np.int8), scale
 
     def _add(self, operator: str, inputs: list[str], output: str, **attributes: Any) -> str:
         """Layers that read the same features share the nodes that round them."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy._core import _multiarray_umath
 
 from graphtext.core.files import read_json, write_json
 from graphtext.text.encoders.subwords import Subwords
@@ -18,6 +19,7 @@ GRAPH, GRAPH_WEIGHTS = "graph.onnx", "graph.json"
 # In int8, a weight becomes NAME:rows or, transposed, NAME:columns, and NAME:scale for each of them.
 ROWS, COLUMNS, SCALE = ":rows", ":columns", ":scale"
 BATCH_TOKENS, MOST_THREADS = 512, 16
+HAS_VNNI = getattr(_multiarray_umath, "__cpu_features__", {}).get("AVX512VNNI", False)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ class Session:
             "load_model_format": "ONNX",
             # A tensor may name a file, by default in the working folder. None lies under a file.
             "model_external_initializers_file_folder_path": __file__,
-            "x64quantprecision": "1",  # without VNNI, sums of int8 products would saturate
+            # Without VNNI the quickest int8 sums saturate. The exact ones take a third longer.
+            "x64quantprecision": "0" if HAS_VNNI else "1",
         }.items():
             options.add_session_config_entry(f"session.{name}", value)
         self._session = ort.InferenceSession(
