@@ -12,7 +12,7 @@ tensorgcn-3:
     paper: {label: "`paper`", params: recipe=paper, seeds: 3, published: &tensorgcn [77.91, 98.04, 95.05, 70.11, 87.74]}
     reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, published: *tensorgcn}
     authors: {label: "`authors`", params: recipe=authors, seeds: 1}
-    tuned: {label: "`tuned`", since: 0.2.0}
+    tuned: {label: "`tuned`", seeds: 1, since: 0.2.0}   # its solver gives every seed one model
     blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, since: 0.2.0}
     blend-minilm:
       label: "`blend`, MiniLM"
@@ -28,16 +28,15 @@ inductive:
   title: Test documents in the graphs, and kept out of them
   corpora: *five
   since: 0.2.0
-  seeds: 3
+  seeds: 1
   rows:
     transductive: {label: "`tuned`, transductive"}
     inductive: {label: "`tuned`, inductive", params: transductive=false}
 
 tensorgcn-4:
-  title: "Each graph under `tuned`, with tuning off (TensorGCN's Table 4)"
+  title: "Each graph in the network of `tuned` (TensorGCN's Table 4)"
   corpora: *five
-  since: 0.2.0
-  params: tuning.trials=0
+  params: &network training.optimizer=nesterov,training.graph_weights=3,parsing.budget=null,lstm.budget=null,semantic.budget=null
   seeds: 3
   rows: &graphs
     none: {label: No word graph, params: training.graph_weights=0}
@@ -50,10 +49,9 @@ tensorgcn-4:
     all: {label: All three, published: *tensorgcn}
 
 tensorgcn-5:
-  title: "Joining the graphs under `tuned`, with tuning off (TensorGCN's Table 5)"
+  title: "Joining the graphs in the network of `tuned` (TensorGCN's Table 5)"
   corpora: *five
-  since: 0.2.0
-  params: tuning.trials=0
+  params: *network
   seeds: 3
   rows: &joins
     merged: {label: Merged edges, params: model.merge=attention, published: [75.32, 97.49, 94.63, 69.51, 87.21]}

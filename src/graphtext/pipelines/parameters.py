@@ -121,7 +121,7 @@ class Parameters(BaseModel):
         return others if unparsed and others else self.graphs
 
     def for_nodes(self) -> dict[str, Any]:
-        values = self._own | self.model_dump() | {"graphs": self.built_graphs}
+        values: dict[str, Any] = self._own | self.model_dump() | {"graphs": self.built_graphs}
         if "sequential" not in self.graphs:  # nothing would stand in for the text left unread
             values |= {name: values[name] | {"budget": None} for name in BUDGETED}
         return values
