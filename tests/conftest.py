@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from support import MINILM, SMALL_LSTM, graphtext, tickets
 
+from graphtext.core.progress import show_progress
 from graphtext.platform.mlflow_store import ENVIRONMENT
 
 # The tests run side by side, so each keeps to one thread.
@@ -68,6 +69,7 @@ def trained(tmp_path_factory):
 @pytest.fixture
 def warnings_shown():
     """graphtext's own warnings. Its logger does not pass them on to pytest's."""
+    show_progress()  # which adds its own handler only while there is no other
     shown, handler = [], logging.Handler(logging.WARNING)
     handler.emit = lambda record: shown.append(record.getMessage())
     logging.getLogger("graphtext").addHandler(handler)
