@@ -13,10 +13,11 @@ tensorgcn-3:
     reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, published: *tensorgcn}
     authors: {label: "`authors`", params: recipe=authors, seeds: 1}
     tuned: {label: "`tuned`", seeds: 1, since: 0.2.0}   # its solver gives every seed one model
-    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, since: 0.2.0}
+    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, seeds: 1, since: 0.2.0}
     blend-minilm:
       label: "`blend`, MiniLM"
       model: blend
+      seeds: 1
       since: 0.2.0
       params: blend.precision=auto,encoder=sentence-transformers/all-MiniLM-L6-v2
     logistic: {label: TF-IDF and logistic regression, model: null, published: [74.59, 93.74, 86.95, 54.66, 83.19]}
