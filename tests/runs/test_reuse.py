@@ -102,7 +102,8 @@ def test_no_slow_stage_depends_on_the_reports(project):
     from graphtext.platform.config import ConfigLoader
 
     slow = {"parse", "train_lstm", "tune", "train", "fine_tune", "embed_texts"}
-    pipelines = create_pipelines(ConfigLoader("conf").parameters, True).values()
+    searching = ConfigLoader("conf", runtime_params={"tuning": {"trials": 2}})
+    pipelines = create_pipelines(searching.parameters, True).values()
     found = {node.name: node.func for p in pipelines for node in p.nodes if node.name in slow}
     assert found.keys() == slow
     for name, function in found.items():

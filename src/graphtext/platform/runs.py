@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kedro.io.core import generate_timestamp
-from pydantic_core import to_jsonable_python
+from pydantic import TypeAdapter
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import atomic, read_json, write_json
@@ -61,7 +61,7 @@ def recorded(parameters: Parameters, pinned: FinishedRun | None, predicts: bool)
     used = parameters.used_by("predict")
     others = {name: used[name] for name in (*parameters.own, *["predict"] * predicts)}
     ours = (pinned and pinned.parameters) or parameters.for_record()
-    return ours | to_jsonable_python(others, fallback=str)
+    return ours | TypeAdapter(dict).dump_python(others, mode="json", fallback=str)
 
 
 def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedRun | None:
