@@ -12,7 +12,6 @@ from pathlib import Path
 
 import psutil
 import runs
-from platformdirs import user_cache_path
 
 HERE = Path(__file__).resolve().parent
 SHARED = HERE.parents[1] / "shared"
@@ -92,7 +91,7 @@ def main() -> None:
     parser.add_argument(
         "--kept",
         type=Path,
-        default=user_cache_path("graphtext") / "bench",
+        default=HERE.parent / "build" / "bench",  # the release cannot run from a hidden folder
         help="for what is not timed: the release, and the models that only predict",
     )
     parser.add_argument("--small", action="store_true", help="try the parts on 300 rows")

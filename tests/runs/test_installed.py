@@ -42,16 +42,17 @@ def test_a_wheel_and_git_install_the_same_working_package(tmp_path, monkeypatch,
         run(*git, *command, folder=copy)
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", copy)
     (wheel,) = tmp_path.glob("dist/*.whl")
-    assert install(wheel, "env") == install(f"git+{copy.as_uri()}", "from-git")
+    assert install(wheel, ".venv") == install(f"git+{copy.as_uri()}", "from-git")
     shutil.rmtree(copy)
 
-    python = tmp_path / "env/bin/python"
-    assert str(tmp_path / "env") in run(python, "-c", "import graphtext; print(graphtext.__file__)")
+    python = tmp_path / ".venv/bin/python"  # hidden, as most environments are
+    where = run(python, "-c", "import graphtext; print(graphtext.__file__)")
+    assert str(tmp_path / ".venv") in where
     tickets().to_csv("tickets.csv", index=False)
     parameters = f"{QUICK},refit_on_all=false"
-    run("env/bin/graphtext", "train", "tickets.csv", "--out", "out", "--params", parameters)
+    run(".venv/bin/graphtext", "train", "tickets.csv", "--out", "out", "--params", parameters)
     assert json.loads(Path("out/metrics.json").read_bytes())["accuracy"] > 0.9
-    run("env/bin/graphtext", "init", "project")
+    run(".venv/bin/graphtext", "init", "project")
     kedro = (python, "-m", "kedro", "run", "--pipeline=tensorgcn")
     output = run(*kedro, "--params", f"corpus=../tickets.csv,{parameters}", folder="project")
     assert "Accuracy" in output

@@ -181,6 +181,11 @@ class ConfigLoader(OmegaConfigLoader):
                 named[file.stem] = merge(named.get(file.stem, {}), layer)
         return named
 
+    def _is_hidden(self, path_str: str) -> bool:
+        """Kedro would skip the packaged files of an install under `.venv` or `~/.local`."""
+        ours = Path(path_str).resolve().is_relative_to(packaged_conf().resolve() / "base")
+        return Path(path_str).name.startswith(".") if ours else super()._is_hidden(path_str)
+
     def _read(self, folder: Path, patterns: list[str]) -> dict[str, Any]:
         if not folder.is_dir():
             return {}
