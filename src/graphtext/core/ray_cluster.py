@@ -103,7 +103,10 @@ def connected(settings: RaySettings, gpu: bool | None) -> Iterator[RayCluster]:
 def _join(address: str | None) -> None:
     import ray
 
-    fix = "Start it with `ray start --head --disable-usage-stats`, and give the address it prints"
+    fix = (
+        "Start it with `ray get-auth-token --generate` and then "
+        "`ray start --head --disable-usage-stats`, and give its address"
+    )
     if not address:
         raise GraphtextError(f"executor=ray needs a running cluster. {fix} as ray.address.")
     try:
@@ -115,7 +118,7 @@ def _join(address: str | None) -> None:
         cause = str(error).strip().partition("\n")[0][:200]
         raise GraphtextError(
             f"The Ray cluster at {address} cannot be joined ({cause}). {fix} as ray.address. "
-            "This machine must be one of its nodes."
+            "This machine must be one of its nodes, with its token in ~/.ray/auth_token."
         ) from error
 
 
