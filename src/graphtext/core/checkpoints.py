@@ -1,10 +1,11 @@
 """Where a long stage keeps its work: checkpoints go when the stage ends, and its cache stays."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+
+from graphtext.core.scoped import holding
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,8 @@ _cache: ContextVar[Cache | None] = ContextVar("cache", default=None)
 _folder: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
 
 
-@contextmanager
-def checkpoints_in(folder: Path | None) -> Iterator[None]:
-    token = _folder.set(folder)
-    try:
-        yield
-    finally:
-        _folder.reset(token)
+def checkpoints_in(folder: Path | None) -> AbstractContextManager[Path | None]:
+    return holding(_folder, folder)
 
 
 def checkpoint_path(name: str) -> Path | None:
@@ -37,13 +33,8 @@ def checkpoint_path(name: str) -> Path | None:
     return folder and folder / name
 
 
-@contextmanager
-def cache_in(cache: Cache) -> Iterator[None]:
-    token = _cache.set(cache)
-    try:
-        yield
-    finally:
-        _cache.reset(token)
+def cache_in(cache: Cache) -> AbstractContextManager[Cache]:
+    return holding(_cache, cache)
 
 
 def current_cache() -> Cache | None:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.scoped import holding
 from graphtext.core.tether import on_exit_of
 
 Shard = TypeVar("Shard")
@@ -30,13 +31,8 @@ class Cluster(Protocol):
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
-@contextmanager
-def running_on(cluster: Cluster) -> Iterator[None]:
-    token = _cluster.set(cluster)
-    try:
-        yield
-    finally:
-        _cluster.reset(token)
+def running_on(cluster: Cluster) -> AbstractContextManager[Cluster]:
+    return holding(_cluster, cluster)
 
 
 def workers_have_gpus() -> bool:

@@ -1,13 +1,14 @@
 """A run's record in MLflow. A reused stage is recorded as fully as a computed one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from graphtext.core.files import files_under
+from graphtext.core.scoped import holding
 from graphtext.models.tasks import task_of_metrics
 from graphtext.pipelines.parameters import Parameters
 from graphtext.platform.changes import changed_settings
@@ -79,14 +80,12 @@ def checked(run: Callable[..., object], *arguments: Any) -> Parameters:
 
     Return the parameters that it would have used.
     """
-    token = _checking.set(True)
     try:
-        run(*arguments)
+        with holding(_checking, True):
+            run(*arguments)
     except _Checked as stop:
         parameters: Parameters = stop.args[0]
         return parameters
-    finally:
-        _checking.reset(token)
     raise RuntimeError(f"{run} opened no run.")
 
 
@@ -100,18 +99,12 @@ def parent_run(storage: Storage, name: str, key: str) -> Iterator[Run]:
         yield run
 
 
-@contextmanager
-def nested_under(parent: Run, settings: Mapping[str, str]) -> Iterator[Nesting]:
+def nested_under(parent: Run, settings: Mapping[str, str]) -> AbstractContextManager[Nesting]:
     """Make a run that starts in this block a child of `parent`, named after `settings`.
 
     If it reuses every stage of a finished child with the same parameters, that child stands for it.
     """
-    nesting = Nesting(parent, settings)
-    token = _nesting.set(nesting)
-    try:
-        yield nesting
-    finally:
-        _nesting.reset(token)
+    return holding(_nesting, Nesting(parent, settings))
 
 
 def _outbox(storage: Storage) -> Outbox:
