@@ -6,6 +6,7 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -63,16 +64,15 @@ LANGUAGE = click.option("--language", metavar="CODE", help="Such as de or zh. De
 JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
+def together(*options: Decorator) -> Decorator:
+    """Add several options or arguments, in the order given."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
+
+
 def reads(*but: str) -> Decorator:
     """Add the options for reading a user's file, except those named."""
     but += ("label_files", "task", "label_separator") * ("label" in but)
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for name, option in reversed(READ_OPTIONS.items()):
-            command = command if name in but else option(command)
-        return command
-
-    return decorate
+    return together(*(option for name, option in READ_OPTIONS.items() if name not in but))
 
 
 class Command(click.Command):

@@ -1,12 +1,17 @@
 """Using a saved model. FILE may be an address such as s3://bucket/a.csv."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show
+from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show, together
+
+if TYPE_CHECKING:
+    from graphtext.classifier.model import Classifier
 
 DEVICE = click.option(
     "--device",
@@ -17,10 +22,20 @@ DEVICE = click.option(
 )
 
 
+def loads_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument MODEL and its options. The command is given the loaded model."""
+
+    @wraps(command)
+    def run(model: Path, trust_layer: str | None, device: str, **others: Any) -> None:
+        from graphtext.classifier.folder import load
+
+        command(load(model, trust_layer, device=device), **others)
+
+    return together(click.argument("model", type=PATH), TRUST, DEVICE)(run)
+
+
 @click.command(cls=Command)
-@click.argument("model", type=PATH)
-@TRUST
-@DEVICE
+@loads_model
 @click.argument("file")
 @click.option(
     "--out",
@@ -41,9 +56,7 @@ DEVICE = click.option(
 @click.option("--probabilities", is_flag=True, help="Add a column for each label.")
 @reads("label", "split", "date", "date_format", "group")
 def predict(
-    model: Path,
-    trust_layer: str | None,
-    device: str,
+    model: "Classifier",
     file: str,
     out: Path | None,
     top_k: int,
@@ -54,17 +67,15 @@ def predict(
     **read: Any,
 ) -> None:
     """Label every row of FILE with the saved MODEL. A FILE of - is standard input."""
-    from graphtext.classifier.folder import load
     from graphtext.classifier.label_file import label_file
     from graphtext.classifier.withholding import count_withheld
     from graphtext.corpus.streaming import input_copy
     from graphtext.corpus.table import ReadOptions
 
-    classifier = load(model, trust_layer, device=device)
     options, more = ReadOptions(**read), {"precision": precision, "reject_unknown": reject_unknown}
     more["probabilities"] = probabilities
     with input_copy(file) as source:
-        notes = label_file(classifier, source, out, options, top_k, min_confidence, **more)
+        notes = label_file(model, source, out, options, top_k, min_confidence, **more)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
     place = f" to {out}" if out and str(out) != "-" else ""
     click.echo(f"Wrote {notes.total():,} rows{place}{marked}.", err=True)
@@ -74,33 +85,21 @@ def predict(
 
 
 @click.command(cls=Command)
-@click.argument("model", type=PATH)
-@TRUST
-@DEVICE
+@loads_model
 @click.argument("file")
 @click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
 @JSON
 @reads("split", "date", "date_format", "group")
-def evaluate(
-    model: Path,
-    trust_layer: str | None,
-    device: str,
-    file: str,
-    out: Path | None,
-    as_json: bool,
-    **read: Any,
-) -> None:
+def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **read: Any) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
-    from graphtext.classifier.folder import load
     from graphtext.core.remote import local_copy
     from graphtext.corpus.table import ReadOptions
     from graphtext.reports.evaluation import evaluate_file
     from graphtext.reports.summary import findings, headline
 
-    classifier = load(model, trust_layer, device=device)
     with local_copy(file) as source:
         out = out or Path(f"{source.resolve().stem}-evaluation")
-        metrics = evaluate_file(classifier, source, ReadOptions(**read), out)
+        metrics = evaluate_file(model, source, ReadOptions(**read), out)
     unsaid = findings(metrics | {"warnings": []})  # those were logged
     lines = [*metrics["notes"], headline(metrics), *unsaid]
     lines.append(f"Saved in {out}: metrics.json, {' and '.join(metrics['files'])}.")
@@ -108,27 +107,15 @@ def evaluate(
 
 
 @click.command(cls=Command)
-@click.argument("model", type=PATH)
-@TRUST
-@DEVICE
+@loads_model
 @click.argument("text")
 @click.option("--label", help="Explain this label, not the predicted one.")
 @click.option("--top", type=click.IntRange(min=1), default=10, help="Words to show on each side.")
 @JSON
-def explain(
-    model: Path,
-    trust_layer: str | None,
-    device: str,
-    text: str,
-    label: str | None,
-    top: int,
-    as_json: bool,
-) -> None:
+def explain(model: "Classifier", text: str, label: str | None, top: int, as_json: bool) -> None:
     """Show the words of TEXT that speak for and against its label."""
-    from graphtext.classifier.folder import load
     from graphtext.reports.summary import explanation_lines
 
-    classifier = load(model, trust_layer, device=device)
-    explanation = classifier.explain(text, label)
+    explanation = model.explain(text, label)
     as_data = {"format_version": 1, **asdict(explanation)}
-    show(as_data if as_json else explanation_lines(explanation, top, classifier.task.exclusive))
+    show(as_data if as_json else explanation_lines(explanation, top, model.task.exclusive))

@@ -1,26 +1,24 @@
 """Putting a saved model to work elsewhere."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from graphtext.cli.options import PATH, TRUST, Command, show
-from graphtext.cli.saved_model import DEVICE
+from graphtext.cli.options import PATH, Command, show
+from graphtext.cli.saved_model import loads_model
 from graphtext.shipping.command import HOST, PORT
 
 
 @click.command(cls=Command)
-@click.argument("model", type=PATH)
-@TRUST
-@DEVICE
+@loads_model
 @HOST
 @PORT
-def serve(model: Path, trust_layer: str | None, device: str, host: str, port: int) -> None:
+def serve(model: Any, host: str, port: int) -> None:
     """Answer HTTP requests with the saved MODEL."""
-    from graphtext.classifier.folder import load
     from graphtext.shipping import server
 
-    server.serve(load(model, trust_layer, device=device), host, port, click.echo)
+    server.serve(model, host, port, click.echo)
 
 
 @click.command(cls=Command)

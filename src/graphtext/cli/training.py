@@ -1,12 +1,11 @@
 """Training one model."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, reads
+from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, reads, together
 from graphtext.platform.project import import_kedro_quietly
 
 
@@ -15,7 +14,7 @@ def _model(context: click.Context, _: click.Parameter, name: str) -> str:
     return "auto" if is_default and isinstance(context.params.get("classes"), str) else name
 
 
-OPTIONS = (
+trains = together(
     click.option(
         "--model",
         metavar="NAME",
@@ -43,13 +42,6 @@ OPTIONS = (
         "--params", multiple=True, metavar="K=V,...", help="Such as recipe=paper,seeds=3."
     ),
 )
-
-
-def trains(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that say what to train."""
-    for option in reversed(OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.command(cls=Command)
