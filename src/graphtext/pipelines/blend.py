@@ -56,16 +56,12 @@ def stages(plan: Plan) -> Pipeline:
 def blending_stages() -> Pipeline:
     """From any model's `scores` and `fits` to `blend_scores` and `blend_fits`."""
     head = ["embeddings", LABELS, *SETTINGS, GRAPH]
+    sides = ["scores", "head_scores", "fits", LABELS, "params:blend"]
     return _encoder_stages() + Pipeline(
         [
             Node(learn_head, head, "head", name="train_head"),
             Node(score_head, ["head", "encoder", "texts", *head], "head_scores", name="score_head"),
-            Node(
-                blend_scores,
-                ["scores", "head_scores", "fits", LABELS, "params:blend"],
-                ["blend_scores", "blend_fits"],
-                name="weigh_blend",
-            ),
+            Node(blend_scores, sides, ["blend_scores", "blend_fits"], name="weigh_blend"),
         ]
     )
 

@@ -1,7 +1,7 @@
 """What a run says before, between and after its stages."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kedro.pipeline import Pipeline
@@ -20,11 +20,8 @@ log = logging.getLogger(__name__)
 
 def warn_early(model: str, parameters: Parameters, pipeline: Pipeline | None = None) -> None:
     has_word_graphs = pipeline is None or "few_label_fit" not in pipeline.all_outputs()
-    if (
-        has_word_graphs
-        and "graphs" in parameters.used_by(model)
-        and parameters.built_graphs != parameters.graphs
-    ):
+    lacks_parser = parameters.built_graphs != parameters.graphs
+    if lacks_parser and has_word_graphs and "graphs" in parameters.used_by(model):
         log.warning("%s", no_parser(parameters.language))
     if parameters.ray.address and parameters.executor == "local":
         log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
@@ -56,46 +53,35 @@ def name_report(report: Any, run_id: str | None, parameters: Parameters, model: 
 
 def announce(stage: Stage) -> None:
     """Say what a stage found, whether it was computed or reused."""
-    if dataset := stage.outputs.get("corpus_summary"):
+    for line in _findings(stage.outputs):
+        log.info("  %s", line)
+
+
+def _findings(outputs: Mapping[str, Any]) -> Iterator[str]:
+    if dataset := outputs.get("corpus_summary"):
         corpus = dataset.load()
         sizes = ", ".join(f"{rows:,} {name}" for name, rows in corpus["documents"].items() if rows)
-        for line in (
-            f"{corpus['name']}: {sizes} (test split: {corpus['split']})",
-            *corpus["notes"],
-        ):
-            log.info("  %s", line)
-    if dataset := stage.outputs.get("parse_summary"):
+        yield f"{corpus['name']}: {sizes} (test split: {corpus['split']})"
+        yield from corpus["notes"]
+    if dataset := outputs.get("parse_summary"):
         parses = dataset.load()
-        log.info("  %s dependencies, from %s", f"{parses['dependencies']:,}", parses["parser"])
+        yield f"{parses['dependencies']:,} dependencies, from {parses['parser']}"
         if "sampled" in parses:
             read = f"{parses['sampled']:,} of {parses['documents']:,}"
-            log.info("  It read a sample of %s documents. parsing.budget=null reads all.", read)
-    if dataset := stage.outputs.get("vector_summary"):
-        vectors = dataset.load()
-        log.info(
-            "  %.1f%% of the words, and %.1f%% of the running text, have a pretrained vector",
-            *(100 * vectors["word_coverage"], 100 * vectors["token_coverage"]),
-        )
-    if dataset := stage.outputs.get("lstm_history"):
-        log.info(
-            "  LSTM validation accuracy %.2f%%", 100 * max(dataset.load()["validation_accuracy"])
-        )
-    if dataset := stage.outputs.get("tuning"):
-        log.info("  Chose %s", dataset.load().chosen)
-    if (dataset := stage.outputs.get("knn_document_graph")) and (
-        edges := dataset.load().adjacency
-    ).nnz:
-        log.info("  %s documents, %s edges", f"{edges.shape[0]:,}", f"{edges.nnz // 2:,}")
-    if dataset := stage.outputs.get("graph_summary"):
+            yield f"It read a sample of {read} documents. parsing.budget=null reads all."
+    if dataset := outputs.get("vector_summary"):
+        words, text = (f"{dataset.load()[f'{unit}_coverage']:.1%}" for unit in ("word", "token"))
+        yield f"{words} of the words, and {text} of the running text, have a pretrained vector"
+    if dataset := outputs.get("lstm_history"):
+        yield f"LSTM validation accuracy {max(dataset.load()['validation_accuracy']):.2%}"
+    if dataset := outputs.get("tuning"):
+        yield f"Chose {dataset.load().chosen}"
+    if (dataset := outputs.get("knn_document_graph")) and (edges := dataset.load().adjacency).nnz:
+        yield f"{edges.shape[0]:,} documents, {edges.nnz // 2:,} edges"
+    if dataset := outputs.get("graph_summary"):
         graph = dataset.load()
         edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())
-        log.info("  %s words; edges: %s", f"{graph['words']:,}", edges)
+        yield f"{graph['words']:,} words; edges: {edges}"
         if "cut_documents" in graph:
-            log.info(
-                "  %s documents cut to %d tokens; %s words of the test set are not in training",
-                *(
-                    f"{graph['cut_documents']:,}",
-                    graph["longest"],
-                    f"{graph['unseen_test_words']:,}",
-                ),
-            )
+            cut = f"{graph['cut_documents']:,} documents cut to {graph['longest']} tokens"
+            yield f"{cut}; {graph['unseen_test_words']:,} words of the test set are not in training"

@@ -6,21 +6,13 @@ from graphtext.text.vectors.sources import summarise_vectors
 
 def create_pipeline() -> Pipeline:
     """The mining itself is a graph builder, which the `graphs` stage wires."""
+    choice = ["params:vectors", "params:language"]
+    taught = ["tokens", "word_vectors", "training_labels", "params:lstm", "params:device"]
     return Pipeline(
         [
-            Node(
-                choose_vectors,
-                ["params:vectors", "params:language"],
-                "vectors",
-                name="choose_vectors",
-            ),
+            Node(choose_vectors, choice, "vectors", name="choose_vectors"),
             Node(look_up_vectors, ["tokens", "vectors"], "word_vectors", name="look_up_vectors"),
-            Node(
-                fit_lstm,
-                ["tokens", "word_vectors", "training_labels", "params:lstm", "params:device"],
-                ["lstm", "lstm_history"],
-                name="train_lstm",
-            ),
+            Node(fit_lstm, taught, ["lstm", "lstm_history"], name="train_lstm"),
         ]
     )
 

@@ -19,18 +19,7 @@ def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeli
         parts["vectors"] = "word_vectors"
     if mined:
         parts |= {"lstm": "lstm", "semantic": "params:semantic"}
-    own = {
-        "settings": "params:tuning",
-        **{name: f"params:{name}" for name in ("model", "training", "seed")},
-    }
-    return Pipeline(
-        [
-            Node(tune, own | parts, "tuning", name="tune"),
-            Node(
-                pack_tuned_tensor,
-                {"tuning": "tuning", **parts},
-                ["tensor", "graph_summary"],
-                name="pack_tensor",
-            ),
-        ]
-    )
+    own = {name: f"params:{name}" for name in ("model", "training", "seed")}
+    trials = Node(tune, {"settings": "params:tuning", **own, **parts}, "tuning", name="tune")
+    chosen, packed = {"tuning": "tuning", **parts}, ["tensor", "graph_summary"]
+    return Pipeline([trials, Node(pack_tuned_tensor, chosen, packed, name="pack_tensor")])
