@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def is_conllu(path: Path, lines: list[str]) -> bool:
 def read_sentences(file: TextFile) -> Iterator[Sentence]:
     block: list[tuple[int, str]] = []
     has_words = False
-    for number, line in enumerate(file.lines(), 1):
+    for number, line in enumerate(chain(file.lines(), [""]), 1):  # a blank line ends the last
         line = line.strip(" \t\r\n")
         if has_words and line[:1] in ("", "#"):
             yield _sentence(file.path.name, block)
@@ -75,8 +76,6 @@ def read_sentences(file: TextFile) -> Iterator[Sentence]:
         if line:
             block.append((number, line))
             has_words = line[0] != "#"
-    if has_words:
-        yield _sentence(file.path.name, block)
 
 
 def read_conllu(file: TextFile, labelled: bool) -> Grid:

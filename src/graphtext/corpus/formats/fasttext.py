@@ -18,8 +18,6 @@ LABEL_CELL = re.compile(r"""\s*["']?__label__""", re.IGNORECASE)
 SPACED_NAME = re.compile(r"\S+(\s+\S+){0,4}")  # with more words, it holds the text too
 PLAIN_NAME = re.compile(r"[^\s,;|]+")
 
-Labelled = Iterator[tuple[int, str, list[str]]]
-
 
 def read(file: InputFile) -> Grid | None:
     is_ours = is_fasttext(file.first_lines, file.suffix in TABLE_SUFFIXES)
@@ -59,7 +57,8 @@ def names_in(cell: str) -> list[str]:
 
 def read_fasttext(file: TextFile, labelled: bool, separator: str | None = None) -> Grid:
     def rows() -> Iterator[Row]:
-        for number, text, found in _cells(file, separator) if separator else _lines(file):
+        plain = ((number, *_words(line)) for number, line in enumerate(file.lines(), 1))
+        for number, text, found in _cells(file, separator) if separator else plain:
             names = list(dict.fromkeys(found))
             if text or names:
                 yield Row(number, [text, cell_text(names) if len(names) > 1 else "".join(names)])
@@ -72,11 +71,7 @@ def _words(line: str) -> tuple[str, list[str]]:
     return FASTTEXT_LABEL.sub("", line).strip(), names
 
 
-def _lines(file: TextFile) -> Labelled:
-    return ((number, *_words(line)) for number, line in enumerate(file.lines(), 1))
-
-
-def _cells(file: TextFile, separator: str) -> Labelled:
+def _cells(file: TextFile, separator: str) -> Iterator[tuple[int, str, list[str]]]:
     dialect = Dialect(separator)
     for whole in records(file, dialect):
         swallows = any(map(PREFIX.search, whole.lines[1:])) and PREFIX.search(whole.lines[0])

@@ -74,16 +74,13 @@ def read_parquet(path: Path, in_memory: bool) -> Grid:
     row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
     batch_rows = min(PARQUET_BATCH_BYTES // (row_bytes + 1) + 1, 256)
 
-    def rows() -> Iterator[Row]:
-        number = 0
+    def rows() -> Iterator[list[str]]:
         with parquet_file(path) as file:
             for batch in file.iter_batches(batch_rows, columns=header, use_threads=False):
                 columns = list(map(values_of, batch.columns))
                 for index, name in enumerate(header):
                     if name in classes:
                         columns[index] = [named(value, classes[name]) for value in columns[index]]
-                for values in zip(*columns, strict=True):
-                    number += 1
-                    yield Row(number, list(map(cell_text, values)))
+                yield from (list(map(cell_text, row)) for row in zip(*columns, strict=True))
 
-    return Grid(path.name, rows(), header)
+    return Grid(path.name, (Row(*row) for row in enumerate(rows(), 1)), header)
