@@ -32,12 +32,10 @@ def parse_dates(cells: Sequence[str], origins: Sequence[str], date_format: str |
             f"{origins[(values == '').argmax()]} has no date. Fill it in, or drop --date."
         )
     families = [with_times(date_format)] if date_format else likely_formats(values[0])
-    readings = [to_datetimes(values, formats) for formats in families]
-    whole = [
-        (f[0], dates) for f, dates in zip(families, readings, strict=True) if dates.notna().all()
-    ]
+    readings = [(formats[0], to_datetimes(values, formats)) for formats in families]
+    whole = [(form, dates) for form, dates in readings if dates.notna().all()]
     if not whole:
-        row = max(int(dates.isna().argmax()) for dates in readings)
+        row = max(int(dates.isna().argmax()) for _, dates in readings)
         expected = f"--date-format {quoted(date_format)}" if date_format else "a known format"
         raise GraphtextError(
             f"{origins[row]} has the date {quoted(values[row])}, which does not fit {expected}. "

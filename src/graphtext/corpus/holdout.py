@@ -31,14 +31,14 @@ def split_corpus(
     corpus: Corpus, settings: SplitSettings, language: str = "en"
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """Return the texts, the labels that training may see, all the labels, and a summary."""
-    rows = corpus.rows
-    if corpus.descriptions and not rows["label"][rows["split"] != TEST].any():
+    labels = corpus.rows["label"][corpus.rows["split"] != TEST]
+    if corpus.descriptions and not labels.any():
         raise GraphtextError(
             "No row has a label, and this model cannot learn from the classes file alone. Use "
             "--model auto or blend, or label some rows."
         )
-    if (rows["split"] != TEST).any():
-        check_trainable(rows["label"][rows["split"] != TEST].tolist())
+    if len(labels):
+        check_trainable(labels.tolist())
     check_test_labels(corpus)
     parts = part_labels(corpus, assign_splits(corpus, settings), settings, language)
     _, training, _, summary = parts
@@ -69,9 +69,8 @@ def part_labels(
             "label it with `graphtext predict`."
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
-    inspected: dict[str, Any] = inspect_corpus(corpus) | {
-        "cannot_train": None
-    }  # which the caller has judged
+    inspected = inspect_corpus(corpus)
+    inspected["cannot_train"] = None  # which the caller has judged
     untaught = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
     summary: dict[str, Any] = {

@@ -40,13 +40,8 @@ def other_language(texts: Sequence[str], language: str) -> str | None:
     samples = [" ".join(spread[at::SAMPLES]) for at in range(min(SAMPLES, len(spread)))]
     codes = [py3langid.classify(text)[0] for text in samples if any(map(str.isalpha, text))]
     votes = Counter(_GROUP.get(code, code) for code in codes)
-    for found, count in votes.most_common(1):
-        if count >= PLAINLY * len(codes) and found not in (
-            NO_LANGUAGE,
-            _GROUP.get(language, language),
-        ):
-            return str(found)
-    return None
+    others = votes.keys() - {NO_LANGUAGE, _GROUP.get(language, language)}
+    return next((code for code in others if votes[code] >= PLAINLY * len(codes)), None)
 
 
 def language_warnings(texts: Sequence[str], language: str) -> list[str]:
