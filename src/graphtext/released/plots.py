@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from graphtext.core.printing import printable
+from graphtext.reports.charts import in_plane, short
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9731a", "#9aa3ad"
-MOST_CLASSES, COLOURED_CLASSES = 100, 20
+MOST_CLASSES, COLOURED_CLASSES, LONGEST_LABEL = 100, 20, 36
 
 STYLE: Any = {
     "font.size": 9,
@@ -45,7 +45,7 @@ def confusion_figure(matrix: Mapping[str, Any]) -> Figure:
     counts = np.array(matrix["counts"])
     support = counts.sum(axis=1)
     shown = np.sort(np.argsort(-support, kind="stable")[:MOST_CLASSES])
-    labels = [_short(matrix["labels"][i]) for i in shown]
+    labels = [short(matrix["labels"][i], LONGEST_LABEL) for i in shown]
     cells = counts[np.ix_(shown, shown)]
     shares = cells / np.maximum(support[shown, None], 1)
 
@@ -125,31 +125,22 @@ def neighbours_figure(words: Mapping[str, Mapping[str, Sequence[tuple[str, float
 @rc_context(STYLE)
 def feature_figure(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Figure:
     """Lay each side's document features out by t-SNE, coloured by their true class."""
-    from sklearn.manifold import TSNE
-
     largest = [label for label, _ in Counter(filter(None, labels)).most_common(COLOURED_CLASSES)]
     palette = colormaps["tab10" if len(largest) <= 10 else "tab20"]
     colours = {label: palette(place) for place, label in enumerate(largest)}
     fills = [colours.get(label, (0.85, 0.85, 0.85, 1)) for label in labels]
     figure = Figure(figsize=(4.4 * len(sides), 4))
     for place, (side, features) in enumerate(sides.items(), 1):
-        points = features[:, [0, -1]]  # for too few documents, or identical ones
-        if len(np.unique(features, axis=0)) > 3:
-            perplexity = min(30, (len(features) - 1) / 3)
-            points = TSNE(perplexity=perplexity, random_state=0).fit_transform(features)
+        points = in_plane(features)
         axes = figure.add_subplot(1, len(sides), place, title=f"The {side}'s features")
         axes.scatter(points[:, 0], points[:, 1], s=9, c=fills)
         axes.set_axis_off()
     keys = [Patch(color=colour) for colour in colours.values()]
-    figure.legend(keys, map(_short, colours), loc="center left", bbox_to_anchor=(0.9, 0.5))
+    names = [short(label, LONGEST_LABEL) for label in colours]
+    figure.legend(keys, names, loc="center left", bbox_to_anchor=(0.9, 0.5))
     return figure
 
 
 def _node(axes: Axes, x: float, y: float, word: str, fill: str, ink: str) -> None:
     box = {"boxstyle": "round", "facecolor": fill, "edgecolor": "none"}
-    axes.text(x, y, _short(word, 16), ha="center", va="center", color=ink, bbox=box)
-
-
-def _short(text: str, longest: int = 36) -> str:
-    text = printable(" ".join(text.split()))
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    axes.text(x, y, short(word, 16), ha="center", va="center", color=ink, bbox=box)

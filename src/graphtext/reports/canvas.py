@@ -130,7 +130,11 @@ def _element(shape: Shape) -> str:
 
 
 def _write(image: Any, shape: Shape, at: Point, size: float) -> None:
-    mask = _lettering(shape.text, size)
+    from PIL import Image, ImageDraw
+
+    font = _font(size)
+    mask = Image.new("L", (int(font.getlength(shape.text)) + 2, int(1.4 * size)))
+    ImageDraw.Draw(mask).text((1, mask.height / 2), shape.text, 255, font, "lm")
     before = {"start": 0, "middle": 0.5, "end": 1}[shape.anchor] * mask.width
     if shape.upright:
         mask = mask.rotate(90, expand=True)
@@ -138,15 +142,6 @@ def _write(image: Any, shape: Shape, at: Point, size: float) -> None:
     else:
         corner = (at[0] - before, at[1] - mask.height / 2)
     image.paste(shape.colour, tuple(map(round, corner)), mask)
-
-
-def _lettering(text: str, size: float) -> Any:
-    from PIL import Image, ImageDraw
-
-    font = _font(size)
-    mask = Image.new("L", (int(font.getlength(text)) + 2, int(1.4 * size)))
-    ImageDraw.Draw(mask).text((1, mask.height / 2), text, 255, font, "lm")
-    return mask
 
 
 @cache

@@ -152,6 +152,16 @@ def feature_chart(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Can
     return Canvas.grid(parts, len(parts))
 
 
+def in_plane(features: np.ndarray, **options: Any) -> np.ndarray:
+    """Lay documents out by t-SNE, unless they are too few or all alike."""
+    from sklearn.manifold import TSNE
+
+    if len(np.unique(features, axis=0)) <= 3:
+        return features[:, [0, -1]]
+    layout = TSNE(perplexity=min(30, (len(features) - 1) / 3), random_state=0, **options)
+    return np.asarray(layout.fit_transform(features))
+
+
 def short(text: str, longest: int = 30) -> str:
     text = printable(" ".join(text.split()))
     return text if len(text) <= longest else text[: longest - 1] + "…"

@@ -16,6 +16,7 @@ from graphtext.reports.metrics import TrainingSummary
 from graphtext.text.vocabulary import Tokens, index_words
 
 PICTURED_WORDS, PICTURED_NEIGHBOURS = 2, 8
+QUICK = {"max_iter": 400, "angle": 0.8}  # for t-SNE
 
 
 def draw_plots(metrics: dict[str, Any], training: TrainingSummary | None = None) -> list[bytes]:
@@ -49,7 +50,7 @@ def draw_neighbours(
 
 def draw_feature_map(features: Features, answers: pd.DataFrame) -> bytes:
     labels = strata(answers["label"].iloc[features.rows]).tolist()
-    planes = {side: _in_plane(points) for side, points in features.sides.items()}
+    planes = {side: charts.in_plane(points, **QUICK) for side, points in features.sides.items()}
     return charts.feature_chart(planes, labels).svg()
 
 
@@ -75,14 +76,3 @@ def _learning_charts(training: TrainingSummary | None) -> list[Canvas]:
         return []
     chosen = training.choices[0].get("epochs") if training.choices else None
     return charts.learning_charts(training.history, chosen)
-
-
-def _in_plane(features: np.ndarray) -> np.ndarray:
-    """Lay documents out by t-SNE, unless they are too few or all alike."""
-    from sklearn.manifold import TSNE
-
-    if len(np.unique(features, axis=0)) <= 3:
-        return features[:, [0, -1]]
-    perplexity = min(30, (len(features) - 1) / 3)
-    layout = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0)
-    return np.asarray(layout.fit_transform(features))
