@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -108,16 +108,9 @@ def _completed(last: FinishedRun, earlier: FinishedRun) -> FinishedRun:
 
 def _newest_first(data: Path) -> Iterator[FinishedRun]:
     """MLflow has the runs of other machines, and those of the first release."""
-    stored = map(read_json, sorted(data.glob("runs/[!.]*.json"), reverse=True))
-    ours = (
-        FinishedRun(**{f.name: run[f.name] for f in fields(FinishedRun) if f.name in run})
-        for run in stored
-        if run["format_version"] <= FORMAT_VERSION
-    )
-    return chain(ours, _tracked(data))
-
-
-def _tracked(data: Path) -> Iterator[FinishedRun]:
+    for run in map(read_json, sorted(data.glob("runs/[!.]*.json"), reverse=True)):
+        if run["format_version"] <= FORMAT_VERSION:
+            yield FinishedRun(**{f.name: run[f.name] for f in fields(FinishedRun) if f.name in run})
     try:
         for run, versions in finished_records(data):
             yield _from_mlflow(run, versions)

@@ -97,18 +97,15 @@ class Sweep:
         for name, value in given.items():
             # A flag carries any text, where --params would split a column's name at a comma.
             flag = REPEATED.get(name, "--" + name.removeprefix("read.").replace("_", "-"))
+            reads = name.startswith("read.") and name not in ("read.text", "read.header")
             if name in REPEATED and isinstance(value, list | tuple) and value:
                 words += [word for item in value for word in (flag, _shown(str(item)))]
-            elif name != "read.text" and _has_flag(name) and isinstance(value, str):
+            elif (reads or name in FLAGS) and isinstance(value, str):
                 words += [flag, _shown(value)]
             else:
                 params.append(f"{name}={_as_param(value)}")
         words += ["--params", ",".join(params)] if params else []
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
-def _has_flag(name: str) -> bool:
-    return name in FLAGS or (name.startswith("read.") and name != "read.header")
 
 
 def _as_param(value: Any) -> str:

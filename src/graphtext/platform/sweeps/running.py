@@ -64,9 +64,11 @@ def sweep(
             result.run_id = parent.id
             return result
 
-        parent.send(
-            lambda client, run_id: client.log_dict(run_id, _record(with_ids()), "sweep.json")
-        )
+        def log_table(client: Any, run_id: str) -> None:
+            record = {"format_version": FORMAT_VERSION, "points": with_ids().rows()}
+            client.log_dict(run_id, record, "sweep.json")
+
+        parent.send(log_table)
         if not (best := result.points[0]).error:
             scores = {"accuracy": best.accuracy, "log_loss": best.log_loss}
             parent.log({"validation": scores}, tags={"best": best})
@@ -126,7 +128,3 @@ def _score(model: str, point: Point) -> None:
     else:
         point.accuracy, point.log_loss = scores["accuracy"], scores["log_loss"]
         log.info("  Validation accuracy %.2f%%", 100 * scores["accuracy"])
-
-
-def _record(result: Sweep) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "points": result.rows()}

@@ -1,11 +1,10 @@
 """Stanza behind the `Parser` interface."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under
@@ -20,8 +19,7 @@ from graphtext.text.parsers.stanza_models import (
 LONGEST_SENTENCE = 150  # words; the parser scores every pair of a sentence's words
 
 
-@dataclass(frozen=True)
-class _Word:
+class _Word(NamedTuple):
     form: str  # what the parser reads
     spelling: str  # what the text has
 
