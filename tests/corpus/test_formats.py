@@ -161,8 +161,8 @@ def test_a_stray_quote_mark_swallows_no_rows_of_a_broken_file(tmp_path, separato
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('"Hello, I wonder,tech', "line 10: a quote mark is not closed"),
-        ('"Hello, I was cut sh', "line 10: a quote mark is not closed"),
+        ('"Hello, I wonder,tech', "line 10: a quote mark is not closed: "),
+        ('"Hello, I was cut sh', "line 10: a quote mark is not closed: "),
         ("Hello, I wonder,tech", "row 10 has more cells"),
     ],
 )

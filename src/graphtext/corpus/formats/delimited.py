@@ -195,9 +195,11 @@ def rows_of(file: TextFile, sample: Sample, notes: list[str]) -> Iterator[Row]:
             joined.append(f"{whole.line} to {whole.line + len(whole.lines) - 1}")
         for record in whole.apart(dialect) if swallows else [whole]:
             if record.cells is None and not sample.is_row(record.lines[0]):
+                reach = f" within the limit of {limits.MAX_CHARACTERS:,} characters"
+                reach *= file.path.stat().st_size > limits.MAX_CHARACTERS
                 raise GraphtextError(
-                    f"{name}, line {record.line}: a quote mark is not closed within the limit of "
-                    f"{limits.MAX_CHARACTERS:,} characters: {quoted(record.lines[0].strip(), 60)}. "
+                    f"{name}, line {record.line}: a quote mark is not closed{reach}: "
+                    f"{quoted(record.lines[0].strip(), 60)}. "
                     f"Close it, and double each one inside a quoted cell ({dialect.quote * 2})."
                 )
             strays += [str(record.line)] * (record.cells is None)
