@@ -1,7 +1,6 @@
 """A graph tensor as PyTorch Geometric's `HeteroData`."""
 
 import logging
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.label_sets import indicator_matrix
 from graphtext.corpus.table import TEST
 from graphtext.graphs.labels import DocumentLabels
-
-if TYPE_CHECKING:
-    from graphtext.graphs.tensor import GraphTensor
+from graphtext.graphs.tensor import GraphTensor
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +21,7 @@ NO_LABELS = (
 )
 
 
-def hetero_data(tensor: "GraphTensor", answers: pd.DataFrame | None) -> HeteroData:
+def hetero_data(tensor: GraphTensor, answers: pd.DataFrame | None) -> HeteroData:
     data = HeteroData()
     word, document = data["word"], data["document"]
     document.num_nodes, word.num_nodes = tensor.documents.shape
