@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import block_array, csr_array
 
-from graphtext.graphs.rows import kernel, row_starts
+from graphtext.graphs.rows import Parts, kernel, row_starts
 from graphtext.graphs.word_graph import compact
 
 
@@ -63,9 +63,6 @@ def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
         for value in values[indptr[row] : indptr[row + 1]]:
             sums[row] += value
     return sums
-
-
-Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # a CSR matrix's row starts, columns and values
 
 
 @kernel

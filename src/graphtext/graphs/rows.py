@@ -24,6 +24,7 @@ SAMPLED_ROWS = 200
 EDGE_BYTES = 8  # a column and a weight
 MOST_EDGES = 2**31 - 1  # indices are 32 bits wide
 
+Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # a CSR matrix's row starts, columns and values
 Block = tuple[np.ndarray, np.ndarray, np.ndarray]  # entries per row, columns, values
 Rows = Callable[[int, int], Block]
 

@@ -20,7 +20,7 @@ from graphtext.graphs.adjacency import block_adjacency, raw_adjacency
 from graphtext.graphs.document_word import inverse_document_frequency, mean_length, weigh_documents
 from graphtext.graphs.labels import DocumentLabels
 from graphtext.graphs.pairs import WordPairs, find_pairs
-from graphtext.graphs.rows import Block, build_rows, kernel, rows_of, span_lengths
+from graphtext.graphs.rows import Block, Parts, build_rows, kernel, rows_of, span_lengths
 from graphtext.graphs.settings import Layout, TensorSettings
 from graphtext.graphs.word_graph import WordGraph, compact
 from graphtext.text.vocabulary import Tokens
@@ -167,20 +167,14 @@ def prune(graph: csr_array, neighbours: int | None) -> csr_array:
     """Keep an edge that is among the strongest of either word. Ties go to the earlier word."""
     if neighbours is None:
         return graph
-    rows = rows_of(_strongest_rows, graph.indptr, graph.indices, graph.data, neighbours)
+    rows = rows_of(_strongest_rows, (graph.indptr, graph.indices, graph.data), neighbours)
     strongest = build_rows("Pruning", graph.shape[0], rows, here=True)
     return compact(strongest.maximum(strongest.T))
 
 
 @kernel
-def _strongest_rows(
-    first: int,
-    last: int,
-    indptr: np.ndarray,
-    others: np.ndarray,
-    weights: np.ndarray,
-    neighbours: int,
-) -> Block:
+def _strongest_rows(first: int, last: int, graph: Parts, neighbours: int) -> Block:
+    indptr, others, weights = graph
     lengths = np.minimum(span_lengths(indptr, first, last), neighbours)
     columns, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum(), np.float32)
     size = 0

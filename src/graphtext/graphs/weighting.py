@@ -5,10 +5,12 @@ from scipy.sparse import csr_array
 
 from graphtext.graphs.adjacency import row_sums
 from graphtext.graphs.document_word import with_values
-from graphtext.graphs.rows import Block, build_rows, kernel, rows_of, span_lengths
+from graphtext.graphs.rows import Block, Parts, build_rows, kernel, rows_of, span_lengths
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import Weighting, WindowSettings
 from graphtext.text.vocabulary import Tokens
+
+Pattern = tuple[np.ndarray, np.ndarray]  # `Parts` with no values
 
 
 def weigh_pairs(
@@ -29,28 +31,20 @@ def weigh_pairs(
         return pmi - pmi * (related > 0) + weights * (pmi > 0)
     if weighting == "count":
         return with_values(related, related.data / related.data.max(initial=1))
-    arrays = (related.indptr, related.indices, related.data)
+    parts = (related.indptr, related.indices, related.data)
     if weighting == "ratio":
         counts = tokens.counts()
-        by_word = counts.tocsc()
-        layout = (by_word.indptr, by_word.indices, counts.indptr, counts.indices)
-        rows = rows_of(_ratio_rows, *arrays, *layout)
+        patterns = [(matrix.indptr, matrix.indices) for matrix in (counts.tocsc(), counts)]
+        rows = rows_of(_ratio_rows, parts, *patterns)
     else:
         sums = row_sums(related.indptr, related.data)
-        rows = rows_of(_ppmi_rows, *arrays, sums, sums.sum())
+        rows = rows_of(_ppmi_rows, parts, sums, sums.sum())
     return build_rows("Weighing pairs", len(tokens.words), rows, here=weighting == "ppmi")
 
 
 @kernel
-def _ppmi_rows(
-    first: int,
-    last: int,
-    indptr: np.ndarray,
-    others: np.ndarray,
-    related: np.ndarray,
-    sums: np.ndarray,
-    total: float,
-) -> Block:
+def _ppmi_rows(first: int, last: int, counts: Parts, sums: np.ndarray, total: float) -> Block:
+    indptr, others, related = counts
     room = indptr[last] - indptr[first]
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     lengths, size = np.zeros(last - first, np.int64), 0
@@ -66,16 +60,11 @@ def _ppmi_rows(
 
 @kernel
 def _ratio_rows(
-    first: int,
-    last: int,
-    indptr: np.ndarray,
-    columns: np.ndarray,
-    related: np.ndarray,
-    word_starts: np.ndarray,
-    word_documents: np.ndarray,
-    document_starts: np.ndarray,
-    document_words: np.ndarray,
+    first: int, last: int, counts: Parts, by_word: Pattern, by_document: Pattern
 ) -> Block:
+    indptr, columns, related = counts
+    word_starts, word_documents = by_word
+    document_starts, document_words = by_document
     values = np.empty(indptr[last] - indptr[first], np.float32)
     both = np.zeros(len(indptr) - 1, np.int32)
     for word in range(first, last):
