@@ -150,9 +150,6 @@ class MultiLabel:
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         return self._given(self.probabilities(scores, 1))
 
-    def correct(self, scores: Any, y: Any) -> Any:
-        return ((scores > 0 if self.own is None else self.chosen(scores)) == (y > 0)).all(1)
-
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
         """The labels are taken as independent, given the text."""
         return np.where(self._given(probabilities), probabilities, 1 - probabilities).prod(axis=1)

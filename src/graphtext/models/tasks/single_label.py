@@ -73,10 +73,8 @@ class SingleLabel:
         logarithms = scores if form == "nll" else scores.log_softmax(1)
         return -logarithms.gather(1, y[:, None])[:, 0]
 
-    def correct(self, scores: Any, y: Any) -> Any:
+    def credit(self, scores: Any, y: Any) -> Any:
         return scores.argmax(1) == y
-
-    credit = correct
 
     def fitted(self, scores: np.ndarray, y: np.ndarray) -> Self:
         return self

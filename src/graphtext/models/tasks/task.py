@@ -87,11 +87,8 @@ class Task(Protocol):
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         """Return [rows, classes]: whether the class is given."""
 
-    def correct(self, scores: Any, y: Any) -> Any:
-        """Say for each row whether the whole decision is right. It also takes arrays."""
-
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return each row's chance of being `correct`."""
+        """Return each row's chance that its whole decision is right."""
 
     def decide(self, scores: np.ndarray, classes: Sequence[str]) -> list[str]:
         """Return each row's `predicted_label`."""
