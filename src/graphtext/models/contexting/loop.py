@@ -92,14 +92,12 @@ class TrainingLoop:
             apart = self.separate and name.startswith("graph")
             self._clipped_together.setdefault(apart, []).append(parameter)
         rate = encoder_rate(settings, network.encoder.config.hidden_size)
-        groups = [
-            {
-                "params": [p],
-                "peak": rate if n.startswith("encoder.") else settings.new_learning_rate,
-            }
-            | {"weight_decay": settings.weight_decay if p.dim() > 1 else 0.0}
-            for n, p in self.learned.items()
-        ]
+        alike: dict[tuple[float, float], list[Tensor]] = {}  # a fused step takes a group at once
+        for name, parameter in self.learned.items():
+            peak = rate if name.startswith("encoder.") else settings.new_learning_rate
+            decay = settings.weight_decay if parameter.dim() > 1 else 0.0
+            alike.setdefault((peak, decay), []).append(parameter)
+        groups = [{"params": p, "peak": r, "weight_decay": d} for (r, d), p in alike.items()]
         self.optimizer = accelerator.prepare(torch.optim.AdamW(groups, fused=True))
         self.rate, self.record = rate, TrainingState()
         self._unread: list[Tensor] = []  # the latest steps' summed losses, still on the device
