@@ -1,5 +1,6 @@
 """Reuse of stages, and real processes that are killed, fill the disk, or run at once."""
 
+import hashlib
 import json
 import shutil
 import signal
@@ -95,6 +96,28 @@ def test_a_stages_code_includes_what_it_imports_late_and_nothing_else():
     assert "graphtext.text.vocabulary:stop-words.txt" in code_identity(train)
     assert "graphtext.reports.page:report.html.jinja" in code_identity(write_report)
     assert not [name for name in code_identity(parse) if name.startswith("graphtext.models")]
+
+
+def test_a_library_in_any_folder_counts_by_version_and_a_module_beside_it_by_content(
+    tmp_path, monkeypatch
+):
+    files = {
+        "placed/__init__.py": "from placed import inner",
+        "placed/inner.py": "",
+        "placed_alone.py": "",
+        "placed-1.5.dist-info/METADATA": "Name: placed\nVersion: 1.5\n",
+        "placed-1.5.dist-info/RECORD": "placed_alone.py,,\nplaced/__init__.py,,\nplaced/inner.py,,",
+        "inner.py": "",
+        "uses_placed.py": "def build():\n    import placed, placed_alone, inner\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    found = code_identity(__import__("uses_placed").build)
+    assert found.keys() == {"uses_placed", "inner", "placed", "placed_alone"}
+    assert (found["placed"], found["placed_alone"]) == ("1.5", "unknown")
+    assert found["inner"] == hashlib.sha256(b"").hexdigest()
 
 
 def test_no_slow_stage_depends_on_the_reports(project):

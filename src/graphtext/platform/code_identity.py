@@ -21,8 +21,8 @@ def code_identity(code: Callable[..., Any]) -> dict[str, str]:
     """Identify every module that a function's or class's module imports, directly or not.
 
     Imports are read from the source, those inside functions included, and nothing is run. A module
-    of our own, of the function's package, or outside site-packages counts by its content and that
-    of the data files beside it. Any other library counts by its version.
+    of our own, of the function's package, or that no installer placed counts by its content and
+    that of the data files beside it. Any other library counts by its version.
     """
     waiting = [code.__module__, getattr(code, "__wrapped__", code).__module__]
     if function := getattr(code, "__globals__", None):
@@ -94,7 +94,12 @@ def _is_quoted(name: str, source: bytes) -> bool:
 @cache
 def _installed(top: str) -> bool:
     spec = PathFinder.find_spec(top)
-    return spec is None or spec.origin is None or not INSTALLED.isdisjoint(Path(spec.origin).parts)
+    if spec is None or spec.origin is None or INSTALLED & set((file := Path(spec.origin)).parts):
+        return True
+    # `pip install --target` uses any folder, and lists there the files that it placed.
+    folder = file.parents[1 if spec.submodule_search_locations else 0]
+    line = f"\n{file.relative_to(folder).as_posix()},".encode()
+    return any(line in b"\n" + record.read_bytes() for record in folder.glob("*.dist-info/RECORD"))
 
 
 @cache
