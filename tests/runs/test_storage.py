@@ -1,15 +1,23 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import PureWindowsPath
 
 import pytest
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import write_json
+from graphtext.platform import versions
+from graphtext.platform.datasets import JsonDataset
 from graphtext.platform.storage import Storage
 
 
 @pytest.fixture
 def storage(tmp_path):
     return Storage(tmp_path / "data")
+
+
+def test_a_dataset_on_a_windows_drive_keeps_its_root(monkeypatch):
+    monkeypatch.setattr(versions, "Path", PureWindowsPath)
+    assert JsonDataset(filepath="C:/work/data/metrics").location == r"C:\work\data\metrics"
 
 
 def test_a_stage_has_one_owner_at_a_time_and_leaves_no_lock(storage):

@@ -5,7 +5,7 @@ import json
 import secrets
 from abc import abstractmethod
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from kedro.io import AbstractVersionedDataset, Version
@@ -58,8 +58,9 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
     ) -> None:
         options = {**(credentials or {}), **(fs_args or {})}
         self._mirror = Mirror(filepath, options) if is_address(filepath) else None
-        root = self._mirror.folder.as_posix() if self._mirror else filepath
-        super().__init__(PurePosixPath(root), version or Version(None, None))
+        # Not Kedro's usual PurePosixPath, from which Python 3.11 makes C:data of C:/data.
+        root: Any = self._mirror.folder if self._mirror else Path(filepath)
+        super().__init__(root, version or Version(None, None))
         self._suffix = secrets.token_hex(3)
         self.metadata = metadata
         self._why_absent: str | None = None
