@@ -5,14 +5,16 @@ import shutil
 from contextlib import chdir
 from types import SimpleNamespace
 
+# The tests run side by side, so each keeps to one thread. The libraries read this on import.
+os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
+
 import pytest
 from support import MINILM, SMALL_LSTM, graphtext, tickets
 
 from graphtext.core.progress import show_progress
 from graphtext.platform.mlflow_store import ENVIRONMENT
 
-# The tests run side by side, so each keeps to one thread.
-os.environ.update(ENVIRONMENT, OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
+os.environ.update(ENVIRONMENT)
 for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHTEXT_MIRROR", "KEDRO_ENV"):
     os.environ.pop(variable, None)
 gc.set_threshold(50_000)  # as the commands do
