@@ -1,4 +1,4 @@
-"""A shell that does not `exec` stands in for a launcher, such as a venv's python.exe."""
+"""A launcher, such as a venv's python.exe on Windows, runs the real program as its child."""
 
 import subprocess
 import sys
@@ -10,8 +10,9 @@ import pytest
 
 from graphtext.core.tether import kill_tree, tethered
 
-LAUNCHER = ["sh", "-c", '"$@"; exit $?', "launcher"]
-PROGRAM = [*LAUNCHER, "sh", "-c", "echo $$; exec sleep 300"]
+LAUNCHER = [sys.executable, "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"]
+SLEEPER = "import os, time; print(os.getpid(), flush=True); time.sleep(300)"
+PROGRAM = [*LAUNCHER, sys.executable, "-c", SLEEPER]
 CALLERS = {
     "a tethered program": f"""
 import subprocess
@@ -48,7 +49,7 @@ def test_it_ends_when_its_caller_is_killed(script):
 
 
 def test_a_program_behind_a_launcher_runs_to_its_end():
-    program = ["sh", "-c", "sleep 1; exit 7"]
+    program = [sys.executable, "-c", "import sys, time; time.sleep(1); sys.exit(7)"]
     assert subprocess.run([*LAUNCHER, *tethered(program)]).returncode == 7
 
 

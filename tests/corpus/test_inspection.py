@@ -40,7 +40,7 @@ def test_data_that_cannot_be_trained_on_is_still_described(tmp_path):
 
 def test_users_text_cannot_drive_the_terminal(tmp_path):
     rows = [HEADER, ("\x1b[2Jgone \x9b1m", "a\x1b]0;title\x07"), ("\u202eback", "b\rc"), *ROWS]
-    summary = inspect_corpus(read(save(tmp_path / "da\x1bta.jsonl", rows)))
+    summary = inspect_corpus(read(save(tmp_path / "da\x9bta.jsonl", rows)))
     shown = describe(summary) + "".join(warnings_of(summary))
     assert not set(shown) & set("\x1b\x9b\x07\r\u202e")
     assert "\\x1b[2Jgone" in shown
