@@ -63,8 +63,8 @@ def test_a_classes_file_alone_gives_a_first_model(project, hub):
     output = graphtext("train", "pool.csv", "-o", "out", *flags).output
     assert "accuracy is unknown" in output
     assert metrics_of("out")["accuracy"] is None
-    assert "not calibrated" in Path("out/README.md").read_text()
-    assert "What each class was given" in Path("out/report.html").read_text()
+    assert "not calibrated" in Path("out/README.md").read_text("utf-8")
+    assert "What each class was given" in Path("out/report.html").read_text("utf-8")
     rows = pd.read_csv("out/predictions.csv")
     assert rows["label"].isna().all()
     assert (rows["predicted_label"] == tickets(60)["label"]).mean() > 0.9

@@ -91,7 +91,7 @@ def test_a_file_with_no_rows_still_gets_its_header(model):
 
 def test_training_again_keeps_what_the_user_wrote_or_edited(model, warnings_shown):
     train(model)
-    assert (warnings_shown, (FOLDER / "predictions.csv").read_text()) == ([], HEADER + "new")
+    assert (warnings_shown, (FOLDER / "predictions.csv").read_text("utf-8")) == ([], HEADER + "new")
     mine = ["README.md", "predictions.csv", "encoder/notes.txt", "head.json"]
     (FOLDER / "encoder").mkdir()
     for name in mine:
@@ -101,8 +101,8 @@ def test_training_again_keeps_what_the_user_wrote_or_edited(model, warnings_show
         train(load(RELEASED / "model-v2-blend"))
     train(model, "newest")
     mine[-1] = "head.yours.json"
-    assert all((FOLDER / name).read_text().endswith("mine") for name in mine)
-    assert (FOLDER / "predictions.graphtext.csv").read_text() == HEADER + "newest"
+    assert all((FOLDER / name).read_text("utf-8").endswith("mine") for name in mine)
+    assert (FOLDER / "predictions.graphtext.csv").read_text("utf-8") == HEADER + "newest"
     assert "The new one is README.graphtext.md" in warnings_shown[0]
     ours = {file.name for file in (RELEASED / "model-v2-tuned").iterdir()}
     ours |= {"metrics.json", "README.graphtext.md", "predictions.graphtext.csv"}
@@ -172,5 +172,5 @@ def test_evaluate_keeps_other_columns_and_the_users_edits(model):
     assert pd.read_csv("scores/predictions.csv")["id"].tolist() == list("abcdef")
     Path("scores/predictions.csv").write_text("mine")
     graphtext("evaluate", FOLDER, "more.csv", "-o", "scores")
-    assert Path("scores/predictions.csv").read_text() == "mine"
+    assert Path("scores/predictions.csv").read_text("utf-8") == "mine"
     assert len(pd.read_csv("scores/predictions.graphtext.csv")) == 6

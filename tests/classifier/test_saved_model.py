@@ -77,7 +77,7 @@ def test_saving_replaces_only_a_model_and_keeps_the_users_files(model, copy, tmp
     (copy / "notes.txt").write_text("mine")
     (copy / "report.html").write_text("of the old model")
     save(model, copy)
-    assert (copy / "notes.txt").read_text() == "mine"
+    assert (copy / "notes.txt").read_text("utf-8") == "mine"
     assert not (copy / "report.html").exists()
 
     other = tmp_path / "other"

@@ -132,7 +132,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
     with pytest.raises(GraphtextError, match="bad row"), csv_writer(path) as writer:
         writer.writerows(rows())
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    assert (list(tmp_path.iterdir()), path.read_text("utf-8")) == ([path], "old")
 
 
 @pytest.mark.parametrize("name", [".", "file/out.csv"])

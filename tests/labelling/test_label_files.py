@@ -52,7 +52,7 @@ def changes(corpus):
 def test_rows_find_their_place(sheet, expected):
     corpus = read(TABLE, sheet)
     assert changes(corpus) == expected
-    assert Path("data.csv").read_text() == TABLE
+    assert Path("data.csv").read_text("utf-8") == TABLE
 
 
 def test_a_later_file_overrules_and_lost_rows_are_named():

@@ -32,7 +32,7 @@ def test_pivoted_rows_are_divided_by_the_root_of_length_times_the_mean_length():
 def test_a_pivot_is_saved_only_if_there_is_one(tmp_path, pivoted):
     pairs = find_pairs(random_tokens(np.random.default_rng(0)), 1, pivoted)
     save_record(pairs, tmp_path, "pairs")
-    assert ("pivot" in json.loads((tmp_path / "pairs.json").read_text())) == pivoted
+    assert ("pivot" in json.loads((tmp_path / "pairs.json").read_text("utf-8"))) == pivoted
     assert load_record(WordPairs, tmp_path, "pairs").pivot == pairs.pivot
 
 

@@ -44,7 +44,7 @@ def run(tmp_path_factory):
 
 
 def test_training_scores_each_label_beside_the_svms(run):
-    metrics = json.loads((run / "metrics.json").read_text())
+    metrics = json.loads((run / "metrics.json").read_text("utf-8"))
     assert min(metrics["micro_f1"], metrics["macro_f1"], metrics["baseline"]["micro_f1"]) > 0.9
     assert list(metrics["per_class"]) == sorted(TOPICS)
     assert "Micro F1" in (run / "report.html").read_text(encoding="utf-8")
@@ -54,7 +54,7 @@ def test_training_scores_each_label_beside_the_svms(run):
 
 
 def test_the_saved_model_keeps_its_thresholds(run):
-    model, manifest = load(run), json.loads((run / "model.json").read_text())
+    model, manifest = load(run), json.loads((run / "model.json").read_text("utf-8"))
     assert manifest["format_version"] >= 3  # the first release would take it for single-label
     texts = tagged(50, seed=1)["text"]
     thresholds = [manifest["task"]["labels"][label]["threshold"] for label in model.labels]

@@ -58,7 +58,7 @@ def test_predict_labels_a_file_as_the_command_does(kedro, project):
         output = predict(f"predict.model={model}", f"predict.output={number}.csv")
         assert stages(output) == ({"label_texts"}, set())
         assert Path(f"{number}.csv").read_bytes() == Path("wanted.csv").read_bytes()
-    assert "'=1+1" in Path("0.csv").read_text()
+    assert "'=1+1" in Path("0.csv").read_text("utf-8")
     assert mlflow_runs(project)[1][0].data.metrics["labelled.rows"] == 9
     assert stages(predict("predict.output=0.csv")) == (set(), {"label_texts"})
     assert "would replace the input" in predict("predict.output=new.csv", succeeds=False)

@@ -21,7 +21,7 @@ def test_it_trains_saves_loads_and_serves(kedro, project, examples):
     assert "train_centroids" in stages(kedro("run", "--pipelines=centroids"))[0]
     output = graphtext("train", "tickets.csv", "--model", "centroids", "--out", "out").output
     assert not stages(output)[0]
-    assert "Nearest centroid" in Path("out/report.html").read_text()
+    assert "Nearest centroid" in Path("out/report.html").read_text("utf-8")
     client, (run, _) = mlflow_runs(project)
     assert run.data.metrics["accuracy"] > 0.8
     assert run.data.params["centroids.longest"] == "4"

@@ -82,7 +82,7 @@ def test_the_docs_pipeline_is_reused_and_tracked(kedro, project, mine):
     assert again("mine.below=2") == {"find_unsure"}  # the file holds another run's rows
     written.unlink()
     assert again("mine.below=2") == {"find_unsure"}
-    mine.write_text(mine.read_text().replace("len(unsure)", "-len(unsure)"))
+    mine.write_text(mine.read_text("utf-8").replace("len(unsure)", "-len(unsure)"))
     assert again("mine.below=2") == {"find_unsure"}
     assert again("mine.below=1.5", "from_run=last", "sequential.window=3") == {"find_unsure"}
     assert {"find_unsure", "write_report"} <= stages(kedro("run"))[0]
@@ -98,7 +98,7 @@ def test_only_nodes_whose_inputs_can_be_hashed_are_reused(kedro, project, mine):
         for file in ("tickets.csv", "parts/one.csv"):
             tickets(size).to_csv(file, index=False)
         assert stages(kedro("run", "--pipelines=mine"))[0] == always | computed
-        assert json.loads(Path("data/twice.json").read_text()) == {"twice": 2 * size}
+        assert json.loads(Path("data/twice.json").read_text("utf-8")) == {"twice": 2 * size}
         assert last_run(project).metrics["parted"] == size
 
 
@@ -132,7 +132,7 @@ def test_a_query_is_the_corpus_and_stock_datasets_take_our_outputs(kedro, projec
     )
     fill(100)
     kedro("run")
-    metrics = json.loads(Path("metrics.json").read_text())
+    metrics = json.loads(Path("metrics.json").read_text("utf-8"))
     assert (len(pd.read_csv("rows.csv")), metrics["setting"]) == (20, "inductive")
     assert last_run(project).metrics["accuracy"] == metrics["accuracy"] > 0.8
     assert not stages(kedro("run"))[0]
@@ -145,9 +145,9 @@ def test_a_query_is_the_corpus_and_stock_datasets_take_our_outputs(kedro, projec
 
 def test_hooks_fire_once_and_one_that_replaces_inputs_is_not_hidden_by_reuse(kedro, catalog):
     settings = Path("project/settings.py")
-    settings.write_text(settings.read_text() + HOOKS)
+    settings.write_text(settings.read_text("utf-8") + HOOKS)
     kedro("run", "--to-nodes", "preprocess")
-    assert Path("hooks.txt").read_text().split() == [
+    assert Path("hooks.txt").read_text("utf-8").split() == [
         "context",
         "catalog",
         "split",
@@ -155,8 +155,8 @@ def test_hooks_fire_once_and_one_that_replaces_inputs_is_not_hidden_by_reuse(ked
         "end",
     ]
     graphtext("train", "tickets.csv", "--out", "out")
-    assert Path("hooks.txt").read_text().split()[-2:] == ["write_report", "end"]
-    settings.write_text(settings.read_text().replace("(Notes(),)", "(Shouts(),)"))
+    assert Path("hooks.txt").read_text("utf-8").split()[-2:] == ["write_report", "end"]
+    settings.write_text(settings.read_text("utf-8").replace("(Notes(),)", "(Shouts(),)"))
     kedro("run", "--to-nodes", "preprocess")
     assert catalog().load("tokens").words == ["only", "this"]
 

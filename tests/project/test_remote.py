@@ -67,7 +67,7 @@ def test_one_entry_may_be_remote(kedro, catalog, s3):
 def test_a_remote_folder_is_copied_whole_and_within_the_limit(s3, monkeypatch):
     s3.pipe({"bucket/mail/spam/1.txt": b"buy", "bucket/mail/ham/2.txt": b"hello"})
     with remote.local_copy("s3://bucket/mail/") as folder:
-        assert (folder.name, (folder / "ham/2.txt").read_text()) == ("mail", "hello")
+        assert (folder.name, (folder / "ham/2.txt").read_text("utf-8")) == ("mail", "hello")
     monkeypatch.setattr(remote, "MAX_BYTES", 7)
     with (
         pytest.raises(GraphtextError, match="over the limit"),

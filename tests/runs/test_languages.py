@@ -49,7 +49,7 @@ def test_the_language_changes_only_english_defaults(project):
     assert "syntactic" in parameters(language="sw", parser="stanza").built_graphs
 
     base = project / "conf/base/parameters.yml"
-    base.write_text(base.read_text().replace("vectors: en_core_web_lg", "vectors: mine.vec"))
+    base.write_text(base.read_text("utf-8").replace("vectors: en_core_web_lg", "vectors: mine.vec"))
     assert parameters(project / "conf", language="de").vectors == "mine.vec"
     with pytest.raises(GraphtextError, match="de for German"):
         parameters(language="German")
@@ -79,7 +79,7 @@ def test_chinese_from_the_warning_to_an_explanation(project):
     for _ in ("computed", "reused"):
         output, metrics = train("zh.csv", f"{QUICK},refit_on_all=false")
         assert "Warning: The text looks like the language 'zh'" in output
-    assert "--language zh" in Path("out/report.html").read_text()
+    assert "--language zh" in Path("out/report.html").read_text("utf-8")
 
     output, metrics = train("zh.csv", BRIEF, "--language", "zh")
     assert "Warning" not in output
@@ -108,7 +108,7 @@ def test_a_language_with_no_parser_trains_on_the_other_graphs(project):
     output, metrics = train("tickets.csv", f"{BRIEF},vectors=own.vec", "--language", "sw")
     assert list(metrics["graph"]["edges"]) == ["sequential", "semantic"]
     assert "Warning: There is no spaCy parser for the language 'sw'" in output
-    assert "no syntactic graph" in Path("out/report.html").read_text()
+    assert "no syntactic graph" in Path("out/report.html").read_text("utf-8")
     assert "are 4 wide" in output
     assert "of the running words have a vector in own.vec" in output
     assert metrics["vectors"]["word_coverage"] == 2 / metrics["graph"]["words"]

@@ -24,7 +24,7 @@ def open_files():
         with suppress(FileNotFoundError):
             if stat.S_ISREG(link.stat().st_mode):  # rmtree itself holds folders open
                 yield str(link.readlink())
-    for line in Path("/proc/self/maps").read_text().splitlines():
+    for line in Path("/proc/self/maps").read_text("utf-8").splitlines():
         yield from line.split(maxsplit=5)[5:]
 
 

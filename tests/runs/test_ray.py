@@ -77,8 +77,8 @@ def cluster():
                     command, cwd=home, env=environment, stdout=output, stderr=output
                 )
             nodes.append(node)
-            wait_for(lambda: "runtime started" in log.read_text() or node.poll() is not None)
-            assert node.poll() is None, log.read_text()
+            wait_for(lambda: "runtime started" in log.read_text("utf-8") or node.poll() is not None)
+            assert node.poll() is None, log.read_text("utf-8")
 
         try:
             head = (f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}/t")

@@ -92,7 +92,7 @@ def test_a_mistake_is_explained_and_destroys_nothing(project, table, arguments, 
     for name in ("notes.md", "other.json"):
         Path(name).write_text("mine")
     assert message in graphtext("reproduce", *arguments, succeeds=False).output
-    assert [file.read_text() for file in project.glob("*.[mj][ds]*")] == ["mine", "mine"]
+    assert [file.read_text("utf-8") for file in project.glob("*.[mj][ds]*")] == ["mine", "mine"]
 
 
 def test_every_packaged_run_has_valid_parameters(project):

@@ -13,7 +13,7 @@ from graphtext.platform.code_identity import code_identity
 
 # A builder that misbehaves as FAULT says, between the sequential graph and the tensor.
 BUILDER = """
-import os, pathlib, resource, signal, threading, time
+import os, pathlib, signal, threading, time
 import numpy as np
 
 def faulty(tokens):
@@ -22,6 +22,7 @@ def faulty(tokens):
         if thread.name == "mlflow-outbox":
             thread.join()
     if fault in ("full", "dies writing"):
+        import resource  # which Windows lacks
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
     if fault == "dies writing":
@@ -83,7 +84,7 @@ def test_an_edited_corpus_or_a_damaged_version_is_not_reused(project):
     file.write_bytes(file.read_bytes()[:-8] + bytes(8))
     assert stages(train(QUICK))[0] == {"build_sequential_graph"}
     corpus = project / "tickets.csv"
-    corpus.write_text(corpus.read_text().replace("parcel", "packet"))
+    corpus.write_text(corpus.read_text("utf-8").replace("parcel", "packet"))
     assert {"split", "preprocess", "train"} <= stages(train(QUICK))[0]
 
 

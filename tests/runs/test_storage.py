@@ -5,7 +5,6 @@ import pytest
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import write_json
-from graphtext.platform import versions
 from graphtext.platform.datasets import JsonDataset
 from graphtext.platform.storage import Storage
 
@@ -16,7 +15,7 @@ def storage(tmp_path):
 
 
 def test_a_dataset_on_a_windows_drive_keeps_its_root(monkeypatch):
-    monkeypatch.setattr(versions, "Path", PureWindowsPath)
+    monkeypatch.setattr("graphtext.platform.versions.Path", PureWindowsPath)
     assert JsonDataset(filepath="C:/work/data/metrics").location == r"C:\work\data\metrics"
 
 

@@ -1,3 +1,4 @@
+import os
 import shlex
 from pathlib import Path
 
@@ -108,6 +109,7 @@ def test_a_bad_grid_is_refused_before_any_point_runs(project, arguments, message
 @pytest.mark.parametrize(
     "labels", [{"label": "007"}, {"label": ("C++", "a,b"), "label_files": ("next 1.csv",)}]
 )
+@pytest.mark.skipif(os.name == "nt", reason="splits the command as a POSIX shell does")
 def test_the_train_command_gives_back_the_same_parameters(labels):
     parameters = {
         "corpus": "my tickets.csv",

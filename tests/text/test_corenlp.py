@@ -46,7 +46,7 @@ def java(tmp_path, monkeypatch):
 
 
 def started():
-    pid, *arguments = Path("java.txt").read_text().split("\n")
+    pid, *arguments = Path("java.txt").read_text("utf-8").split("\n")
     return int(pid), arguments
 
 
