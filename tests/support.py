@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -177,7 +177,8 @@ def serving(program, *arguments, folder, ready="", **environment):
     finally:
         if process.poll() is None:
             for member in (*psutil.Process(process.pid).children(recursive=True), process):
-                member.kill()
+                with suppress(psutil.NoSuchProcess):  # a launcher ends with its child
+                    member.kill()
         process.communicate()
 
 

@@ -1,7 +1,9 @@
 """ConTextING end to end, with a real, small encoder."""
 
 import json
+import os
 import shutil
+import signal
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -159,7 +161,7 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(project, tiny):
         if "epoch 1: validation" in line:
             time.sleep(0.05)
             process.kill()
-    assert finish(process)[0] < 0
+    assert finish(process)[0] == (1 if os.name == "nt" else -signal.SIGKILL)
     output = graphtext(*train(tiny, settings)).output
     assert "resumed at step" in output
     assert " left" in output

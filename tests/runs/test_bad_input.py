@@ -1,7 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import QUICK, finish, graphtext, mlflow_runs, start, tickets
+
+from graphtext.platform.failures import Failure, one_message
 
 
 def refusal(*arguments):
@@ -83,3 +86,18 @@ def test_under_kedro_a_diverged_run_is_one_message_and_a_failed_run(project):
     run = mlflow_runs(project)[1][0]
     assert run.info.status == "FAILED"
     assert "not finite" in run.data.tags["error"]
+
+
+@pytest.mark.parametrize(
+    ("system", "said", "message"),
+    [
+        ("win32", "DefaultCPUAllocator: not enough memory: you tried", "ran out of memory"),
+        ("win32", "I/O error: Disk full. (os error 112)", "The disk is full"),
+        ("linux", "I/O error: No space left on device (os error 28)", "The disk is full"),
+        ("linux", "I/O error: Host is down (os error 112)", "^I/O error"),
+    ],
+)
+def test_a_full_disk_or_memory_is_known_in_each_systems_words(monkeypatch, system, said, message):
+    monkeypatch.setattr("graphtext.platform.failures.sys", SimpleNamespace(platform=system))
+    with pytest.raises((Failure, RuntimeError), match=message), one_message():
+        raise RuntimeError(said)

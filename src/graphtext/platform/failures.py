@@ -1,6 +1,7 @@
 """Failures that are the user's to fix, as one message with no traceback."""
 
 import errno
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.printing import printable_lines
 
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+FULL_ON_WINDOWS = (39, 112)  # ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL
 # Kedro's errors for a project's own catalog, parameters and pipelines. Importing them is slow.
 KEDROS = {
     *("DatasetError", "ParameterValidationError", "DataValidationError"),
@@ -45,7 +47,8 @@ def _message(error: BaseException) -> str | None:
     if isinstance(error, GraphtextError):
         return str(error)
     disk_error = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-    disk_error |= any(f"(os error {number})" in str(error) for number in FULL)  # safetensors'
+    codes = FULL_ON_WINDOWS if sys.platform == "win32" else FULL  # safetensors gives the system's
+    disk_error |= any(f"(os error {code})" in str(error) for code in codes)
     if disk_error or (isinstance(error, OSError) and error.errno in FULL):
         return (
             f"The disk is full ({error}). Free some space, for example with `graphtext storage "
@@ -53,7 +56,7 @@ def _message(error: BaseException) -> str | None:
         )
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename2 or error.filename}: {error.strerror}. Check that path."
-    out_of_memory = ("can't allocate memory", "CUDA out of memory")
+    out_of_memory = ("can't allocate memory", "Allocator: not enough memory", "CUDA out of memory")
     if isinstance(error, MemoryError) or any(sign in str(error) for sign in out_of_memory):
         return (
             "The run ran out of memory. For TensorGCN, raise tokens.min_count, or use recipe=tuned "
