@@ -16,7 +16,7 @@ def storage(tmp_path):
 
 def test_a_dataset_on_a_windows_drive_keeps_its_root(monkeypatch):
     monkeypatch.setattr("graphtext.platform.versions.Path", PureWindowsPath)
-    assert JsonDataset(filepath="C:/work/data/metrics").location == r"C:\work\data\metrics"
+    assert JsonDataset(filepath="C:/mine/data/metrics").location == r"C:\mine\data\metrics"
 
 
 def test_a_stage_has_one_owner_at_a_time_and_leaves_no_lock(storage):
