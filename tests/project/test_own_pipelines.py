@@ -82,7 +82,7 @@ def test_the_docs_pipeline_is_reused_and_tracked(kedro, project, mine):
     assert again("mine.below=2") == {"find_unsure"}  # the file holds another run's rows
     written.unlink()
     assert again("mine.below=2") == {"find_unsure"}
-    mine.write_text(mine.read_text("utf-8").replace("len(unsure)", "-len(unsure)"))
+    mine.write_text(mine.read_text("utf-8").replace("len(unsure)", "-len(unsure)"), "utf-8")
     assert again("mine.below=2") == {"find_unsure"}
     assert again("mine.below=1.5", "from_run=last", "sequential.window=3") == {"find_unsure"}
     assert {"find_unsure", "write_report"} <= stages(kedro("run"))[0]
@@ -145,7 +145,7 @@ def test_a_query_is_the_corpus_and_stock_datasets_take_our_outputs(kedro, projec
 
 def test_hooks_fire_once_and_one_that_replaces_inputs_is_not_hidden_by_reuse(kedro, catalog):
     settings = Path("project/settings.py")
-    settings.write_text(settings.read_text("utf-8") + HOOKS)
+    settings.write_text(settings.read_text("utf-8") + HOOKS, "utf-8")
     kedro("run", "--to-nodes", "preprocess")
     assert Path("hooks.txt").read_text("utf-8").split() == [
         "context",
@@ -156,7 +156,7 @@ def test_hooks_fire_once_and_one_that_replaces_inputs_is_not_hidden_by_reuse(ked
     ]
     graphtext("train", "tickets.csv", "--out", "out")
     assert Path("hooks.txt").read_text("utf-8").split()[-2:] == ["write_report", "end"]
-    settings.write_text(settings.read_text("utf-8").replace("(Notes(),)", "(Shouts(),)"))
+    settings.write_text(settings.read_text("utf-8").replace("(Notes(),)", "(Shouts(),)"), "utf-8")
     kedro("run", "--to-nodes", "preprocess")
     assert catalog().load("tokens").words == ["only", "this"]
 

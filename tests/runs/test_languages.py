@@ -49,7 +49,9 @@ def test_the_language_changes_only_english_defaults(project):
     assert "syntactic" in parameters(language="sw", parser="stanza").built_graphs
 
     base = project / "conf/base/parameters.yml"
-    base.write_text(base.read_text("utf-8").replace("vectors: en_core_web_lg", "vectors: mine.vec"))
+    base.write_text(
+        base.read_text("utf-8").replace("vectors: en_core_web_lg", "vectors: mine.vec"), "utf-8"
+    )
     assert parameters(project / "conf", language="de").vectors == "mine.vec"
     with pytest.raises(GraphtextError, match="de for German"):
         parameters(language="German")

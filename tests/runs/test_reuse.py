@@ -84,7 +84,7 @@ def test_an_edited_corpus_or_a_damaged_version_is_not_reused(project):
     file.write_bytes(file.read_bytes()[:-8] + bytes(8))
     assert stages(train(QUICK))[0] == {"build_sequential_graph"}
     corpus = project / "tickets.csv"
-    corpus.write_text(corpus.read_text("utf-8").replace("parcel", "packet"))
+    corpus.write_text(corpus.read_text("utf-8").replace("parcel", "packet"), "utf-8")
     assert {"split", "preprocess", "train"} <= stages(train(QUICK))[0]
 
 

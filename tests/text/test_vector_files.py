@@ -1,5 +1,7 @@
 import bz2
 import gzip
+import os
+import re
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -52,7 +54,7 @@ def test_an_archive_of_several_files_needs_one_named():
     np.testing.assert_array_equal(open_vectors("glove.zip").lookup(WORDS), EXPECTED)
     with zipfile.ZipFile("glove.zip", "a") as archive:
         archive.writestr("glove.2d.txt", "cat 1 2")
-    with pytest.raises(GraphtextError, match=r"vectors=glove\.zip[/\\]glove\.2d\.txt"):
+    with pytest.raises(GraphtextError, match=re.escape(f"vectors=glove.zip{os.sep}glove.2d.txt")):
         open_vectors("glove.zip").lookup(WORDS)
     two, three = (open_vectors(f"glove.zip/glove.{width}d.txt") for width in (2, 3))
     assert two.lookup(["cat"]).tolist() == [[1, 2]]
