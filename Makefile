@@ -4,7 +4,7 @@ READY := .venv/.ready
 DEV := .venv/.dev
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint requirements.txt
 
-.PHONY: run test lint docs bench mlflow viz setup dev
+.PHONY: run test lint docs bench mlflow viz setup dev corenlp
 
 run: $(READY)
 	$(BIN)/kedro run --pipelines=tensorgcn $(if $(PARAMS),--params $(PARAMS))
@@ -33,6 +33,9 @@ mlflow: $(READY)
 
 viz: $(READY)
 	$(BIN)/kedro viz run
+
+corenlp:
+	mvn --batch-mode --quiet -f src/graphtext/text/parsers/corenlp.xml
 
 setup: $(READY)
 

@@ -11,6 +11,7 @@ os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
 import pytest
 from support import MINILM, SMALL_LSTM, graphtext, tickets
 
+from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
 from graphtext.platform.mlflow_store import ENVIRONMENT
 
@@ -62,7 +63,9 @@ def trained(tmp_path_factory):
     graphtext("init", folder)
     parameters = f"{SMALL_LSTM},seeds=2,training.epochs=60,tuning.trials=5"
     with chdir(folder):
-        result = graphtext("train", "tickets.csv", "--out", "model", "--params", parameters)
+        result = graphtext(
+            "train", "--model=tensorgcn", "tickets.csv", "--out", "model", "--params", parameters
+        )
     return SimpleNamespace(
         root=folder, model=folder / "model", output=result.output, parameters=parameters
     )
@@ -101,6 +104,19 @@ def hub():
         if os.environ.get("CI"):
             raise
         pytest.skip(f"needs {MINILM} from huggingface.co")
+
+
+@pytest.fixture(scope="session")
+def real_corenlp():
+    """Skip where CoreNLP has not been fetched, except in CI, where these tests must run."""
+    from graphtext.text.parsers.corenlp_server import find_jars
+
+    try:
+        find_jars()
+    except GraphtextError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("needs CoreNLP: make corenlp")
 
 
 @pytest.fixture(scope="session")

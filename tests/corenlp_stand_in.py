@@ -1,9 +1,7 @@
-"""A loopback server that speaks CoreNLP's protocol. Run as a program, it stands in for `java`."""
+"""A loopback server that speaks CoreNLP's protocol. Tests make it misbehave."""
 
 import json
-import os
 import re
-import sys
 import threading
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -101,10 +99,3 @@ def corenlp():
         finally:
             server.closing.set()
             server.shutdown()
-
-
-if __name__ == "__main__":
-    Path("java.txt").write_text("\n".join([str(os.getpid()), *sys.argv[1:]]))
-    replaying = Server(int(sys.argv[sys.argv.index("-port") + 1]))
-    replaying.reply_to = lambda _: Path("reply.json").read_bytes()
-    replaying.serve_forever()

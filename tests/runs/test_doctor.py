@@ -39,13 +39,13 @@ def test_a_sound_machine_passes_and_keeps_no_run(project):
 
 def test_each_failure_names_its_fix_and_the_others_go_on(project, monkeypatch):
     monkeypatch.setattr(checks, "check_install", lambda: __import__("a_lost_library"))
-    monkeypatch.delenv("CORENLP_HOME", raising=False)
+    monkeypatch.setenv("CORENLP_HOME", ".")
     Path("data/mlflow/artifacts").write_text("a file where the folder should be")
     found = doctor("device=cuda:99,parser=corenlp", False)
     assert [name for name in found if found[name].startswith("ok")] == ["Parameters"]
     assert "'a_lost_library'. In a clone of graphtext, run: pip install" in found["Install"]
     assert "Use device=auto" in found["Device"]
-    assert "install_corenlp" in found["Parser"]
+    assert "mvn -q -f" in found["Parser"]
     assert "does not keep a run" in found["MLflow"]
 
     assert "Did you mean 'parser'" in doctor("parsr=stanza", False)["Parameters"]

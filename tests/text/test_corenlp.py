@@ -1,13 +1,15 @@
-"""The parser against a server that misbehaves, and the local server's life."""
+"""The parser against the real CoreNLP, and against a stand-in server that misbehaves."""
 
 import os
-import sys
+import socket
+import tempfile
 import threading
 from pathlib import Path
 
 import corenlp_stand_in
 import psutil
 import pytest
+import requests
 from corenlp_stand_in import SENTENCE, corenlp
 from joblib import cpu_count
 from support import needs_shared
@@ -38,16 +40,11 @@ def java(tmp_path, monkeypatch):
     home.mkdir()
     (home / "stanford-corenlp.jar").touch()
     program = home / "java"
-    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{corenlp_stand_in.__file__}" "$@"\n')
+    program.write_text("#!/bin/sh\necho Could not find or load main class >&2; exit 1\n")
     program.chmod(0o755)
     monkeypatch.setenv("CORENLP_HOME", str(home))
     monkeypatch.setenv("PATH", str(home))
     return program
-
-
-def started():
-    pid, *arguments = Path("java.txt").read_text("utf-8").split("\n")
-    return int(pid), arguments
 
 
 @needs_shared
@@ -120,39 +117,62 @@ def test_requests_keep_under_the_servers_limit(server):
 
 def test_a_server_that_goes_away_stops_the_run_with_the_command(server):
     server.fault = lambda _: len(server.asked) > 1 and "fail"
-    with pytest.raises(GraphtextError, match=r"NullPointer.*java -mx4g"):
+    with pytest.raises(GraphtextError, match=r"NullPointer.*mvn -q -f"):
         parse_corpus([f"text {number}" for number in range(500)], client(server))
     assert len(server.asked) < 100
     server.shutdown()
     server.server_close()
-    with pytest.raises(GraphtextError, match=r"cannot parse german.*download_corenlp_models"):
+    with pytest.raises(GraphtextError, match=r"cannot parse german.*-Dmodels=german"):
         parse_corpus(TEXTS, client(server, language="de"))
 
 
-@needs_shared
-def test_the_local_server_is_always_stopped(java):
-    Path("reply.json").write_bytes(corenlp_stand_in.recorded())
-    parser = CoreNlpParser(ParserSettings(None))
-    assert len(parse_corpus([SENTENCE], parser)) == 11
-    pid, arguments = started()
-    assert arguments[arguments.index("-cp") + 1] == str(java.parent / "*")
-    assert not psutil.pid_exists(pid)
-    with pytest.raises(GraphtextError, match="failed to parse"):
-        parse_corpus(TEXTS, parser)
-    assert started()[0] != pid
-    assert not psutil.pid_exists(started()[0])
+@pytest.fixture
+def dead_proxy(monkeypatch):
+    """Any request that goes through the environment's proxy fails."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        yield
+
+
+def test_a_server_of_the_users_is_not_reached_through_a_proxy(server, dead_proxy):
+    assert len(parse_corpus(TEXTS, client(server))) == 6
+
+
+def test_the_real_server_parses_for_this_run_alone_and_leaves_nothing(real_corenlp, dead_proxy):
+    shared_keys = set(Path(tempfile.gettempdir()).glob("corenlp.shutdown*"))
+    with CoreNlpParser(ParserSettings(None)).running() as ready:
+        [found] = ready.parse([SENTENCE])
+        assert len(found) == 11
+        assert {("wrote", "Chris", "nsubj"), ("sentence", "simple", "amod")} <= set(found)
+
+        credentials, _, place = ready.settings.server.rpartition("@")
+        with requests.Session() as stranger:
+            stranger.trust_env = False
+            for path in ("", "shutdown", "tregex"):
+                assert stranger.post(f"http://{place}/{path}", "Hello.").status_code == 401
+        (java,) = (p for p in psutil.Process().children(recursive=True) if p.name() == "java")
+        command = " ".join(java.cmdline())
+        assert credentials.rpartition(":")[2] not in command
+        private = Path(command.partition("-Djava.io.tmpdir=")[2].partition(" -cp")[0])
+        assert (private / "corenlp.shutdown").is_file()
+        assert set(Path(tempfile.gettempdir()).glob("corenlp.shutdown*")) == shared_keys
+    assert not java.is_running()
+    assert not private.exists()
 
 
 def test_what_is_missing_is_named_with_its_command(java, monkeypatch):
     parser = CoreNlpParser(ParserSettings(None))
-    java.write_text("#!/bin/sh\necho Could not find or load main class >&2; exit 1\n")
     with pytest.raises(GraphtextError, match=r"did not start \(Could not find or load"):
         parse_corpus(TEXTS, parser)
     java.unlink()
     with pytest.raises(GraphtextError, match="apt-get install default-jre"):
         parse_corpus(TEXTS, parser)
     monkeypatch.setenv("CORENLP_HOME", os.curdir)
-    with pytest.raises(GraphtextError, match=r"holds no \.jar.*install_corenlp"):
+    with pytest.raises(GraphtextError, match=r"holds no \.jar.*mvn -q -f .*corenlp\.xml"):
         parser.identity()
     with pytest.raises(GraphtextError, match="no dependency parser for the language 'sw'"):
         CoreNlpParser(ParserSettings(None, server="127.0.0.1:1", language="sw")).identity()

@@ -1,6 +1,5 @@
 """What every parser owes the later stages, and what is Stanza's own."""
 
-import os
 import shutil
 import threading
 from collections import Counter
@@ -27,9 +26,6 @@ from graphtext.text.parsers.stanza_parser import StanzaParser
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
 TEXTS = ["", SENTENCE, " \n", "😀 We 🎉 like\n crème brûlée 😀 very much", "Go", SENTENCE]
-needs_corenlp = pytest.mark.skipif(
-    not os.environ.get("CORENLP_HOME"), reason="needs CoreNLP and its models at CORENLP_HOME"
-)
 
 
 def tiny(folder=STANZA_TINY, **settings):
@@ -41,7 +37,7 @@ def tiny(folder=STANZA_TINY, **settings):
         "spacy",
         pytest.param("stanza", marks=needs_shared),
         pytest.param("corenlp", marks=needs_shared),
-        pytest.param("real corenlp", marks=needs_corenlp),
+        "real corenlp",
     ]
 )
 def parser(request):
@@ -49,6 +45,8 @@ def parser(request):
         with corenlp() as server:
             yield CoreNlpParser(ParserSettings(None, server=server.address))
     else:
+        if request.param == "real corenlp":
+            request.getfixturevalue("real_corenlp")
         yield {
             "spacy": lambda: SpacyParser(ParserSettings("en_core_web_sm")),
             "stanza": tiny,

@@ -11,8 +11,9 @@ import requests
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.executors import map_in_threads
+from graphtext.core.remote import redacted
 from graphtext.text.parsers.base import Dependency, Parse, ParserSettings
-from graphtext.text.parsers.corenlp_server import find_jars, local_server
+from graphtext.text.parsers.corenlp_server import FETCH, direct_session, find_jars, local_server
 from graphtext.text.parsers.parsing import split_text
 
 # CoreNLP has no dependency model for Hungarian, and would use its English one.
@@ -23,7 +24,6 @@ LANGUAGES = {
 WITH_MULTI_WORD_TOKENS = ("german", "french", "spanish")  # Italian's tokeniser expands its own
 TOO_LONG = "Request is too long"  # how a server refuses more than its -maxCharLength
 FIRST_PAUSE = 0.25  # seconds; it doubles with each retry
-SERVE = "java -mx4g -cp '*' edu.stanford.nlp.pipeline.StanfordCoreNLPServer -port 9000"
 
 
 class BadReplyError(Exception):
@@ -45,7 +45,7 @@ class CoreNlpParser:
     @contextmanager
     def running(self) -> Iterator[Self]:
         given = self.settings.server
-        start = nullcontext(given) if given else local_server(self._language, self._milliseconds)
+        start = nullcontext(given) if given else local_server(self._milliseconds)
         with start as address:
             ready = replace(self, settings=replace(self.settings, server=address))
             ready._require_server()
@@ -95,14 +95,15 @@ class CoreNlpParser:
             "output.includeText": "true",
             "output.prettyPrint": "false",
         }
-        response = requests.post(
-            address if "://" in address else f"http://{address}",
-            text.encode(),
-            params={"properties": json.dumps(properties)},
-            headers={"Content-Type": "text/plain; charset=utf-8"},
-            timeout=2
-            * self.settings.timeout,  # the server's clock starts once its models are loaded
-        )
+        with direct_session() as session:
+            response = session.post(
+                address if "://" in address else f"http://{address}",
+                text.encode(),
+                params={"properties": json.dumps(properties)},
+                headers={"Content-Type": "text/plain; charset=utf-8"},
+                # The server's clock starts once its models are loaded.
+                timeout=2 * self.settings.timeout,
+            )
         if not response.ok:
             raise BadReplyError(response.text or response.reason)
         try:
@@ -114,16 +115,12 @@ class CoreNlpParser:
     def _require_server(self) -> None:
         """Tell a text that cannot be parsed from a server that parses nothing."""
         if isinstance(failure := self._ask("A test."), Exception):
-            models = ""
-            if self._language != "english":
-                models = (
-                    ' Its models are added by: python -c "import stanza; stanza.download_corenlp'
-                    f"_models('{self._language}', 'main', 'YOUR_CORENLP_FOLDER')\""
-                )
+            fetch = FETCH + ("" if self._language == "english" else f" -Dmodels={self._language}")
             raise GraphtextError(
-                f"The CoreNLP server at {self.settings.server} cannot parse {self._language} "
-                f"({str(failure)[:200]}). Finished shards are kept. Check parsing.server and "
-                f"parsing.timeout, or start a server in CoreNLP's folder with `{SERVE}`.{models}"
+                f"The CoreNLP server at {redacted(str(self.settings.server))} cannot parse "
+                f"{self._language} ({str(failure)[:200]}). Finished shards are kept. Check "
+                "parsing.timeout and parsing.server. Without the latter, graphtext starts its own "
+                f"server, from the jars and models that `{fetch}` fetches."
             )
 
     @property

@@ -1,82 +1,94 @@
-"""A local CoreNLP server, started from `CORENLP_HOME`."""
+"""A local CoreNLP server, which only the run that starts it can use."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory
 
 import requests
 from joblib import cpu_count
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.tether import kill_tree, tethered
-from graphtext.text.parsers.stanza_models import import_stanza
 
 START_SECONDS = 120
-INSTALL = "python -c \"import stanza; stanza.install_corenlp('corenlp')\""
+SERVER = "edu.stanford.nlp.pipeline.StanfordCoreNLPServer"
+FETCH = f'mvn -q -f "{Path(__file__).with_name("corenlp.xml")}"'
 
 
 def find_jars() -> list[Path]:
+    """Look in `CORENLP_HOME`, or else where the Maven command puts them."""
     home = os.environ.get("CORENLP_HOME")
-    jars = sorted(Path(home).expanduser().glob("*.jar")) if home else []
-    if not jars:
-        cause = f"CORENLP_HOME={home} holds no .jar file" if home else "CORENLP_HOME is not set"
+    folder = Path(home or "~/.cache/graphtext/corenlp").expanduser()
+    if not (jars := sorted(folder.glob("*.jar"))):
+        place, then = (
+            (f"CORENLP_HOME={home}", " Then unset CORENLP_HOME.") if home else (folder, "")
+        )
         raise GraphtextError(
-            f"parser=corenlp needs CoreNLP, but {cause}. Give a running server's address as "
-            f"parsing.server, or install it with: {INSTALL} && export CORENLP_HOME=$PWD/corenlp"
+            f"parser=corenlp needs CoreNLP, but {place} holds no .jar file. Give a running "
+            f"server's address as parsing.server, or fetch CoreNLP with Maven: `{FETCH}`.{then}"
         )
     return jars
 
 
+def direct_session() -> requests.Session:
+    """Return a session that ignores `HTTP_PROXY`, which would be sent every text."""
+    session = requests.Session()
+    session.trust_env = False
+    return session
+
+
 @contextmanager
-def local_server(language: str, milliseconds: int) -> Iterator[str]:
-    """Yield the address of a new server, which ends with the block, or with this process."""
+def local_server(milliseconds: int) -> Iterator[str]:
+    """Yield the address of a new server, which ends with the block, or with this process.
+
+    CoreNLP cannot be told to listen on the loopback interface alone, so it gets a random password,
+    which the address carries.
+    """
     classpath = str(find_jars()[0].parent / "*")
-    if shutil.which("java") is None:
+    if (java := shutil.which("java")) is None:
         raise GraphtextError(
             "CoreNLP needs Java, but there is no `java` on PATH. Install it, for example with: "
             "sudo apt-get install default-jre-headless"
         )
-    import_stanza()
-    from stanza.server import CoreNLPClient
-
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"http://localhost:{spare.getsockname()[1]}"
-    with TemporaryFile() as messages:
-        service = CoreNLPClient(
-            endpoint=address,
-            properties=language,
-            classpath=classpath.replace("'", "'\"'\"'"),  # the client wraps it in single quotes
-            timeout=milliseconds,
-            threads=cpu_count(),
-            preload=False,
-            stdout=subprocess.DEVNULL,  # the server repeats every text there
-            stderr=messages,
-        )
-        service.start_cmd = tethered(service.start_cmd)
-        with service, ExitStack() as stack:
-            stack.callback(kill_tree, service.server)
-            if not _comes_up(service.server, address):
+        port, password = spare.getsockname()[1], secrets.token_hex(16)
+    address = f"http://graphtext:{password}@127.0.0.1:{port}"
+    # Other users can read a command line, but not this folder. The server writes its shutdown key
+    # here too: in the shared folder, that file would stop the next user's server from starting.
+    with TemporaryDirectory() as private, Path(private, "messages").open("w+b") as messages:
+        secret = Path(private, "server.properties")
+        secret.write_text(f"username=graphtext\npassword={password}\n", encoding="ascii")
+        command = [
+            *(java, "-Xmx5g", f"-Djava.io.tmpdir={private}", "-cp", classpath, SERVER),
+            *("-props", str(secret), "-port", str(port), "-threads", str(cpu_count())),
+            *("-timeout", str(milliseconds), "-quiet", "true"),
+        ]
+        server = subprocess.Popen(tethered(command), stdout=subprocess.DEVNULL, stderr=messages)
+        try:
+            if not _comes_up(server, address):
                 messages.seek(0)
                 said = " ".join(messages.read().decode(errors="replace").split())[-300:]
                 raise GraphtextError(
                     f"The CoreNLP server did not start ({said or 'it said nothing'}). Check "
-                    f"`java -version` and CORENLP_HOME, or install CoreNLP again with: {INSTALL}"
+                    f"`java -version` and CORENLP_HOME, or fetch CoreNLP again: `{FETCH}`."
                 )
             yield address
+        finally:
+            kill_tree(server)
 
 
 def _comes_up(server: subprocess.Popen[bytes], address: str) -> bool:
-    """The client's own wait has no time-out on a request, and outlasts a server that has died."""
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(requests.RequestException):
-            if requests.get(f"{address}/ping", timeout=5).ok:
+        with suppress(requests.RequestException), direct_session() as session:
+            if session.get(f"{address}/ping", timeout=5).ok:
                 return True
         time.sleep(0.2)
     return False
