@@ -63,11 +63,12 @@ def results(part: str, bench: runs.Bench) -> Iterator[str]:
         list(encoders(bench, "first"))  # for its two blends
     elif part == "banking77":
         train, test = bench.banking77()
-        both = yield from runs.cold(bench, part, train, "--test", test)
+        both = yield from runs.cold(bench, part, "linear", train, "--test", test)
         yield from autotune(both[0].cost.seconds, bench, train, test)
         yield from runs.with_new_labels(bench, part, both, train, test)
     elif part == "r8":
-        both = yield from runs.cold(bench, part, corpus := bench.built_in(part))
+        yield from runs.cold(bench, part, "tensorgcn", corpus := bench.built_in(part))
+        both = yield from runs.cold(bench, part, "linear", corpus)
         yield from autotune(both[0].cost.seconds, bench, corpus)
     elif part == "20ng":
         yield from runs.largest_corpus(bench)
@@ -91,7 +92,7 @@ def main() -> None:
     parser.add_argument(
         "--kept",
         type=Path,
-        default=HERE.parent / "build" / "bench",  # the release cannot run from a hidden folder
+        default=HERE.parent / "build" / "bench",
         help="for what is not timed: the release, and the models that only predict",
     )
     parser.add_argument("--small", action="store_true", help="try the parts on 300 rows")

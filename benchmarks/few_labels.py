@@ -65,10 +65,10 @@ def through_documents(corpus: Corpus, x: np.ndarray, encoder: str, size: int, sa
 
 
 def through_words(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
-    """The blend of TensorGCN and the plain head, which holds a tenth of the labels out."""
+    """The blend of the linear model and the plain head, which holds a tenth of the labels out."""
     file = KEPT / f"{corpus.name}.csv"
     corpus.rows[["text", "label", "split"]].to_csv(file, index=False)
-    made = run_pipeline("tensorgcn", {"corpus": str(file), **given}, to_outputs=["scores"]).outputs
+    made = run_pipeline("linear", {"corpus": str(file), **given}, to_outputs=["scores"]).outputs
     scores, fits, labels = (made[name].load() for name in ("scores", "fits", "training_labels"))
     head = train_head(x, labels, SETTINGS, None)
     by_head = score_with_head(head, x, scores.known, labels, SETTINGS, None)
@@ -79,7 +79,7 @@ def through_words(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("runs", nargs="+", metavar="CORPUS:SIZE")
 parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
-parser.add_argument("--word-graphs", metavar="PARAMS", help="Measure TensorGCN's blend instead.")
+parser.add_argument("--word-graphs", metavar="PARAMS", help="Measure the usual blend instead.")
 parser.add_argument("--alone", action="store_true", help="Measure only the document graph.")
 arguments = parser.parse_args()
 

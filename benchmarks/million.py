@@ -51,7 +51,7 @@ def main() -> None:
         warm_up(work)
         file = work / "spliced.csv"
         spliced(read_tweets(options.tweets), options.documents).to_csv(file, index=False)
-        run = train(work / "run", str(file))
+        run = train(work / "run", str(file), "--model=linear")
     slowest = sorted(run.stages.items(), key=lambda stage: -stage[1])[:SHOWN_STAGES]
     print(f"{options.documents:,} documents, {run.metrics['graph']['words']:,} words")
     print(f"{run.cost}, {run.cost.cpu_seconds:.0f} CPU-seconds")

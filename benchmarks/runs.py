@@ -10,13 +10,16 @@ from pathlib import Path
 import pandas as pd
 from measure import CHECKOUT, Run, train
 
-RELEASE = "f7e02c1"
-# Its docs/results.json has 4,644 s of stages on one thread, with three seeds. Its
-# docs/performance.md has the peak, and says that the seeds took 18 minutes together.
-RECORDED_SECONDS, RECORDED_PEAK, RECORDED_ACCURACY = 4644 - 2 * 6 * 60, 4.96e9, 0.8789
+RELEASE = "3f5de92"
+# What trains the same two models there. Its default was the linear model.
+UNBUDGETED = "parsing.budget=null,lstm.budget=null,semantic.budget=null"
+AS_RELEASED = {
+    "tensorgcn": ("--params", f"training.optimizer=nesterov,training.graph_weights=3,{UNBUDGETED}"),
+    "linear": (),
+}
 NEW_LABELS, SMALL_ROWS, QUERIES = 100, 300, 1000
 SLOW_SECONDS = 1  # a stage that takes less is not listed
-BRIEF = "training.epochs=2,lstm.epochs=1,tuning.trials=1"  # enough to warm the release up
+BRIEF = "training.optimizer=nesterov,training.epochs=2,lstm.epochs=1"  # enough to warm up
 SMALL = "graphs=sequential,vectors=null,tuning.trials=0,training.epochs=2"
 
 
@@ -80,7 +83,7 @@ class Bench:
     def _model(self, name: str, *arguments: str) -> Path:
         home = self.kept / (f"{name}-small" if self.small else name)
         if not (home / "model").is_dir():
-            train(home, *arguments, *self.options)
+            train(home, *arguments, "--model=linear", *self.options)
         return home / "model"
 
 
@@ -102,21 +105,24 @@ def warm_up(kept: Path, checkout: Path = CHECKOUT) -> None:
     changed = max(file.stat().st_mtime_ns for file in (checkout / "src").rglob("*.py"))
     if not (done := kept / f"warm-{checkout.name}-{changed}").exists():
         with tempfile.TemporaryDirectory() as home:
-            options = ("--params", BRIEF) * (checkout != CHECKOUT)
-            train(Path(home), "pydocs", *options, checkout=checkout)
+            train(Path(home), "pydocs", "--model=tensorgcn", "--params", BRIEF, checkout=checkout)
         kept.mkdir(parents=True, exist_ok=True)
         done.touch()
 
 
-def cold(bench: Bench, name: str, *corpus: str) -> Generator[str, None, list[Run]]:
-    """Train today's code and the release, each with its own defaults. Return both runs."""
-    both = []
-    for who, checkout in ((name, CHECKOUT), (f"{name}, the release", bench.release())):
+def cold(bench: Bench, name: str, model: str, *corpus: str) -> Generator[str, None, list[Run]]:
+    """Train `model` with today's code and with the release. Return both runs."""
+    both, title = [], f"{name}, {model}"
+    sides = (
+        (title, CHECKOUT, (f"--model={model}",)),
+        (f"{title}, the release", bench.release(), AS_RELEASED[model]),
+    )
+    for who, checkout, own in sides:
         bench.warm_up(checkout)
-        both.append(train(bench.scratch / who, *corpus, *bench.options, checkout=checkout))
+        both.append(train(bench.scratch / who, *corpus, *own, *bench.options, checkout=checkout))
         yield _described(who, both[-1])
     ours, theirs = both
-    yield f"Cold on {name}: {theirs.cost.seconds / ours.cost.seconds:.1f}x the release's speed"
+    yield f"Cold on {title}: {theirs.cost.seconds / ours.cost.seconds:.2f}x the release's speed"
     return both
 
 
@@ -128,22 +134,20 @@ def with_new_labels(
     new = rows.sample(NEW_LABELS, random_state=0)
     new.to_csv(known, mode="a", header=False, index=False)
     rows.drop(new.index).to_csv(test, index=False)
-    again = train(bench.scratch / name, known, "--test", test, *bench.options)
+    again = train(
+        bench.scratch / f"{name}, linear", known, "--test", test, "--model=linear", *bench.options
+    )
     yield _described(f"{name}, with {NEW_LABELS} of the test rows moved to training", again)
     own, released = (run.cost.seconds / again.cost.seconds for run in first)
     yield f"Again: {own:.1f}x the speed of its own cold run, and {released:.1f}x the release's"
 
 
 def largest_corpus(bench: Bench) -> Iterator[str]:
-    """The release had one thread, so processor time is the like-for-like figure."""
     bench.warm_up()
-    run = train(bench.scratch / "20ng", bench.built_in("20ng"), *bench.options)
-    yield _described("20ng", run)
-    yield (
-        f"Cold on 20ng: {RECORDED_SECONDS / run.cost.seconds:.1f}x the release's recorded speed, "
-        f"and {RECORDED_SECONDS / run.cost.cpu_seconds:.1f}x by processor time. Recorded, on one "
-        f"thread: {RECORDED_SECONDS} s, {RECORDED_PEAK / 1e9} GB, {RECORDED_ACCURACY:.2%}"
-    )
+    for model in AS_RELEASED:
+        options = (f"--model={model}", *bench.options)
+        run = train(bench.scratch / model, bench.built_in("20ng"), *options)
+        yield _described(f"20ng, {model}", run)
 
 
 def _described(name: str, run: Run) -> str:

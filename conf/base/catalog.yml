@@ -242,7 +242,7 @@ all_rows.fits:
   filepath: data/06_models/all_rows.fits
   metadata: {kedro-viz: {layer: models}}
 
-# The blend's own. It shares all of TensorGCN's entries.
+# The blend's own. It shares all of the linear model's entries.
 
 encoder_precision:
   type: graphtext.platform.datasets.JsonDataset

@@ -61,7 +61,7 @@ parser: spacy         # a name in `parsers`, or an import path
 parsing:
   model: en_core_web_sm   # spaCy's
   folder: null            # of Stanza's models; null downloads them
-  server: null            # CoreNLP's address; null starts one from CORENLP_HOME
+  server: null            # CoreNLP's address; null starts one
   timeout: 60             # seconds for one request to it
   retries: 2
   conllu: []              # your own parses: files or folders
@@ -77,7 +77,6 @@ parsers:
 vectors: en_core_web_lg   # a spaCy model, a GloVe, word2vec or fastText file, or null
 lstm:
   seed: 0
-  hidden: 300
   dropout: 0.3
   learning_rate: 0.003
   epochs: 4

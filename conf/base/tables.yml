@@ -10,34 +10,60 @@ tensorgcn-3:
     baseline: {label: TF-IDF and a linear SVM, shows: baseline}
     textgcn: {label: "`textgcn`", params: recipe=textgcn, published: [76.74, 97.07, 93.56, 68.36, 86.34]}
     paper: {label: "`paper`", params: recipe=paper, seeds: 3, published: &tensorgcn [77.91, 98.04, 95.05, 70.11, 87.74]}
-    reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, published: *tensorgcn}
+    reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, since: 0.3.0, published: *tensorgcn}
     authors: {label: "`authors`", params: recipe=authors, seeds: 1}
-    tuned: {label: "`tuned`", seeds: 1, since: 0.2.0}   # its solver gives every seed one model
-    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, seeds: 1, since: 0.2.0}
+    tuned: {label: "`tuned`", seeds: 3, since: 0.3.0}
+    linear: {label: "`linear`", model: linear, seeds: 1}   # its solver gives every seed one model
+    blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, seeds: 1, since: 0.3.0}
     blend-minilm:
       label: "`blend`, MiniLM"
       model: blend
       seeds: 1
-      since: 0.2.0
+      since: 0.3.0
       params: blend.precision=auto,encoder=sentence-transformers/all-MiniLM-L6-v2
     logistic: {label: TF-IDF and logistic regression, model: null, published: [74.59, 93.74, 86.95, 54.66, 83.19]}
     cnn: {label: CNN with pretrained vectors, model: null, published: [77.75, 95.71, 87.59, 58.44, 82.15]}
     lstm: {label: LSTM with pretrained vectors, model: null, published: [77.33, 96.09, 90.48, 51.10, 75.43]}
     swem: {label: SWEM, model: null, published: [76.65, 95.32, 92.94, 63.12, 85.16]}
 
+pydocs:
+  title: "The corpus of `make run`"
+  corpora: {pydocs: pydocs}
+  seeds: 3
+  rows:
+    baseline: {label: TF-IDF and a linear SVM, shows: baseline}
+    reproduced: {label: "`reproduced`", params: recipe=reproduced}
+    tuned: {label: "`tuned`"}
+    linear: {label: "`linear`", model: linear, seeds: 1}
+
+parsers:
+  title: spaCy's parses and CoreNLP's
+  corpora: {mr: MR, r8: R8, ohsumed: Ohsumed}
+  since: 0.3.0
+  seeds: 3
+  rows:
+    tuned: {label: "`tuned`, spaCy"}
+    tuned-corenlp: {label: "`tuned`, CoreNLP", params: parser=corenlp, against: tuned}
+    reproduced: {label: "`reproduced`, spaCy", params: recipe=reproduced}
+    reproduced-corenlp: {label: "`reproduced`, CoreNLP", params: "recipe=reproduced,parser=corenlp", against: reproduced}
+    edges: {label: "Syntactic edges, spaCy", params: recipe=reproduced, shows: syntactic_edges}
+    edges-corenlp: {label: "Syntactic edges, CoreNLP", params: "recipe=reproduced,parser=corenlp", shows: syntactic_edges, published: [177294, 408772, 989102]}
+
 inductive:
   title: Test documents in the graphs, and kept out of them
   corpora: *five
-  since: 0.2.0
+  since: 0.3.0
   seeds: 1
   rows:
     transductive: {label: "`tuned`, transductive"}
     inductive: {label: "`tuned`, inductive", params: transductive=false}
+    linear-transductive: {label: "`linear`, transductive", model: linear}
+    linear-inductive: {label: "`linear`, inductive", model: linear, params: transductive=false}
 
 tensorgcn-4:
-  title: "Each graph in the network of `tuned` (TensorGCN's Table 4)"
+  title: "Each graph under `tuned`, 96 wide and without NB-SVM weights (TensorGCN's Table 4)"
   corpora: *five
-  params: &network training.optimizer=nesterov,training.graph_weights=3,parsing.budget=null,lstm.budget=null,semantic.budget=null
+  params: &wider lstm.hidden=300,model.hidden=96,model.shortcut=false
   seeds: 3
   rows: &graphs
     none: {label: No word graph, params: training.graph_weights=0}
@@ -50,9 +76,9 @@ tensorgcn-4:
     all: {label: All three, published: *tensorgcn}
 
 tensorgcn-5:
-  title: "Joining the graphs in the network of `tuned` (TensorGCN's Table 5)"
+  title: "Joining the graphs under `tuned`, 96 wide and without NB-SVM weights (TensorGCN's Table 5)"
   corpora: *five
-  params: *network
+  params: *wider
   seeds: 3
   rows: &joins
     merged: {label: Merged edges, params: model.merge=attention, published: [75.32, 97.49, 94.63, 69.51, 87.21]}
@@ -74,17 +100,17 @@ tensorgcn-5-paper:
   rows: *joins
 
 tensorgcn-4-reproduced:
-  title: "Each graph under `reproduced` (TensorGCN's Table 4)"
+  title: "Each graph under `reproduced`, without averaging or a refit (TensorGCN's Table 4)"
   corpora: *five
-  params: recipe=reproduced
+  params: &plain recipe=reproduced,lstm.hidden=300,training.learning_rate=0.002,training.averaging=0,training.monitor=accuracy,training.patience=50,training.refit=false
   seeds: 3
   corpus_seeds: {20ng: 1}
   rows: *graphs
 
 tensorgcn-5-reproduced:
-  title: "Joining the graphs under `reproduced` (TensorGCN's Table 5)"
+  title: "Joining the graphs under `reproduced`, without averaging or a refit (TensorGCN's Table 5)"
   corpora: *five
-  params: recipe=reproduced
+  params: *plain
   seeds: 3
   corpus_seeds: {20ng: 1}
   rows: *joins
@@ -122,7 +148,8 @@ path:   # each row keeps the changes above it
     masks:
       label: A node mask for each graph
       params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,training.monitor=accuracy,training.patience=50,model.normalise=false,model.dropout_per_graph=true
-    reproduced: {label: "Node dropout 0.8, which gives `reproduced`", params: recipe=reproduced, published: [98.04, 70.11]}
+    dropout: {label: Node dropout 0.8, params: *plain}
+    reproduced: {label: "Averaged weights and a refit, which give `reproduced`", params: recipe=reproduced, since: 0.3.0, published: [98.04, 70.11]}
 
 tensorgcn-2:
   title: "Corpora and graphs under `paper` (TensorGCN's Table 2)"

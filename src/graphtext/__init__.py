@@ -1,11 +1,9 @@
 """Graph neural networks that turn labelled text into a classifier."""
 
-import sys
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from graphtext.core.version import __version__ as __version__
-from graphtext.released import OldPaths
 
 if TYPE_CHECKING:
     from graphtext.classifier.folder import load
@@ -24,8 +22,6 @@ __all__ = [
     "load",
     "suggest",
 ]
-
-sys.meta_path.insert(0, OldPaths())
 
 # Imported on first use, so that `graphtext --help` and a saved model load nothing they do not need.
 _HOMES = {

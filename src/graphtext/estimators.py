@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from graphtext.classifier.folder import save
-from graphtext.classifier.given_labels import SETS, LabelForm, label_rows, read_labels
+from graphtext.classifier.given_labels import SETS, label_rows, read_labels
 from graphtext.classifier.inputs import Texts, as_texts, text_columns_of
 from graphtext.classifier.model import Classifier, Explanation
 from graphtext.corpus.table import Corpus
@@ -23,10 +23,10 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of raw texts. Fitting writes no intermediates and no MLflow run.
 
     Args:
-        model: `tensorgcn`, `contexting`, `blend`, or `auto` to have one chosen.
-        encoder: The encoder of all but the first, by name or folder, or None for the default.
+        model: `auto` to have one chosen, or `linear`, `tensorgcn`, `blend` or `contexting`.
+        encoder: For `auto`, `blend` or `contexting`: a name or a folder, or None for the default.
         classes: Each class's description, for `auto` or `blend`. No text then needs a label.
-        recipe: `tuned`, `paper` or `textgcn`.
+        recipe: `tuned`, `reproduced`, `paper`, `authors` or `textgcn`.
         language: An ISO 639 code. It chooses the tokeniser, parser, vectors and encoder.
         graphs: TensorGCN's word graphs, or None for the recipe's.
         class_weight: None or `balanced`.
@@ -42,7 +42,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        model: str = "tensorgcn",
+        model: str = "auto",
         encoder: str | None = None,
         classes: Mapping[Any, str] | None = None,
         recipe: str = "tuned",
@@ -140,12 +140,6 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         ordered = np.zeros((len(columns), len(self.classes_)), columns.dtype)
         ordered[:, pd.Index(self._form.names).get_indexer(self.model_.labels)] = columns
         return ordered
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"classes": None} | state)
-        if "_order" in state:  # pickled by the first release, which merged spellings
-            names = [self.model_.labels[place] for place in state["_order"]]
-            self._form = LabelForm("single", self.classes_, names)
 
     def _settings(self) -> dict[str, Any]:
         settings = {"recipe": self.recipe, "seed": self.seed, "device": self.device}

@@ -19,7 +19,7 @@ TEXTS = [*tickets(60, seed=7)["text"], *FOREIGN, "zzz qqq", ""]
 
 def fitted(texts, labels, **given):
     params = dict(flatten(parse_params(f"{QUICK},split.validation_fraction=0.28")))
-    return GraphTextClassifier(params=params).fit(texts, labels, **given)
+    return GraphTextClassifier(model="linear", params=params).fit(texts, labels, **given)
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,7 @@ def test_a_blend_judges_by_its_encoder_and_learns_from_examples(project, encoder
     options = ("--model", "blend", "--encoder", encoder, "--params", f"{QUICK},blend.weight=0")
     margins = []
     for examples in ((), ("--out-of-scope", "other.csv")):
-        graphtext("train", "two.csv", "-o", "model", *options, *examples)
+        graphtext("train", "--model=tensorgcn", "two.csv", "-o", "model", *options, *examples)
         model = load("model")
         ours = model.predict_table(tickets(90, seed=9).query("label != 'login'")["text"])
         assert (ours["in_scope"] >= 0.5).mean() > 0.85

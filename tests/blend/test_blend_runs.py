@@ -19,7 +19,7 @@ def test_from_a_table_to_every_command(project, encoder, browser):
     test.loc[0, "text"], test.loc[1, "text"] = "", "the zebra courier " * 200
     test.to_csv("test.csv", index=False)
     command = ("train", "tickets.csv", "--test", "test.csv", "--params", f"{QUICK},seeds=2")
-    graphtext(*command, "-o", "alone")
+    graphtext(*command, "-o", "alone", "--model", "linear")
     mine = shutil.copytree(encoder, "mine")
     output = graphtext(*command, "-o", "out", "--model", "blend", "--encoder", mine).output
     assert {"train", "pack_tensor"} <= stages(output)[1]
@@ -53,7 +53,7 @@ def test_from_a_table_to_every_command(project, encoder, browser):
     served = mlflow.pyfunc.load_model(logged.artifact_location).predict(test[["text"]])
     np.testing.assert_allclose(served["confidence"], scored["confidence"], atol=2e-4)
 
-    graphtext("train", "tickets.csv", "-o", "moved", "--params", QUICK)
+    graphtext("train", "--model=linear", "tickets.csv", "-o", "moved", "--params", QUICK)
     assert not {"encoder", "head.json"} & {file.name for file in Path("moved").iterdir()}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import CHINESE, MINILM, QUICK, graphtext, stages, tickets
+from support import CHINESE, MINILM, graphtext, stages, tickets
 
 from graphtext import GraphTextClassifier, GraphtextError, load
 from graphtext.corpus.classes import with_classes
@@ -84,16 +84,17 @@ def test_two_labels_are_enough_for_a_baseline_in_each_fold():
     assert run_baseline(texts, labels, None)["predicted_label"].tolist() == ["delivery", "billing"]
 
 
-def test_with_no_network_auto_trains_tensorgcn(project, monkeypatch):
+def test_with_no_network_the_default_is_the_linear_model(project, monkeypatch):
     from huggingface_hub import constants
 
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(project / "empty"))
-    partly(30).to_csv("few.csv", index=False)
-    command = ("train", "few.csv", "-o", "out", "--params", QUICK)
-    output = graphtext(*command, "--model", "auto").output
-    assert ("auto chose --model tensorgcn" in output, "probably" in output) == (True, False)
-    assert "--model auto would probably be more accurate" in graphtext(*command).output
+    (rows := partly(30)).to_csv("few.csv", index=False)
+    output = graphtext("train", "few.csv", "-o", "out", "--params", "vectors=null").output
+    assert "auto chose --model linear" in output
+    assert metrics_of("out")["model"] == "linear"
+    fitted = GraphTextClassifier(params={"vectors": None}).fit(rows["text"], rows["label"])
+    assert fitted.model_.kind == "linear"
     with pytest.raises(GraphtextError, match="needs an encoder"):
         choice_for(with_classes(read_frame(partly(0), "a"), CLASSES))
 
@@ -127,12 +128,32 @@ def test_the_choice_follows_size_labels_language_and_what_can_be_had(monkeypatch
     )
 
     long = tickets(1200).assign(text=lambda rows: (rows["text"] + " ") * 30)
-    monkeypatch.setattr(auto, "LARGE_SPEED", 10)
-    many = choice_for(long, "device=cpu,blend.precision=float32").overrides
-    assert many == {"blend.encoder": auto.SMALL, "parsing.model": None, "vectors": None}
+    monkeypatch.setattr(auto, "_cost_of_large", lambda *_: 2 * auto.PATIENCE)
+    assert choice_for(long).overrides == {"blend.encoder": auto.SMALL, "vectors": None}
+    monkeypatch.setattr(auto, "_cost_of_large", lambda *_: 6 * auto.PATIENCE)
+    assert choice_for(long).model == "linear"
+    assert choice_for(long, f"encoder={auto.LARGE}").model == "blend"
+    assert choice_for(with_classes(read_frame(partly(0), "a"), CLASSES)).model == "blend"
+    monkeypatch.setattr(auto, "_cost_of_large", lambda *_: 1)
 
     chinese = choice_for(CHINESE).overrides
     assert (chinese["language"], chinese["blend.encoder"]) == ("zh", auto.MULTILINGUAL)
     assert "language" not in choice_for(CHINESE, "language=en").overrides
     monkeypatch.setattr(auto, "_can_load", lambda name: name == auto.SMALL)
     assert choice_for(partly(15)).overrides["blend.encoder"] == auto.SMALL
+
+
+@pytest.mark.parametrize(
+    ("given", "model"),
+    [
+        *((given, "tensorgcn") for given in ("recipe=paper", "model.hidden=8", "parser=stanza")),
+        ("graphs=sequential+semantic", "tensorgcn"),
+        *((given, "blend") for given in ("graphs=sequential", "training.epochs=9", "seeds=2")),
+        ("model.hidden=8,encoder=mine", "blend"),
+    ],
+)
+def test_auto_takes_tensorgcn_for_a_setting_that_only_it_reads(given, model, monkeypatch):
+    monkeypatch.setattr(auto, "_can_load", lambda name: True)
+    choice = choice_for(tickets(), given)
+    assert choice.model == model
+    assert (given.partition("=")[0] in choice.reasons[0]) == (model == "tensorgcn")

@@ -1,7 +1,6 @@
 """Each builder against a plain version of its equation."""
 
-from dataclasses import replace
-from itertools import combinations, compress, permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -17,10 +16,9 @@ from graphtext.graphs.semantic import semantic_graph
 from graphtext.graphs.sequential import sequential_graph
 from graphtext.graphs.settings import SemanticSettings, SyntacticSettings, WindowSettings
 from graphtext.graphs.syntactic import syntactic_graph
-from graphtext.graphs.tensor import prune, prune_graphs
+from graphtext.graphs.tensor import prune
 from graphtext.graphs.weighting import weigh_pairs
 from graphtext.graphs.word_graph import as_word_graph
-from graphtext.text.sampling import within_budget
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
 seeds = pytest.mark.parametrize("seed", range(6))
@@ -89,10 +87,6 @@ def test_syntactic(seed, weighting):
     table = pd.DataFrame(lines, columns=["row", "head", "dependent"])
     built = syntactic_graph(tokens, table, SyntacticSettings(weighting))
     assert_same_graph(built, plain_weights(pairs, documents, len(tokens.words), weighting))
-    assert as_word_graph("", built, tokens.words).share is None
-    table.attrs["share"] = 0.25
-    built = syntactic_graph(tokens, table, SyntacticSettings(weighting))
-    assert as_word_graph("", built, tokens.words).share == 0.25
 
 
 @weightings
@@ -129,36 +123,6 @@ def test_semantic(seed, weighting, segment):
                     pairs[-1].add((i, j))
     built = semantic_graph(tokens, encode, SemanticSettings(weighting, 0.8, segment))
     assert_same_graph(built, plain_weights(pairs, documents, 12, weighting))
-
-
-@seeds
-def test_a_budget_mines_whole_segments_and_counts_each_document_once(seed):
-    tokens = random_tokens(np.random.default_rng(seed))
-    documents, budget = documents_of(tokens), len(tokens.ids) // 3
-    segments = [(d, w[at : at + 7]) for d, w in enumerate(documents) for at in range(0, len(w), 7)]
-    taken = within_budget(np.array([len(words) for _, words in segments]), budget)
-    pairs, read = [set() for _ in documents], 0
-    for document, words in compress(segments, taken):
-        pairs[document].update(permutations(words, 2))
-        read += len(words)
-    assert budget <= read < budget + 7
-    settings = SemanticSettings("ppmi", 0.5, 7, budget=budget)
-    built = semantic_graph(tokens, torch.ones(12, 2).__getitem__, settings)
-    assert_same_graph(built, plain_weights(pairs, documents, 12, "ppmi"))
-    assert as_word_graph("", built, tokens.words).share == read / len(tokens.ids)
-
-
-def test_the_sequential_graph_stands_in_for_what_a_sample_left_out():
-    words, random = list("abcdef"), np.random.default_rng(0)
-    whole, sample = (as_word_graph("", random.random((6, 6)), words) for _ in range(2))
-    graphs = {"semantic": replace(sample, share=0.25), "sequential": whole, "own": sample}
-    pruned = prune_graphs(graphs, 2)
-    assert list(pruned) == list(graphs)
-    filled = sample.weights + 0.75 * prune(whole.weights, 2)
-    assert_same_graph(pruned["semantic"], prune(filled, 2).toarray())
-    assert_same_graph(pruned["own"], prune(sample.weights, 2).toarray())
-    del graphs["sequential"]
-    assert_same_graph(prune_graphs(graphs, None)["semantic"], sample.weights.toarray())
 
 
 @seeds

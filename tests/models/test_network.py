@@ -11,12 +11,12 @@ from support import documents_of, model_settings, random_tensor
 from torch.nn.functional import leaky_relu
 from torch.testing import assert_close
 
-from graphtext.models.tensorgcn.folding import FoldingNetwork
 from graphtext.models.tensorgcn.inputs import GraphInputs
-from graphtext.models.tensorgcn.layers import one_hot_inputs
+from graphtext.models.tensorgcn.network import TensorGCN, dropout
 from graphtext.models.tensorgcn.optimizers import curvature
-from graphtext.models.tensorgcn.paper import PaperNetwork
+from graphtext.models.tensorgcn.saving import to_scorer
 from graphtext.models.tensorgcn.sparse import Adjacency
+from graphtext.models.tensorgcn.training import initialise
 
 CPU = torch.device("cpu")
 WEIGHT, CLASSES = 3.0, 4
@@ -65,9 +65,11 @@ def dense_adjacencies(tensor, merge, raw=False):
     return [a if raw else normalise(a + torch.eye(len(a))) for a in joint], x
 
 
-def dense_layer(adjacencies, features, intra, inter, activate, beside=0):
+def dense_layer(adjacencies, features, intra, inter, activate, beside=(0, 0, 0)):
     r = len(adjacencies)
-    h = [activate(adjacencies[g] @ features[g] @ intra[g % len(intra)] + beside) for g in range(r)]
+    h = [
+        activate(adjacencies[g] @ features[g] @ intra[g % len(intra)] + beside[g]) for g in range(r)
+    ]
     if inter is None:
         return h
     return [
@@ -94,15 +96,16 @@ def dense_scores(tensor, settings, weights, kept=None, hidden=None):
     def leaky(h):
         return leaky_relu(h, 0.2)
 
-    beside, pairs = 0, 0
+    beside, pairs = [0] * len(first), 0
     if tensor.pairs:
-        beside = dense_features(tensor, len(first[0])) @ weights["features.weight"]
+        beside = dense_features(tensor, len(first[0])) @ weights["vectors.weight"]
+        beside = [diagonal @ beside for diagonal in one_hot]
         pairs = torch.tensor(tensor.pair_rows.toarray()) @ weights["pairs"]
-    intra, inter = weights["intra1.weight"], weights.get("inter1.weight")
+    intra, inter = weights["intra1"], weights.get("inter1")
     h = dense_layer(first, one_hot, intra, inter, leaky, beside)
     h = h if hidden is None else torch.stack(h) * hidden
     last = leaky if settings.last_activation else lambda z: z
-    z = dense_layer(second, h, weights["intra2.weight"], weights.get("inter2.weight"), last)
+    z = dense_layer(second, h, weights["intra2"], weights.get("inter2"), last)
     return sum(z) / len(z) + weights.get("bias", 0) + pairs
 
 
@@ -114,7 +117,7 @@ def random_network(seed, layout, graphs, changes):
     settings = model_settings(last_activation=activated, **changes)
     inputs = GraphInputs(tensor, WEIGHT, settings, CPU)
     torch.manual_seed(seed)
-    network = (PaperNetwork if layout == "joint" else FoldingNetwork)(inputs, CLASSES).eval()
+    network = TensorGCN(inputs, CLASSES).eval()
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.7)
     return tokens, tensor, inputs, network
@@ -127,15 +130,15 @@ def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, ch
     _, tensor, inputs, network = random_network(seed, layout, graphs, changes)
     weights = dict(network.named_parameters())
     exchanges = graphs > 1 and changes.keys() <= {"shared_weights", "extras", "other_activation"}
-    assert ("inter1.weight" in weights) == ("inter2.weight" in weights) == exchanges
+    assert ("inter1" in weights) == ("inter2" in weights) == exchanges
     alone = "merge" in changes or "shared_weights" in changes
-    assert len(weights["intra1.weight"]) == (1 if alone else graphs)
+    assert len(weights["intra1"]) == (1 if alone else graphs)
 
     documents = np.array([0, 1, 4, 5, 9, 13])
-    sparse = network(inputs.adjacency, inputs.documents(documents))
+    sparse = network(inputs.edges_to(documents))
     dense = dense_scores(tensor, network.settings, weights)[documents]
     assert_close(sparse, dense, rtol=1e-4, atol=1e-4)
-    assert_close(network(*inputs.for_scoring(documents[:3])), dense[:3], rtol=1e-4, atol=1e-4)
+    assert_close(network(inputs.edges_to(documents[:2])), dense[:2], rtol=1e-4, atol=1e-4)
     direction = torch.randn_like(dense)
     gradients = [torch.autograd.grad(s, list(weights.values()), direction) for s in (sparse, dense)]
     assert_close(*gradients, rtol=1e-4, atol=1e-4)
@@ -144,35 +147,35 @@ def test_scores_and_gradients_match_the_dense_equations(seed, layout, graphs, ch
 @variants
 def test_the_folded_table_gives_the_networks_scores(graphs, changes):
     tokens, _, inputs, network = random_network(0, "words", graphs, changes)
-    scores = network(inputs.adjacency, inputs.documents(np.arange(len(tokens))))
-    assert_allclose(network.to_scorer(inputs).scores_of(tokens), scores.detach(), atol=1e-4)
+    scores = network(inputs.edges_to(np.arange(len(tokens))))
+    assert_allclose(to_scorer(network, inputs).scores_of(tokens), scores.detach(), atol=1e-4)
 
 
 @variants
 def test_an_attached_document_scores_as_a_node_with_no_input_of_its_own(graphs, changes):
     tokens, _, inputs, network = random_network(0, "joint", graphs, changes)
     with torch.no_grad():
-        network.intra1.weight[:, len(tokens.words) :] = 0
+        network.intra1[:, len(tokens.words) :] = 0
         if network.attention is not None:
             network.attention.weight.fill_(1 / graphs)
         network.scale = 1.7
-        scores = network(inputs.adjacency, inputs.documents(np.arange(len(tokens))))
-    assert_allclose(network.to_scorer(inputs).scores_of(tokens), scores, atol=1e-4)
+        scores = network(inputs.edges_to(np.arange(len(tokens))))
+    assert_allclose(to_scorer(network, inputs).scores_of(tokens), scores, atol=1e-4)
 
 
 @raw_variants
 def test_the_raw_network_is_scaled_and_saved_exactly(graphs, changes):
     tokens, tensor, inputs, network = random_network(
-        0, "joint", graphs, changes | {"normalise": False}
+        0, "joint", graphs, changes | {"normalise": False, "initial_score_std": 0.5}
     )
     if network.attention is not None:
         torch.nn.init.constant_(network.attention.weight, 1 / graphs)
-    documents = inputs.documents(np.arange(len(tokens)))
-    network.scale_scores(inputs.adjacency, documents, 0.5)
-    scores = network(inputs.adjacency, documents).detach()
+    documents = inputs.edges_to(np.arange(len(tokens)))
+    initialise(network, documents, None)
+    scores = network(documents).detach()
     dense = dense_scores(tensor, network.settings, dict(network.named_parameters()))
     assert_close(scores, 0.5 * dense / dense.std(), rtol=1e-4, atol=1e-4)
-    scorer = network.to_scorer(inputs)
+    scorer = to_scorer(network, inputs)
     assert_allclose(scorer.scores_of(tokens), scores, atol=1e-4)
     assert_allclose(scorer.shares(tokens.counts()[[5]]).sum(0), scores[5], atol=1e-4)
 
@@ -181,7 +184,7 @@ def test_attention_can_leave_the_documents_edges_alone():
     def gradient(on_documents):
         changes = {"merge": "attention", "document_attention": on_documents}
         tokens, tensor, inputs, network = random_network(0, "joint", 3, changes)
-        network(inputs.adjacency, inputs.documents(np.arange(len(tokens)))).sum().backward()
+        network(inputs.edges_to(np.arange(len(tokens)))).sum().backward()
         anywhere = sum(dense_adjacencies(tensor, None)[0]) != 0
         dense = torch.zeros(anywhere.shape).masked_scatter(
             anywhere, network.attention.weight.grad[0]
@@ -196,20 +199,25 @@ def test_attention_can_leave_the_documents_edges_alone():
 
 
 @pytest.mark.parametrize("per_graph", [False, True])
-@pytest.mark.parametrize("normalised", [False, True])
-def test_skipping_dropped_and_unread_nodes_changes_nothing(per_graph, normalised, monkeypatch):
+@pytest.mark.parametrize(
+    ("layout", "changes"),
+    [("joint", {}), ("joint", {"normalise": False}), ("words", {"extras": True})],
+    ids=str,
+)
+def test_skipping_dropped_and_unread_nodes_changes_nothing(layout, changes, per_graph, monkeypatch):
     monkeypatch.setattr("graphtext.models.tensorgcn.sparse.COPIED_EDGES", 50)
-    changes = {"dropout": 0.6, "dropout_per_graph": per_graph, "normalise": normalised}
-    _, tensor, inputs, network = random_network(0, "joint", 3, changes | {"hidden_dropout": 0.3})
-    weights, documents = dict(network.named_parameters()), inputs.documents(np.array([1, 5]))
-    assert len(documents.reads) < inputs.words
+    rates = {"dropout": 0.6, "dropout_per_graph": per_graph, "hidden_dropout": 0.3}
+    _, tensor, inputs, network = random_network(0, layout, 3, changes | rates)
+    weights, edges = dict(network.named_parameters()), inputs.edges_to(np.array([1, 5]))
+    read = edges.first.rows
+    assert len(read) < inputs.nodes
 
     torch.manual_seed(0)
-    skipping = network.train()(inputs.adjacency, documents)
-    torch.manual_seed(0)
-    kept = one_hot_inputs(network.intra1, 0.6, per_graph, True).expand(3, -1)
-    assert torch.equal(kept[0], kept[1]) != per_graph
-    hidden = (torch.rand(network.intra1.weight.shape, dtype=torch.float64) < 0.7) / 0.7
+    skipping = network.train()(edges)
+    torch.manual_seed(0)  # the same masks again
+    kept = dropout(torch.ones(3 if per_graph else 1, inputs.nodes), 0.6, True).expand(3, -1)
+    hidden = torch.zeros(network.intra1.shape)
+    hidden[:, read] = dropout(torch.ones_like(hidden[:, read]), 0.3, True)
     dense = dense_scores(tensor, network.settings, weights, kept, hidden)[[1, 5]]
     direction = torch.randn_like(dense)
     results = (
@@ -223,7 +231,7 @@ def test_skipping_dropped_and_unread_nodes_changes_nothing(per_graph, normalised
 @variants
 def test_the_words_shares_add_up_to_the_score(layout, graphs, changes):
     tokens, _, inputs, network = random_network(1, layout, graphs, changes)
-    scorer = network.to_scorer(inputs)
+    scorer = to_scorer(network, inputs)
     for ids, scores in zip(documents_of(tokens), scorer.scores_of(tokens), strict=True):
         alone = replace(tokens, ids=np.array(ids, np.int32), offsets=np.array([0, len(ids)]))
         words, shares = scorer.shares_of(alone)
@@ -235,7 +243,7 @@ def test_dropout_zeroes_whole_words_in_every_graph_at_once():
     _, tensor = random_tensor(np.random.default_rng(0), "words")
     inputs = GraphInputs(tensor, 0, model_settings(dropout=0.5), CPU)
     torch.manual_seed(0)
-    dropped = FoldingNetwork(inputs, CLASSES).train().embed(inputs.adjacency) == 0
+    dropped = TensorGCN(inputs, CLASSES).train().first_layer(inputs.edges_to_words()) == 0
     assert dropped.any()
     assert not dropped.all()
     assert (dropped == dropped[:1, :, :1]).all()
@@ -252,7 +260,7 @@ def test_the_curvature_is_the_top_eigenvalue(layout, extras):
         reach += [rows @ dense_features(tensor, rows.shape[1]) for rows in gathers]
         reach += 3 * [torch.tensor(tensor.pair_rows[:10].toarray())]
     top = torch.linalg.eigvalsh(sum(rows @ rows.T for rows in reach) / (3 * 10))[-1]
-    found = curvature(inputs, inputs.documents(np.arange(10)), torch.full((10,), 0.1))
+    found = curvature(inputs, inputs.edges_to(np.arange(10)), torch.full((10,), 0.1))
     assert found == pytest.approx(float(top), rel=1e-3)
 
 

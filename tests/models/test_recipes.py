@@ -47,7 +47,15 @@ def train(table, parameters):
     table.to_csv("table.csv", index=False)
     Path("table.conllu").write_text("".join(map(conllu, table["text"])))
     light = f"parser=conllu,parsing.conllu=table.conllu,vectors=null,{SMALL_LSTM}"
-    graphtext("train", "table.csv", "--out", "model", "--params", f"{light},{parameters}")
+    graphtext(
+        "train",
+        "--model=tensorgcn",
+        "table.csv",
+        "--out",
+        "model",
+        "--params",
+        f"{light},{parameters}",
+    )
     return json.loads(Path("model/metrics.json").read_bytes())["accuracy"]
 
 
@@ -84,7 +92,7 @@ def test_the_authors_three_graphs_share_a_window(corpus):
     assert windows == {20 if corpus == "pydocs" else 7}
 
 
-def test_each_row_of_the_path_makes_one_change(project):
+def test_each_row_of_the_path_makes_one_change_unless_it_says_otherwise(project):
     def settings(row):
         given = ConfigLoader("conf", None, parse_params(row.params)).parameters
         unread = {"recipe": True, "model": {"document_attention"}}  # no row merges edges
@@ -92,4 +100,8 @@ def test_each_row_of_the_path_makes_one_change(project):
 
     rows = [(name, settings(row)) for name, row in known_tables()["path"].rows.items()]
     changed = {name: len(after - before) for (_, before), (name, after) in pairwise(rows)}
-    assert {name: n for name, n in changed.items() if n != 1} == {"semantic": 2, "stopping": 2}
+    assert {name: n for name, n in changed.items() if n != 1} == {
+        "semantic": 2,
+        "stopping": 2,
+        "reproduced": 6,
+    }

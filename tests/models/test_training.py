@@ -19,11 +19,11 @@ from graphtext.models.results import Choices
 from graphtext.models.targets import Targets
 from graphtext.models.tensorgcn.inputs import GraphInputs
 from graphtext.models.tensorgcn.lstm import RowAdam, encoder, train_lstm
+from graphtext.models.tensorgcn.network import TensorGCN
 from graphtext.models.tensorgcn.optimizers import adam
-from graphtext.models.tensorgcn.paper import PaperNetwork
 from graphtext.models.tensorgcn.settings import LstmSettings, TrainingSettings
 from graphtext.models.tensorgcn.steps import Optimizer, Step
-from graphtext.models.tensorgcn.training import Trainer
+from graphtext.models.tensorgcn.training import Trainer, initialise
 from graphtext.text.vocabulary import TokenSettings, tokenize
 
 CPU = torch.device("cpu")
@@ -120,8 +120,9 @@ def test_accuracy_can_choose_the_epoch_and_early_epochs_can_be_barred():
 def test_the_exchange_has_its_own_start_and_rate_and_the_last_layer_its_own_decay():
     _, tensor = random_tensor(np.random.default_rng(0), "joint")
     inputs = GraphInputs(tensor, 1, model_settings(exchange_start="identity"), CPU)
-    network = PaperNetwork(inputs, 4)
-    assert torch.equal(network.inter2.weight, torch.eye(4).expand(3, 4, 4) / 2)
+    network = TensorGCN(inputs, 4)
+    initialise(network, None, None)
+    assert torch.equal(network.inter2, torch.eye(4).expand(3, 4, 4) / 2)
     settings = replace(ADAM, weight_decay=1, exchange_rate=0.5, decay_last_layer=False)
     steps = adam(network, settings).steps  # intra1, inter1, intra2, inter2
     assert [step.rate for step in steps] == [0.02, 0.01, 0.02, 0.01]
@@ -178,22 +179,6 @@ def test_the_lstm_starts_no_epoch_after_enough_steps():
     vectors = np.ones((len(TOKENS.words), 4), np.float32)
     settings = replace(LSTM, enough_steps=14, precision="auto")  # an epoch has 13
     assert len(train_lstm(TOKENS, vectors, TARGETS, settings, CPU)[1]["train_loss"]) == 2
-
-
-def test_the_lstm_keeps_to_its_budget_of_tokens():
-    vectors = np.random.default_rng(0).normal(size=(len(TOKENS.words), 4)).astype(np.float32)
-    epoch = int(np.diff(TOKENS.offsets)[TARGETS.train].sum())
-
-    def trained(budget, targets=TARGETS):
-        return train_lstm(TOKENS, vectors, targets, replace(LSTM, budget=budget), CPU)
-
-    assert len(trained(3 * epoch - 1)[1]["train_loss"]) == 2
-    lstm, history = trained(1)  # which one document meets
-    assert len(history["train_loss"]) == 1
-    y = TARGETS.y.copy()
-    y[TARGETS.validation] = (y[TARGETS.validation] + 1) % 3
-    np.testing.assert_equal(trained(1, replace(TARGETS, y=y))[0].weights, lstm.weights)
-    assert history["validation_accuracy"] in ([0], [1])
 
 
 def test_the_word_vectors_optimiser_is_sparse_adam():

@@ -68,7 +68,9 @@ def test_validation_the_network_and_the_saved_table_agree_on_the_shortcut():
     settings = TrainingSettings(
         "squared_hinge", "nesterov", None, False, (1,), 2, 0, 9, 9, "loss", 9
     )
-    fit = Trainer(tensor, targets, model_settings(), settings, torch.device("cpu")).fit(0)
+    fit = Trainer(
+        tensor, targets, model_settings(shortcut=True), settings, torch.device("cpu")
+    ).fit(0)
     assert fit.scorer.scores_of(tokens) == pytest.approx(fit.scores, abs=1e-4)
     loss = np.square((1 - fit.scores[held] * (2 * y[held] - 1)).clip(min=0)).sum(1).mean()
     assert fit.choices.validation_loss == pytest.approx(loss, abs=1e-4)

@@ -39,7 +39,7 @@ def run(tmp_path_factory):
     rows.to_csv(folder / "tags.csv", index=False)
     graphtext("init", folder)
     with chdir(folder):
-        graphtext("train", "tags.csv", "--out", "model", "--params", QUICK)
+        graphtext("train", "--model=tensorgcn", "tags.csv", "--out", "model", "--params", QUICK)
     return folder / "model"
 
 

@@ -41,7 +41,7 @@ def test_the_catalog_holds_one_run_whole(kedro, project, catalog, mine):
 
 
 def test_predict_labels_a_file_as_the_command_does(kedro, project):
-    graphtext("train", "tickets.csv", "--out", "out")
+    graphtext("train", "--model=tensorgcn", "tickets.csv", "--out", "out")
     rows = tickets(9, seed=5).assign(note="=1+1")
     rows.loc[3, "text"] = ""
     rows.to_csv("new.csv", index=False, sep=";")

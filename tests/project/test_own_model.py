@@ -47,7 +47,7 @@ def test_it_trains_saves_loads_and_serves(kedro, project, examples):
         answers = requests.post(f"{address}/invocations", json=body, timeout=60).json()
     assert [a["predicted_label"] for a in answers["predictions"]] == model.predict(rows["text"])
 
-    graphtext("train", "tickets.csv", "--out", "out")
+    graphtext("train", "--model=tensorgcn", "tickets.csv", "--out", "out")
     assert not list(Path("out").glob("weights.*"))
     wrong = kedro("run", "--pipelines=centroids", "--params", "centroids.size=1", succeeds=False)
     assert "size" in wrong

@@ -154,7 +154,7 @@ def test_hooks_fire_once_and_one_that_replaces_inputs_is_not_hidden_by_reuse(ked
         "preprocess",
         "end",
     ]
-    graphtext("train", "tickets.csv", "--out", "out")
+    graphtext("train", "--model=tensorgcn", "tickets.csv", "--out", "out")
     assert Path("hooks.txt").read_text("utf-8").split()[-2:] == ["write_report", "end"]
     settings.write_text(settings.read_text("utf-8").replace("(Notes(),)", "(Shouts(),)"), "utf-8")
     kedro("run", "--to-nodes", "preprocess")

@@ -46,13 +46,23 @@ def test_a_run_reads_and_keeps_everything_remotely(kedro, project, catalog, s3):
     s3.invalidate_cache()
     (manifest,) = s3.glob("bucket/kept/04_feature/sequential_graph/*/manifest.json")
     s3.rm(manifest)  # as an upload that was cut off leaves it
-    command = ("train", "s3://bucket/tickets.csv", "--out", "out", "--params", given)
+    command = (
+        "train",
+        "--model=tensorgcn",
+        "s3://bucket/tickets.csv",
+        "--out",
+        "out",
+        "--params",
+        given,
+    )
     assert stages(graphtext(*command).output)[0] == {"build_sequential_graph"}
     files = "predict.input=s3://bucket/tickets.csv,predict.output=s3://bucket/labelled.csv"
     kedro("run", "--pipelines=predict", "--params", f"{given},{files}")
     s3.invalidate_cache()
     assert len(s3.cat("bucket/labelled.csv").splitlines()) == 151
-    missing = graphtext("train", "s3://bucket/none.csv", "--out", "out", succeeds=False).output
+    missing = graphtext(
+        "train", "--model=tensorgcn", "s3://bucket/none.csv", "--out", "out", succeeds=False
+    ).output
     assert "s3://bucket/none.csv cannot be reached" in missing
 
 

@@ -28,7 +28,14 @@ def test_it_shows_the_last_finished_run_whole(kedro, project, viz):
 
     rows = tickets(90, seed=3)
     rows.to_csv("mine.csv", index=False)
-    train = ("train", "mine.csv", "--out=out", "--params", "refit_on_all=true,sequential.window=2")
+    train = (
+        "train",
+        "--model=tensorgcn",
+        "mine.csv",
+        "--out=out",
+        "--params",
+        "refit_on_all=true,sequential.window=2",
+    )
     computed = stages(graphtext(*train).output)[0]
     kedro(*broken, succeeds=False)
     Path("conf/local/parameters.yml").write_text("corpus: tickets.csv\ntuning: {trials: 3}")

@@ -11,19 +11,22 @@ from types import SimpleNamespace
 import pytest
 from support import ROOT, TOPICS, tickets
 
-RELEASE = "f7e02c1"
+RELEASES = ("f7e02c1", "3f5de92")
 
 
-@pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    """The released commit's files."""
+@pytest.fixture(
+    scope="session",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in RELEASES],
+)
+def release(request, tmp_path_factory):
+    """A released commit's files."""
     try:
-        command = ["git", "archive", RELEASE, "src", "conf", "docs", "notebooks", "README.md"]
+        command = ["git", "archive", request.param, "src", "conf"]
         archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         if os.environ.get("CI"):
             raise
-        pytest.skip(f"needs git, and commit {RELEASE} in this checkout's history")
+        pytest.skip(f"needs git, and commit {request.param} in this checkout's history")
     folder = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")

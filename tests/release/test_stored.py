@@ -1,4 +1,4 @@
-"""What the release stored, used by today's code."""
+"""What each release stored, used by today's code."""
 
 import json
 from pathlib import Path
@@ -12,8 +12,6 @@ from support import graphtext, mlflow_runs
 from viz_support import open_viz
 
 from graphtext import load
-
-pytestmark = pytest.mark.xdist_group("release")
 
 LAYER = "own_parts.Residual"
 
@@ -61,7 +59,7 @@ def test_kedro_viz_shows_its_runs_as_they_were(old_project, warnings_shown):
 
 
 @pytest.mark.parametrize(
-    ("name", "change"), [("blend", "reuse=false"), ("contexting", f"contexting.layer={LAYER}")]
+    ("name", "change"), [("tuned", "reuse=false"), ("contexting", f"contexting.layer={LAYER}")]
 )
 def test_a_run_goes_on_in_the_project_with_its_own_parts(old_project, tmp_path, name, change):
     before = {run.info.run_id for run in mlflow_runs(old_project.root)[1]}
@@ -73,9 +71,10 @@ def test_a_run_goes_on_in_the_project_with_its_own_parts(old_project, tmp_path, 
     assert run.info.status == "FINISHED"
     now, then = (json.loads(Path(folder, "metrics.json").read_bytes()) for folder in (out, name))
     assert now["documents"] == then["documents"]
-    assert now["graph"]["edges"] == then["graph"]["edges"]
-    if name == "blend":
+    assert now["graph"]["edges"].keys() == then["graph"]["edges"].keys()
+    if name == "tuned":
         assert min(now["graph"]["edges"][graph] for graph in ("prefix", "syntactic")) > 0
+        assert (now["model"], "sampled" in now["parsing"]) == ("tensorgcn", False)
     else:
         assert LAYER in graphtext("explain", out, TEXTS[0], succeeds=False).output
     assert load(out, trust_layer=LAYER).predict_proba(TEXTS).shape == (len(TEXTS), 3)

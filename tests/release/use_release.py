@@ -21,7 +21,6 @@ LOCAL = {
     "parser": "own_parts.Chain",
     "vectors": "vectors.txt",
     "lstm": {"hidden": 8, "epochs": 1},
-    "model": {"hidden": 8},
     "training": {"epochs": 20},
     "contexting": {"hidden": 8},
     "finetuning": {"epochs": 1, "fewest_steps": 0},
@@ -32,7 +31,7 @@ def commands(encoder):
     """The arguments of `graphtext train`, by the folder that each writes."""
     return {
         "tuned": ["--params", "tuning.trials=2,seeds=2"],
-        "paper": ["--params", "recipe=paper,refit_on_all=false"],
+        "paper": ["--params", "recipe=paper,model.hidden=8,refit_on_all=false"],
         "blend": ["--model", "blend", "--encoder", encoder, "--params", "tuning.trials=2,seeds=2"],
         "contexting": ["--model", "contexting", "--encoder", encoder],
     }
@@ -70,20 +69,6 @@ def configuration(conf, **parameters):
     return ConfigLoader(conf, runtime_params=parameters)
 
 
-def stage_names(conf):
-    from graphtext.pipelines.registry import create_pipelines
-
-    pipelines = create_pipelines(configuration(conf, corpus="tickets.csv").parameters, False)
-    return {name: [node.name for node in pipeline.nodes] for name, pipeline in pipelines.items()}
-
-
-def flags():
-    return {
-        name: [flag for option in command.params for flag in option.opts + option.secondary_opts]
-        for name, command in cli.commands.items()
-    }
-
-
 def describe_run(client, run_id):
     run = client.get_run(run_id)
     return {
@@ -107,7 +92,6 @@ def main(encoder):
             "probabilities": model.predict_proba(TEXTS).tolist(),
         }
 
-    from graphtext.pipelines.parameters import flatten
     from graphtext.platform.mlflow_store import open_store
 
     catalog = configuration("conf")["catalog"]
@@ -119,9 +103,6 @@ def main(encoder):
         "models": models,
         "versions": [[*pair, contents(load_version(catalog, *pair))] for pair in versions],
         "runs": {run_id: describe_run(client, run_id) for run_id in runs},
-        "parameters": dict(flatten(configuration("conf").parameters.model_dump(mode="json"))),
-        "stages": stage_names("conf"),
-        "flags": flags(),
     }
     Path("account.json").write_text(json.dumps(account), encoding="utf-8")
 

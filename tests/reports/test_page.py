@@ -63,7 +63,7 @@ def test_the_report_of_a_users_file_and_of_scoring_that_file_again(project, brow
     rows.loc[30, "label"] = "login"
     rows.to_csv("tickets.csv", index=False)
     changed = "graphs=sequential,refit_on_all=false,tensor.vector_weight=0"
-    command = ("train", "tickets.csv", "--params", changed, "--out")
+    command = ("train", "--model=tensorgcn", "tickets.csv", "--params", changed, "--out")
     graphtext(*command, "first")
     began = datetime.now(UTC).replace(microsecond=0)
     output = graphtext(*command, "out").output

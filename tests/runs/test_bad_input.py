@@ -8,7 +8,9 @@ from graphtext.platform.failures import Failure, one_message
 
 
 def refusal(*arguments):
-    output = graphtext("train", *arguments, "--out", "out", succeeds=False).output
+    output = graphtext(
+        "train", "--model=tensorgcn", *arguments, "--out", "out", succeeds=False
+    ).output
     assert output.count("Error:") == 1
     assert not Path("out").exists()
     return output
@@ -69,7 +71,9 @@ def test_an_unknown_corpus_and_a_failed_download(project, monkeypatch):
 
 
 def test_a_folder_that_is_not_a_model_is_refused_before_training(project):
-    output = graphtext("train", "tickets.csv", "--out", "conf", succeeds=False).output
+    output = graphtext(
+        "train", "--model=tensorgcn", "tickets.csv", "--out", "conf", succeeds=False
+    ).output
     assert "not a graphtext model" in output
     assert "[1/" not in output
 

@@ -16,7 +16,9 @@ import graphtext
 
 ROWS = tickets(90)
 QUICK = graphtext.GraphTextClassifier(
-    graphs=["sequential"], params={"training.epochs": 40, "tuning.trials": 2, "vectors": None}
+    model="tensorgcn",
+    graphs=["sequential"],
+    params={"training.epochs": 40, "tuning.trials": 2, "vectors": None},
 )
 
 
@@ -89,7 +91,7 @@ def test_misuse_is_explained():
 def test_fitting_is_silent_and_leaves_no_file_and_no_logging_behind(tmp_path):
     program = (
         "import logging, sys, graphtext\n"
-        "model = graphtext.GraphTextClassifier(graphs='sequential')\n"
+        "model = graphtext.GraphTextClassifier(model='linear')\n"
         "model.fit(['good', 'fine', 'bad', 'poor'], [True, True, False, False])\n"
         "slow = {'mlflow', 'torch_geometric', 'torch._dynamo'} & set(sys.modules)\n"
         "print(model.predict(['good', 'bad']), logging.root.handlers, sorted(slow))"

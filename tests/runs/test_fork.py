@@ -13,7 +13,7 @@ from graphtext import GraphTextClassifier
 def train():
     table = tickets(60)
     quick = {"tensor.vector_weight": 0, "tuning.trials": 0, "training.epochs": 5}
-    model = GraphTextClassifier(graphs="sequential", device="cpu", params=quick)
+    model = GraphTextClassifier(model="tensorgcn", graphs="sequential", device="cpu", params=quick)
     probabilities = model.fit(table["text"], table["label"]).predict_proba(table["text"])
     total = torch.ones(1_000_000).exp().sum()  # large enough for torch to use its threads
     return probabilities.tolist(), float(total), torch.get_num_threads()

@@ -50,7 +50,16 @@ def test_a_wheel_and_git_install_the_same_working_package(tmp_path, monkeypatch,
     assert str(tmp_path / ".venv") in where
     tickets().to_csv("tickets.csv", index=False)
     parameters = f"{QUICK},refit_on_all=false"
-    run(".venv/bin/graphtext", "train", "tickets.csv", "--out", "out", "--params", parameters)
+    run(
+        ".venv/bin/graphtext",
+        "train",
+        "--model=tensorgcn",
+        "tickets.csv",
+        "--out",
+        "out",
+        "--params",
+        parameters,
+    )
     assert json.loads(Path("out/metrics.json").read_bytes())["accuracy"] > 0.9
     run(".venv/bin/graphtext", "init", "project")
     kedro = (python, "-m", "kedro", "run", "--pipeline=tensorgcn")

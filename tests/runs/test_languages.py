@@ -30,7 +30,9 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def train(corpus, parameters, *flags):
-    output = graphtext("train", corpus, "--out", "out", "--params", parameters, *flags).output
+    output = graphtext(
+        "train", "--model=tensorgcn", corpus, "--out", "out", "--params", parameters, *flags
+    ).output
     return output, json.loads(Path("out/metrics.json").read_bytes())
 
 
@@ -96,7 +98,7 @@ def test_chinese_from_the_warning_to_an_explanation(project):
 
 def test_german_through_the_estimator(warnings_shown):
     settings = {"lstm.hidden": 16, "training.epochs": 40, "training.graph_weights": [1]}
-    fitted = GraphTextClassifier(language="de", params=settings)
+    fitted = GraphTextClassifier(model="tensorgcn", language="de", params=settings)
     fitted.fit(GERMAN["text"], GERMAN["label"]).save("model")
     model = load("model")
     assert (model.language, len(model.about["graphs"]), warnings_shown) == ("de", 3, [])

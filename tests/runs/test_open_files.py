@@ -89,7 +89,15 @@ def test_training_predicting_and_pruning_leave_open_files_alone(project):
     with watching() as faults:
         for window in (2, 20):
             parameters = f"{QUICK},sequential.window={window},refit_on_all=false"
-            graphtext("train", "tickets.csv", "--out", "model", "--params", parameters)
+            graphtext(
+                "train",
+                "--model=tensorgcn",
+                "tickets.csv",
+                "--out",
+                "model",
+                "--params",
+                parameters,
+            )
             graphtext("predict", "model", "tickets.csv", "-o", "labelled.csv")
         graphtext("storage", "--prune", "--keep", 0)
     assert faults == []

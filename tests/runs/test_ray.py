@@ -122,7 +122,13 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
     settings += ",tuning.trials=2"
     for executor in ("local", f"ray,ray.address={cluster.address}"):
         graphtext(
-            "train", "tickets.csv", "-o", "out", "--params", f"{settings},executor={executor}"
+            "train",
+            "--model=tensorgcn",
+            "tickets.csv",
+            "-o",
+            "out",
+            "--params",
+            f"{settings},executor={executor}",
         )
 
     for name in ("dependencies", "sequential_graph", "syntactic_graph", "semantic_graph", "fits"):
@@ -173,7 +179,9 @@ def test_a_head_with_no_gpu_sends_work_to_a_workers_and_frees_it(cluster):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a head with no GPU")
 def test_cuda_on_a_head_with_no_gpu_is_left_to_the_workers(cluster, project):
     settings = f"{QUICK},executor=ray,ray.address={cluster.address},device=cuda:1"
-    result = graphtext("train", "tickets.csv", "-o", "o", "--params", settings, succeeds=False)
+    result = graphtext(
+        "train", "--model=tensorgcn", "tickets.csv", "-o", "o", "--params", settings, succeeds=False
+    )
     # The run gets as far as the worker, whose GPU is only declared.
     assert "On a Ray worker: device=cuda was asked for" in " ".join(result.output.split())
 
@@ -224,6 +232,13 @@ def test_no_cluster_is_a_quick_message(project, monkeypatch):
         for address in ("null", f"127.0.0.1:{deaf.getsockname()[1]}"):
             settings = f"{QUICK},executor=ray,ray.address={address}"
             output = graphtext(
-                "train", "tickets.csv", "-o", "o", "--params", settings, succeeds=False
+                "train",
+                "--model=tensorgcn",
+                "tickets.csv",
+                "-o",
+                "o",
+                "--params",
+                settings,
+                succeeds=False,
             )
             assert "ray start --head" in output.output

@@ -38,7 +38,9 @@ FAULTY = f"{QUICK},refit_on_all=false,graphs=sequential+unsound,builders.unsound
 
 
 def train(parameters, out="out"):
-    return graphtext("train", "tickets.csv", "--out", out, "--params", parameters).output
+    return graphtext(
+        "train", "--model=tensorgcn", "tickets.csv", "--out", out, "--params", parameters
+    ).output
 
 
 def kedro(project, parameters, *flags, **environment):
@@ -194,6 +196,7 @@ def test_two_runs_at_once_keep_to_their_own_outputs(project):
         start(
             "graphtext",
             "train",
+            "--model=tensorgcn",
             "tickets.csv",
             "-o",
             out,

@@ -66,8 +66,10 @@ def test_two_runs_on_a_users_file_can_be_told_apart_and_compared(project):
 
     tickets(60).to_csv("tickets.csv", index=False)
     settings = f"{QUICK},refit_on_all=false,training.epochs=12"
-    graphtext("train", "tickets.csv", "-o", "out", "--params", settings)
-    graphtext("train", "tickets.csv", "-o", "out", "--params", f"{settings},seeds=2")
+    graphtext("train", "--model=tensorgcn", "tickets.csv", "-o", "out", "--params", settings)
+    graphtext(
+        "train", "--model=tensorgcn", "tickets.csv", "-o", "out", "--params", f"{settings},seeds=2"
+    )
     client, (seed_1, seed_0, run, first) = mlflow_runs(project, nested=True)
     metrics = json.loads(Path("out/metrics.json").read_bytes())
 

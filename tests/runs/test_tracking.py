@@ -71,7 +71,9 @@ def record_model(data, parameters):
 def test_a_server_that_is_down_for_good_costs_no_model(server, monkeypatch, capfd):
     monkeypatch.setenv("GRAPHTEXT_MLFLOW_WAIT", "1")
     server.fault = lambda path: 503
-    output = graphtext("train", "tickets.csv", "-o", "out", "--params", QUICK).output
+    output = graphtext(
+        "train", "--model=tensorgcn", "tickets.csv", "-o", "out", "--params", QUICK
+    ).output
     assert load("out").predict(["my parcel is late"]) == ["delivery"]
     assert output.count("Warning: The MLflow store at MLFLOW_TRACKING_URI does not answer") == 1
     assert "record is missing" in output

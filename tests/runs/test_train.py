@@ -73,7 +73,9 @@ def test_mlflow_has_the_run_and_its_seeds(trained):
 def test_outside_a_project_the_home_folder_holds_the_data(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/home/data/mlflow/mlflow.db")
     tickets(12).to_csv("few.csv", index=False)
-    graphtext("train", "few.csv", "--out", "out", "--balanced", "--params", QUICK)
+    graphtext(
+        "train", "--model=tensorgcn", "few.csv", "--out", "out", "--balanced", "--params", QUICK
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["few.csv", "home", "out"]
     assert mlflow_runs(tmp_path / "home")[1][0].data.params["training.class_weight"] == "balanced"
 
@@ -85,7 +87,7 @@ def test_shuffling_the_test_labels_changes_no_graph_weight_or_prediction(project
     settings += ",tuning.trials=2"
     for _ in range(2):
         rows.to_csv("tickets.csv", index=False)
-        graphtext("train", "tickets.csv", "--out", "out", "--params", settings)
+        graphtext("train", "--model=tensorgcn", "tickets.csv", "--out", "out", "--params", settings)
         rows.loc[120:, "label"] = np.random.default_rng(0).permutation(rows["label"][120:])
 
     def differs(dataset):
@@ -103,7 +105,16 @@ def test_a_given_test_set_stays_out_and_is_scored_by_the_saved_model(project, re
     test.loc[:4, "label"] = "login"
     test.loc[5, "text"] = "..."
     test.to_csv("test.csv", index=False)
-    command = ("train", "tickets.csv", "--test", "test.csv", "--out", "out", "--params")
+    command = (
+        "train",
+        "--model=tensorgcn",
+        "tickets.csv",
+        "--test",
+        "test.csv",
+        "--out",
+        "out",
+        "--params",
+    )
     graphtext(*command, f"recipe={recipe},{QUICK}")
     model, metrics = load("out"), metrics_in("out")
     assert "zebra" not in model.words
@@ -120,15 +131,31 @@ def test_after_our_own_split_is_scored_the_model_learns_from_every_row(project):
     rows = tickets()
     rows["text"] += [f" mark{row}" for row in rows.index]
     rows.to_csv("tickets.csv", index=False)
-    graphtext("train", "tickets.csv", "--out", "all", "--params", QUICK)
-    graphtext("train", "tickets.csv", "--out", "part", "--params", f"{QUICK},refit_on_all=false")
+    graphtext("train", "--model=tensorgcn", "tickets.csv", "--out", "all", "--params", QUICK)
+    graphtext(
+        "train",
+        "--model=tensorgcn",
+        "tickets.csv",
+        "--out",
+        "part",
+        "--params",
+        f"{QUICK},refit_on_all=false",
+    )
     marks = [sum(word.startswith("mark") for word in load(out).words) for out in ("all", "part")]
     assert marks == [150, 120]
     assert metrics_in("all")["seeds"] == metrics_in("part")["seeds"]
 
 
 def test_a_few_shot_budget_holds_for_the_saved_model(project):
-    graphtext("train", "tickets.csv", "--out", "out", "--params", f"{QUICK},split.few_shot=5")
+    graphtext(
+        "train",
+        "--model=tensorgcn",
+        "tickets.csv",
+        "--out",
+        "out",
+        "--params",
+        f"{QUICK},split.few_shot=5",
+    )
     assert load("out").about["labelled"] == 15
     assert not metrics_in("out")["refit_on_all"]
     assert not list(project.glob("data/*/all_rows.*"))
@@ -138,7 +165,7 @@ def test_notes_on_test_rows_come_from_the_model_that_was_scored(project):
     rows = tickets()
     rows.loc[:59, "text"] = [f"unique{row}" for row in range(60)]
     rows.to_csv("tickets.csv", index=False)
-    graphtext("train", "tickets.csv", "--out", "out", "--params", QUICK)
+    graphtext("train", "--model=tensorgcn", "tickets.csv", "--out", "out", "--params", QUICK)
     tested = pd.read_csv("out/predictions.csv")
     unseen = tested["text"].str.startswith("unique")
     assert unseen.any()
@@ -155,6 +182,7 @@ def test_the_fourth_graph_of_the_docs_trains_beside_the_others(project):
     (project / "conf/local/parameters.yml").write_text(parameters)
     command = (
         "train",
+        "--model=tensorgcn",
         "tickets.csv",
         "--out",
         "out",

@@ -62,26 +62,9 @@ def test_a_value_that_the_user_set_is_not_tuned(project):
     assert (tuning("recipe=my").thresholds, tuning("recipe=my").trials) == ((), 0)
     assert tuning("tuning.neighbours=9+30").trials == 8
     assert tuning("tuning.neighbours=9+30,tuning.trials=0").trials == 0
-    assert tuning("recipe=paper,tuning.neighbours=9+30").trials == tuning("seed=1").trials == 0
+    assert tuning("recipe=paper").trials == tuning("seed=1").trials == 0
     with pytest.raises(GraphtextError, match="cosines"):
         tuning("tuning.thresholds=0.2+5")
-
-
-def test_a_setting_that_only_the_network_reads_brings_its_optimiser(project):
-    def optimizer(text):
-        return ConfigLoader("conf", None, parse_params(text)).parameters.training.optimizer
-
-    (project / "conf/local/recipes").mkdir()
-    (project / "conf/local/recipes/wide.yml").write_text("{extends: tuned, model: {hidden: 200}}")
-    linear = ("seed=1", "training.epochs=9,training.penalties=2+1", "language=zh", "corpus=mr")
-    assert set(map(optimizer, linear)) == {"conjugate_gradient"}
-    network = ("model.dropout=0.3", "training.loss=cross_entropy", "tensor.layout=joint")
-    assert set(map(optimizer, (*network, "recipe=wide"))) == {"nesterov"}
-    assert (
-        optimizer("recipe=paper,model.hidden=8") == optimizer("training.optimizer=adam") == "adam"
-    )
-    with pytest.raises(GraphtextError, match="all above 0"):
-        optimizer("training.penalties=1+0")
 
 
 def test_each_trial_is_in_mlflow_and_the_best_is_the_model(trained):
@@ -120,9 +103,17 @@ def test_the_chosen_settings_give_the_model_that_setting_them_gives(project, mon
         "semantic.threshold=0.8"
     )
     output = graphtext(
-        "train", "tickets.csv", "-o", "tuned", "--params", f"{common},tuning.trials=3"
+        "train",
+        "--model=tensorgcn",
+        "tickets.csv",
+        "-o",
+        "tuned",
+        "--params",
+        f"{common},tuning.trials=3",
     ).output
     assert "is passed over. No memory." in output
-    graphtext("train", "tickets.csv", "-o", "set", "--params", f"{common},{by_hand}")
+    graphtext(
+        "train", "--model=tensorgcn", "tickets.csv", "-o", "set", "--params", f"{common},{by_hand}"
+    )
     one, other = (project / name / "scorer.safetensors" for name in ("tuned", "set"))
     assert one.read_bytes() == other.read_bytes()

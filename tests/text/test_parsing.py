@@ -56,34 +56,6 @@ def test_cached_shards_equal_parsing_each_text_in_turn(cache, seed):
         assert list(parse_corpus(texts, Chain()).itertuples(index=False, name=None)) == plain
 
 
-def test_a_budget_takes_a_sample_that_survives_new_rows_and_a_new_order(cache):
-    table = parse_corpus(TEXTS, first := Chain(), budget=160)  # each text has 4 tokens
-    share = pytest.approx(0.2, abs=0.01)
-    assert table.attrs == {"documents": 200, "failed": 0, "sampled": 40, "share": share}
-    assert [TEXTS[row] for row in table["row"].unique()] == first.asked != TEXTS[:40]
-    whole = parse_corpus(TEXTS, Chain(), budget=800)
-    assert "sampled" not in whole.attrs
-    assert table.equals(whole[whole["row"].isin(table["row"])].reset_index(drop=True))
-
-    added = [f"and a new {number}" for number in range(20)]
-    grown = [*added, *TEXTS[::-1]]
-    rows = parse_corpus(grown, second := Chain(), budget=160)["row"].unique()
-    assert {grown[row] for row in rows} - set(first.asked) == set(second.asked) < set(added)
-
-
-def test_a_budget_counts_unspaced_text_and_spares_ready_made_parses():
-    texts = [f"{chr(0x4E00 + number)}这是一个 句子" for number in range(50)]
-    parser = Chain()
-    assert parse_corpus(texts, parser, budget=70).attrs["sampled"] == 10
-    parser.ready_made = True
-    assert len(parse_corpus(texts, parser, budget=70)) == 50
-
-
-def test_failures_are_a_share_of_the_sample():
-    with pytest.raises(GraphtextError, match="5 of 5 documents have failed"):
-        parse_corpus([f"poison {number}" for number in range(200)], Chain(), budget=10)
-
-
 def test_only_new_documents_are_parsed(cache):
     assert asked_for(TEXTS + TEXTS) == TEXTS
     assert asked_for(["a new one", *reversed(TEXTS), "another"]) == ["a new one", "another"]

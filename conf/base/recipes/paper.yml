@@ -1,5 +1,7 @@
 # TensorGCN with the settings of Liu et al. (2020).
 graphs: [sequential, syntactic, semantic]
+lstm:
+  hidden: 300
 syntactic:
   weighting: ratio
 semantic:

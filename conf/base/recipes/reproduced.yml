@@ -1,5 +1,7 @@
 # The paper's network, with the changes that make it train. docs/method.md explains each.
 extends: paper
+lstm:
+  hidden: 100
 semantic:
   centre: true
   quantile: 0.9
@@ -14,5 +16,7 @@ model:
   document_attention: false   # read only with merge: attention
 training:
   exchange_rate: 0.1
-  monitor: accuracy
-  patience: 50
+  learning_rate: 0.005
+  averaging: 0.95
+  patience: 30
+  refit: true

@@ -1,16 +1,13 @@
-# The paper's two propagation equations, with other edge weights and another optimiser.
+# TensorGCN with other edge weights, further inputs and another optimiser. See docs/method.md.
 graphs: [sequential, syntactic, semantic]
-parsing:
-  budget: 25000         # tokens, here and below; null reads every document
 lstm:
-  budget: 25000
+  hidden: 100
   enough_steps: 300     # no epoch starts after this many
 syntactic:
   weighting: ppmi
 semantic:
   weighting: ppmi
   threshold: 0.5
-  budget: 25000
 tensor:
   layout: words
   neighbours: 100
@@ -18,9 +15,7 @@ tensor:
   pair_weight: 1
   pivoted: null         # null is true for multi-label data
 model:
-  shortcut: null        # null is true, but under nesterov or adam only for multi-label data
-  # The rest is read only by nesterov and adam.
-  hidden: 96
+  hidden: 64
   dropout: 0.3
   hidden_dropout: 0
   slope: 0.2
@@ -28,20 +23,20 @@ model:
   exchange: true
   shared_weights: false
   merge: null
+  shortcut: true
 training:
-  optimizer: null       # conjugate_gradient; or nesterov, once you set what only that reads
-  penalties: [256, 64, 16, 8, 4, 2, 1]
-  graph_weights: [3, 8]
-  epochs: 300
-  refit: true
-  class_weight: null
-  # The rest is read only by nesterov and adam.
   loss: squared_hinge
+  optimizer: nesterov
   learning_rate: 2      # divided by the loss's curvature
   weight_decay: 0
+  epochs: 300
   patience: 30
+  graph_weights: null   # 3; the linear model, which trains in seconds, tries 3 and 8
+  penalties: [256, 64, 16, 8, 4, 2, 1]   # read only by the linear model
+  refit: true
+  class_weight: null
 tuning:                 # starts from the values above. One that you set yourself is not tuned
-  trials: null          # none; or 8, once you list values to try
+  trials: 0             # 8, once you list values to try
   graph_weights: [0, 1, 3, 8]
   vector_weights: [0, 0.5, 1]
   neighbours: [30, 100, 300]

@@ -1,4 +1,4 @@
-"""TensorGCN blended with a head over a frozen encoder.
+"""The linear model, blended with a head over a frozen encoder.
 
 The encoder runs in ONNX Runtime. torch is imported only for a GPU, or if the model has no graph.
 """
@@ -35,7 +35,7 @@ LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BlendClassifier(WordClassifier):
     kind: ClassVar[str] = "blend"
-    title: ClassVar[str] = "TensorGCN blend"
+    title: ClassVar[str] = "Blend"
     files: ClassVar[tuple[str, ...]] = (
         *WordClassifier.files,
         *("encoder", "head.json", "head.safetensors"),
@@ -72,7 +72,7 @@ class BlendClassifier(WordClassifier):
         pooling: Pooling = MEAN,
         graph: Graph | None = None,
     ) -> Self:
-        """Add the encoder called `name`, and its head, to a TensorGCN."""
+        """Add the encoder called `name`, and its head, to a linear model."""
         kept = {field.name: getattr(words, field.name) for field in fields(words)}
         kept |= {"encoder_weight": weight, "pooling": pooling, "graph": graph}
         blend = cls(reader=reader, encoder=encoder, head=head, **kept)

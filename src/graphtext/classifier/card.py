@@ -69,7 +69,7 @@ def describe_model(
 def model_card(model: Classifier) -> str:
     about = model.about
     if not about:
-        return f"# A {model.title} text classifier, not yet calibrated\n"
+        return f"# {model.title}: a text classifier, not yet calibrated\n"
     facts = {
         "Trained on": f"{about['labelled']:,} labelled documents of {quote(about['corpus'])}",
         "Language": quote(model.language),
@@ -93,7 +93,7 @@ def model_card(model: Classifier) -> str:
     if model.text_checksums is not None and about["labelled"]:
         facts["Training texts"] = "kept only as checksums, so that `evaluate` can recognise them"
     lines = [
-        f"# A {model.title} text classifier",
+        f"# {model.title}: a text classifier",
         "",
         *(f"- **{name}:** {fact}" for name, fact in facts.items()),
         "",

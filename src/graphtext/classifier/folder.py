@@ -14,7 +14,7 @@ from graphtext.classifier.manifest import CARD, FORMAT, MANIFEST, verify, write_
 from graphtext.classifier.model import Classifier
 from graphtext.classifier.replacement import check_destination as check_destination
 from graphtext.classifier.replacement import replacing
-from graphtext.classifier.words import WordClassifier
+from graphtext.classifier.words import LinearClassifier, WordClassifier
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import files_under, read_json, write_json
 from graphtext.core.imports import check_trusted, import_object
@@ -25,7 +25,8 @@ from graphtext.models.abstention import Abstention
 # attachments with no self-loop, and several labels a document. 4 added an encoder in int8.
 FORMAT_VERSION = 4
 KINDS: dict[str, type[Classifier]] = {
-    kind.kind: kind for kind in (WordClassifier, ContextualClassifier, BlendClassifier)
+    kind.kind: kind
+    for kind in (WordClassifier, LinearClassifier, ContextualClassifier, BlendClassifier)
 }
 
 
@@ -78,7 +79,7 @@ def load(
     `trust_layer`, is that import path. Otherwise, or if it is damaged, this raises GraphtextError.
 
     `device` is `auto`, `cpu`, `cuda` or `cuda:N`, for the encoder of a ConTextING or a blend.
-    A TensorGCN always predicts on the CPU, and so under `auto` does a blend in int8.
+    TensorGCN and the linear model always predict on the CPU. Under `auto`, so does a blend in int8.
     """
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", device := str(device)):
         raise GraphtextError(f"There is no device '{device}'. Use auto, cpu, cuda or cuda:N.")

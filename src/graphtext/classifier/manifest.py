@@ -21,6 +21,7 @@ GRAPH = ("encoder/graph.onnx", "encoder/graph.json")
 HEAD = ("head.json", "head.safetensors")
 UNLISTED = {
     "tensorgcn": WORDS,
+    "linear": WORDS,
     "contexting": (*ENCODER, "network.safetensors"),
     "blend": (*WORDS, *ENCODER, *HEAD),
     "blend with a graph": (*WORDS, *ENCODER, *HEAD, *GRAPH),

@@ -43,8 +43,9 @@ class Explanation:
     """Why a text scores as it does for `label`, relative to the average class.
 
     `words` has each known word's share, largest first: positive for the label, negative against.
-    Under TensorGCN they and `prior`, the label's lead before any word is read, add up to `score`.
-    Under the others a share is what the score loses without that word, and there is no prior.
+    Under TensorGCN and the linear model, they and `prior` add up to `score`. The prior is the
+    label's lead before any word is read. Under the other models a share is what the score loses
+    without that word, and there is no prior.
     """
 
     label: str

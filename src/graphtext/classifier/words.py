@@ -1,4 +1,4 @@
-"""A trained TensorGCN, which weighs the words of a text."""
+"""A trained TensorGCN or linear model, each of which weighs the words of a text."""
 
 from __future__ import annotations
 
@@ -95,6 +95,12 @@ class WordClassifier(Classifier):
     def _tokens(self, texts: list[str]) -> Tokens:
         ids, offsets = self._lookup.numbers(texts)
         return Tokens(self.words, ids, offsets, np.arange(len(texts)), self.cleaning)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearClassifier(WordClassifier):
+    kind: ClassVar[str] = "linear"
+    title: ClassVar[str] = "Linear model"
 
 
 def score_rows(

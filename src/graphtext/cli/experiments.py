@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from graphtext.cli.options import PATH, Command, show
-from graphtext.cli.training import check_encoder, parameters_of, trains
+from graphtext.cli.training import check_encoder, model_option, parameters_of, trains
 from graphtext.core.errors import GraphtextError
 from graphtext.platform.project import import_kedro_quietly
 
@@ -24,6 +24,7 @@ from graphtext.platform.project import import_kedro_quietly
     help="A parameter and the values to try. Repeat it for each parameter.",
 )
 @click.option("--out", "-o", type=PATH, help="A file for the table, such as sweep.xlsx.")
+@model_option("tensorgcn")
 @trains
 def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -> None:
     """Try a grid of parameters, and rank its points by validation score.

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, reads, together
+from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, Decorator, reads, together
 from graphtext.platform.project import import_kedro_quietly
 
 
@@ -14,15 +14,18 @@ def _model(context: click.Context, _: click.Parameter, name: str) -> str:
     return "auto" if is_default and isinstance(context.params.get("classes"), str) else name
 
 
-trains = together(
-    click.option(
+def model_option(default: str) -> Decorator:
+    return click.option(
         "--model",
         metavar="NAME",
-        default="tensorgcn",
+        default=default,
         show_default=True,
         callback=_model,
-        help="auto, tensorgcn, contexting, blend, or a kind that your project adds.",
-    ),
+        help="auto, linear, tensorgcn, blend, contexting, or a kind that your project adds.",
+    )
+
+
+trains = together(
     click.option(
         "--classes",
         metavar="FILE",
@@ -47,6 +50,7 @@ trains = together(
 @click.command(cls=Command)
 @click.argument("corpus")
 @click.option("--out", "-o", type=PATH, required=True, help="Folder for the model and its report.")
+@model_option("auto")
 @trains
 def train(out: Path, model: str, **options: Any) -> None:
     """Train and score a model.
@@ -70,7 +74,7 @@ def check_encoder(model: str, encoder: str | None) -> None:
 
     if encoder and (kind := KINDS.get(model)) and "encoder" not in kind.files:
         fix = "Add --model contexting or --model blend."
-        raise click.UsageError(f"{kind.title} has no encoder. {fix}")
+        raise click.UsageError(f"--model {model} has no encoder. {fix}")
 
 
 def parameters_of(
@@ -83,7 +87,7 @@ def parameters_of(
     out_of_scope: str | None = None,
     **read: Any,
 ) -> dict[str, Any]:
-    """Return the parameters that CORPUS and the options of `trains` stand for."""
+    """Return the parameters that CORPUS and the options in `trains` stand for."""
     from graphtext.platform.config import merge, parse_params
 
     named = {"test": test, "encoder": encoder, "language": language, "out_of_scope": out_of_scope}

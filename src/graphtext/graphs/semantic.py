@@ -1,7 +1,6 @@
 """The semantic graph: words whose features in a document point alike (TensorGCN, equation 3)."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -26,8 +25,6 @@ from graphtext.graphs.rows import (
 )
 from graphtext.graphs.settings import SemanticSettings
 from graphtext.graphs.weighting import weigh_pairs
-from graphtext.graphs.word_graph import SampledWeights
-from graphtext.text.sampling import within_budget
 from graphtext.text.vocabulary import Tokens
 
 BATCH_TOKENS = 8192
@@ -46,21 +43,8 @@ def semantic_graph(tokens: Tokens, encode: Encoder, settings: SemanticSettings) 
     Long documents are mined in segments, so time and memory are linear in their length: each
     token keeps one bit for each place in its segment.
     """
-    read = _sample(tokens, settings) if len(tokens.ids) > (settings.budget or np.inf) else tokens
-    related = _related_documents(read, encode, settings)
-    weights = weigh_pairs(related, tokens, settings.weighting, settings.pmi_window)
-    return (
-        weights if read is tokens else SampledWeights.of(weights, len(read.ids) / len(tokens.ids))
-    )
-
-
-def _sample(tokens: Tokens, settings: SemanticSettings) -> Tokens:
-    """Leave each document those of its segments that fall within the budget."""
-    segments = _cut(tokens.offsets, settings.segment)
-    lengths = np.diff(segments)
-    taken = within_budget(lengths, settings.budget)
-    offsets = np.append(0, np.cumsum(lengths * taken))[np.searchsorted(segments, tokens.offsets)]
-    return replace(tokens, ids=tokens.ids[taken.repeat(lengths)], offsets=offsets)
+    related = _related_documents(tokens, encode, settings)
+    return weigh_pairs(related, tokens, settings.weighting, settings.pmi_window)
 
 
 def _related_documents(tokens: Tokens, encode: Encoder, settings: SemanticSettings) -> csr_array:

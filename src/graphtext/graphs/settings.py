@@ -28,7 +28,6 @@ class SemanticSettings:
     centre: bool = False
     quantile: float | None = within(None, ge=0, lt=1)
     pmi_window: int | None = within(None, ge=2, le=1000)
-    budget: int | None = within(None, ge=1)
 
 
 @dataclass(frozen=True)

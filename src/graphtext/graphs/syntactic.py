@@ -10,7 +10,6 @@ from scipy.sparse import coo_array, csr_array
 from graphtext.core.executors import map_shards
 from graphtext.graphs.settings import SyntacticSettings
 from graphtext.graphs.weighting import weigh_pairs
-from graphtext.graphs.word_graph import SampledWeights
 from graphtext.text.tokens import Cleaning
 from graphtext.text.vocabulary import Tokens, count_known_words, index_words
 
@@ -29,9 +28,7 @@ def syntactic_graph(
     """
     count = partial(_count_pairs, index_words(tokens.words), tokens.cleaning)
     upper = _total(map_shards(count, _shards(tokens, dependencies)), len(tokens.words))
-    weights = weigh_pairs(upper + upper.T, tokens, settings.weighting, settings.pmi_window)
-    share = dependencies.attrs.get("share")
-    return weights if share is None else SampledWeights.of(weights, share)
+    return weigh_pairs(upper + upper.T, tokens, settings.weighting, settings.pmi_window)
 
 
 def _shards(tokens: Tokens, dependencies: pd.DataFrame) -> Iterator[Shard]:

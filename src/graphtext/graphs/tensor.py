@@ -100,6 +100,11 @@ def pack_graphs(
                 f"The {name} graph was built over another vocabulary. Pass --load-versions "
                 "only versions that come from one corpus and one cleaning."
             )
+        if graph.share is not None:
+            raise GraphtextError(
+                f"The stored {name} graph was built from {graph.share:.0%} of the text. Leave it "
+                "out of --load-versions, and it is built again from every document."
+            )
     summary = {
         "documents": len(tokens),
         "words": len(tokens.words),
@@ -120,7 +125,7 @@ def build_tensor(
 ) -> GraphTensor:
     counts = tokens.counts()
     idf = inverse_document_frequency(counts)
-    pruned = prune_graphs(graphs, settings.neighbours)
+    pruned = {name: prune(graph.weights, settings.neighbours) for name, graph in graphs.items()}
     pivot = mean_length(counts, idf) if settings.pivoted and settings.layout == "words" else None
     rows, features = weigh_documents(counts, idf, settings.layout, pivot), None
     if settings.vector_weight and vectors is not None and vectors.any():
@@ -143,24 +148,6 @@ def word_features(vectors: np.ndarray, rows: csr_array) -> np.ndarray:
     starts = range(0, rows.shape[0], BLOCK)
     squares = sum(np.square(rows[at : at + BLOCK] @ centred).sum() for at in starts)
     return (centred / max(np.sqrt(squares / rows.shape[0]), 1e-3)).astype(np.float32)
-
-
-def prune_graphs(graphs: Mapping[str, WordGraph], neighbours: int | None) -> dict[str, csr_array]:
-    """Prune each. In a sampled one, the sequential graph stands in for the text that was not read.
-
-    Left alone, a sample gives most words few edges, and normalising makes each of those strong.
-    """
-    whole = {name: prune(g.weights, neighbours) for name, g in graphs.items() if g.share is None}
-
-    def filled(graph: WordGraph) -> csr_array:
-        if "sequential" not in whole:
-            return graph.weights
-        return compact(graph.weights + (1 - (graph.share or 0)) * whole["sequential"])
-
-    return {
-        name: whole[name] if name in whole else prune(filled(graph), neighbours)
-        for name, graph in graphs.items()
-    }
 
 
 def prune(graph: csr_array, neighbours: int | None) -> csr_array:

@@ -11,23 +11,11 @@ from graphtext.core.records import added_field
 from graphtext.graphs.rows import kernel
 
 
-class SampledWeights(csr_array):
-    """What a builder returns if it read only a `share` of the corpus."""
-
-    share: float | None = None
-
-    @classmethod
-    def of(cls, weights: csr_array, share: float) -> csr_array:
-        sampled = cls(weights)
-        sampled.share = share
-        return sampled
-
-
 @dataclass(frozen=True)
 class WordGraph:
     """Symmetric, non-negative weights between `words`, with no diagonal.
 
-    `share` is how much of the corpus they come from, if that was a sample.
+    Only a graph stored by version 0.2.0 has a `share`: the part of the corpus that it read.
     """
 
     words: list[str]
@@ -59,17 +47,17 @@ def as_word_graph(name: str, matrix: Any, words: list[str]) -> WordGraph:
             f"The builder of the graph '{name}' returned a {got}. It must return a {size} x "
             f"{size} SciPy sparse matrix, with a row and a column for each of tokens.words."
         )
-    weights, share = compact(matrix), getattr(matrix, "share", None)
+    weights = compact(matrix)
     if not np.isfinite(weights.data).all() or (weights.data < 0).any():
         raise GraphtextError(
             f"The builder of the graph '{name}' returned negative or non-finite weights. "
             "Drop those edges, or clip them at zero."
         )
     if _is_in_form(weights.indptr, weights.indices, weights.data):
-        return WordGraph(words, weights, share)
+        return WordGraph(words, weights)
     if weights.diagonal().any():
         weights = weights - diags_array(weights.diagonal())
-    return WordGraph(words, compact(weights.maximum(weights.T)), share)
+    return WordGraph(words, compact(weights.maximum(weights.T)))
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""The LSTM, TensorGCN, the linear baseline, and their training."""
+"""The models, the SVM baseline, and their training."""

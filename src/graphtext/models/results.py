@@ -26,10 +26,10 @@ class Choices:
     temperature: float
     validation_loss: float
     validation_accuracy: float
-    graph_weight: float | None = None  # TensorGCN's
+    graph_weight: float | None = None  # TensorGCN's and the linear model's
     eta: float | None = None  # ConTextING's
     encoder_weight: float | None = None  # the blend's
-    penalty: float | None = added_field()  # the linear TensorGCN's
+    penalty: float | None = added_field()  # the linear model's
 
     def made(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -42,8 +42,8 @@ class Fit:
     seed: int
     choices: Choices
     history: dict[str, list[float]]
-    scorer: Scorer | None = None  # TensorGCN's
-    scores: np.ndarray | None = None  # TensorGCN's own, for every document of the graph
+    scorer: Scorer | None = None  # of a model over word graphs
+    scores: np.ndarray | None = None  # that model's own, for every document of the graph
     held_out: np.ndarray | None = None  # and for the validation documents, from before any refit
 
 

@@ -31,8 +31,6 @@ class Targets:
         """The documents that decide when to stop: training ones if none could be held out."""
         return self.validation if len(self.validation) else self.train
 
-    watched = monitored  # its released name
-
 
 def targets_of(labels: pd.DataFrame) -> Targets:
     """`labels` has `split` and `label` for each document that the model is given."""

@@ -1,4 +1,4 @@
-"""The blend's stages: TensorGCN's own, so that they are reused, and then an encoder's.
+"""The blend's stages: the linear model's own, so that they are reused, and then an encoder's.
 
 With few labels, one stage learns both halves through the document graph, and cross-validates them.
 """
@@ -11,7 +11,7 @@ from kedro.pipeline import Node, Pipeline
 
 from graphtext.classifier.blended import BlendClassifier
 from graphtext.classifier.model import Classifier
-from graphtext.classifier.words import WordClassifier
+from graphtext.classifier.words import LinearClassifier, WordClassifier
 from graphtext.graphs.neighbours import DocumentGraph
 from graphtext.models.blend.cross_validation import FewLabelFit, assume_calibration, cross_validate
 from graphtext.models.blend.embedding import (
@@ -26,7 +26,7 @@ from graphtext.models.blend.head import BlendSettings, KernelHead, score_with_he
 from graphtext.models.blend.mixing import blend_scores
 from graphtext.models.results import Fits
 from graphtext.models.scores import Scores
-from graphtext.pipelines import tensorgcn
+from graphtext.pipelines import linear, words
 from graphtext.pipelines.contexting import choose_encoder
 from graphtext.pipelines.kind import ALL_LABELS, LABELS, ModelKind, Plan
 from graphtext.pipelines.preprocessing.nodes import preprocess
@@ -44,13 +44,13 @@ def stages(plan: Plan) -> Pipeline:
     if plan.supply != "many":
         return few_label_stages(plan)
     head = "all_rows.head" if plan.refit else "head"
-    saved = [head, "blend_fits", *FROZEN, *tensorgcn.saved_inputs(plan)]
+    saved = [head, "blend_fits", *FROZEN, *words.saved_inputs(plan)]
     nodes = [Node(package_blend, saved, "model", name="package_model")]
     if plan.refit:
         inputs = ["embeddings", ALL_LABELS, *SETTINGS, f"all_rows.{GRAPH}"]
         nodes.append(_graph_stage(ALL_LABELS, "all_rows"))
         nodes.append(Node(learn_head, inputs, head, name="train_head", namespace="all_rows"))
-    return tensorgcn.network_stages(plan, "blend_fits") + blending_stages() + Pipeline(nodes)
+    return linear.training_stages(plan, "blend_fits") + blending_stages() + Pipeline(nodes)
 
 
 def blending_stages() -> Pipeline:
@@ -143,10 +143,11 @@ def package_blend(
     encoder: PretrainedEncoder,
     settings: BlendSettings,
     precision: str,
-    *words: Any,
+    *linear_parts: Any,
 ) -> Classifier:
     weight = blend.seeds[0].choices.encoder_weight or 0
-    return _around(tensorgcn.package_tensorgcn(*words), head, weight, encoder, settings, precision)
+    half = words.package_model(*linear_parts, classifier=LinearClassifier)
+    return _around(half, head, weight, encoder, settings, precision)
 
 
 def package_few_labels(
@@ -157,13 +158,15 @@ def package_few_labels(
     tokens: Tokens,
     facts: dict[str, Any],
 ) -> Classifier:
-    words = WordClassifier(words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer, **facts)
-    words = words.with_facts(graphs=["document" if fit.trust.graph else "none"])
-    return _around(words, fit.head, fit.encoder_weight, encoder, settings, precision)
+    half = LinearClassifier(
+        words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer, **facts
+    )
+    half = half.with_facts(graphs=["document" if fit.trust.graph else "none"])
+    return _around(half, fit.head, fit.encoder_weight, encoder, settings, precision)
 
 
 def _around(
-    words: WordClassifier,
+    half: WordClassifier,
     head: KernelHead,
     weight: float,
     encoder: PretrainedEncoder,
@@ -172,16 +175,14 @@ def _around(
 ) -> Classifier:
     reader, weights, graph = freeze(encoder, settings.longest, precision)
     pooling = pooling_of(encoder, reader)
-    return BlendClassifier.around(
-        words, encoder.name, reader, weights, head, weight, pooling, graph
-    )
+    return BlendClassifier.around(half, encoder.name, reader, weights, head, weight, pooling, graph)
 
 
 KIND = ModelKind(
     BlendClassifier,
     stages,
-    settings=(*tensorgcn.KIND.settings, "blend"),
+    settings=(*linear.KIND.settings, "blend"),
     scores="blend_scores",
-    picture=tensorgcn.KIND.picture,
+    picture=linear.KIND.picture,
     cross_validates=True,
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, update_wrapper
 from typing import Any
 
 import pandas as pd
@@ -15,6 +14,7 @@ from graphtext.labelling.review import review_labels
 from graphtext.models.scores import Scores, calibrate
 from graphtext.models.targets import targets_of
 from graphtext.pipelines import abstention
+from graphtext.pipelines.binding import bound
 from graphtext.pipelines.parameters import Parameters
 from graphtext.pipelines.splitting import pipeline as splitting
 from graphtext.reports.drawing import draw_plots, write_report
@@ -47,7 +47,8 @@ class ModelKind:
             `draft_model`, a `classifier` trained on the training rows. Or they write their own
             `scores`, and `model` from the dictionary of fields in `model_facts`. They may add
             `training_summary`, and refit on `all_rows.training_labels` if the plan asks.
-        settings: The top-level parameters that are not every model's.
+        settings: The parameters that it reads and some other models do not. Each is a top-level
+            name, or one member of a group, such as `training.epochs`.
         scores: The dataset that holds its `Scores`.
         picture: The dataset that holds its own SVG for the report, if it has one.
         cross_validates: Whether `stages` takes a plan with few labels, or with none.
@@ -105,8 +106,7 @@ class ModelKind:
         return splitting.create_pipeline(plan.supply != "many") + own + Pipeline(nodes)
 
     def _evaluation(self, made: set[str]) -> Pipeline:
-        score = partial(score_model, model=self.classifier.kind, refit=ALL_LABELS in made)
-        update_wrapper(score, score_model)
+        score = bound(score_model, model=self.classifier.kind, refit=ALL_LABELS in made)
         tested = [self.scores, "validation", "texts", LABELS]
         baseline = ["texts", LABELS, "params:training.class_weight"]
         scored = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
@@ -120,8 +120,7 @@ class ModelKind:
         )
 
     def _unscored(self, made: set[str]) -> Pipeline:
-        describe = partial(describe_unscored, model=self.classifier.kind)
-        update_wrapper(describe, describe_unscored)
+        describe = bound(describe_unscored, model=self.classifier.kind)
         facts = ["corpus_summary", "params:recipe", "training_summary"]
         rows = ["model", "texts", "answers", *made & {"embeddings"}]
         page = ["metrics", "predictions", "model"]

@@ -24,12 +24,13 @@ from graphtext.models.blend.head import BlendSettings
 from graphtext.models.contexting.settings import LAYERS, ContextingSettings, FineTuningSettings
 from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
 from graphtext.models.tensorgcn.tuning import TuningSettings
+from graphtext.pipelines.graphs.pipeline import required_arguments
 from graphtext.text.encoders.subwords import SubwordSettings
 from graphtext.text.parsers.base import ParserSettings
 from graphtext.text.vocabulary import TokenSettings
 
 BUILT_IN_GRAPHS = ("sequential", "syntactic", "semantic")
-BUDGETED = ("parsing", "lstm", "semantic")
+BUDGETS = ("parsing.budget", "lstm.budget", "semantic.budget")  # of version 0.2.0
 SHARE = "a number from 0 to 1, or auto"
 ADVICE = {
     "device": "auto, cpu, cuda or cuda:N",
@@ -120,11 +121,15 @@ class Parameters(BaseModel):
         others = tuple(name for name in self.graphs if name != "syntactic")
         return others if unparsed and others else self.graphs
 
+    @property
+    def linear_graphs(self) -> tuple[str, ...]:
+        """Those of `graphs` that need no parser and no LSTM, or else the sequential one."""
+        needs = {name: required_arguments(name, self.builders[name]) for name in self.graphs}
+        light = (name for name in needs if {"dependencies", "lstm"}.isdisjoint(needs[name]))
+        return tuple(light) or ("sequential",)
+
     def for_nodes(self) -> dict[str, Any]:
-        values: dict[str, Any] = self._own | self.model_dump() | {"graphs": self.built_graphs}
-        if "sequential" not in self.graphs:  # nothing would stand in for the text left unread
-            values |= {name: values[name] | {"budget": None} for name in BUDGETED}
-        return values
+        return self._own | self.model_dump() | {"graphs": self.built_graphs}
 
     def for_record(self) -> dict[str, Any]:
         """Return ours as JSON, less those that say what to do with a finished run."""
@@ -138,12 +143,20 @@ class Parameters(BaseModel):
         """Return the parameters, less those that only another model reads."""
         from graphtext.pipelines.registry import model_kinds
 
-        kinds = model_kinds(self)
-        own = kinds[model].settings if model in kinds else None
-        theirs = {"predict", *(name for kind in kinds.values() for name in kind.settings)}
-        others = set() if own is None else theirs - set(own)
-        used = {name: value for name, value in self.for_nodes().items() if name not in others}
-        return _redacted({"training": {"class_weight": self.training.class_weight}, **used})
+        kinds, values = model_kinds(self), self.for_nodes()
+        if model not in kinds:
+            return _redacted(values)
+        own = {*kinds[model].settings, "training.class_weight"}
+        listed = (name for kind in kinds.values() for name in kind.settings)
+        for group in {"predict", *(name.partition(".")[0] for name in listed)} - own:
+            members = [n.partition(".")[2] for n in sorted(own) if n.startswith(f"{group}.")]
+            if members:
+                values[group] = {name: values[group][name] for name in members}
+            else:
+                values.pop(group, None)
+        if "graphs" in values and "parser" not in values:
+            values["graphs"] = self.linear_graphs
+        return _redacted(values)
 
     @field_validator("graphs", mode="before")
     @classmethod
@@ -224,7 +237,8 @@ class Parameters(BaseModel):
             )
         if (layer := self.contexting.layer) not in LAYERS and "." not in layer:
             raise ValueError(f"Unknown contexting.layer '{layer}'. {suggest(layer, LAYERS)}")
-        if min(self.training.graph_weights, default=-1) < 0:
+        weights = self.training.graph_weights
+        if weights is not None and min(weights, default=-1) < 0:
             raise ValueError("training.graph_weights needs one or more numbers, none below 0.")
         if min(self.training.penalties, default=0) <= 0:
             raise ValueError("training.penalties needs one or more numbers, all above 0.")
@@ -275,6 +289,11 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _explain(error: Any) -> str:
     name = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if name in BUDGETS or (name, error["input"]) == ("training.optimizer", "conjugate_gradient"):
+        return (
+            f"{name}={error['input']} is no longer a setting: TensorGCN trains its network on "
+            "every document. Remove it. For a fast model, use --model linear or --pipelines=linear."
+        )
     if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return _unknown(name, error["input"])
     if error["type"] == "value_error":

@@ -4,37 +4,33 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kedro.pipeline import Pipeline
-
 from graphtext.pipelines.parameters import Parameters
-from graphtext.platform.auto import hint
 from graphtext.platform.changes import changed_settings
+from graphtext.platform.config import ConfigLoader
 from graphtext.platform.datasets import PageDataset
 from graphtext.platform.reuse import Stage
 from graphtext.platform.versions import VersionedFolder
 from graphtext.reports.stamp import PLACE, stamped
-from graphtext.reports.summary import findings, headline, no_parser
+from graphtext.reports.summary import findings, headline, no_parser, recipe_line
 
 log = logging.getLogger(__name__)
 
 
-def warn_early(model: str, parameters: Parameters, pipeline: Pipeline | None = None) -> None:
-    has_word_graphs = pipeline is None or "few_label_fit" not in pipeline.all_outputs()
-    lacks_parser = parameters.built_graphs != parameters.graphs
-    if lacks_parser and has_word_graphs and "graphs" in parameters.used_by(model):
+def warn_early(model: str, loader: ConfigLoader) -> None:
+    parameters = loader.parameters
+    if model == "tensorgcn" and parameters.built_graphs != parameters.graphs:
         log.warning("%s", no_parser(parameters.language))
+    if model in ("linear", "blend") and (unread := loader.network_settings()):
+        log.warning("Only --model tensorgcn reads %s. This model is %s.", ", ".join(unread), model)
     if parameters.ray.address and parameters.executor == "local":
         log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
 
 
-def conclude(
-    outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool, hints: bool = False
-) -> None:
+def conclude(outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool) -> None:
     if "metrics" in outputs:
         metrics = outputs["metrics"].load()
-        log.info("\n%s", "\n".join([headline(metrics), *findings(metrics)]))
-        if hints and (advice := hint(metrics)):
-            log.info("%s", advice)
+        lines = [recipe_line(metrics), headline(metrics), *findings(metrics)]
+        log.info("\n%s", "\n".join(filter(None, lines)))
     for name, title, file in (("model", "Model: ", ""), ("report", "Report:", "/report.html")):
         if name_outputs and isinstance(dataset := outputs.get(name), VersionedFolder):
             place = f"{dataset.location}/{dataset.pinned}/{dataset.folder.name}"
@@ -66,9 +62,6 @@ def _findings(outputs: Mapping[str, Any]) -> Iterator[str]:
     if dataset := outputs.get("parse_summary"):
         parses = dataset.load()
         yield f"{parses['dependencies']:,} dependencies, from {parses['parser']}"
-        if "sampled" in parses:
-            read = f"{parses['sampled']:,} of {parses['documents']:,}"
-            yield f"It read a sample of {read} documents. parsing.budget=null reads all."
     if dataset := outputs.get("vector_summary"):
         words, text = (f"{dataset.load()[f'{unit}_coverage']:.1%}" for unit in ("word", "token"))
         yield f"{words} of the words, and {text} of the running text, have a pretrained vector"

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.cells import counted
-from graphtext.corpus.folds import count_labels, mostly_unlabelled, supply_of, tests_by_date
+from graphtext.corpus.folds import count_labels, supply_of, tests_by_date
 from graphtext.corpus.language import other_language
 from graphtext.corpus.table import Corpus
 from graphtext.pipelines.parameters import Parameters, flatten
@@ -24,7 +24,8 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SCARCE = 1000  # labels, up to which a tenth is too few to choose by, even with none unlabelled
 CHARACTERS_PER_TOKEN = 4.5
 LARGE_SPEED, INT8_GAIN, MOST_THREADS = 350, 2.5, 16  # tokens a second on one CPU thread
-PATIENCE = 600  # the most seconds of embedding with LARGE
+TIMES_AS_FAST = {SMALL: 5, MULTILINGUAL: 2.5}  # as LARGE
+PATIENCE = 600  # the most seconds of embedding
 
 
 @dataclass
@@ -48,16 +49,25 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
 
     Raises GraphtextError if an encoder is needed, or was named, and cannot be loaded.
     """
-    given = dict(flatten(loader.runtime_params or {}))
-    choice, parameters = choose_encoder(corpus.rows["text"].tolist(), loader)
+    given, texts = dict(flatten(loader.runtime_params or {})), corpus.rows["text"].tolist()
+    choice, parameters = _choose_language(texts, loader)
     labelled, unlabelled = count_labels(corpus, parameters.split)
-    if "blend.encoder" not in choice.overrides:
-        if corpus.descriptions and not labelled:
+    has_no_labels = bool(corpus.descriptions and not labelled)
+    is_free = not (corpus.descriptions or _names_encoder(parameters, given))
+    if is_free and (asked := _asks_for_network(loader)):
+        choice.model = "tensorgcn"
+        choice.reasons.append(f"You set {', '.join(asked)}, which only TensorGCN reads.")
+    elif is_free and (seconds := _cost_of_quickest(texts, parameters)) > PATIENCE:
+        choice.model = "linear"
+        cost = _cost_in_words(seconds, texts)
+        choice.reasons.append(f"An encoder would take {cost}. To wait, use --model blend.")
+    elif not _choose_encoder(choice, texts, parameters, given):
+        if has_no_labels:
             raise GraphtextError(
                 "With no labelled row, training needs an encoder, and none can be loaded. Connect "
                 "to the network, give --encoder a folder, or label some rows."
             )
-        choice.model = "tensorgcn"
+        choice.model = "linear"
         choice.reasons.append("No encoder is on this machine, and none can be downloaded.")
     elif _choose_folds(choice, corpus, parameters, labelled, unlabelled):
         return choice
@@ -67,60 +77,63 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
 
 def choose_encoder(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
     """The choice has no `blend.encoder` if none can be loaded. The parameters suit the language."""
-    choice, given = Choice(), dict(flatten(loader.runtime_params or {}))
-    parameters = loader.parameters
-    is_default = parameters.language == "en" and "language" not in given
+    choice, parameters = _choose_language(texts, loader)
+    _choose_encoder(choice, texts, parameters, dict(flatten(loader.runtime_params or {})))
+    return choice, parameters
+
+
+def _choose_language(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
+    choice, parameters = Choice(), loader.parameters
+    is_default = parameters.language == "en" and "language" not in (loader.runtime_params or {})
     if is_default and (found := other_language(texts, "en")):
         choice.overrides["language"] = found
         choice.reasons.append(f"The text looks like the language '{found}'.")
         parameters = loader.replaying(choice.over({})).parameters
-    _choose_encoder(choice, texts, parameters, given)
     return choice, parameters
 
 
-def hint(metrics: Mapping[str, Any]) -> str | None:
-    """Say so if `auto` would probably beat the run that has these metrics."""
-    documents, model = metrics["documents"], metrics["model"]
-    labelled = documents.get("train", 0) + documents.get("validation", 0)
-    unlabelled = documents.get("unlabelled", 0) + documents.get("unused", 0)
-    if model in ("tensorgcn", "contexting") and mostly_unlabelled(labelled, unlabelled):
-        return (
-            f"With only {counted(labelled, 'label')} to train on, --model auto would probably be "
-            f"more accurate: it learns from the {counted(unlabelled, 'other row')} through a "
-            "document graph."
-        )
-    if model == "tensorgcn":
-        return "--model auto would probably be more accurate, as it adds a pretrained encoder."
-    return None
+def _asks_for_network(loader: ConfigLoader) -> list[str]:
+    recipe = loader.parameters.recipe
+    return [f"recipe={recipe}"] * (recipe != "tuned") + loader.network_settings()
+
+
+def _names_encoder(parameters: Parameters, given: Collection[str]) -> bool:
+    is_given = "encoder" in given or "blend.encoder" in given
+    return is_given or parameters.blend.encoder not in (LARGE, MULTILINGUAL)
 
 
 def _choose_encoder(
     choice: Choice, texts: Sequence[str], parameters: Parameters, given: Collection[str]
 ) -> bool:
     """Return False if there is none to be had."""
-    named = parameters.blend.encoder
-    if "encoder" in given or "blend.encoder" in given or named not in (LARGE, MULTILINGUAL):
-        choice.overrides["blend.encoder"] = named
+    if _names_encoder(parameters, given):
+        choice.overrides["blend.encoder"] = parameters.blend.encoder
         choice.reasons.append("The encoder is the one that you named.")
         return True
     seconds = _cost_of_large(texts, parameters)
-    time = f"about {counted(round(seconds / 60), 'minute')}" if seconds > 60 else "under a minute"
-    cost = f"{time} for {counted(len(texts), 'text')} on this machine"
+    cost = _cost_in_words(seconds, texts)
     if parameters.language != "en":
         wanted, reason = [MULTILINGUAL], f"This encoder reads '{parameters.language}'."
     elif seconds <= PATIENCE:
         wanted, reason = [LARGE, SMALL], f"This is the more accurate encoder, and takes {cost}."
     else:
-        wanted, reason = (
-            [SMALL, LARGE],
-            f"This is the quicker encoder. The other would take {cost}.",
-        )
+        wanted, reason = [SMALL], f"This is the quicker encoder. The other would take {cost}."
     usable = next(filter(_can_load, wanted), None)
     if usable is None:
         return False
     choice.overrides["blend.encoder"] = usable
     choice.reasons.append(reason if usable == wanted[0] else f"{wanted[0]} cannot be downloaded.")
     return True
+
+
+def _cost_in_words(seconds: float, texts: Sequence[str]) -> str:
+    time = f"about {counted(round(seconds / 60), 'minute')}" if seconds > 60 else "under a minute"
+    return f"{time} for {counted(len(texts), 'text')} on this machine"
+
+
+def _cost_of_quickest(texts: Sequence[str], parameters: Parameters) -> float:
+    quickest = SMALL if parameters.language == "en" else MULTILINGUAL
+    return _cost_of_large(texts, parameters) / TIMES_AS_FAST[quickest]
 
 
 def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> float:
@@ -156,7 +169,7 @@ def _choose_folds(
         choice.overrides["split.cross_validate"] = is_few = True
     rows = f"{counted(labelled, 'labelled row')} and {unlabelled:,} unlabelled"
     if not is_few:
-        plan = "TensorGCN and the encoder vote, at a weight chosen on held-out rows"
+        plan = "a linear model and the encoder vote, at a weight chosen on held-out rows"
     elif not labelled:
         plan = "it learns from the classes' names and descriptions, through the document graph"
     else:
@@ -166,8 +179,9 @@ def _choose_folds(
 
 
 def _drop_missing_models(choice: Choice, parameters: Parameters, given: Collection[str]) -> None:
-    """TensorGCN's parser and word vectors are downloads too, and it can do without them."""
-    parses = parameters.parser == "spacy" and "syntactic" in parameters.graphs
+    """The parser and the word vectors are downloads too, and a model can do without them."""
+    uses_spacy = choice.model == "tensorgcn" and parameters.parser == "spacy"
+    parses = uses_spacy and "syntactic" in parameters.graphs
     for key, name, lost in (
         ("parsing.model", parses and parameters.parsing.model, "the syntactic graph"),
         ("vectors", parameters.uses_vectors and parameters.vectors, "pretrained word vectors"),

@@ -29,7 +29,7 @@ def changed_settings(parameters: Parameters, model: str) -> dict[str, str]:
         plain = _defaults(presets)
         with suppress(GraphtextError):  # the recipe may be the project's own
             plain = _defaults(presets | {"recipe": parameters.recipe})
-    usual = dict(flatten(plain.for_nodes()))
+    usual = dict(flatten(plain.used_by(model)))
     changed |= {name: value for name, value in now.items() if value != usual.get(name)}
 
     def is_private(name: str) -> bool:

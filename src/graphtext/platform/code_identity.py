@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from graphtext.core.files import sha256
-from graphtext.released import present_modules
 
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 INSTALLED = {"site-packages", "dist-packages"}
@@ -48,7 +47,7 @@ def code_identity(code: Callable[..., Any]) -> dict[str, str]:
 def _read(module: str) -> tuple[dict[str, str], list[str]]:
     """Return the hashes of a module and of its data files, and the modules that it leads to."""
     if (file := _source(module)) is None:
-        return {}, present_modules(module)  # a user's code may import a path that has moved
+        return {}, []
     source = file.read_bytes()
     named = (p for p in file.parent.iterdir() if _is_quoted(p.name, source) and p.is_file())
     hashes = {module: sha256(file)} | {f"{module}:{data.name}": sha256(data) for data in named}

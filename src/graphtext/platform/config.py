@@ -27,9 +27,11 @@ from graphtext.pipelines.parameters import (
     resembles_ours,
 )
 from graphtext.platform.catalog import STOCK_CORPUS, complete_catalog, has_stock_corpus
-from graphtext.platform.implied import implied
 from graphtext.platform.project import packaged_conf
+from graphtext.platform.upgrades import upgrade_config, upgrade_run
 
+TRIED = {f"tuning.{key}" for key in TUNED.values()}
+TRIALS = 8  # for a user who lists values to try, and sets no number of trials
 _PARSED: dict[tuple[bytes, ...], dict[str, Any]] = {}  # by the files' content: OmegaConf is slow
 
 
@@ -82,7 +84,7 @@ class ConfigLoader(OmegaConfigLoader):
         other = copy(self)
         for cached in ("parameters", "unchecked"):
             vars(other).pop(cached, None)
-        other.runtime_params = merge(parameters, self.runtime_params)
+        other.runtime_params = merge(upgrade_run(parameters), self.runtime_params)
         _ = other.parameters
         return other
 
@@ -91,7 +93,7 @@ class ConfigLoader(OmegaConfigLoader):
         """Ours are checked, but any other top-level name passes: judging it takes the pipelines."""
         patterns = self.config_patterns["parameters"]
         base = merge(*(self._read(folder, patterns) for folder in self._bases))
-        local = merge(*(self._read(f, patterns) for f in self._environment), self.runtime_params)
+        local = self._given()
         if has_stock_corpus(self._catalog) and "corpus" not in self.runtime_params:
             local["corpus"] = STOCK_CORPUS
         chosen = merge(base, local)
@@ -103,13 +105,26 @@ class ConfigLoader(OmegaConfigLoader):
         own = merge(_own_parses(chosen, local), _untuned(own))
         if "encoder" in local:  # it is for whichever model runs
             local = merge({"blend": {"encoder": local["encoder"]}}, local)
+        lists_values = any(v for k, v in flatten(local) if k in TRIED)
+        if lists_values and not merge(defaults, own).get("tuning", {}).get("trials"):
+            local = merge({"tuning": {"trials": TRIALS}}, local)
         local = _untuned(local)
-        tuned = self._read(packaged_conf() / "base" / "recipes", ["tuned.yml"])
-        local = merge(local, implied(merge(defaults, own, local), tuned, local))
         values = merge(defaults, own, local)
         extra = chosen.keys() - self._recipe(name, ()).keys()  # a recipe holds only ours
         language = self._translate(defaults, check_parameters(values, extra).language)
         return check_parameters(merge(defaults, language, own, local), extra)
+
+    def network_settings(self) -> list[str]:
+        """Name what the user has set that TensorGCN reads, and the linear model does not."""
+        parameters = self.parameters
+        network, linear = (dict(flatten(parameters.used_by(m))) for m in ("tensorgcn", "linear"))
+        given = [name for name, value in flatten(self._given()) if value is not None]
+        return [n for n in given if n in network and (n not in linear or network[n] != linear[n])]
+
+    def _given(self) -> dict[str, Any]:
+        """Return the user's own parameters: those of the run's environment, and `--params`."""
+        files = (self._read(f, self.config_patterns["parameters"]) for f in self._environment)
+        return merge(*files, upgrade_config(self.runtime_params))
 
     def _is_the_projects(self, name: str) -> bool:
         """A name is if a node or the configuration reads it, or a file of parameters declares it.
@@ -198,7 +213,7 @@ class ConfigLoader(OmegaConfigLoader):
                 _PARSED[key] = self.load_and_merge_dir_config(str(folder), patterns, "layer", set())
             except (YAMLError, OmegaConfBaseException, ValueError) as error:
                 raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
-        return deepcopy(_PARSED[key])
+        return upgrade_config(deepcopy(_PARSED[key]))
 
 
 def _untuned(layer: dict[str, Any]) -> dict[str, Any]:

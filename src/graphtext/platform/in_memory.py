@@ -48,7 +48,7 @@ def fit_in_memory(
         )
     supply = supply_of(corpus, loader.parameters.split)
     pipeline = create_fit_pipeline(model, loader.parameters, supply)
-    warn_early(model, loader.parameters, pipeline)
+    warn_early(model, loader)
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}

@@ -90,7 +90,7 @@ class Session(KedroSession):
                     ours = stack.enter_context(planned(parameters, *shape))
                     pipeline = requested(names, parameters)
                     whole = with_upstream(pipeline, [ours[m] for m in models])
-                warn_early(title, parameters, whole)
+                warn_early(next((n for n in title.split("+") if n in models), title), loader)
             _check_slice(pipeline, whole, catalog, slicing)
 
             stack.enter_context(replaced(self, "load_context", lambda: context))
@@ -129,7 +129,7 @@ class Session(KedroSession):
                 [*names, AUTO] if chosen else names,
                 *(shape, stages, started, now()),
             ).save(storage.data)
-            conclude(self.outputs, tracker.run_id, self.names_outputs, hints=not chosen)
+            conclude(self.outputs, tracker.run_id, self.names_outputs)
         return result
 
     def _choose(self, names: list[str]) -> tuple[str | None, Any]:

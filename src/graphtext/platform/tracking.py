@@ -30,8 +30,9 @@ from graphtext.platform.run_identity import (
 )
 from graphtext.platform.storage import Storage
 from graphtext.platform.versions import digest, pins_of
+from graphtext.reports.summary import recipe_line
 
-NOT_METRICS = ("format_version", "per_class", "unseen_labels")
+NOT_METRICS = ("format_version", "per_class", "unseen_labels", "departures")
 CODE_SIZE = 30_000_000  # bytes that take as long to upload as the many files of a model's code
 RESULT = "graphtext.result"
 SCORES = ("accuracy", "micro_f1", "macro_f1")
@@ -315,6 +316,8 @@ class Tracker:
     def _record_metrics(self, metrics: Mapping[str, Any]) -> None:
         scores = {k: v for k, v in metrics.items() if k not in (*NOT_METRICS, "graph", "tuning")}
         self.run.log(scores, tags={"setting": metrics["setting"]} if "setting" in metrics else {})
+        if line := recipe_line(metrics):  # MLflow shows the note as the run's description
+            self.run.log(tags={"recipe": line, "mlflow.note.content": line})
         self.run.send(lambda client, run_id: client.log_dict(run_id, metrics, "metrics.json"))
         seeds = metrics.get("seeds")
         if not (seeds and isinstance(seeds, list) and isinstance(seeds[0], Mapping)):

@@ -56,14 +56,17 @@ def summarise_training(
     vector_summary: dict[str, Any] | None = None,
     unparsed_language: str | None = None,
     tuning: Tuning | None = None,
+    departures: list[str] | None = None,
 ) -> TrainingSummary:
-    details = {
+    details: dict[str, Any] = {
         "graph": graph,
         "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
         "parsing": parse_summary,
         "vectors": vector_summary,
         "tuning": tuning and {"chosen": asdict(tuning.chosen), "trials": tuning.lines()},
     }
+    if departures is not None:
+        details["departures"] = departures
     choices, history = [fit.choices.made() for fit in fits.seeds], fits.seeds[0].history
     warnings = [no_parser(unparsed_language)] if unparsed_language else []
     return TrainingSummary(fits.device, transductive, choices, history, details, warnings)

@@ -19,7 +19,7 @@ from graphtext.models.tasks import task_of_metrics
 from graphtext.reports.canvas import Canvas
 from graphtext.reports.charts import calibration_chart, confusion_chart, growth_chart
 from graphtext.reports.story import Tally, cuts, next_steps, opening, rows_called, share
-from graphtext.reports.summary import cautions, particulars
+from graphtext.reports.summary import cautions, particulars, recipe_line
 
 MOST_MISTAKES = 25
 MOST_CONFUSIONS = 10
@@ -64,6 +64,7 @@ def report_page(
         name=kind.title,
         about=about,
         opening=opening(metrics, rows, about.get("scores")),
+        recipe=recipe_line(metrics),
         cautions=cautions(metrics),
         steps=next_steps(metrics, rows, review, model.abstention if model else None),
         particulars=particulars(metrics),

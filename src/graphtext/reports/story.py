@@ -261,7 +261,8 @@ def _helped_choose(metrics: dict[str, Any], route: Route) -> bool:
 
 
 def _try_another(metrics: dict[str, Any]) -> Step | None:
-    if metrics["model"] != "tensorgcn" or "baseline" not in metrics or metrics["accuracy"] >= 0.95:
+    has_encoder = metrics["model"] not in ("tensorgcn", "linear")
+    if has_encoder or "baseline" not in metrics or metrics["accuracy"] >= 0.95:
         return None
-    advice = "`graphtext train --model auto` adds a language model, and is usually more accurate."
+    advice = "`graphtext train --model blend` adds a language model, and is usually more accurate."
     return Step("Try a stronger model.", advice)

@@ -1,11 +1,22 @@
 """Results in a few sentences, for the terminal. The report shares the cautions and particulars."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from graphtext.classifier.model import Explanation
 from graphtext.corpus.cells import counted
 from graphtext.corpus.folds import BY_FOLDS
 from graphtext.models.tasks import task_of_metrics
+
+
+def recipe_line(metrics: Mapping[str, Any]) -> str | None:
+    """Name a TensorGCN's recipe, and say how it differs from the paper."""
+    if (departures := metrics.get("departures")) is None:
+        return None
+    named = f"TensorGCN with the recipe {metrics['recipe']}"
+    if not departures:
+        return f"{named}, which has the paper's stated settings."
+    return f"{named}. Its departures from the paper: {'; '.join(departures)}."
 
 
 def headline(metrics: dict[str, Any]) -> str:

@@ -138,7 +138,7 @@ def embed_texts(
     of_text = [places[key] for key in keys]
     if lost := int(cut[of_text].sum()):
         log.warning(
-            "The encoder reads only the first %d tokens of %s. TensorGCN reads them whole.",
+            "The encoder reads only the first %d tokens of %s. The linear half reads them all.",
             *(reader.longest, counted(lost, "longer document")),
         )
     return embeddings[of_text]

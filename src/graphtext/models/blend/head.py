@@ -62,7 +62,7 @@ def fit_head(
     balanced: bool,
     task: Task = SINGLE_LABEL,
 ) -> KernelHead:
-    """Regress targets of ±1, the scale of TensorGCN's hinge."""
+    """Regress targets of ±1, the scale of the linear model's hinge."""
     return regress(embeddings, *signs_and_shares(y, classes, balanced, task), settings)
 
 

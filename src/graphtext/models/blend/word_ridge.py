@@ -17,7 +17,7 @@ PAIR_WEIGHT = 0.7
 
 @dataclass(frozen=True)
 class WordFeatures:
-    """TensorGCN's own inputs. A table over them is that network with no edge between words."""
+    """The linear model's own inputs. A table over them is that model with no word graph."""
 
     tokens: Tokens
     idf: np.ndarray

@@ -1,1 +1,1 @@
-"""TensorGCN (Liu et al., 2020). Read `layers` for equations 7 and 8, then `paper` or `folding`."""
+"""TensorGCN (Liu et al., 2020). Start with `network`, which has the paper's equations."""

@@ -1,7 +1,7 @@
-"""A graph tensor on a device, in the form that a network reads."""
+"""A graph tensor on a device, in the form that the network reads."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,9 +14,31 @@ from graphtext.graphs.word_graph import compact
 from graphtext.models.tensorgcn.settings import ModelSettings
 from graphtext.models.tensorgcn.sparse import Adjacency
 
+MOSTLY_READ = 0.8  # if documents read this share of the nodes, it is quicker to compute them all
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The parts of each Â_g that the scores of some documents depend on.
+
+    Attributes:
+        first: The first layer's: a row for each node that `second` reads, and every column.
+        second: The second layer's: a row for each document, and a column for each of those nodes.
+        pairs: The documents' word pairs, if the tensor has any.
+    """
+
+    first: Adjacency
+    second: Adjacency
+    pairs: Adjacency | None = None
+
+    def filled(self, edge_values: torch.Tensor) -> Self:
+        """Give learned edges their present values."""
+        first, second = (part.filled(edge_values) for part in (self.first, self.second))
+        return replace(self, first=first, second=second)
+
 
 class GraphInputs:
-    """The first layer reads `adjacency`, which is every Â_g, and the second `documents(...)`."""
+    """Every Â_g as one block-diagonal `adjacency`, and the words' pretrained `features`."""
 
     def __init__(
         self,
@@ -32,7 +54,8 @@ class GraphInputs:
             )
         if settings.merge in ("max", "mean"):
             tensor = tensor.merged(settings.merge)
-        self.tensor, self.settings, self.device = tensor, settings, device
+        self.tensor, self.layout = tensor, tensor.layout
+        self.settings, self.device = settings, device
         self.words = tensor.documents.shape[1]
         self.nodes = sum(tensor.documents.shape) if tensor.layout == "joint" else self.words
         self.pairs = len(tensor.pairs.keys) if tensor.pairs else 0
@@ -56,38 +79,34 @@ class GraphInputs:
             features = np.pad(tensor.features, ((0, self.nodes - self.words), (0, 0)))
             self.features = torch.from_numpy(features).to(device)
 
-    def documents(self, documents: np.ndarray) -> Adjacency:
-        """Return these documents' edges."""
-        if self.tensor.layout == "words":
-            edges = replace(
-                Adjacency.of(self.tensor.documents[documents], self.device), shared=True
-            )
+    def edges_to(self, documents: np.ndarray) -> Edges:
+        """Return the edges that score these documents."""
+        joint = self.layout == "joint"
+        blocks = self.graphs if joint else 1  # in the `words` layout the graphs share one
+
+        def in_each_block(nodes: np.ndarray) -> np.ndarray:
+            return np.add.outer(self.nodes * np.arange(blocks), nodes).ravel()
+
+        if joint:
+            rows = self._matrix[in_each_block(self.words + documents)]
         else:
-            convert = Adjacency.of if self.edges is None else Adjacency.learned
-            rows = self._rows(self.words + documents)
-            read = np.bincount(rows.indices % self.nodes, minlength=1).nonzero()[0]
-            edges = replace(convert(rows, self.device), reads=torch.tensor(read).to(self.device))
-        return replace(edges, pairs=self._pairs(documents))
+            rows = self.tensor.documents[documents]
+        first, read = self.adjacency, np.union1d(rows.indices % self.nodes, [0])
+        if len(read) < MOSTLY_READ * self.nodes:
+            first, rows = self._rows_of(read), rows[:, in_each_block(read)]
+        convert = Adjacency.learned if joint and self.edges is not None else Adjacency.of
+        second = replace(convert(rows, self.device), shared=not joint)
 
-    def for_scoring(self, documents: np.ndarray) -> tuple[Adjacency, Adjacency]:
-        """Return both layers' edges, for a pass with no gradients. It skips the unused words."""
-        if self.tensor.layout == "joint" or self.edges is not None:
-            return self.adjacency, self.documents(documents)
-        rows = self.tensor.documents[documents]
-        used = np.union1d(rows.indices, [0])
-        first = Adjacency.of(self._rows(used), self.device, symmetric=True)  # no transpose is read
-        second = Adjacency.of(rows[:, used], self.device)
-        return (
-            replace(first, rows=torch.from_numpy(used).to(self.device)),
-            replace(second, shared=True, pairs=self._pairs(documents)),
-        )
+        if (pairs := self.tensor.pair_rows) is None:
+            return Edges(first, second)
+        return Edges(first, second, Adjacency.of(pairs[documents], self.device))
 
-    def _rows(self, nodes: np.ndarray) -> csr_array:
-        return self._matrix[np.add.outer(self.nodes * np.arange(self.graphs), nodes).ravel()]
+    def edges_to_words(self) -> Edges:
+        """Return edges whose first layer gives every word's features. They score no document."""
+        return replace(self.edges_to(np.arange(0)), first=self._rows_of(np.arange(self.words)))
 
-    def _pairs(self, documents: np.ndarray) -> Adjacency | None:
-        rows = self.tensor.pair_rows
-        return None if rows is None else Adjacency.of(rows[documents], self.device)
+    def _rows_of(self, nodes: np.ndarray) -> Adjacency:
+        return replace(self.adjacency, rows=torch.from_numpy(nodes).to(self.device))
 
 
 def as_array(tensor: Any) -> np.ndarray:

@@ -19,7 +19,6 @@ from graphtext.models.targets import Targets, require_finite
 from graphtext.models.tensorgcn.footprint import lstm_footprint
 from graphtext.models.tensorgcn.settings import LstmSettings
 from graphtext.models.tensorgcn.steps import Optimizer, Step
-from graphtext.text.sampling import within_budget
 from graphtext.text.vocabulary import Tokens, index_words
 
 EMBEDDING = "embedding.weight"
@@ -101,7 +100,10 @@ def train_lstm(
     lengths = np.minimum(np.diff(tokens.offsets), settings.longest)
     task, random = targets.task, np.random.default_rng(settings.seed)
     history: dict[str, list[float]] = {"train_loss": [], "validation_accuracy": []}
-    train, monitored, epochs = _plan(targets, lengths, settings)
+    train, monitored, epochs = targets.train, targets.monitored, settings.epochs
+    if settings.enough_steps:
+        steps_per_epoch = math.ceil(len(train) / settings.batch_size)
+        epochs = min(epochs, math.ceil(settings.enough_steps / steps_per_epoch))
     largest = max(BATCH_TOKENS, min(settings.batch_size, len(lengths)) * int(lengths.max()))
     needs = lstm_footprint(len(vectors), vectors.shape[1], largest, settings)
     require_memory("The LSTM", needs, device)
@@ -157,22 +159,6 @@ def train_lstm(
             elif epoch - best >= settings.patience:
                 break
     return TrainedLstm(tokens.words, weights), history
-
-
-def _plan(
-    targets: Targets, lengths: np.ndarray, settings: LstmSettings
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return the documents to train on and to score, and the epochs, that the limits allow."""
-    budget, train, monitored = settings.budget, targets.train, targets.monitored
-    steps = math.ceil(len(train) / settings.batch_size)
-    epochs = min(settings.epochs, math.ceil((settings.enough_steps or 2**62) / steps))
-    if budget is None:
-        return train, monitored, epochs
-    return (
-        train[within_budget(lengths[train], budget, settings.seed)],
-        monitored[within_budget(lengths[monitored], budget, settings.seed)],
-        min(epochs, max(1, budget // max(1, int(lengths[train].sum())))),
-    )
 
 
 def _unit_scale(vectors: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A trained TensorGCN reduced to what an unseen document needs. Runs on NumPy alone."""
+"""A trained TensorGCN or linear model, reduced to what an unseen document needs. NumPy only."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ Activation = Callable[[np.ndarray], np.ndarray]
 
 
 def exchange(h: Any, weight: Any) -> Any:
-    """`layers.InterGraph` before its activation, for arrays or tensors."""
+    """`network.between_graphs` before its activation, for arrays or tensors."""
     messages = h @ weight
     return messages.sum(0) - messages
 

@@ -18,7 +18,6 @@ class LstmSettings:
     longest: int = within(ge=1)
     enough_steps: int | None = within(None, ge=1)
     precision: Literal["auto", "float32"] = "float32"
-    budget: int | None = within(None, ge=1)
 
 
 @dataclass(frozen=True)
@@ -35,17 +34,17 @@ class ModelSettings:
     initial_score_std: float | None = within(None, gt=0)
     exchange_start: Literal["xavier", "identity"] = "xavier"
     dropout_per_graph: bool = False
-    shortcut: bool | None = None
+    shortcut: bool = False
     document_attention: bool = True
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
     loss: Literal["squared_hinge", "cross_entropy"]
-    optimizer: Literal["conjugate_gradient", "nesterov", "adam"]
+    optimizer: Literal["nesterov", "adam"]
     class_weight: Literal["balanced"] | None
     refit: bool
-    graph_weights: tuple[float, ...]
+    graph_weights: tuple[float, ...] | None
     learning_rate: float = within(gt=0)
     weight_decay: float = within(ge=0)
     epochs: int = within(ge=1)
@@ -54,4 +53,5 @@ class TrainingSettings:
     min_epochs: int = within(1, ge=1)
     exchange_rate: float = within(1, ge=0)
     decay_last_layer: bool = True
+    averaging: float = within(0, ge=0, lt=1)
     penalties: tuple[float, ...] = (256, 64, 16, 8, 4, 2, 1)

@@ -1,4 +1,4 @@
-"""A words x labels table beside the layers, for labels that a few words decide.
+"""NB-SVM weights: a words x labels table beside the layers, for labels that a few words decide.
 
 The layers share `hidden` features among all the labels, and teach every word at one pace. Here a
 word learns a label at a pace that follows their log-count ratio, as in Wang and Manning's NB-SVM.

@@ -17,23 +17,25 @@ COPIED_EDGES = 2**24  # a submatrix is copied about this many at a time
 
 @dataclass(frozen=True)
 class Adjacency:
-    """A CSR matrix beside its transpose, which the backward pass needs.
+    """A sparse matrix for each of r graphs. `adjacency @ x` multiplies each with its own features.
 
-    With learned edges, `values` is the differentiable copy of the matrix's entries, and `edges`
-    says which learned edge each entry of the matrix and of the transpose is. A `shared` matrix
-    serves every graph, where another has a diagonal block for each.
+    Attributes:
+        matrix: The matrices as the blocks of a diagonal, in CSR form.
+        transposed: Its transpose, which the backward pass needs.
+        shared: Whether `matrix` is instead one block that serves every graph.
+        rows: The rows of each block that `@` computes, or None for all.
+        diagonal: A factor for each column, [r or 1, columns]. See `times_diagonal`.
+        edges: With learned edges, which one each entry of `matrix` and of `transposed` is.
+        values: With learned edges, the differentiable copy of the entries of `matrix`.
     """
 
     matrix: Tensor
     transposed: Tensor
-    values: Tensor | None = None
-    edges: tuple[Tensor, Tensor] | None = None
     shared: bool = False
-    rows: Tensor | None = None  # the nodes that each graph's rows stand for, if not all
-    pairs: "Adjacency | None" = None  # the same documents' edges to word pairs
-    wanted: Tensor | None = None  # the only nodes that `between` need compute
-    reads: Tensor | None = None  # the only nodes that the rows have edges to, if that is known
-    narrow: bool = False  # whether `@` is given the features of those nodes alone
+    rows: Tensor | None = None
+    diagonal: Tensor | None = None
+    edges: tuple[Tensor, Tensor] | None = None
+    values: Tensor | None = None
 
     @classmethod
     def of(cls, matrix: csr_array, device: torch.device, symmetric: bool = False) -> "Adjacency":
@@ -59,35 +61,38 @@ class Adjacency:
             values=values,
         )
 
-    def between(self, kept: Tensor, x: Tensor) -> Tensor:
-        """(A diag(kept) x)[wanted] for each graph's A: [r, nodes, width] -> [r, wanted, width].
-
-        If A is symmetric, a CPU visits only the edges from a node that dropout kept to one wanted.
-        """
-        if not x.is_cpu or self.matrix is not self.transposed or self.rows is not None:
-            product = self @ (kept[..., None] * x)
-            return product if self.wanted is None else product[:, self.wanted]
-        (graphs, nodes, _), x = x.shape, x.flatten(0, 1)
-        rows = torch.arange(graphs * nodes).view(graphs, nodes)
-        rows = rows if self.wanted is None else rows[:, self.wanted]
-        factors, columns = kept.expand(graphs, nodes).flatten(), None
-        if (factors != 1).any():
-            columns = factors.nonzero()[:, 0]
-            x = x.index_select(0, columns).mul_(factors[columns, None])
-        product = SubmatrixProduct.apply(self.matrix, rows.flatten(), columns, x)
-        return product.unflatten(0, rows.shape)
+    def times_diagonal(self, diagonal: Tensor) -> "Adjacency":
+        """Return A diag(`diagonal`). A CPU's product then skips the columns that are zero."""
+        return replace(self, diagonal=diagonal)
 
     def mm(self, x: Any) -> Tensor:
+        """Return the whole of `matrix` times a matrix."""
         return SparseProduct.apply(self.matrix, self.transposed, self.values, x)
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        """Each graph's matrix times its own features: [r, columns, width] -> [r, rows, width]."""
-        if self.narrow and self.reads is not None:
-            nodes = self.matrix.shape[1] // len(x)
-            x = x.new_zeros(len(x), nodes, x.shape[2]).index_copy_(1, self.reads, x)
+        """[r, columns, width] -> [r, rows, width]."""
+        if x.is_cpu and self.values is None and not self.shared:
+            return self._multiply_needed_edges(x)
+        if self.diagonal is not None:
+            x = self.diagonal[..., None] * x
         if self.shared:  # side by side, as [columns, r width]
-            return self.mm(x.transpose(0, 1).flatten(1)).unflatten(1, (len(x), -1)).transpose(0, 1)
-        return self.mm(x.flatten(0, 1)).unflatten(0, (len(x), -1))
+            product = self.mm(x.transpose(0, 1).flatten(1))
+            product = product.unflatten(1, (len(x), -1)).transpose(0, 1)
+        else:
+            product = self.mm(x.flatten(0, 1)).unflatten(0, (len(x), -1))
+        return product if self.rows is None else product[:, self.rows]
+
+    def _multiply_needed_edges(self, x: Tensor) -> Tensor:
+        """Visit only the edges from a column that is not zero to one of `rows`."""
+        graphs, x, rows, columns = len(x), x.flatten(0, 1), None, None
+        if self.rows is not None:
+            rows = torch.arange(self.matrix.shape[0]).view(graphs, -1)[:, self.rows].flatten()
+        if self.diagonal is not None and (self.diagonal != 1).any():
+            factors = self.diagonal.expand(graphs, -1).flatten()
+            columns = factors.nonzero()[:, 0]
+            x = x.index_select(0, columns).mul_(factors[columns, None])
+        product = SubmatrixProduct.apply(self.matrix, self.transposed, rows, columns, x)
+        return product.unflatten(0, (graphs, -1))
 
 
 class SparseProduct(torch.autograd.Function):
@@ -111,19 +116,24 @@ class SparseProduct(torch.autograd.Function):
 
 
 class SubmatrixProduct(torch.autograd.Function):
-    """matrix[rows][:, columns] @ x on the CPU, for a symmetric matrix. None stands for all."""
+    """matrix[rows][:, columns] @ x on the CPU. None stands for all."""
 
     @staticmethod
     def forward(
-        ctx: Any, matrix: Tensor, rows: Tensor | None, columns: Tensor | None, x: Tensor
+        ctx: Any,
+        matrix: Tensor,
+        transposed: Tensor,
+        rows: Tensor | None,
+        columns: Tensor | None,
+        x: Tensor,
     ) -> Tensor:
-        ctx.save_for_backward(matrix, rows, columns)
+        ctx.save_for_backward(transposed, rows, columns)
         return _multiply_part(matrix, rows, columns, x)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, None, Tensor]:
-        matrix, rows, columns = ctx.saved_tensors
-        return None, None, None, _multiply_part(matrix, columns, rows, gradients[0])
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, None, None, Tensor]:
+        transposed, rows, columns = ctx.saved_tensors
+        return None, None, None, None, _multiply_part(transposed, columns, rows, gradients[0])
 
 
 def multiply(matrix: Tensor, x: Tensor) -> Tensor:

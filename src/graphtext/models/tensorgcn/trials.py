@@ -17,6 +17,7 @@ from graphtext.models.results import Fit, TrainedLstm
 from graphtext.models.targets import targets_of
 from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
 from graphtext.models.tensorgcn.tuning import Candidate, Trial, Tuning, TuningSettings, search
+from graphtext.models.trainers import make_trainer, trainer_class
 from graphtext.text.vocabulary import Tokens
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,6 @@ class TensorBuilder:
 
     tokens: Tokens
     tensor: TensorSettings
-    names: tuple[str, ...]
     device: str
     graphs: dict[str, WordGraph]
     vectors: np.ndarray | None = None
@@ -39,7 +39,8 @@ class TensorBuilder:
     @classmethod
     def of(cls, tensor: TensorSettings, inputs: dict[str, Any]) -> "TensorBuilder":
         """`inputs` has the other fields, with each graph as `<name>_graph`."""
-        graphs = {name: inputs.pop(f"{name}_graph") for name in inputs["names"]}
+        names = [name for name in inputs if name.endswith("_graph")]
+        graphs = {name.removesuffix("_graph"): inputs.pop(name) for name in names}
         return cls(tensor=tensor, graphs=graphs, **inputs)
 
     def pack(
@@ -76,19 +77,17 @@ def tune(
     training: TrainingSettings,
     seed: int,
     tensor: TensorSettings,
+    kind: str,
     **inputs: Any,
 ) -> Tuning:
     """Search for the lowest validation loss. Only the first trial's failure is raised."""
-    from graphtext.core.devices import resolve_device
-    from graphtext.models.tensorgcn.training import Trainer
-
     builder = TensorBuilder.of(tensor, inputs)
     targets, semantic = targets_of(labels.iloc[builder.tokens.rows]), builder.semantic
-    device = resolve_device(builder.device)
     threshold = semantic.threshold if semantic and semantic.quantile is None else None
-    start = Candidate(training.graph_weights[0], tensor.vector_weight, tensor.neighbours, threshold)
+    weights = training.graph_weights or trainer_class(kind).default_graph_weights
+    start = Candidate(weights[0], tensor.vector_weight, tensor.neighbours, threshold)
     values: dict[str, Any] = {
-        "graph_weight": settings.graph_weights or training.graph_weights,
+        "graph_weight": settings.graph_weights or weights,
         "vector_weight": settings.vector_weights if np.any(builder.vectors) else (),
         "neighbours": settings.neighbours,
         "threshold": () if threshold is None else settings.thresholds,
@@ -100,7 +99,8 @@ def tune(
         log.info("  Trial %d of at most %d: %s", len(trials) + 1, settings.trials, candidate)
         alone = replace(training, graph_weights=(candidate.graph_weight,))
         try:
-            trainer = Trainer(builder.pack(candidate, labels)[0], targets, model, alone, device)
+            packed = builder.pack(candidate, labels)[0]
+            trainer = make_trainer(kind, packed, targets, model, alone, builder.device)
             (fit,) = map_shards(trainer.choose, [seed], on_device=True)
         except GraphtextError as error:  # it diverged, or does not fit in memory
             if not trials:

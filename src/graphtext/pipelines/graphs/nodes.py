@@ -3,6 +3,7 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from graphtext.graphs.settings import TensorSettings
 from graphtext.graphs.tensor import GraphTensor, pack_graphs
@@ -21,18 +22,12 @@ def checked(name: str, builder: Callable[..., Any]) -> Callable[..., WordGraph]:
 
 
 def pack_tensor(
-    tokens: Tokens, settings: TensorSettings, names: tuple[str, ...], *graphs: Any
-) -> tuple[GraphTensor, dict[str, Any]]:
-    return pack_with_vectors(tokens, settings, names, None, *graphs)
-
-
-def pack_with_vectors(
     tokens: Tokens,
     settings: TensorSettings,
-    names: tuple[str, ...],
-    vectors: np.ndarray | None,
-    *graphs: Any,
+    labels: pd.DataFrame,
+    vectors: np.ndarray | None = None,
+    **graphs: WordGraph,
 ) -> tuple[GraphTensor, dict[str, Any]]:
-    """`graphs` are a WordGraph for each name, and then optionally the training labels."""
-    named, labels = dict(zip(names, graphs[: len(names)], strict=True)), graphs[len(names) :]
-    return pack_graphs(tokens, named, settings, vectors, *labels)
+    """Each of `graphs` is given as `<name>_graph`."""
+    named = {name.removesuffix("_graph"): graph for name, graph in graphs.items()}
+    return pack_graphs(tokens, named, settings, vectors, labels)

@@ -5,7 +5,7 @@ from kedro.pipeline import Node, Pipeline
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.imports import import_object
-from graphtext.pipelines.graphs.nodes import checked, pack_tensor, pack_with_vectors
+from graphtext.pipelines.graphs.nodes import checked, pack_tensor
 
 # A builder asks for its inputs by the names of its arguments.
 OFFERED = {
@@ -22,17 +22,24 @@ def create_pipeline(
     With `vectors`, the tensor holds the words' pretrained vectors too.
     """
     nodes = [_graph_node(name, path, settings[name]) for name, path in builders.items()]
-    pack, extra = (pack_with_vectors, ["word_vectors"]) if vectors else (pack_tensor, [])
-    inputs = ["tokens", "params:tensor", "params:graphs", *extra, *(f"{n}_graph" for n in builders)]
-    inputs.append("training_labels")
-    return Pipeline([*nodes, Node(pack, inputs, ["tensor", "graph_summary"], name="pack_tensor")])
+    inputs = {"tokens": "tokens", "settings": "params:tensor", "labels": "training_labels"}
+    inputs |= {"vectors": "word_vectors"} if vectors else {}
+    inputs |= {f"{name}_graph": f"{name}_graph" for name in builders}
+    outputs = ["tensor", "graph_summary"]
+    return Pipeline([*nodes, Node(pack_tensor, inputs, outputs, name="pack_tensor")])
+
+
+def required_arguments(name: str, path: str) -> list[str]:
+    """Name what the builder of the graph `name`, at the import path `path`, asks for."""
+    builder = import_object(path, f"builders.{name}")
+    arguments = inspect.signature(builder).parameters.values() if callable(builder) else ()
+    return [argument.name for argument in arguments if argument.default is argument.empty]
 
 
 def _graph_node(name: str, path: str, settings: str) -> Node:
     builder = import_object(path, f"builders.{name}")
     offered = {**OFFERED, "settings": f"params:{settings}"}
-    arguments = inspect.signature(builder).parameters.values() if callable(builder) else ()
-    wanted = [argument.name for argument in arguments if argument.default is argument.empty]
+    wanted = required_arguments(name, path)
     if wanted[:1] != ["tokens"] or not set(wanted) <= set(offered):
         raise GraphtextError(
             f"builders.{name}={path} takes ({', '.join(wanted)}). A builder takes `tokens` "

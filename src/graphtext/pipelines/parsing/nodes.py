@@ -24,13 +24,10 @@ def choose_parser(
 
 
 def parse(
-    texts: pd.DataFrame,
-    parser: Parser,
-    most_failures: float = MOST_FAILURES,
-    budget: int | None = None,
+    texts: pd.DataFrame, parser: Parser, most_failures: float = MOST_FAILURES
 ) -> pd.DataFrame:
     """Parse rows of every split alike, so that another split never parses again."""
-    return parse_corpus(texts["text"].tolist(), parser, most_failures, budget)
+    return parse_corpus(texts["text"].tolist(), parser, most_failures)
 
 
 def summarise_parses(dependencies: pd.DataFrame, parser: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from graphtext.pipelines.parsing.nodes import choose_parser, parse, summarise_pa
 
 def create_pipeline() -> Pipeline:
     choice = [f"params:{name}" for name in ("parser", "parsers", "parsing", "language", "device")]
-    inputs = ["texts", "parser", "params:parsing.most_failures", "params:parsing.budget"]
+    inputs = ["texts", "parser", "params:parsing.most_failures"]
     return Pipeline(
         [
             Node(choose_parser, choice, "parser", name="choose_parser"),

@@ -1,1 +1,1 @@
-"""TensorGCN's training."""
+"""The training of TensorGCN or the linear model."""

@@ -1,16 +1,12 @@
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from graphtext.graphs.tensor import GraphTensor
 from graphtext.models.results import Fits
-from graphtext.models.targets import Targets, targets_of
+from graphtext.models.targets import targets_of
 from graphtext.models.tensorgcn.settings import ModelSettings, TrainingSettings
 from graphtext.models.tensorgcn.tuning import Tuning
+from graphtext.models.trainers import make_trainer
 from graphtext.text.vocabulary import Tokens
-
-if TYPE_CHECKING:
-    from graphtext.models.tensorgcn.training import Trainer
 
 
 def train(
@@ -23,8 +19,11 @@ def train(
     seed: int,
     seeds: int,
     tuning: Tuning | None = None,
+    *,
+    kind: str,
 ) -> Fits:
-    trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
+    targets = targets_of(labels.iloc[tokens.rows])
+    trainer = make_trainer(kind, tensor, targets, model, training, device)
     return trainer.fit_seeds(range(seed, seed + seeds), tuning.fit if tuning else None)
 
 
@@ -36,19 +35,8 @@ def refit(
     training: TrainingSettings,
     device: str,
     scored: Fits,
+    *,
+    kind: str,
 ) -> Fits:
-    trainer = make_trainer(tensor, targets_of(labels.iloc[tokens.rows]), model, training, device)
-    return trainer.refit_first(scored)
-
-
-def make_trainer(
-    tensor: GraphTensor,
-    targets: Targets,
-    model: ModelSettings,
-    training: TrainingSettings,
-    device: str,
-) -> "Trainer":
-    from graphtext.core.devices import resolve_device
-    from graphtext.models.tensorgcn.training import Trainer
-
-    return Trainer(tensor, targets, model, training, resolve_device(device))
+    targets = targets_of(labels.iloc[tokens.rows])
+    return make_trainer(kind, tensor, targets, model, training, device).refit_first(scored)

@@ -3,15 +3,15 @@ from collections.abc import Sequence
 from kedro.pipeline import Node, Pipeline
 
 from graphtext.models.tensorgcn.trials import pack_tuned_tensor, tune
+from graphtext.pipelines.binding import bound
 
 
-def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeline:
+def create_pipeline(kind: str, graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeline:
     """`vectors` says that words have them as features, and `mined` that the threshold can move."""
     parts = {
         "tokens": "tokens",
         "labels": "training_labels",
         "tensor": "params:tensor",
-        "names": "params:graphs",
         "device": "params:device",
         **{f"{name}_graph": f"{name}_graph" for name in graphs},
     }
@@ -20,6 +20,7 @@ def create_pipeline(graphs: Sequence[str], vectors: bool, mined: bool) -> Pipeli
     if mined:
         parts |= {"lstm": "lstm", "semantic": "params:semantic"}
     own = {name: f"params:{name}" for name in ("model", "training", "seed")}
-    trials = Node(tune, {"settings": "params:tuning", **own, **parts}, "tuning", name="tune")
+    inputs = {"settings": "params:tuning", **own, **parts}
+    trials = Node(bound(tune, kind=kind), inputs, "tuning", name="tune")
     chosen, packed = {"tuning": "tuning", **parts}, ["tensor", "graph_summary"]
     return Pipeline([trials, Node(pack_tuned_tensor, chosen, packed, name="pack_tensor")])

@@ -23,6 +23,7 @@ from graphtext.models.blend.sentences import embed
 from graphtext.models.contexting.batches import Documents
 from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
 from graphtext.models.contexting.training import FineTuner
+from graphtext.models.linear.training import LinearTrainer
 from graphtext.models.targets import Targets
 from graphtext.models.tensorgcn.lstm import encoder, train_lstm
 from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
@@ -98,8 +99,9 @@ def tensorgcn_scores(device: torch.device, layout: str, merge: str | None = None
 
 def solved_scores(device: torch.device) -> np.ndarray:
     network = trainer(device)
-    training = replace(network.training, optimizer="conjugate_gradient", penalties=(1,), epochs=3)
-    return np.asarray(replace(network, training=training).fit(0).scores)
+    training = replace(network.training, penalties=(1,), epochs=3)
+    linear = LinearTrainer(network.tensor, TARGETS, network.model, training, device)
+    return np.asarray(linear.fit(0).scores)
 
 
 def fine_tune(
@@ -130,7 +132,7 @@ def sentence_embeddings(device: torch.device) -> np.ndarray:
 JOBS = {
     "LSTM": Job(lstm_weights, 2e-3),
     "Semantic mining": Job(semantic_edges, 1e-6, share=0.005),
-    "TensorGCN, linear": Job(solved_scores, 1e-3),
+    "Linear model": Job(solved_scores, 1e-3),
     "TensorGCN, words": Job(partial(tensorgcn_scores, layout="words"), 1e-3),
     "TensorGCN, joint": Job(partial(tensorgcn_scores, layout="joint"), 1e-3),
     **{

@@ -30,6 +30,10 @@ def draw(
         nodes = registered[name].nodes if name in registered else []
         asked += Pipeline([n for n in nodes if n.name not in names and made.isdisjoint(n.outputs)])
     whole = with_upstream(asked, [registered[name] for name in models])
+    # The blend of an earlier release also ran TensorGCN's parser and LSTM.
+    made, names = whole.all_outputs(), {node.name for node in whole.nodes}
+    others = (n for n in registered[DEFAULT].nodes if n.name not in names)
+    whole += Pipeline([node for node in others if made.isdisjoint(node.outputs)])
     ran = _taken(run, whole, is_versioned)
 
     named = {*run.pipelines, *[DEFAULT] * ("__default__" in run.pipelines)}

@@ -25,7 +25,6 @@ class ParserSettings:
     timeout: float = within(60, gt=0)
     retries: int = within(2, ge=0, le=10)
     most_failures: float = within(MOST_FAILURES, ge=0, le=1)
-    budget: int | None = within(None, ge=1)
 
 
 class Dependency(NamedTuple):
@@ -46,7 +45,6 @@ class Parser(Protocol):
 
     - `parallel = True`, if it runs in parallel by itself and so stays in this process.
     - `whole_texts = True`, if long texts must not be cut.
-    - `ready_made = True`, if it only looks parses up, so that no budget applies.
     - `running()`, a context manager that starts what it needs and yields the parser to use.
     """
 

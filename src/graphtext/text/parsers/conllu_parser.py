@@ -27,7 +27,6 @@ class ConlluParser:
     settings: ParserSettings
     parallel: ClassVar[bool] = True  # a worker would only read the files again
     whole_texts: ClassVar[bool] = True
-    ready_made: ClassVar[bool] = True
 
     def identity(self) -> object:
         return [sha256(file) for file in self._files]

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from graphtext.core.progress import Progress
 from graphtext.corpus.cells import counted
 from graphtext.text import text_cache
 from graphtext.text.parsers.base import MOST_FAILURES, Parse, Parser
-from graphtext.text.tokens import unicode_tokens
 
 log = logging.getLogger(__name__)
 
@@ -37,27 +35,14 @@ SHARD = pa.schema([("key", text_cache.KEY), ("dependencies", pa.large_list(_DEPE
 
 
 def parse_corpus(
-    texts: Sequence[str],
-    parser: Parser,
-    most_failures: float = MOST_FAILURES,
-    budget: int | None = None,
+    texts: Sequence[str], parser: Parser, most_failures: float = MOST_FAILURES
 ) -> pd.DataFrame:
     """Return a line per dependency: the corpus `row`, `head`, `dependent` and `relation`.
 
     The table's `attrs` count the `documents`, and those that `failed` in whole or in part.
-    Texts with more tokens than `budget` are sampled. `sampled` then counts the documents read,
-    and `share` is their part of the text.
     """
     rows, keys, waiting = _pieces(texts, getattr(parser, "whole_texts", False))
-    sample: dict[str, Any] = {}
-    if budget and not getattr(parser, "ready_made", False):
-        distinct, characters = len(waiting), sum(map(len, waiting.values()))
-        if len(waiting := _within_budget(waiting, budget)) < distinct:
-            taken = [key in waiting for key in keys]
-            rows, keys = list(compress(rows, taken)), list(compress(keys, taken))
-            share = sum(map(len, waiting.values())) / characters
-            sample = {"sampled": len(set(rows)), "share": share}
-    fix = "lower parsing.budget, or leave the parser out, with graphs=sequential+semantic"
+    fix = "leave the parser out, with graphs=sequential+semantic"
     require_memory("Parsing", {fix: BYTES_PER_CHARACTER * sum(len(waiting[key]) for key in keys)})
     owners, wanted = np.array(rows, np.int32), pa.array(keys, text_cache.KEY)
     tables = [SHARD.empty_table(), *text_cache.find(waiting.keys(), SHARD)]
@@ -68,7 +53,7 @@ def parse_corpus(
         left = len({row for row, key in zip(rows, keys, strict=True) if key in waiting})
         log.info("  %s to parse; the rest are in the cache", counted(left, "document"))
 
-    failures = _Failures(texts, sample.get("sampled", len(texts)), owners, wanted, most_failures)
+    failures = _Failures(texts, owners, wanted, most_failures)
     for table, reasons in _parse_shards(waiting, parser):
         text_cache.keep(table)
         tables.append(table)
@@ -79,7 +64,7 @@ def parse_corpus(
     found = parsed["dependencies"].take(pc.index_in(wanted, parsed["key"])).combine_chunks()
     columns = [owners[found.value_parent_indices().to_numpy()], *found.flatten().flatten()]
     dependencies: pd.DataFrame = pa.table(columns, names=SCHEMA.names).to_pandas()
-    dependencies.attrs = {"documents": len(texts), "failed": len(failures.rows), **sample}
+    dependencies.attrs = {"documents": len(texts), "failed": len(failures.rows)}
     return dependencies
 
 
@@ -93,15 +78,6 @@ def _pieces(texts: Sequence[str], whole: bool) -> tuple[list[int], list[bytes], 
             keys.append(key := text_cache.key_of(piece))
             distinct.setdefault(key, piece)
     return rows, keys, distinct
-
-
-def _within_budget(pieces: dict[bytes, str], budget: int) -> dict[bytes, str]:
-    """Take those with the lowest hashes, so that adding or moving rows keeps the sample."""
-    for key in sorted(pieces):
-        budget -= len(unicode_tokens(pieces[key])) or 1
-        if budget <= 0:
-            return {other: piece for other, piece in pieces.items() if other <= key}
-    return pieces
 
 
 def split_text(text: str, longest: int = LONGEST_PIECE) -> Iterator[str]:
@@ -121,10 +97,10 @@ class _Failures:
     """The documents that have a piece with no parse. Too many of them stop the run."""
 
     def __init__(
-        self, texts: Sequence[str], tried: int, owners: np.ndarray, keys: pa.Array, share: float
+        self, texts: Sequence[str], owners: np.ndarray, keys: pa.Array, share: float
     ) -> None:
         self.texts, self.owners, self.keys, self.share = texts, owners, keys, share
-        self.tried = tried
+        self.tried = len(texts)
         self.rows: set[int] = set()
         self.first = ""
 

@@ -57,9 +57,12 @@ class SpacyParser:
 @lru_cache(maxsize=1)
 def _load(folder: Path) -> Any:
     import spacy
+    from thinc.api import use_ops
 
     try:
-        language = spacy.load(folder, exclude=UNUSED)
+        # NumPy's matrix product is about three times as fast as the one that spaCy bundles.
+        with use_ops("numpy", use_blis=False):
+            language = spacy.load(folder, exclude=UNUSED)
     except Exception as error:  # a missing tokeniser's package, or a damaged file
         raise GraphtextError(
             f"The spaCy model in {folder} cannot be loaded ({str(error).strip()[:300]}). Install "

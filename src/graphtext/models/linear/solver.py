@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from graphtext.models.tensorgcn.linear import LinearModel
+from graphtext.models.linear.model import LinearModel
 
 GAP = 0.05  # of the objective: a closer solution validates no better
 LEAST_WEIGHT = 2000  # fewer documents weigh as this many, or the penalty leaves only the bias

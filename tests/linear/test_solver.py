@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
@@ -12,33 +11,32 @@ from support import model_settings, random_tensor
 
 from graphtext.core.devices import CPU
 from graphtext.core.errors import GraphtextError
+from graphtext.models.linear import model as linear
+from graphtext.models.linear import training
+from graphtext.models.linear.solver import GAP, LEAST_WEIGHT, Solver
+from graphtext.models.linear.training import LinearTrainer
 from graphtext.models.targets import Targets
 from graphtext.models.tasks import MULTI_LABEL
-from graphtext.models.tensorgcn import linear, training
-from graphtext.models.tensorgcn.folding import FoldingNetwork
-from graphtext.models.tensorgcn.inputs import GraphInputs
 from graphtext.models.tensorgcn.settings import TrainingSettings
-from graphtext.models.tensorgcn.solver import GAP, LEAST_WEIGHT, Solver
-from graphtext.models.tensorgcn.training import Trainer
 
-SOLVED = TrainingSettings("squared_hinge", "conjugate_gradient", None, False, (2,), 2, 0, 300, 30)
+SOLVED = TrainingSettings("squared_hinge", "nesterov", None, False, (2,), 2, 0, 300, 30)
 
 
-def problem(seed, extras=True, **changes):
+def problem(seed):
     random = np.random.default_rng(seed)
-    tokens, tensor = random_tensor(random, "words", extras=extras)
+    tokens, tensor = random_tensor(random, "words", extras=True)
     train, watched = np.split(random.permutation(len(tokens)), [len(tokens) - 3])
     given = (random.random((len(train), 3)) < 0.4).astype(np.int8)
     weights = random.uniform(0.2, 3, len(train))
-    inputs = GraphInputs(tensor, 2, model_settings(**changes), CPU)
-    return linear.LinearModel(inputs, train, given, weights, watched), train, given, weights
+    model = linear.LinearModel(tensor, 2, train, given, weights, watched, True, CPU)
+    return model, train, given, weights
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("penalty", [2000, 60])
 def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     model, train, given, weights = problem(seed)
-    tensor, weights = model.inputs.tensor, LEAST_WEIGHT * weights / weights.sum()
+    tensor, weights = model.tensor, LEAST_WEIGHT * weights / weights.sum()
     x, graphs = tensor.documents.toarray(), tensor.adjacency(2)
     shared = [x @ graph / len(graphs) ** 0.5 for graph in graphs]
     shared += [x @ tensor.features, tensor.pair_rows.toarray() * linear.PAIR_GAIN**0.5]
@@ -67,28 +65,15 @@ def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     assert_allclose(model.finish(solver.coefficients)[1], np.transpose(expected), atol=5e-3)
 
 
-def test_it_is_the_folding_network_with_no_activation():
-    model, train, *_ = problem(0, extras=False, slope=1, hidden=3, shortcut=False)
-    inputs, shares = model.inputs, model.shares.numpy()[:, None]
-    coefficients = np.random.default_rng(0).normal(size=(len(train), 3)).astype(np.float32)
-    words = inputs.tensor.documents[train].T @ (coefficients - shares * coefficients.sum(0))
-    network = FoldingNetwork(inputs, 3)
-    network.start_near_zero(torch.zeros(3))
-    network.intra1.weight.data = torch.tensor(
-        np.stack([graph @ words for graph in inputs.tensor.adjacency(2)])
-    )
-    network.intra2.weight.data = torch.eye(3).repeat(inputs.graphs, 1, 1)
-    table = model(torch.from_numpy(coefficients)).table
-    assert_allclose(table, network.to_scorer(inputs).table, atol=1e-4)
-
-
 def noisy(seed=0, **changes):
     random = np.random.default_rng(seed)
     tokens, tensor = random_tensor(random, "words", extras=True)
     y = (tensor.documents[:, :9].toarray().reshape(-1, 3, 3).sum(2) > 0).astype(np.int8)
     rows = np.arange(len(y))
     targets = Targets([*"abc"], y, rows[rows % 3 > 0], rows[::3], MULTI_LABEL)
-    return tokens, Trainer(tensor, targets, model_settings(), replace(SOLVED, **changes), CPU)
+    return tokens, LinearTrainer(
+        tensor, targets, model_settings(shortcut=True), replace(SOLVED, **changes), CPU
+    )
 
 
 def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores(monkeypatch):
@@ -97,9 +82,9 @@ def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores(mon
     y = trainer.targets.y.copy()
     y[held] = 1 - y[held]
     flipped = replace(trainer, targets=replace(trainer.targets, y=y))
-    monkeypatch.setattr(training, "DOUBT", 1000)
+    monkeypatch.setattr(training, "TIE_TOLERANCE", 1000)
     assert flipped.fit(0).choices.penalty == 200
-    monkeypatch.setattr(training, "DOUBT", 0)
+    monkeypatch.setattr(training, "TIE_TOLERANCE", 0)
     misled = flipped.fit(0)
     assert (fit.choices.penalty, misled.choices.penalty) == (200, 1e6)
     assert np.ptp(misled.scores, axis=0).max() < 0.05 < np.ptp(fit.scores, axis=0).max()
@@ -114,9 +99,9 @@ def test_only_a_clearly_lower_loss_displaces_the_first_graph_weight(weights, mon
     def choices(*weights):
         return noisy(penalties=(500,), graph_weights=weights)[1].fit(0).choices
 
-    monkeypatch.setattr(training, "DOUBT", 1000)
+    monkeypatch.setattr(training, "TIE_TOLERANCE", 1000)
     assert choices(*weights).graph_weight == weights[0]
-    monkeypatch.setattr(training, "DOUBT", 0)
+    monkeypatch.setattr(training, "TIE_TOLERANCE", 0)
     assert choices(*weights) == min(map(choices, weights), key=lambda c: c.validation_loss)
     _, trainer = noisy(penalties=(500,), graph_weights=weights)
     unchecked = replace(trainer.targets, validation=np.arange(0))
@@ -149,6 +134,7 @@ def test_empty_documents_and_a_label_that_never_varies_give_finite_scores():
     assert_allclose(scores[:, 1:], np.tile([-1, 1], (len(y), 1)), atol=1e-4)
 
 
-def test_what_is_not_linear_is_refused():
-    with pytest.raises(GraphtextError, match="Use nesterov"):
-        noisy(loss="cross_entropy")[1].fit(0)
+def test_the_papers_layout_is_refused():
+    _, trainer = noisy()
+    with pytest.raises(GraphtextError, match="use --model tensorgcn"):
+        replace(trainer, tensor=replace(trainer.tensor, layout="joint")).fit(0)

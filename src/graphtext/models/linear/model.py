@@ -1,9 +1,8 @@
-"""The folding network with no activation and with its matrices fixed: a linear model.
+"""A linear classifier of documents, whose words x classes table is  mean_g(Â_g U_g) + E V + R ⊙ S.
 
-Equations 7 and 8 then give the words x classes table  mean_g(Â_g U_g) + E V + R ⊙ S.  U_g are the
-words' inputs, E their vectors, and S is the shortcut, with its log-count ratios R. Under an L2
-penalty the best U, V and S are sums of the training documents, so all that is learned is a
-coefficient for each document and class.
+Â_g are the word graphs and U_g the words' own weights, E is their pretrained vectors, and S is
+weighted by the log-count ratios R, as in NB-SVM. Under an L2 penalty the best U, V and S are sums
+of the training documents, so all that is learned is a coefficient for each document and class.
 """
 
 from dataclasses import dataclass
@@ -13,10 +12,11 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from graphtext.models.tensorgcn.inputs import GraphInputs, as_array
+from graphtext.graphs.tensor import GraphTensor
+from graphtext.models.tensorgcn.inputs import as_array
 from graphtext.models.tensorgcn.scorer import Scorer
 from graphtext.models.tensorgcn.shortcut import log_count_ratios
-from graphtext.models.tensorgcn.sparse import multiply
+from graphtext.models.tensorgcn.sparse import Adjacency, multiply
 
 # Each part's gain is the inverse of its penalty, where the words' inputs and vectors have 1.
 SHORTCUT_GAIN = 0.5
@@ -33,28 +33,42 @@ class Weights:
 
 
 class LinearModel:
-    """Its documents are the `train` ones, and then the `watched` ones, which it only scores."""
+    """The map from coefficients to weights and scores.
+
+    Args:
+        tensor: The documents and the word graphs, in the `words` layout.
+        graph_weight: The weight of the word graphs' edges.
+        train: The training documents.
+        given: Their labels, as 0 or 1: [documents, classes].
+        weights: Their weights in the loss.
+        watched: Further documents, which are only scored.
+        shortcut: Whether the table has the term R ⊙ S.
+        device: Where to compute.
+    """
 
     def __init__(
         self,
-        inputs: GraphInputs,
+        tensor: GraphTensor,
+        graph_weight: float,
         train: np.ndarray,
         given: np.ndarray,
         weights: np.ndarray,
         watched: np.ndarray,
+        shortcut: bool,
+        device: torch.device,
     ) -> None:
-        """`given` are the training documents' 0/1 labels, and `weights` theirs in the loss."""
-
         def on_device(values: np.ndarray) -> Tensor:
-            return torch.from_numpy(values.astype(np.float32, copy=False)).to(inputs.device)
+            return torch.from_numpy(values.astype(np.float32, copy=False)).to(device)
 
-        self.inputs = inputs
-        self.documents = inputs.documents(np.concatenate([train, watched]))
+        self.tensor, rows = tensor, np.concatenate([train, watched])
+        self.graphs = Adjacency.of(tensor.stacked_adjacency(graph_weight), device, symmetric=True)
+        self.documents = Adjacency.of(tensor.documents[rows], device)
+        pairs, vectors = tensor.pair_rows, tensor.features
+        self.pairs = None if pairs is None else Adjacency.of(pairs[rows], device)
+        self.vectors = None if vectors is None else on_device(vectors)
+        self.gains = on_device(shortcut_gains(tensor.documents[train], given)) if shortcut else None
         self.signs, self.shares = on_device(2 * given - 1), on_device(weights / weights.sum())
         self.constant = self.shares @ self.signs  # the scores to begin with
-        self.gains = None
-        if inputs.settings.shortcut is not False:
-            self.gains = on_device(shortcut_gains(inputs.tensor.documents[train], given))
 
     def __call__(self, coefficients: Tensor) -> Weights:
         """Return what `coefficients` [training documents, classes] add to the constant scores.
@@ -62,16 +76,16 @@ class LinearModel:
         The documents are centred on their mean. Left in, that one direction is so much steeper
         than the others that it doubles the solver's steps.
         """
-        inputs, documents, pairs = self.inputs, self.documents, self.documents.pairs
+        documents, pairs, r = self.documents, self.pairs, len(self.tensor.graphs)
         total, count = coefficients.sum(0), len(coefficients)
         centred = coefficients.new_zeros(documents.matrix.shape[0], len(total))
         centred[:count] = coefficients - self.shares[:, None] * total
         words = multiply(documents.transposed, centred)  # [words, classes]
-        graphs = inputs.adjacency.matrix
-        table = multiply(graphs, multiply(graphs, words.repeat(inputs.graphs, 1)))
-        table = table.unflatten(0, (inputs.graphs, -1)).mean(0)
-        if inputs.features is not None:
-            table.addmm_(inputs.features, inputs.features.T @ words)
+        graphs = self.graphs.matrix
+        table = multiply(graphs, multiply(graphs, words.repeat(r, 1)))
+        table = table.unflatten(0, (r, -1)).mean(0)
+        if self.vectors is not None:
+            table.addmm_(self.vectors, self.vectors.T @ words)
         if self.gains is not None:
             table.addcmul_(self.gains, words)
         scores, pair_table = multiply(documents.matrix, table), None
@@ -83,7 +97,7 @@ class LinearModel:
 
     def finish(self, coefficients: Tensor) -> tuple[Scorer, np.ndarray]:
         """Return the scorer, and its scores for every document of the graph."""
-        weights, tensor = self(coefficients), self.inputs.tensor
+        weights, tensor = self(coefficients), self.tensor
         table, bias = as_array(weights.table), as_array(weights.bias + self.constant)
         scores, pair_table = tensor.documents @ table + bias, None
         if weights.pair_table is not None:
