@@ -38,6 +38,7 @@ nav:
   - Methods:
       - TensorGCN: docs/method.md
       - ConTextING: docs/contexting.md
+      - The linear model: docs/linear.md
       - The blend: docs/blend.md
       - Results: docs/results.md
       - Performance: docs/performance.md

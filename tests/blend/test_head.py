@@ -11,7 +11,6 @@ from support import tickets
 from transformers import AutoModel, AutoTokenizer
 
 from graphtext.core.checkpoints import Cache, cache_in
-from graphtext.models import blending
 from graphtext.models.blend import embedding
 from graphtext.models.blend.head import BlendSettings, fit_head
 from graphtext.models.blend.mixing import WEIGHTS, choose_mix
@@ -23,7 +22,7 @@ from graphtext.text.encoders.runtime import Session
 @pytest.mark.parametrize("balanced", [False, True])
 @pytest.mark.parametrize("landmarks", [60, 25])
 def test_the_head_is_kernel_ridge_or_its_nystroem_form(balanced, landmarks, monkeypatch):
-    monkeypatch.setattr(blending, "BLOCK", 16)
+    monkeypatch.setattr("graphtext.models.blend.head.BLOCK", 16)
     random = np.random.default_rng(0)
     x, y = random.normal(size=(100, 8)).astype(np.float32), random.choice(3, 60, p=(0.6, 0.3, 0.1))
     x /= np.linalg.norm(x, axis=1, keepdims=True)

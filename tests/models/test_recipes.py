@@ -14,6 +14,8 @@ from graphtext.pipelines.parameters import flatten
 from graphtext.platform.config import ConfigLoader, parse_params
 from graphtext.platform.reproduction.running import known_tables
 
+# A refit would learn the test words from the validation rows, and not from the graphs.
+NO_REFIT = "recipe=reproduced,transductive=true,training.refit=false"
 CLASSES = ("red", "green", "blue")
 SEEN, UNSEEN = (
     {label: [f"{label}{kind}{letter}" for letter in "abcdefghijklmnop"] for label in CLASSES}
@@ -65,7 +67,7 @@ def format_version():
 
 def test_reproduced_learns_what_only_the_word_graphs_carry(project):
     table = only_the_graphs_tell()
-    assert train(table, "recipe=reproduced,transductive=true") >= 0.95
+    assert train(table, NO_REFIT) >= 0.95
     new = [" ".join(UNSEEN[label][:7]) for label in CLASSES]
     assert load("model").predict(new) == list(CLASSES)
     assert format_version() == 3
@@ -74,7 +76,7 @@ def test_reproduced_learns_what_only_the_word_graphs_carry(project):
 def test_with_random_graphs_reproduced_can_only_guess(project):
     graphs = ("sequential", "syntactic", "semantic")
     random = ",".join(f"builders.{name}={__name__}.random_graph" for name in graphs)
-    assert train(only_the_graphs_tell(), f"recipe=reproduced,transductive=true,{random}") < 0.6
+    assert train(only_the_graphs_tell(), f"{NO_REFIT},{random}") < 0.6
 
 
 def test_authors_learns_and_keeps_a_late_epoch(project):

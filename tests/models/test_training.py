@@ -117,6 +117,25 @@ def test_accuracy_can_choose_the_epoch_and_early_epochs_can_be_barred():
     assert by_accuracy.choices.epochs == np.lexsort((losses, np.negative(accuracies)))[0] + 1
 
 
+def test_averaging_saves_the_moving_average_of_the_weights(monkeypatch):
+    seen, step = [], Trainer._step
+
+    def watched(self, network, *rest):
+        loss = step(self, network, *rest)
+        seen.append(network.bias.detach().clone().numpy())
+        return loss
+
+    monkeypatch.setattr(Trainer, "_step", watched)
+    averaged = replace(TUNED, averaging=0.6, epochs=8, min_epochs=8)
+    for refit in (False, True):
+        saved = fit(replace(averaged, refit=refit)).scorer.bias
+        mean = 0
+        for epoch, bias in enumerate(seen[-8:], 1):
+            mean += max(0.4, 2 / (epoch + 1)) * (bias - mean)
+        assert saved == pytest.approx(mean, abs=1e-6)
+        assert saved != pytest.approx(seen[-1], abs=1e-4)
+
+
 def test_the_exchange_has_its_own_start_and_rate_and_the_last_layer_its_own_decay():
     _, tensor = random_tensor(np.random.default_rng(0), "joint")
     inputs = GraphInputs(tensor, 1, model_settings(exchange_start="identity"), CPU)

@@ -136,14 +136,6 @@ def test_no_slow_stage_depends_on_the_reports(project):
         assert not [module for module in code_identity(function) if ".reports" in module], name
 
 
-def test_code_that_imports_a_moved_module_follows_it(tmp_path, monkeypatch):
-    (tmp_path / "old_style.py").write_text(
-        "def build():\n    from graphtext.models.blending import kernel\n"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    assert "graphtext.models.blend.head" in code_identity(__import__("old_style").build)
-
-
 def test_load_versions_and_a_sliced_run_use_the_right_inputs(project):
     edges = []
     for window in (2, 20):

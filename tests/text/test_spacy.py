@@ -4,11 +4,12 @@ from support import tickets
 
 from graphtext.core.errors import GraphtextError
 from graphtext.text.parsers import parsing
+from graphtext.text.parsers.base import ParserSettings
 from graphtext.text.parsers.spacy_parser import SpacyParser
 from graphtext.text.spacy_models import find_model
 from graphtext.text.vectors.sources import SpacyVectors
 
-PARSER = SpacyParser(parsing.ParserSettings("en_core_web_sm"))
+PARSER = SpacyParser(ParserSettings("en_core_web_sm"))
 
 
 def test_the_real_parser_finds_the_subject_and_the_object():
@@ -27,7 +28,7 @@ def test_worker_processes_give_the_same_parses(monkeypatch):
 
 @pytest.mark.parametrize("text", ["A short sentence. " * 900, "word " * 3000, "x" * 12_000])
 def test_long_texts_are_cut_without_losing_anything(text):
-    cut = list(parsing.pieces(text))
+    cut = list(parsing.split_text(text))
     assert max(map(len, cut)) <= parsing.LONGEST_PIECE
     assert "".join(cut).replace(" ", "") == text.replace(" ", "")
 

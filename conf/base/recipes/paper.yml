@@ -25,6 +25,7 @@ training:
   learning_rate: 0.002
   weight_decay: 5.0e-6
   epochs: 1000
+  monitor: loss
   patience: 10
   graph_weights: [1]
   refit: false

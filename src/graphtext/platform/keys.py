@@ -78,7 +78,7 @@ def _code(function: Callable[..., Any]) -> Iterator[Any]:
     """Yield a function's source, and the values that were bound into it."""
     if isinstance(function, partial):
         yield from _code(function.func)
-        bound = [*function.args, *function.keywords.items()]
+        bound = [*function.args, *function.keywords, *function.keywords.values()]
     elif ismethod(function):
         yield from _code(function.__func__)
         bound = [function.__self__]

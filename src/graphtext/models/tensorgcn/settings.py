@@ -53,5 +53,5 @@ class TrainingSettings:
     min_epochs: int = within(1, ge=1)
     exchange_rate: float = within(1, ge=0)
     decay_last_layer: bool = True
-    averaging: float = within(0, ge=0, lt=1)
+    averaging: float = within(0.0, ge=0, lt=1)
     penalties: tuple[float, ...] = (256, 64, 16, 8, 4, 2, 1)
