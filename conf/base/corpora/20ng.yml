@@ -15,4 +15,5 @@ parameters:
 recipes:
   authors: {sequential: {window: 7}, syntactic: {pmi_window: 7}, semantic: {pmi_window: 7}}
   reproduced:   # chosen on validation documents
-    model: {normalise: true, initial_score_std: 0.1, dropout: 0.9, hidden_dropout: 0.8}
+    model: {normalise: true, initial_score_std: 0.03, dropout: 0.9, hidden_dropout: 0.9}
+    training: {graph_weights: [3]}

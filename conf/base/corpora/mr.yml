@@ -18,3 +18,4 @@ recipes:
   authors: {sequential: {window: 7}, syntactic: {pmi_window: 7}, semantic: {pmi_window: 7}}
   reproduced:   # chosen on validation documents
     model: {dropout: 0.9, hidden_dropout: 0.8}
+    training: {patience: 100, averaging: 0.98}
