@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 DEV := .venv/.dev
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint requirements.txt
+NOTICE := Installing into .venv. The first time takes minutes and, on Linux, 7 GB of disk, as torch \
+	brings its CUDA libraries. docs/install.md says how to get a smaller torch.
 
 .PHONY: run test lint docs bench mlflow viz setup dev corenlp
 
@@ -43,10 +45,12 @@ dev: $(DEV)
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
+	@echo $(NOTICE)
 	$(INSTALL) --editable .
 	touch $@
 
 $(DEV): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
+	@echo $(NOTICE)
 	$(INSTALL) --editable '.[dev]'
 	touch $(READY) $@
