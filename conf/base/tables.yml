@@ -101,16 +101,18 @@ tensorgcn-5-paper:
 
 tensorgcn-4-reproduced:
   title: "Each graph under `reproduced`, without averaging or a refit (TensorGCN's Table 4)"
-  corpora: &four {mr: MR, r8: R8, r52: R52, ohsumed: Ohsumed}
-  params: &plain recipe=reproduced,lstm.hidden=300,model.initial_score_std=1,training.graph_weights=1,training.learning_rate=0.002,training.averaging=0,training.monitor=accuracy,training.patience=50,training.refit=false
+  corpora: *five
+  params: &plain recipe=reproduced,lstm.hidden=300,training.learning_rate=0.002,training.averaging=0,training.monitor=accuracy,training.patience=50,training.refit=false
   seeds: 3
+  corpus_seeds: {20ng: 1}
   rows: *graphs
 
 tensorgcn-5-reproduced:
   title: "Joining the graphs under `reproduced`, without averaging or a refit (TensorGCN's Table 5)"
-  corpora: *four
+  corpora: *five
   params: *plain
   seeds: 3
+  corpus_seeds: {20ng: 1}
   rows: *joins
 
 path:   # each row keeps the changes above it
