@@ -71,7 +71,7 @@ def test_a_run_goes_on_in_the_project_with_its_own_parts(old_project, tmp_path, 
     assert run.info.status == "FINISHED"
     now, then = (json.loads(Path(folder, "metrics.json").read_bytes()) for folder in (out, name))
     assert now["documents"] == then["documents"]
-    assert now["graph"]["edges"].keys() == then["graph"]["edges"].keys()
+    assert now["graph"]["edges"] == then["graph"]["edges"]
     if name == "tuned":
         assert min(now["graph"]["edges"][graph] for graph in ("prefix", "syntactic")) > 0
         assert (now["model"], "sampled" in now["parsing"]) == ("tensorgcn", False)

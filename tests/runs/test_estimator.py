@@ -23,7 +23,8 @@ QUICK = graphtext.GraphTextClassifier(
 
 
 def test_it_works_in_scikit_learns_tools():
-    assert cross_val_score(QUICK, ROWS["text"], ROWS["label"], cv=2).mean() > 0.9
+    linear = clone(QUICK).set_params(model="linear")
+    assert cross_val_score(linear, ROWS["text"], ROWS["label"], cv=2).min() > 0.9
     steps = [("pick", FunctionTransformer(lambda table: table[["text"]])), ("model", QUICK)]
     grid = {"model__recipe": ["tuned", "textgcn"], "model__seed": np.arange(1)}
     search = GridSearchCV(Pipeline(steps), grid, cv=2, scoring="neg_log_loss", error_score="raise")
