@@ -1,14 +1,20 @@
 """How a run's TensorGCN differs from the one that its paper describes."""
 
+from collections.abc import Mapping
+
 from graphtext.pipelines.parameters import BUILT_IN_GRAPHS, Parameters
 
 
 def departures(parameters: Parameters) -> list[str]:
     """List them in a few words each. They follow the run's own settings, whatever its recipe."""
-    return [*filter(None, (*_of_graphs(parameters), *_of_network(parameters)))]
+    return _of_graphs(parameters) + _of_network(parameters)
 
 
-def _of_graphs(parameters: Parameters) -> list[str | None]:
+def _that_apply(phrases: Mapping[str, object]) -> list[str]:
+    return [phrase for phrase, applies in phrases.items() if applies]
+
+
+def _of_graphs(parameters: Parameters) -> list[str]:
     graphs, tensor = parameters.built_graphs, parameters.tensor
     counted = [getattr(parameters, name) for name in ("syntactic", "semantic") if name in graphs]
     weights = {edges.weighting for edges in counted}
@@ -29,10 +35,10 @@ def _of_graphs(parameters: Parameters) -> list[str | None]:
         "word vectors as inputs": parameters.uses_vectors,
         "word pairs as inputs": tensor.pair_weight,
     }
-    return [phrase if applies else None for phrase, applies in phrases.items()]
+    return _that_apply(phrases)
 
 
-def _of_network(parameters: Parameters) -> list[str | None]:
+def _of_network(parameters: Parameters) -> list[str]:
     model, training = parameters.model, parameters.training
     is_joint = parameters.tensor.layout == "joint"
     schedule = (training.learning_rate, training.weight_decay, training.exchange_rate)
@@ -58,6 +64,8 @@ def _of_network(parameters: Parameters) -> list[str | None]:
         "learning rates": schedule != (0.002, 5e-6, 1),
         "stopping": stopping != ("loss", 10, 1),
     }
-    own = [name for name, differs in others.items() if differs]
-    last = f"its own {', '.join(own[:-1])}{' and ' * (len(own) > 1)}{own[-1]}" if own else None
-    return [*(phrase if applies else None for phrase, applies in phrases.items()), last]
+    found = _that_apply(phrases)
+    if own := _that_apply(others):
+        listed = f"{', '.join(own[:-1])} and {own[-1]}" if len(own) > 1 else own[0]
+        found.append(f"its own {listed}")
+    return found

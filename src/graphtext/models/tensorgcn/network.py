@@ -146,7 +146,7 @@ class WordVectors(nn.Module):
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """torch's own dropout takes three times as long on a CPU, and keeps a mask of floats."""
+    """On a CPU, torch's own dropout is slow to draw its mask, and keeps it as floats."""
     return x * (torch.rand_like(x) >= rate) / (1 - rate) if training and rate else x
 
 

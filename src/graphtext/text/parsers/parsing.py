@@ -100,7 +100,6 @@ class _Failures:
         self, texts: Sequence[str], owners: np.ndarray, keys: pa.Array, share: float
     ) -> None:
         self.texts, self.owners, self.keys, self.share = texts, owners, keys, share
-        self.tried = len(texts)
         self.rows: set[int] = set()
         self.first = ""
 
@@ -112,18 +111,18 @@ class _Failures:
         start = " ".join(self.texts[rows[0]][:40].split())
         self.first = self.first or f"The first starts '{start}' ({next(iter(reasons.values()))})."
         self.rows.update(rows)
-        if len(self.rows) > np.ceil(self.share * self.tried):
+        if len(self.rows) > np.ceil(self.share * len(self.texts)):
             raise GraphtextError(
-                f"{len(self.rows):,} of {self.tried:,} documents have failed to parse, which "
-                f"is over parsing.most_failures={self.share:g}. {self.first} Mend that, choose "
-                "another parser, or raise the limit."
+                f"{len(self.rows):,} of {len(self.texts):,} documents have failed to parse, "
+                f"which is over parsing.most_failures={self.share:g}. {self.first} Mend that, "
+                "choose another parser, or raise the limit."
             )
 
     def report(self) -> None:
         if self.rows:
             log.warning(
                 "%s of %s failed to parse. They keep their other edges. %s",
-                *(f"{len(self.rows):,}", counted(self.tried, "document"), self.first),
+                *(f"{len(self.rows):,}", counted(len(self.texts), "document"), self.first),
             )
 
 
