@@ -15,7 +15,7 @@ import psutil
 from inputs import corpus_rows
 
 from graphtext.corpus.table import TEST
-from graphtext.platform.config import ConfigLoader
+from graphtext.platform.config.loader import ConfigLoader
 from graphtext.platform.project import packaged_conf
 from graphtext.text.tokens import unicode_tokens
 

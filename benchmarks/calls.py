@@ -16,13 +16,13 @@ from measure import call
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import coo_array, triu
 
-from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import TensorSettings, WindowSettings
-from graphtext.graphs.tensor import build_tensor
-from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.tensorgcn.sparse import Adjacency
-from graphtext.platform.config import ConfigLoader
+from graphtext.platform.config.loader import ConfigLoader
 from graphtext.platform.project import packaged_conf
+from graphtext.tensorgcn.graphs.sequential import sequential_graph
+from graphtext.tensorgcn.graphs.settings import TensorSettings, WindowSettings
+from graphtext.tensorgcn.graphs.tensor import build_tensor
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
+from graphtext.tensorgcn.sparse import Adjacency
 from graphtext.text.vocabulary import Tokens, tokenize
 
 WINDOW, WIDTH = WindowSettings(20), 200

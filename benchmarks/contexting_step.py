@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification
 
+from graphtext.contexting.batches import Documents
+from graphtext.contexting.graph import document_graphs
+from graphtext.contexting.loop import TrainingLoop, start_accelerator
+from graphtext.contexting.model import ConTextING
+from graphtext.contexting.schedule import Schedule
 from graphtext.corpus.pydocs import read_docstrings
-from graphtext.graphs.documents import document_graphs
-from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.loop import TrainingLoop, start_accelerator
-from graphtext.models.contexting.network import ConTextING
-from graphtext.models.contexting.schedule import Schedule
 from graphtext.models.targets import Targets
-from graphtext.platform.config import ConfigLoader
+from graphtext.platform.config.loader import ConfigLoader
 from graphtext.platform.project import packaged_conf
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.subwords import SubwordReader

@@ -12,21 +12,26 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel
 
+from graphtext.contexting.batches import Documents
+from graphtext.contexting.graph import document_graphs
+from graphtext.contexting.settings import ContextingSettings, FineTuningSettings
+from graphtext.contexting.train import FineTuner
 from graphtext.core.devices import resolve_device
 from graphtext.core.errors import GraphtextError
-from graphtext.graphs.documents import document_graphs
-from graphtext.graphs.semantic import semantic_graph
-from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import SemanticSettings, TensorSettings, WindowSettings
-from graphtext.graphs.tensor import build_tensor
-from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
-from graphtext.models.contexting.training import FineTuner
 from graphtext.models.targets import Targets
-from graphtext.models.tensorgcn.lstm import encoder, train_lstm
-from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
-from graphtext.models.tensorgcn.training import Trainer
+from graphtext.tensorgcn.graphs.lstm import encoder, train_lstm
+from graphtext.tensorgcn.graphs.semantic import semantic_graph
+from graphtext.tensorgcn.graphs.sequential import sequential_graph
+from graphtext.tensorgcn.graphs.settings import (
+    LstmSettings,
+    SemanticSettings,
+    TensorSettings,
+    WindowSettings,
+)
+from graphtext.tensorgcn.graphs.tensor import build_tensor
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
+from graphtext.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.tensorgcn.train import Trainer
 from graphtext.text.encoders.subwords import Subwords
 from graphtext.text.vocabulary import Tokens
 
@@ -62,7 +67,7 @@ def made_up_corpus(size: int) -> tuple[Tokens, Targets]:
 def works(size: int, layers: int) -> dict[str, Work]:
     tokens, targets = made_up_corpus(size)
     vectors = np.random.default_rng(0).normal(size=(size, 300)).astype(np.float32)
-    settings = LstmSettings(0, 300, 0.3, 0.003, 1, 1, 32, 128, precision="auto")
+    settings = LstmSettings(hidden=300, epochs=1, precision="auto")
     few = replace(targets, train=targets.train[:640], validation=targets.validation[:64])
     lstm = train_lstm(tokens, vectors, few, settings, CPU)[0]
     graphs = {
@@ -82,7 +87,7 @@ def works(size: int, layers: int) -> dict[str, Work]:
 
     def tensorgcn(device: torch.device) -> float:
         tensor = build_tensor(tokens, graphs, TensorSettings("words", 100))
-        model = ModelSettings(True, False, None, False, 96, 0.3, 0, 0.2)
+        model = ModelSettings(True, False, None, False, 96, 0.3, 0)
         training = TrainingSettings("squared_hinge", "nesterov", None, False, (1,), 2, 0, 100, 100)
         return Trainer(tensor, targets, model, training, device).fit(0).choices.validation_loss
 

@@ -51,7 +51,7 @@ def embedding(texts: list[str], name: str) -> str:
     from huggingface_hub import hf_hub_download
     from sentence_transformers import SentenceTransformer
 
-    from graphtext.models.blend.embedding import embed_texts
+    from graphtext.blend.embedding import embed_texts
     from graphtext.text.encoders.pretrained import PretrainedEncoder
 
     def ours(texts: list[str]) -> np.ndarray:

@@ -16,19 +16,20 @@ import pandas as pd
 from few_labels_data import ENCODERS, KEPT, corpus_named, embed, embedded
 from sklearn.linear_model import LogisticRegression
 
+from graphtext.blend.few_labels.cross_validation import encoder_weight
+from graphtext.blend.few_labels.train import Learner, link_documents
+from graphtext.blend.few_labels.word_ridge import WordFeatures
+from graphtext.blend.model import blend_scores, mix
+from graphtext.blend.pipeline import count_words
+from graphtext.core.nested import merge
 from graphtext.corpus.table import TEST, TRAIN, Corpus, ReadOptions
-from graphtext.models.blend.cross_validation import encoder_weight
-from graphtext.models.blend.few_labels import Learner, link_documents
-from graphtext.models.blend.head import BlendSettings, score_with_head, train_head
-from graphtext.models.blend.mixing import blend_scores, mix
-from graphtext.models.blend.word_ridge import WordFeatures
+from graphtext.models.kernel_ridge import BlendSettings, score_with_head, train_head
 from graphtext.models.scores import rows_to_score
 from graphtext.models.targets import targets_of
-from graphtext.pipelines.blend import count_words
-from graphtext.pipelines.splitting.pipeline import fold
-from graphtext.platform.config import ConfigLoader, merge, parse_params
+from graphtext.pipelines.split import fold
+from graphtext.platform.config.loader import ConfigLoader, parse_params
 from graphtext.platform.project import packaged_conf
-from graphtext.platform.train import run_pipeline
+from graphtext.platform.session.train import run_pipeline
 
 SETTINGS, SAMPLES = BlendSettings(), 3
 

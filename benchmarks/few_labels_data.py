@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from graphtext.blend.embedding import embed_texts
 from graphtext.corpus.formats.textgcn import read_textgcn
 from graphtext.corpus.reading import read_corpus
 from graphtext.corpus.table import TEST, Corpus
-from graphtext.models.blend.embedding import embed_texts
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
 SHARED, KEPT = Path("../shared"), Path("data/few_labels")

@@ -14,7 +14,7 @@ from datasets import Dataset
 from few_labels_data import ENCODERS, corpus_named
 from setfit import SetFitModel, Trainer, TrainingArguments
 
-from graphtext.corpus.split import SplitSettings, assign_splits
+from graphtext.corpus.splits.split import SplitSettings, assign_splits
 
 pairs = int(sys.argv[1]) if sys.argv[1:] else 20
 corpus = corpus_named("banking77")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from graphtext.platform.config import ConfigLoader
+from graphtext.platform.config.loader import ConfigLoader
 from graphtext.platform.corpus_dataset import CorpusDataset
 
 

@@ -18,16 +18,16 @@ from bench import SHARED
 from inputs import corpus_rows
 from measure import watching
 
-from graphtext.graphs.semantic import semantic_graph
-from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import WindowSettings
-from graphtext.graphs.tensor import GraphTensor, build_tensor
-from graphtext.graphs.word_graph import as_word_graph
 from graphtext.models.targets import Targets
-from graphtext.models.tensorgcn.training import Trainer
-from graphtext.pipelines.parameters import Parameters
-from graphtext.platform.config import ConfigLoader
+from graphtext.platform.config.loader import ConfigLoader
+from graphtext.platform.config.parameters import Parameters
 from graphtext.platform.project import packaged_conf
+from graphtext.tensorgcn.graphs.semantic import semantic_graph
+from graphtext.tensorgcn.graphs.sequential import sequential_graph
+from graphtext.tensorgcn.graphs.settings import WindowSettings
+from graphtext.tensorgcn.graphs.tensor import GraphTensor, build_tensor
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
+from graphtext.tensorgcn.train import Trainer
 from graphtext.text.vocabulary import tokenize
 
 FEW, MORE = 1, 3  # epochs; the difference leaves out setting up and the last scoring

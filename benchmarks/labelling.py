@@ -24,10 +24,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import graphtext
+from graphtext.blend.few_labels.train import learn_head
 from graphtext.corpus.table import TRAIN, UNLABELLED
-from graphtext.graphs.neighbours import document_graph
-from graphtext.models.blend.few_labels import learn_head
-from graphtext.models.blend.head import BlendSettings
+from graphtext.models.kernel_ridge import BlendSettings
+from graphtext.models.neighbours import document_graph
 from graphtext.platform.loop import open_workspace
 
 CORPORA = Path("../shared/corpora")

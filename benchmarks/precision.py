@@ -14,10 +14,10 @@ import pandas as pd
 from few_labels_data import ENCODERS, SHARED
 from sklearn.metrics import roc_auc_score
 
+from graphtext.blend.embedding import choose_precision, embed_texts
+from graphtext.blend.few_labels.train import learn_head, link_documents
 from graphtext.corpus.table import TEST, TRAIN, UNLABELLED
-from graphtext.models.blend.embedding import choose_precision, embed_texts
-from graphtext.models.blend.few_labels import learn_head, link_documents
-from graphtext.models.blend.head import BlendSettings, fit_head
+from graphtext.models.kernel_ridge import BlendSettings, fit_head
 from graphtext.models.scope import Sample, fit_scope
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 

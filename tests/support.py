@@ -20,10 +20,10 @@ from click.testing import CliRunner
 from scipy.sparse import csr_array
 
 from graphtext.cli import cli
-from graphtext.graphs.settings import TensorSettings
-from graphtext.graphs.tensor import build_tensor
-from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.tensorgcn.settings import ModelSettings
+from graphtext.tensorgcn.graphs.settings import TensorSettings
+from graphtext.tensorgcn.graphs.tensor import build_tensor
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
+from graphtext.tensorgcn.settings import ModelSettings
 from graphtext.text.vocabulary import Tokens
 
 ROOT = Path(__file__).parents[1]
@@ -134,7 +134,6 @@ def model_settings(**changes):
         hidden=7,
         dropout=0.3,
         hidden_dropout=0.0,
-        slope=0.2,
     )
     return replace(settings, **changes)
 

@@ -56,7 +56,7 @@ vector_summary:
 
 lstm:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.results.TrainedLstm
+  record: graphtext.tensorgcn.graphs.trained_lstm.TrainedLstm
   filepath: data/04_feature/lstm
   metadata: {kedro-viz: {layer: feature}}
 
@@ -67,19 +67,19 @@ lstm_history:
 
 "{name}_graph":
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.word_graph.WordGraph
+  record: graphtext.tensorgcn.graphs.word_graph.WordGraph
   filepath: data/04_feature/{name}_graph
   metadata: {kedro-viz: {layer: feature}}
 
 tuning:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.tensorgcn.tuning.Tuning
+  record: graphtext.tensorgcn.tuning.Tuning
   filepath: data/05_model_input/tuning
   metadata: {kedro-viz: {layer: model_input}}
 
 tensor:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.tensor.GraphTensor
+  record: graphtext.tensorgcn.graphs.tensor.GraphTensor
   filepath: data/05_model_input/tensor
   metadata: {kedro-viz: {layer: model_input}}
 
@@ -221,13 +221,13 @@ all_rows.word_vectors:
 
 "all_rows.{name}_graph":
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.word_graph.WordGraph
+  record: graphtext.tensorgcn.graphs.word_graph.WordGraph
   filepath: data/04_feature/all_rows.{name}_graph
   metadata: {kedro-viz: {layer: models}}
 
 all_rows.tensor:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.tensor.GraphTensor
+  record: graphtext.tensorgcn.graphs.tensor.GraphTensor
   filepath: data/05_model_input/all_rows.tensor
   metadata: {kedro-viz: {layer: models}}
 
@@ -257,31 +257,31 @@ embeddings:
 
 knn_document_graph:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.neighbours.DocumentGraph
+  record: graphtext.models.neighbours.DocumentGraph
   filepath: data/04_feature/knn_document_graph
   metadata: {kedro-viz: {layer: feature}}
 
 all_rows.knn_document_graph:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.neighbours.DocumentGraph
+  record: graphtext.models.neighbours.DocumentGraph
   filepath: data/04_feature/all_rows.knn_document_graph
   metadata: {kedro-viz: {layer: models}}
 
 few_label_fit:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.blend.cross_validation.FewLabelFit
+  record: graphtext.blend.few_labels.cross_validation.FewLabelFit
   filepath: data/06_models/few_label_fit
   metadata: {kedro-viz: {layer: models}}
 
 head:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.blend.head.KernelHead
+  record: graphtext.models.kernel_ridge.KernelHead
   filepath: data/06_models/head
   metadata: {kedro-viz: {layer: models}}
 
 all_rows.head:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.blend.head.KernelHead
+  record: graphtext.models.kernel_ridge.KernelHead
   filepath: data/06_models/all_rows.head
   metadata: {kedro-viz: {layer: models}}
 
@@ -319,19 +319,19 @@ subwords:
 
 document_graphs:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.graphs.documents.DocumentGraphs
+  record: graphtext.contexting.graph.DocumentGraphs
   filepath: data/04_feature/document_graphs
   metadata: {kedro-viz: {layer: feature}}
 
 network_weights:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.contexting.results.Weights
+  record: graphtext.text.encoders.weights.Weights
   filepath: data/06_models/network_weights
   metadata: {kedro-viz: {layer: models}}
 
 document_features:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.models.contexting.results.Features
+  record: graphtext.contexting.features.Features
   filepath: data/07_model_output/document_features
   metadata: {kedro-viz: {layer: model_output}}
 

@@ -63,7 +63,6 @@ parsing:
   folder: null            # of Stanza's models; null downloads them
   server: null            # CoreNLP's address; null starts one
   timeout: 60             # seconds for one request to it
-  retries: 2
   conllu: []              # your own parses: files or folders
   language: null          # null follows `language`
   device: null            # null follows `device`
@@ -76,13 +75,7 @@ parsers:
 
 vectors: en_core_web_lg   # a spaCy model, a GloVe, word2vec or fastText file, or null
 lstm:
-  seed: 0
-  dropout: 0.3
-  learning_rate: 0.003
   epochs: 4
-  patience: 2
-  batch_size: 32
-  longest: 128
   precision: auto         # bfloat16 on a CPU that has it; or float32
 
 sequential:
@@ -91,9 +84,9 @@ semantic:
   segment: 256
 
 builders:
-  sequential: graphtext.graphs.sequential.sequential_graph
-  syntactic: graphtext.graphs.syntactic.syntactic_graph
-  semantic: graphtext.pipelines.semantic.nodes.mine_semantic_graph
+  sequential: graphtext.tensorgcn.graphs.sequential.sequential_graph
+  syntactic: graphtext.tensorgcn.graphs.syntactic.syntactic_graph
+  semantic: graphtext.tensorgcn.graphs.nodes.mine_semantic_graph
 options: {}           # settings of your own builders, by graph name
 
 blend:
@@ -101,7 +94,6 @@ blend:
   longest: 256
   precision: auto     # int8 on a CPU, where it agrees with float32 on your texts
   weight: auto        # the encoder's share of the scores
-  ridge: 0.5
   landmarks: 8192
   neighbours: 10      # of each document in the document graph; 0 is no graph
 

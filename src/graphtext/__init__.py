@@ -3,14 +3,14 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from graphtext.core.version import __version__ as __version__
+from .core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from graphtext.classifier.folder import load
-    from graphtext.classifier.model import Classifier
-    from graphtext.core.errors import GraphtextError
-    from graphtext.estimators import GraphTextClassifier
-    from graphtext.platform.loop import add_labels, audit, compare, suggest
+    from .classifier.folder import load
+    from .classifier.model import Classifier
+    from .core.errors import GraphtextError
+    from .estimators import GraphTextClassifier
+    from .platform.loop import add_labels, audit, compare, suggest
 
 __all__ = [
     "Classifier",

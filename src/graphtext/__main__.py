@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from graphtext.platform.project import import_kedro_quietly
+from .platform.project import import_kedro_quietly
 
 
 def main(*args: Any, package: str = "graphtext", **kwargs: Any) -> Any:

@@ -11,12 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from graphtext.classifier.folder import save
-from graphtext.classifier.given_labels import SETS, label_rows, read_labels
-from graphtext.classifier.inputs import Texts, as_texts, text_columns_of
-from graphtext.classifier.model import Classifier, Explanation
-from graphtext.corpus.table import Corpus
-from graphtext.platform.project import import_kedro_quietly
+from .classifier.folder import save
+from .classifier.given_labels import SETS, label_rows, read_labels
+from .classifier.inputs import Texts, as_texts, text_columns_of
+from .classifier.model import Classifier, Explanation
+from .corpus.table import Corpus
+from .platform.project import import_kedro_quietly
 
 
 class GraphTextClassifier(ClassifierMixin, BaseEstimator):
@@ -71,7 +71,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         has examples of texts that belong to no class.
         """
         import_kedro_quietly()
-        from graphtext.platform.in_memory import fit_in_memory
+        from .platform.session.in_memory import fit_in_memory
 
         columns = text_columns_of(X)
         texts = list(as_texts(X, columns))

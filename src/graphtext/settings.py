@@ -2,9 +2,9 @@
 
 import os
 
-from graphtext.platform.config import ConfigLoader
-from graphtext.platform.context import Context
-from graphtext.platform.session import Session
+from .platform.config.loader import ConfigLoader
+from .platform.session.context import Context
+from .platform.session.session import Session
 
 os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

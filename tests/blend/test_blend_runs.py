@@ -11,7 +11,7 @@ import pytest
 from support import QUICK, graphtext, mlflow_runs, stages, tickets
 
 from graphtext import GraphTextClassifier, GraphtextError, load
-from graphtext.platform.config import ConfigLoader, parse_params
+from graphtext.platform.config.loader import ConfigLoader, parse_params
 
 
 def test_from_a_table_to_every_command(project, encoder, browser):

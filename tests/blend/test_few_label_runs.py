@@ -10,13 +10,13 @@ import pytest
 from support import CHINESE, MINILM, graphtext, stages, tickets
 
 from graphtext import GraphTextClassifier, GraphtextError, load
-from graphtext.corpus.classes import with_classes
-from graphtext.corpus.folds import split_into_folds
+from graphtext.corpus.labels.classes import with_classes
 from graphtext.corpus.reading import read_frame
-from graphtext.corpus.split import SplitSettings
-from graphtext.platform import auto
-from graphtext.platform.config import ConfigLoader, parse_params
+from graphtext.corpus.splits.folds import split_into_folds
+from graphtext.corpus.splits.split import SplitSettings
+from graphtext.platform.config.loader import ConfigLoader, parse_params
 from graphtext.platform.project import packaged_conf
+from graphtext.platform.session import auto
 from graphtext.reports.predictions import run_baseline
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 

@@ -6,13 +6,13 @@ import pytest
 from scipy.sparse import csr_array
 
 from graphtext import GraphtextError
-from graphtext.corpus.label_sets import set_cell
-from graphtext.graphs.neighbours import unit
-from graphtext.models.blend.few_labels import Learner, learn_blind_head, learn_head, link_documents
-from graphtext.models.blend.head import BlendSettings, kernel, train_head
-from graphtext.models.blend.names import class_texts, with_class_rows
-from graphtext.models.blend.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
-from graphtext.models.blend.teacher import Examples
+from graphtext.blend.few_labels.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
+from graphtext.blend.few_labels.teacher import Examples
+from graphtext.blend.few_labels.train import Learner, learn_blind_head, learn_head, link_documents
+from graphtext.corpus.labels.sets import set_cell
+from graphtext.models.class_names import class_texts, with_class_rows
+from graphtext.models.kernel_ridge import RIDGE, BlendSettings, kernel, train_head
+from graphtext.models.neighbours import unit
 from graphtext.models.targets import targets_of
 
 SETTINGS = BlendSettings()
@@ -106,7 +106,7 @@ def test_the_student_is_weighted_kernel_ridge_without_the_held_out_rows():
     signs, shares = 2.0 * np.eye(3)[y] - 1, np.where(np.arange(60) < 9, LABEL_WEIGHT, 1)
     head, kept = Student(x, 9, SETTINGS).fit(signs, np.array([0, 1])), slice(2, None)
     bias = np.average(signs[kept], 0, shares[kept])
-    slow = KernelRidge(SETTINGS.ridge * RIDGE_FACTOR, kernel="precomputed")
+    slow = KernelRidge(RIDGE * RIDGE_FACTOR, kernel="precomputed")
     slow.fit(kernel(x[kept], x[kept]), signs[kept] - bias, shares[kept])
     np.testing.assert_allclose(head.scores(x), slow.predict(kernel(x, x[kept])) + bias, atol=2e-3)
 

@@ -17,13 +17,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import ROOT, tickets
 
 from graphtext import GraphtextError, load
-from graphtext.classifier.blended import BlendClassifier
+from graphtext.blend import converted, embedding, sentences
+from graphtext.blend.embedding import choose_precision, embed_texts, freeze
+from graphtext.blend.predict import BlendClassifier
 from graphtext.classifier.folder import libraries_of, save
 from graphtext.classifier.manifest import model_files
 from graphtext.core.devices import CPU
-from graphtext.models.blend import converted, embedding, sentences
-from graphtext.models.blend.embedding import choose_precision, embed_texts, freeze
-from graphtext.models.blend.head import KernelHead
+from graphtext.models.kernel_ridge import KernelHead
 from graphtext.shipping.export import ALONE
 from graphtext.text.encoders import runtime
 from graphtext.text.encoders.pretrained import PretrainedEncoder

@@ -14,10 +14,10 @@ import pytest
 
 import graphtext
 from graphtext.classifier import model as model_module
-from graphtext.classifier.words import WordClassifier
 from graphtext.core.threads import map_ahead
-from graphtext.graphs.pairs import find_pairs
-from graphtext.models.tensorgcn.scorer import Scorer
+from graphtext.models.word_scorer import Scorer
+from graphtext.tensorgcn.predict import WordClassifier
+from graphtext.text.pairs import find_pairs
 from graphtext.text.tokens import TOKENIZERS
 from graphtext.text.vocabulary import TokenSettings, count_ids, tokenize
 

@@ -98,7 +98,7 @@ def test_the_commands_take_a_device(gpu, command):
 
 
 def test_a_run_and_an_estimator_on_the_cpu_leave_the_gpu_alone(gpu, project):
-    from graphtext.platform.train import run_pipeline
+    from graphtext.platform.session.train import run_pipeline
 
     encoder, rows = str(FIXTURES / "model-v2-blend" / "encoder"), tickets(30)
     rows.to_csv("few.csv", index=False)

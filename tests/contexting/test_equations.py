@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from torch.testing import assert_close
 from transformers import BertConfig, BertModel
 
-from graphtext.graphs.documents import document_graphs
-from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.network import ConTextING, mix
-from graphtext.models.contexting.settings import ContextingSettings
+from graphtext.contexting.batches import Documents
+from graphtext.contexting.graph import document_graphs
+from graphtext.contexting.model import ConTextING, mix
+from graphtext.contexting.settings import ContextingSettings
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.subwords import SubwordReader, Subwords
 

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from support import CHINESE, finish, graphtext, mlflow_runs, stages, start, tickets
 
 from graphtext import GraphTextClassifier, GraphtextError, load
-from graphtext.models.contexting.network import ConTextING
+from graphtext.contexting.model import ConTextING
 
 ROWS = tickets(66)
 BRIEF = {"finetuning.epochs": 3, "finetuning.fewest_steps": 0, "finetuning.batch_size": 8}

@@ -8,13 +8,13 @@ import torch
 from support import tickets
 from torch.testing import assert_close
 
+from graphtext.contexting.batches import Documents
+from graphtext.contexting.eta import safe_eta
+from graphtext.contexting.graph import document_graphs
+from graphtext.contexting.model import Outputs
+from graphtext.contexting.settings import ContextingSettings, FineTuningSettings
+from graphtext.contexting.train import FineTuner
 from graphtext.core.devices import CPU
-from graphtext.graphs.documents import document_graphs
-from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.eta import safe_eta
-from graphtext.models.contexting.network import Outputs
-from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
-from graphtext.models.contexting.training import FineTuner
 from graphtext.models.targets import Targets
 from graphtext.models.tasks import SINGLE_LABEL
 from graphtext.text.encoders.pretrained import PretrainedEncoder

@@ -9,8 +9,8 @@ from support import QUICK, SMALL_LSTM, graphtext, random_tokens, stages
 from graphtext.core import memory
 from graphtext.core.errors import GraphtextError
 from graphtext.core.memory import free_memory, require_memory
-from graphtext.graphs import rows, semantic, sequential
-from graphtext.graphs.settings import SemanticSettings, WindowSettings
+from graphtext.tensorgcn.graphs import rows, semantic, sequential
+from graphtext.tensorgcn.graphs.settings import SemanticSettings, WindowSettings
 
 
 def test_the_message_names_the_fewest_settings_that_make_room(monkeypatch):
@@ -59,7 +59,7 @@ def test_a_graphs_size_is_estimated_from_a_few_rows(graph, monkeypatch):
     [
         (1e3, QUICK, "build_sequential_graph", "lower sequential.window"),
         (1e3, "graphs=syntactic", "parse", "graphs=sequential+semantic"),
-        (2e7, f"{SMALL_LSTM},graphs=semantic,vectors=null", "train_lstm", "lstm.batch_size"),
+        (2e7, f"{SMALL_LSTM},graphs=semantic,vectors=null", "train_lstm", "lstm.hidden"),
         (5e6, f"{QUICK},model.hidden=4096", "train", "lower model.hidden"),
     ],
 )
@@ -74,14 +74,14 @@ def test_a_stage_that_cannot_fit_stops_at_once(project, monkeypatch, free, setti
 TRAINING = """
 import numpy as np, psutil, torch
 from support import model_settings, random_tokens
-from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import TensorSettings, WindowSettings
-from graphtext.graphs.tensor import build_tensor
-from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.tensorgcn.footprint import tensorgcn_footprint
-from graphtext.models.tensorgcn.settings import TrainingSettings
+from graphtext.tensorgcn.graphs.sequential import sequential_graph
+from graphtext.tensorgcn.graphs.settings import TensorSettings, WindowSettings
+from graphtext.tensorgcn.graphs.tensor import build_tensor
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
+from graphtext.tensorgcn.footprint import tensorgcn_footprint
+from graphtext.tensorgcn.settings import TrainingSettings
 from graphtext.models.targets import Targets
-from graphtext.models.tensorgcn.training import Trainer
+from graphtext.tensorgcn.train import Trainer
 
 tokens = random_tokens(np.random.default_rng(0), words=20000, documents=3000, longest=80)
 graph = as_word_graph("", sequential_graph(tokens, WindowSettings(20)), tokens.words)

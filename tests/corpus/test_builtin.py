@@ -10,9 +10,9 @@ from support import ROOT, SHARED, needs_shared
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.sources import Download, open_corpus
 from graphtext.corpus.table import ReadOptions
-from graphtext.graphs.sequential import sequential_graph
-from graphtext.platform.config import ConfigLoader
+from graphtext.platform.config.loader import ConfigLoader
 from graphtext.platform.corpus_dataset import CorpusDataset
+from graphtext.tensorgcn.graphs.sequential import sequential_graph
 from graphtext.text.vocabulary import tokenize
 
 FILES = {

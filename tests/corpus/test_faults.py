@@ -7,7 +7,7 @@ import pytest
 from corpus.samples import read, shared, texts_in
 
 from graphtext.core.errors import GraphtextError
-from graphtext.corpus.label_sets import names_by_row
+from graphtext.corpus.labels.sets import names_by_row
 
 THREE = {"billing": 4, "delivery": 4, "login": 4}
 

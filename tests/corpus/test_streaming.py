@@ -9,9 +9,9 @@ from corpus.samples import TEXTS, delimited, save, write
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import streaming
 from graphtext.corpus.formats import decoding
+from graphtext.corpus.output.writing import csv_writer
 from graphtext.corpus.streaming import stream_rows
 from graphtext.corpus.table import ReadOptions
-from graphtext.corpus.writing import csv_writer
 
 
 def streamed(path, trained_on=(), **options):

@@ -7,16 +7,16 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
 from accelerate import Accelerator
 from gpu.pretend import AWAY, PretendDevice
 
+from graphtext.contexting import loop
 from graphtext.core.devices import CPU
-from graphtext.models.contexting import loop
-from graphtext.models.results import Choices
-from graphtext.models.tensorgcn.lstm import train_lstm
+from graphtext.models.results import BestHyperparameters
 from graphtext.platform.doctor.device_jobs import (
     JOBS,
     LSTM,
@@ -27,6 +27,7 @@ from graphtext.platform.doctor.device_jobs import (
     fine_tune,
     trainer,
 )
+from graphtext.tensorgcn.graphs import lstm
 
 
 @pytest.fixture
@@ -61,13 +62,16 @@ def test_each_path_gives_the_cpus_result(on_both, name):
     assert job.difference(ours, plain) <= job.tolerance
 
 
+def train_lstm_in_batches_of(size):
+    with patch.object(lstm, "BATCH_SIZE", size):
+        lstm.train_lstm(TOKENS, VECTORS, TARGETS, LSTM, AWAY)
+
+
 STEPS = {
-    "lstm": lambda steps: train_lstm(
-        TOKENS, VECTORS, TARGETS, replace(LSTM, batch_size=48 // steps), AWAY
-    ),
-    "tuned": lambda steps: trainer(AWAY).refit(Choices(steps, 1, 0, 0, 1), 0),
+    "lstm": lambda steps: train_lstm_in_batches_of(48 // steps),
+    "tuned": lambda steps: trainer(AWAY).refit(BestHyperparameters(steps, 1, 0, 0, 1), 0),
     "attention": lambda steps: trainer(AWAY, "joint", "attention").refit(
-        Choices(steps, 1, 0, 0, 1), 0
+        BestHyperparameters(steps, 1, 0, 0, 1), 0
     ),
     **{
         layer: lambda steps, layer=layer: fine_tune(

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from graphtext import GraphtextError
-from graphtext.corpus.label_sets import set_cell
+from graphtext.corpus.labels.sets import set_cell
 from graphtext.corpus.table import Corpus
-from graphtext.graphs.neighbours import unit
 from graphtext.labelling import suggestions
 from graphtext.labelling.coverage import greedy_cover
 from graphtext.labelling.doubts import audit_rows
 from graphtext.labelling.suggestions import suggest_rows
+from graphtext.models.neighbours import unit
 
 
 def clusters(sizes, seed=0):

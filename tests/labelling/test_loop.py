@@ -17,9 +17,9 @@ from support import QUICK, ROOT, graphtext, tickets
 import graphtext as package
 from graphtext import GraphtextError
 from graphtext.classifier.folder import save
-from graphtext.corpus.writing import write_rows
+from graphtext.corpus.output.writing import write_rows
 from graphtext.models.tasks import MULTI_LABEL
-from graphtext.platform.config import parse_params
+from graphtext.platform.config.loader import parse_params
 
 GUIDE = (ROOT / "docs" / "labelling.md").read_text("utf-8")
 SAVED = ROOT / "tests" / "fixtures" / "model-v2-tuned"

@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 from support import tickets
 
-from graphtext.corpus.label_sets import set_cell
+from graphtext.corpus.labels.sets import set_cell
 from graphtext.labelling import review
 from graphtext.labelling.review import RIDGE, held_out_scores, review_labels
 

@@ -8,7 +8,7 @@ from support import graphtext, mlflow_runs, stages, tickets
 
 from graphtext import load
 from graphtext.core.errors import GraphtextError
-from graphtext.platform.config import ConfigLoader, parse_params
+from graphtext.platform.config.loader import ConfigLoader, parse_params
 
 NETWORKS = {"parse", "train_lstm", "build_syntactic_graph", "build_semantic_graph"}
 
@@ -58,5 +58,5 @@ def test_it_keeps_a_graph_of_the_users_that_needs_neither(project):
         "sequential",
     )
     assert parameters("graphs=syntactic").linear_graphs == ("sequential",)
-    with pytest.raises(GraphtextError, match="all above 0"):
+    with pytest.raises(GraphtextError, match="no longer a setting"):
         parameters("training.penalties=1+0")

@@ -11,13 +11,13 @@ from support import model_settings, random_tensor
 
 from graphtext.core.devices import CPU
 from graphtext.core.errors import GraphtextError
-from graphtext.models.linear import model as linear
-from graphtext.models.linear import training
-from graphtext.models.linear.solver import GAP, LEAST_WEIGHT, Solver
-from graphtext.models.linear.training import LinearTrainer
+from graphtext.linear import model as linear
+from graphtext.linear import train as training
+from graphtext.linear.solver import GAP, LEAST_WEIGHT, Solver
+from graphtext.linear.train import LinearTrainer
 from graphtext.models.targets import Targets
 from graphtext.models.tasks import MULTI_LABEL
-from graphtext.models.tensorgcn.settings import TrainingSettings
+from graphtext.tensorgcn.settings import TrainingSettings
 
 SOLVED = TrainingSettings("squared_hinge", "nesterov", None, False, (2,), 2, 0, 300, 30)
 
@@ -40,7 +40,7 @@ def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     x, graphs = tensor.documents.toarray(), tensor.adjacency(2)
     shared = [x @ graph / len(graphs) ** 0.5 for graph in graphs]
     shared += [x @ tensor.features, tensor.pair_rows.toarray() * linear.PAIR_GAIN**0.5]
-    ratios = linear.shortcut_gains(tensor.documents[train], given) ** 0.5
+    ratios = linear.nbsvm_gains(tensor.documents[train], given) ** 0.5
     least, expected = 0, []
     for signs, ratio in zip(2 * given.T - 1, ratios.T, strict=True):
         rows = np.hstack([*shared, x * ratio])
@@ -77,7 +77,8 @@ def noisy(seed=0, **changes):
 
 
 def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores(monkeypatch):
-    tokens, trainer = noisy(penalties=(200, 1e6))
+    monkeypatch.setattr(training, "PENALTIES", (1e6, 200))
+    tokens, trainer = noisy()
     fit, held = trainer.fit(0), trainer.targets.validation
     y = trainer.targets.y.copy()
     y[held] = 1 - y[held]
@@ -96,20 +97,23 @@ def test_validation_chooses_the_penalty_and_the_saved_table_gives_its_scores(mon
 
 @pytest.mark.parametrize("weights", [(0, 8), (8, 0)])
 def test_only_a_clearly_lower_loss_displaces_the_first_graph_weight(weights, monkeypatch):
+    monkeypatch.setattr(training, "PENALTIES", (500,))
+
     def choices(*weights):
-        return noisy(penalties=(500,), graph_weights=weights)[1].fit(0).choices
+        return noisy(graph_weights=weights)[1].fit(0).choices
 
     monkeypatch.setattr(training, "TIE_TOLERANCE", 1000)
     assert choices(*weights).graph_weight == weights[0]
     monkeypatch.setattr(training, "TIE_TOLERANCE", 0)
     assert choices(*weights) == min(map(choices, weights), key=lambda c: c.validation_loss)
-    _, trainer = noisy(penalties=(500,), graph_weights=weights)
+    _, trainer = noisy(graph_weights=weights)
     unchecked = replace(trainer.targets, validation=np.arange(0))
     assert replace(trainer, targets=unchecked).fit(0).choices.graph_weight == weights[0]
 
 
-def test_the_refit_is_the_same_solve_on_every_labelled_row():
-    _, trainer = noisy(penalties=(500,), refit=True)
+def test_the_refit_is_the_same_solve_on_every_labelled_row(monkeypatch):
+    monkeypatch.setattr(training, "PENALTIES", (500,))
+    _, trainer = noisy(refit=True)
     rows = trainer.targets.labelled
     whole = replace(trainer, targets=replace(trainer.targets, train=rows, validation=rows[:0]))
     fit = trainer.fit(0)

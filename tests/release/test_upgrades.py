@@ -7,11 +7,11 @@ import pytest
 from support import random_tokens
 
 from graphtext.core.errors import GraphtextError
-from graphtext.graphs.settings import TensorSettings
-from graphtext.graphs.tensor import pack_graphs
-from graphtext.graphs.word_graph import as_word_graph
-from graphtext.platform.config import ConfigLoader, parse_params
+from graphtext.platform.config.loader import ConfigLoader, parse_params
 from graphtext.platform.project import packaged_conf
+from graphtext.tensorgcn.graphs.settings import TensorSettings
+from graphtext.tensorgcn.graphs.tensor import pack_graphs
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
 
 
 def loader(given=""):

@@ -64,7 +64,7 @@ def load_version(catalog, name, version):
 
 
 def configuration(conf, **parameters):
-    from graphtext.platform.config import ConfigLoader
+    from graphtext.settings import CONFIG_LOADER_CLASS as ConfigLoader
 
     return ConfigLoader(conf, runtime_params=parameters)
 

@@ -15,9 +15,9 @@ from scipy.sparse import csr_array
 from support import ROOT, graphtext, tickets
 
 from graphtext import GraphtextError, load
+from graphtext.contexting.inference import store
+from graphtext.contexting.model import ConTextING
 from graphtext.core.devices import CPU, seeded
-from graphtext.models.contexting.inference import store
-from graphtext.models.contexting.network import ConTextING
 from graphtext.models.tasks import SINGLE_LABEL, MultiLabel
 from graphtext.platform.serving import REQUIREMENTS
 from graphtext.shipping import export

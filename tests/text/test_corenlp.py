@@ -81,7 +81,7 @@ def test_italian_is_spelt_as_in_the_text_and_hungarian_is_refused(server):
 
 @pytest.mark.parametrize("fault", ["stall", "fail", "drop", "cut"])
 def test_a_fault_is_retried_and_then_costs_one_document(server, fault):
-    parser = client(server, timeout=0.5 if fault == "stall" else 60, retries=1)
+    parser = client(server, timeout=0.5 if fault == "stall" else 60)
     server.fault = lambda text: server.asked.count(text) == 1 and "bad" in text and fault
     assert len(parse_corpus(TEXTS, parser)) == 6
 
@@ -89,7 +89,7 @@ def test_a_fault_is_retried_and_then_costs_one_document(server, fault):
     server.fault = lambda text: "bad" in text and fault
     table = parse_corpus(TEXTS, parser)
     assert (set(table["row"]), table.attrs["failed"]) == ({0, 2}, 1)
-    assert server.asked.count("a bad text") == 2
+    assert server.asked.count("a bad text") == 3
 
 
 def test_a_reply_about_another_text_is_refused(server):
@@ -102,7 +102,8 @@ def test_a_reply_about_another_text_is_refused(server):
 def test_requests_go_in_parallel(server):
     both = threading.Barrier(2, timeout=30)
     server.fault = lambda text: "good" in text and both.wait()
-    assert len(parse_corpus(TEXTS[::2], client(server, retries=0))) == 4
+    assert len(parse_corpus(TEXTS[::2], client(server))) == 4
+    assert [server.asked.count(text) for text in TEXTS[::2]] == [1, 1]  # neither was retried
 
 
 def test_requests_keep_under_the_servers_limit(server):

@@ -14,8 +14,8 @@ from support import SHARED, STANZA_TINY, needs_shared
 
 from graphtext.core.errors import GraphtextError
 from graphtext.core.files import read_json, write_json
-from graphtext.graphs.settings import SyntacticSettings
-from graphtext.graphs.syntactic import syntactic_graph
+from graphtext.tensorgcn.graphs.settings import SyntacticSettings
+from graphtext.tensorgcn.graphs.syntactic import syntactic_graph
 from graphtext.text.parsers import stanza_parser
 from graphtext.text.parsers.base import ParserSettings
 from graphtext.text.parsers.corenlp_parser import CoreNlpParser

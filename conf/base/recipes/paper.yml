@@ -14,7 +14,6 @@ model:
   hidden: 200
   dropout: 0.5
   hidden_dropout: 0.5
-  slope: 0.2
   last_activation: true
   exchange: true
   shared_weights: false

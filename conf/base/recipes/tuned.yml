@@ -13,12 +13,10 @@ tensor:
   neighbours: 100
   vector_weight: 1
   pair_weight: 1
-  pivoted: null         # null is true for multi-label data
 model:
   hidden: 64
   dropout: 0.3
   hidden_dropout: 0
-  slope: 0.2
   last_activation: false
   exchange: true
   shared_weights: false
@@ -32,7 +30,6 @@ training:
   epochs: 300
   patience: 30
   graph_weights: null   # 3; the linear model, which trains in seconds, tries 3 and 8
-  penalties: [256, 64, 16, 8, 4, 2, 1]   # read only by the linear model
   refit: true
   class_weight: null
 tuning:                 # starts from the values above. One that you set yourself is not tuned

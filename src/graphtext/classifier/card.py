@@ -7,13 +7,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from graphtext.classifier.learned import checksums_of
-from graphtext.classifier.model import Classifier
-from graphtext.core.lazy import pd
-from graphtext.corpus.table import BY_FOLDS
-from graphtext.models.abstention import Abstention
-from graphtext.models.routing import choose_route
-from graphtext.models.targets import targets_of
+from ..core.lazy import pd
+from ..corpus.table import BY_FOLDS
+from ..models.abstention import Abstention
+from ..models.routing import choose_route
+from ..models.targets import targets_of
+from .learned import checksums_of
+from .model import Classifier
 
 
 class ModelFacts(TypedDict):

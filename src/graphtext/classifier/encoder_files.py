@@ -6,8 +6,8 @@ from typing import Any
 
 from safetensors.numpy import load_file, save
 
-from graphtext.models.contexting.results import Weights
-from graphtext.text.encoders.subwords import SubwordReader
+from ..text.encoders.subwords import SubwordReader
+from ..text.encoders.weights import Weights
 
 # Under another name, so that transformers does not load the encoder without its int8 weights.
 WEIGHTS = {"float32": "model.safetensors", "int8": "int8.safetensors"}

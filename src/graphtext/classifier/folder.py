@@ -2,32 +2,41 @@
 
 import os
 import re
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from graphtext.classifier.blended import ONNX_LIBRARIES, BlendClassifier
-from graphtext.classifier.card import model_card
-from graphtext.classifier.contextual import ContextualClassifier
-from graphtext.classifier.manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
-from graphtext.classifier.model import Classifier
-from graphtext.classifier.replacement import check_destination as check_destination
-from graphtext.classifier.replacement import replacing
-from graphtext.classifier.words import LinearClassifier, WordClassifier
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import files_under, read_json, write_json
-from graphtext.core.imports import check_trusted, import_object
-from graphtext.core.records import load_record, save_record
-from graphtext.models.abstention import Abstention
+from ..core.errors import GraphtextError
+from ..core.files import files_under, read_json, write_json
+from ..core.imports import check_trusted, import_object
+from ..core.records import load_record, save_record
+from ..models.abstention import Abstention
+from .card import model_card
+from .manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
+from .model import Classifier
+from .replacement import check_destination as check_destination
+from .replacement import replacing
 
 # The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling,
 # attachments with no self-loop, and several labels a document. 4 added an encoder in int8.
 FORMAT_VERSION = 4
-KINDS: dict[str, type[Classifier]] = {
-    kind.kind: kind
-    for kind in (WordClassifier, LinearClassifier, ContextualClassifier, BlendClassifier)
+# The built-in models. Each is imported only when a model of its kind is loaded.
+KINDS = {
+    "tensorgcn": ("..tensorgcn.predict", "WordClassifier"),
+    "linear": ("..linear.predict", "LinearClassifier"),
+    "contexting": ("..contexting.predict", "ContextualClassifier"),
+    "blend": ("..blend.predict", "BlendClassifier"),
 }
+
+
+def built_in_class(kind: str) -> type[Classifier] | None:
+    """Return the class of the built-in model called `kind`, or None if there is no such model."""
+    if kind not in KINDS:
+        return None
+    module, name = KINDS[kind]
+    found: type[Classifier] = getattr(import_module(module, __package__), name)
+    return found
 
 
 def write_model(model: Classifier, folder: Path) -> None:
@@ -104,10 +113,12 @@ def load(
 
 
 def libraries_of(folder: Path) -> tuple[str, ...]:
-    """Name what the model in `folder` needs beyond the numeric libraries, importing nothing."""
+    """Name what the model in `folder` needs beyond the numeric libraries."""
     manifest = read_json(folder / MANIFEST)
-    has_graph = manifest.get("model") == BlendClassifier.kind and "onnx" in manifest["settings"]
-    return ONNX_LIBRARIES if has_graph else _declared(manifest, "libraries")
+    kind = built_in_class(manifest.get("model", ""))
+    return (
+        kind.libraries_for(manifest["settings"]) if kind else tuple(manifest.get("libraries", ()))
+    )
 
 
 def _path(folder: str | os.PathLike[str]) -> Path:
@@ -121,15 +132,7 @@ def _version_needed(model: Classifier) -> int:
 
     It would pass over a single label's curve, and be left with the temperature that it knows.
     """
-    if not model.task.exclusive:
-        return max(model.format_version, 3)
-    attachment = model.scorer.attachment if isinstance(model, WordClassifier) else None
-    return max(model.format_version, 3 if attachment and attachment.own is None else 1)
-
-
-def _declared(manifest: dict[str, Any], name: str) -> tuple[str, ...]:
-    kind = KINDS.get(manifest.get("model", ""))
-    return getattr(kind, name) if kind else tuple(manifest.get(name, ()))
+    return model.format_version if model.task.exclusive else max(model.format_version, 3)
 
 
 def _read(folder: Path, trusted: str, device: str) -> Classifier:
@@ -142,7 +145,7 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
             f"newer than this graphtext reads ({FORMAT_VERSION}). Upgrade graphtext."
         )
     verify(folder, manifest)
-    kind = KINDS.get(manifest["model"])
+    kind = built_in_class(manifest["model"])
     if kind is None and (path := manifest.get("class")):
         check_trusted("class", path, trusted)
         kind = import_object(path, "class")

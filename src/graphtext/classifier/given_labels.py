@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from graphtext.classifier.inputs import as_pandas, as_text
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.label_sets import set_cell
+from ..core.errors import GraphtextError
+from ..corpus.labels.sets import set_cell
+from .inputs import as_pandas, as_text
 
 Shape = Literal["single", "lists", "matrix"]
 SETS = (list, tuple, set, frozenset, np.ndarray)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.lazy import pd
-from graphtext.corpus.cells import cell_text, listed, quoted
-from graphtext.corpus.columns import Columns, joined_text
-from graphtext.corpus.formats.frame import frame_grid
-from graphtext.corpus.layout import Table, find_table
-from graphtext.corpus.names import TEXT_NAMES
+from ..core.errors import GraphtextError
+from ..core.lazy import pd
+from ..corpus.cells import cell_text, listed, quoted
+from ..corpus.columns.choosing import Columns, joined_text
+from ..corpus.columns.layout import Table, find_table
+from ..corpus.columns.names import TEXT_NAMES
+from ..corpus.formats.frame import frame_grid
 
 log = logging.getLogger(__name__)
 

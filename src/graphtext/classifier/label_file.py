@@ -10,15 +10,15 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.classifier.model import Classifier
-from graphtext.classifier.overwriting import check_target
-from graphtext.classifier.withholding import count_withheld
-from graphtext.core.progress import Progress
-from graphtext.core.settings import within
-from graphtext.corpus.own_columns import names_beside
-from graphtext.corpus.streaming import Batch, RowStream, stream_rows
-from graphtext.corpus.table import ReadOptions
-from graphtext.corpus.writing import write_rows
+from ..core.progress import Progress
+from ..core.settings import within
+from ..corpus.output.own_columns import names_beside
+from ..corpus.output.writing import write_rows
+from ..corpus.streaming import Batch, RowStream, stream_rows
+from ..corpus.table import ReadOptions
+from .model import Classifier
+from .overwriting import check_target
+from .withholding import count_withheld
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from graphtext.corpus.table import duplicate_key
+from ..corpus.table import duplicate_key
 
 
 def checksums_of(texts: Iterable[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from graphtext.core.files import files_under, read_json, sha256, write_json
+from ..core.files import files_under, read_json, sha256, write_json
 
 FORMAT, MANIFEST = "graphtext-model", "model.json"
 CARD, PREDICTIONS = "README.md", "predictions.csv"

@@ -14,19 +14,19 @@ from typing import Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numpy as np
 
-from graphtext.classifier.inputs import Texts, as_pandas, as_text, as_texts, index_of
-from graphtext.classifier.withholding import UNSURE as UNSURE
-from graphtext.classifier.withholding import Withholding, require_held_out, require_scope, withhold
-from graphtext.core.errors import GraphtextError, suggest
-from graphtext.core.lazy import pd
-from graphtext.core.records import load_record, save_record
-from graphtext.core.threads import map_ahead
-from graphtext.corpus.labels import label_key
-from graphtext.models.abstention import Abstention
-from graphtext.models.routing import Route, check_precision, choose_route
-from graphtext.models.scores import Scores, rows_to_score
-from graphtext.models.tasks import SINGLE_LABEL, Task, task_from
-from graphtext.text.lookup import parts_of
+from ..core.errors import GraphtextError, suggest
+from ..core.lazy import pd
+from ..core.records import load_record, save_record
+from ..core.threads import map_ahead
+from ..corpus.labels.spelling import label_key
+from ..models.abstention import Abstention
+from ..models.routing import Route, check_precision, choose_route
+from ..models.scores import Scores, rows_to_score
+from ..models.tasks import SINGLE_LABEL, Task, task_from
+from ..text.lookup import parts_of
+from .inputs import Texts, as_pandas, as_text, as_texts, index_of
+from .withholding import UNSURE as UNSURE
+from .withholding import Withholding, require_held_out, require_scope, withhold
 
 log = logging.getLogger(__name__)
 
@@ -184,7 +184,7 @@ class Classifier(ABC):
         return Explanation(
             label=self.labels[chosen],
             confidence=float(probabilities[chosen]),
-            score=float(self.task.lead(scores)[0, chosen]),
+            score=float(self.task.margin(scores)[0, chosen]),
             prior=prior,
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
             note=notes_on([text], known)[0],
@@ -227,6 +227,11 @@ class Classifier(ABC):
     def require_trust(self, trusted: str | None) -> None:  # noqa: B027
         """Refuse if predicting would import code that `trusted` does not name."""
 
+    @classmethod
+    def libraries_for(cls, settings: dict[str, Any]) -> tuple[str, ...]:
+        """Return the `libraries` of a saved model, given the `settings` that `write` returned."""
+        return cls.libraries
+
     def write(self, folder: Path) -> dict[str, Any]:
         """Write `files` into `folder`, and return the settings that `read` needs beside them.
 
@@ -268,7 +273,7 @@ class Classifier(ABC):
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         """Return an explanation's `words`, in any order, and its `prior`."""
-        from graphtext.classifier.omission import omission_shares, words_of
+        from .omission import omission_shares, words_of
 
         return omission_shares(self, text, words_of(text), label), None
 
@@ -299,18 +304,13 @@ class Classifier(ABC):
             return *self._scores(texts), None if scope is None else np.empty(0)
         features = self.features(texts)
         scores = self.scores(features)
-        leads, vectors = self.task.lead(scores).max(axis=1), partial(self.embeddings, features)
+        leads, vectors = self.task.margin(scores).max(axis=1), partial(self.embeddings, features)
         return scores, self.known(features), scope.in_scope(texts, leads, vectors)
 
 
 def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:
     pairs = zip(texts, np.broadcast_to(known, len(texts)).tolist(), strict=True)
     return [EMPTY if not text.strip() else "" if is_known else UNKNOWN for text, is_known in pairs]
-
-
-def lead(scores: np.ndarray) -> np.ndarray:
-    """Return each class's lead over the average class."""
-    return SINGLE_LABEL.lead(scores)
 
 
 def strongest_words(
@@ -322,7 +322,7 @@ def strongest_words(
     task: Task = SINGLE_LABEL,
 ) -> dict[str, list[str]]:
     """Rank words by their `scores` alone, times 1 + `commonness`, a log of document counts."""
-    ranks = task.lead(scores) * (1 + commonness)[:, None]
+    ranks = task.margin(scores) * (1 + commonness)[:, None]
     return {
         label: [words[word] for word in np.argsort(-column)[:count] if column[word] > 0]
         for label, column in zip(labels, ranks.T, strict=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import regex
 
-from graphtext.classifier.model import Classifier
-from graphtext.text.tokens import UNSPACED
+from ..text.tokens import UNSPACED
+from .model import Classifier
 
 WORD = regex.compile(rf"(?V1)[{UNSPACED}\p{{Extended_Pictographic}}]|[[\w'’]--[{UNSPACED}]]+")
 
@@ -24,5 +24,5 @@ def omission_shares(
         return " ".join(WORD.sub(lambda m: "" if m[0].lower() == word else m[0], text).split())
 
     scores = model.decision_function([text, *map(without, words)])
-    whole, *others = model.task.lead(scores)[:, label]
+    whole, *others = model.task.margin(scores)[:, label]
     return {word: float(whole - other) for word, other in zip(words, others, strict=True)}

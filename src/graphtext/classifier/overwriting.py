@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphtext.classifier.manifest import model_owning
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
-from graphtext.core.outputs import check_output
-from graphtext.corpus.formats.folders import text_files
-from graphtext.corpus.names import name_key
-from graphtext.corpus.streaming import stream_rows
-from graphtext.corpus.table import ReadOptions
-from graphtext.corpus.writing import format_of, is_standard_output
+from ..core.errors import GraphtextError
+from ..core.outputs import check_output
+from ..corpus.columns.names import name_key
+from ..corpus.formats.folders import text_files
+from ..corpus.output.writing import format_of, is_standard_output
+from ..corpus.streaming import stream_rows
+from ..corpus.table import ReadOptions
+from .manifest import model_owning
+from .model import Classifier
 
 
 def check_table_target(target: Path | None, inputs: Iterable[Path], overwrite: bool = True) -> None:

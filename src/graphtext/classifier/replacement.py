@@ -7,16 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphtext.classifier.manifest import (
-    is_model,
-    model_files,
-    read_manifest,
-    untouched_reports,
-    write_manifest,
-)
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import files_under, flush, partial_path, remove
-from graphtext.core.outputs import copy_permissions, other_names, scratch_beside
+from ..core.errors import GraphtextError
+from ..core.files import files_under, flush, partial_path, remove
+from ..core.outputs import copy_permissions, other_names, scratch_beside
+from .manifest import is_model, model_files, read_manifest, untouched_reports, write_manifest
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.lazy import pd
-from graphtext.models.abstention import Abstention
-from graphtext.models.scope import FEWEST_ROWS
+from ..core.errors import GraphtextError
+from ..core.lazy import pd
+from ..models.abstention import Abstention
+from ..models.scope import FEWEST_ROWS
 
 UNSURE, OUT_OF_SCOPE = "below minimum confidence", "out of scope"
 

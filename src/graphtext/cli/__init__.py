@@ -5,16 +5,16 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 
 import click
 
-from graphtext.cli.corpus import inspect
-from graphtext.cli.doctor import doctor
-from graphtext.cli.experiments import reproduce, sweep
-from graphtext.cli.labelling import audit, compare, suggest
-from graphtext.cli.options import Command
-from graphtext.cli.project import init, mlflow, storage
-from graphtext.cli.saved_model import evaluate, explain, predict
-from graphtext.cli.shipping import export, serve
-from graphtext.cli.training import train
-from graphtext.core.version import __version__
+from ..core.version import __version__
+from .corpus import inspect
+from .doctor import doctor
+from .experiments import reproduce, sweep
+from .labelling import audit, compare, suggest
+from .options import Command
+from .project import init, mlflow, storage
+from .saved_model import evaluate, explain, predict
+from .shipping import export, serve
+from .training import train
 
 
 @click.group(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from graphtext.cli.options import JSON, LANGUAGE, TEST, Command, reads, show
+from .options import JSON, LANGUAGE, TEST, Command, reads, show
 
 
 @click.command(cls=Command)
@@ -16,11 +16,11 @@ from graphtext.cli.options import JSON, LANGUAGE, TEST, Command, reads, show
 @reads()
 def inspect(file: str, language: str | None, test: str | None, as_json: bool, **read: Any) -> None:
     """Show what is read from FILE, and what looks wrong."""
-    from graphtext.core.remote import local_copy
-    from graphtext.corpus.inspection import describe, inspect_corpus
-    from graphtext.corpus.language import language_code, language_warnings
-    from graphtext.corpus.reading import read_corpus
-    from graphtext.corpus.table import ReadOptions
+    from ..core.remote import local_copy
+    from ..corpus.inspection import describe, inspect_corpus
+    from ..corpus.language import language_code, language_warnings
+    from ..corpus.reading import read_corpus
+    from ..corpus.table import ReadOptions
 
     code = language_code(language or "en")
     with local_copy(file) as source, local_copy(test) if test else nullcontext() as test_set:

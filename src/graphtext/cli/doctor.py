@@ -2,7 +2,7 @@
 
 import click
 
-from graphtext.cli.options import LANGUAGE, Command, show
+from .options import LANGUAGE, Command, show
 
 
 @click.command(cls=Command)
@@ -15,7 +15,7 @@ def doctor(language: str | None, params: tuple[str, ...]) -> None:
 
     Each gets a tiny real job. On a GPU, each CUDA path is compared with the CPU's.
     """
-    from graphtext.platform.doctor.checks import examine
+    from ..platform.doctor.checks import examine
 
     failed = 0
     for finding in examine([*params, *([f"language={language}"] if language else [])]):

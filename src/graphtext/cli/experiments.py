@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from graphtext.cli.options import PATH, Command, show
-from graphtext.cli.training import check_encoder, model_option, parameters_of, trains
-from graphtext.core.errors import GraphtextError
-from graphtext.platform.project import import_kedro_quietly
+from ..core.errors import GraphtextError
+from ..platform.project import import_kedro_quietly
+from .options import PATH, Command, show
+from .training import check_encoder, model_option, parameters_of, trains
 
 
 @click.command(cls=Command)
@@ -31,8 +31,8 @@ def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -
 
     CORPUS is as for `train`. No test label is read. Run it again to resume.
     """
-    from graphtext.platform import sweeps
-    from graphtext.platform.sweeps.grid import split_grid
+    from ..platform import sweeps
+    from ..platform.sweeps.grid import split_grid
 
     texts = split_grid(axes)
     if out:
@@ -57,14 +57,14 @@ def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -
 
 
 def _value(name: str, text: str) -> Any:
-    from graphtext.platform.config import parse_params
+    from ..platform.config.loader import parse_params
 
     return text if name in ("corpus", "test") else parse_params(f"value={text}")["value"]
 
 
 def _check_table(out: Path, inputs: list[Path]) -> None:
     """A mistake shows now, and not after the last point."""
-    from graphtext.classifier.overwriting import check_table_target
+    from ..classifier.overwriting import check_table_target
 
     if str(out) == "-":
         return
@@ -102,8 +102,8 @@ def reproduce(
 ) -> None:
     """Run TABLES of the papers, and write our figures beside theirs. With none, name them all."""
     import_kedro_quietly()
-    from graphtext.platform.reproduction.running import Reproduction, known_tables
-    from graphtext.platform.reproduction.tables import plan
+    from ..platform.reproduction.running import Reproduction, known_tables
+    from ..platform.reproduction.tables import plan
 
     known = known_tables()
     if not tables:

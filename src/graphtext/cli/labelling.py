@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from graphtext.cli.options import JSON, LANGUAGE, PATH, TEST, TRUST, Command, reads, show
-from graphtext.cli.saved_model import DEVICE
+from .options import JSON, LANGUAGE, PATH, TEST, TRUST, Command, reads, show
+from .saved_model import DEVICE
 
 OUT = click.option(
     "--out",
@@ -36,7 +36,7 @@ def suggest(file: str, count: int, out: Path | None, **options: Any) -> None:
 
     Fill in their label column, and give the result to any command with --labels.
     """
-    from graphtext.corpus.cells import counted
+    from ..corpus.cells import counted
 
     space = _open(file, options, wants_unlabelled=True)
     space.check_target(out)
@@ -59,7 +59,7 @@ def audit(file: str, out: Path | None, **options: Any) -> None:
     Each is judged by a model that did not see its label. Correct the label column, and give the
     result to any command with --labels.
     """
-    from graphtext.corpus.cells import counted
+    from ..corpus.cells import counted
 
     space = _open(file, options)
     space.check_target(out)
@@ -88,11 +88,11 @@ def compare(
     **options: Any,
 ) -> None:
     """Test whether the saved model B is better than A on the labelled rows of FILE."""
-    from graphtext.classifier.folder import load
-    from graphtext.classifier.overwriting import check_table_target
-    from graphtext.corpus.cells import counted
-    from graphtext.corpus.writing import is_standard_output
-    from graphtext.labelling.comparison import task_option
+    from ..classifier.folder import load
+    from ..classifier.overwriting import check_table_target
+    from ..corpus.cells import counted
+    from ..corpus.output.writing import is_standard_output
+    from ..labelling.comparison import task_option
 
     rows_alone = out is not None and is_standard_output(out)
     if rows_alone and as_json:
@@ -111,18 +111,19 @@ def compare(
 
 
 def _open(file: str, options: dict[str, Any], wants_unlabelled: bool = False) -> Any:
-    from graphtext.platform.project import import_kedro_quietly
+    from ..platform.project import import_kedro_quietly
 
     import_kedro_quietly()
-    from graphtext.platform.config import merge, parse_params
-    from graphtext.platform.workspace import Workspace
+    from ..core.nested import merge
+    from ..platform.config.loader import parse_params
+    from ..platform.workspace import Workspace
 
     params = merge(*map(parse_params, options.get("params", ())))
     return Workspace(file, (), options | {"params": params}, wants_unlabelled)
 
 
 def _write(rows: Any, out: Path | None, what: str, advice: str) -> None:
-    from graphtext.corpus.writing import is_standard_output, write_rows
+    from ..corpus.output.writing import is_standard_output, write_rows
 
     write_rows(rows, out)
     place = " to standard output." if is_standard_output(out) else f" to {out}.{advice}"

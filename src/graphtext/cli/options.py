@@ -12,9 +12,9 @@ from typing import Any
 
 import click
 
-from graphtext.core.printing import printable_lines
-from graphtext.core.progress import show_progress
-from graphtext.platform.failures import one_message
+from ..core.printing import printable_lines
+from ..core.progress import show_progress
+from ..platform.failures import one_message
 
 PATH = click.Path(path_type=Path)
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]

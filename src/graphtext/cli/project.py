@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from graphtext.cli.options import PATH, Command
-from graphtext.platform.project import create_project, find_root, import_kedro_quietly
+from ..platform.project import create_project, find_root, import_kedro_quietly
+from .options import PATH, Command
 
 
 @click.command(cls=Command)
@@ -28,8 +28,8 @@ def init(folder: Path) -> None:
 def storage(prune: bool, keep: int) -> None:
     """List the disk use of intermediates, and prune old versions."""
     import_kedro_quietly()
-    from graphtext.platform.runs import find_run
-    from graphtext.platform.storage import Storage
+    from ..platform.cache.storage import Storage
+    from ..platform.session.runs import find_run
 
     store = Storage(find_root() / "data")
     if prune:
@@ -47,6 +47,6 @@ def storage(prune: bool, keep: int) -> None:
 @click.option("--port", type=click.IntRange(1, 65535), default=5000, show_default=True)
 def mlflow(port: int) -> None:
     """Serve MLflow's UI over the runs."""
-    from graphtext.platform.mlflow_ui import serve_ui
+    from ..platform.tracking.mlflow_ui import serve_ui
 
     serve_ui(find_root() / "data", port, click.echo)

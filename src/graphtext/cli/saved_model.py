@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphtext.cli.options import JSON, PATH, TRUST, Command, reads, show, together
+from .options import JSON, PATH, TRUST, Command, reads, show, together
 
 if TYPE_CHECKING:
-    from graphtext.classifier.model import Classifier
+    from ..classifier.model import Classifier
 
 DEVICE = click.option(
     "--device",
@@ -27,7 +27,7 @@ def loads_model(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(model: Path, trust_layer: str | None, device: str, **others: Any) -> None:
-        from graphtext.classifier.folder import load
+        from ..classifier.folder import load
 
         command(load(model, trust_layer, device=device), **others)
 
@@ -67,10 +67,10 @@ def predict(
     **read: Any,
 ) -> None:
     """Label every row of FILE with the saved MODEL. A FILE of - is standard input."""
-    from graphtext.classifier.label_file import label_file
-    from graphtext.classifier.withholding import count_withheld
-    from graphtext.corpus.streaming import input_copy
-    from graphtext.corpus.table import ReadOptions
+    from ..classifier.label_file import label_file
+    from ..classifier.withholding import count_withheld
+    from ..corpus.streaming import input_copy
+    from ..corpus.table import ReadOptions
 
     options, more = ReadOptions(**read), {"precision": precision, "reject_unknown": reject_unknown}
     more["probabilities"] = probabilities
@@ -92,10 +92,10 @@ def predict(
 @reads("split", "date", "date_format", "group")
 def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **read: Any) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
-    from graphtext.core.remote import local_copy
-    from graphtext.corpus.table import ReadOptions
-    from graphtext.reports.evaluation import evaluate_file
-    from graphtext.reports.summary import findings, headline
+    from ..core.remote import local_copy
+    from ..corpus.table import ReadOptions
+    from ..reports.evaluation import evaluate_file
+    from ..reports.summary import findings, headline
 
     with local_copy(file) as source:
         out = out or Path(f"{source.resolve().stem}-evaluation")
@@ -114,7 +114,7 @@ def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **
 @JSON
 def explain(model: "Classifier", text: str, label: str | None, top: int, as_json: bool) -> None:
     """Show the words of TEXT that speak for and against its label."""
-    from graphtext.reports.summary import explanation_lines
+    from ..reports.summary import explanation_lines
 
     explanation = model.explain(text, label)
     as_data = {"format_version": 1, **asdict(explanation)}

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from graphtext.cli.options import PATH, Command, show
-from graphtext.cli.saved_model import loads_model
-from graphtext.shipping.command import HOST, PORT
+from ..shipping.command import HOST, PORT
+from .options import PATH, Command, show
+from .saved_model import loads_model
 
 
 @click.command(cls=Command)
@@ -16,7 +16,7 @@ from graphtext.shipping.command import HOST, PORT
 @PORT
 def serve(model: Any, host: str, port: int) -> None:
     """Answer HTTP requests with the saved MODEL."""
-    from graphtext.shipping import server
+    from ..shipping import server
 
     server.serve(model, host, port, click.echo)
 
@@ -28,7 +28,7 @@ def serve(model: Any, host: str, port: int) -> None:
 @click.option("--version", help="Of the package. Default: 1.0+ and a checksum of its content.")
 def export(model: Path, out: Path, name: str | None, version: str | None) -> None:
     """Write the saved MODEL as a wheel that predicts without graphtext."""
-    from graphtext.shipping.export import export
+    from ..shipping.export import export
 
     wheel = export(model, out, name, version)
     package = wheel.name.partition("-")[0]

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from graphtext.cli.options import LANGUAGE, PATH, TEST, Command, Decorator, reads, together
-from graphtext.platform.project import import_kedro_quietly
+from ..platform.project import import_kedro_quietly
+from .options import LANGUAGE, PATH, TEST, Command, Decorator, reads, together
 
 
 def _model(context: click.Context, _: click.Parameter, name: str) -> str:
@@ -58,21 +58,18 @@ def train(out: Path, model: str, **options: Any) -> None:
     CORPUS is a file, a folder, an address such as s3://bucket/a.csv, or one of: pydocs, mr, r8,
     r52, ohsumed, 20ng.
     """
-    from graphtext.platform.mlflow_process import starting_early
+    import_kedro_quietly()
+    from ..platform.session.train import train_into
 
-    with starting_early():
-        import_kedro_quietly()
-        from graphtext.platform.train import train_into
-
-        check_encoder(model, options["encoder"])
-        train_into(out, model, parameters_of(**options))
+    check_encoder(model, options["encoder"])
+    train_into(out, model, parameters_of(**options))
     click.echo(f"Saved in {out}: the model, report.html, metrics.json and predictions.csv.")
 
 
 def check_encoder(model: str, encoder: str | None) -> None:
-    from graphtext.classifier.folder import KINDS
+    from ..classifier.folder import built_in_class
 
-    if encoder and (kind := KINDS.get(model)) and "encoder" not in kind.files:
+    if encoder and (kind := built_in_class(model)) and "encoder" not in kind.files:
         fix = "Add --model contexting or --model blend."
         raise click.UsageError(f"--model {model} has no encoder. {fix}")
 
@@ -88,7 +85,8 @@ def parameters_of(
     **read: Any,
 ) -> dict[str, Any]:
     """Return the parameters that CORPUS and the options in `trains` stand for."""
-    from graphtext.platform.config import merge, parse_params
+    from ..core.nested import merge
+    from ..platform.config.loader import parse_params
 
     named = {"test": test, "encoder": encoder, "language": language, "out_of_scope": out_of_scope}
     flags: dict[str, Any] = {

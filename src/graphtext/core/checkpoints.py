@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphtext.core.scoped import holding
+from .scoped import holding
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import torch
 from torch.overrides import TorchFunctionMode
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import workers_have_gpus
-from graphtext.core.forking import release_threads_before_forks
+from .errors import GraphtextError
+from .executors import workers_have_gpus
+from .forking import release_threads_before_forks
 
 log = logging.getLogger(__name__)
 

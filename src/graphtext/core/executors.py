@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.scoped import holding
-from graphtext.core.tether import on_exit_of
+from .errors import GraphtextError
+from .scoped import holding
+from .tether import on_exit_of
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")

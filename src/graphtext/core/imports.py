@@ -3,7 +3,7 @@
 import pkgutil
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
+from .errors import GraphtextError
 
 
 def import_object(path: str, parameter: str) -> Any:

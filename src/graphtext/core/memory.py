@@ -8,7 +8,7 @@ from typing import Any
 
 import psutil
 
-from graphtext.core.errors import GraphtextError
+from .errors import GraphtextError
 
 LIMIT = "GRAPHTEXT_MEMORY_GB"
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import PARTIAL, files_under, flush, remove
+from .errors import GraphtextError
+from .files import PARTIAL, files_under, flush, remove
 
 SCRATCH = re.compile(rf"{re.escape(PARTIAL)}((?P<host>[0-9a-f]{{8}})-(?P<pid>\d+)-)?[0-9a-f]{{12}}")
 ABANDONED_SECONDS = 24 * 3600  # where the writer's process cannot be looked up

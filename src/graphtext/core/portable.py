@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from ray.cloudpickle import CloudPickler
 
-from graphtext.core.devices import CPU, resolve_device
+from .devices import CPU, resolve_device
 
 _target: ContextVar[torch.device] = ContextVar("target")
 

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 
 from tqdm import tqdm
 
-from graphtext.core.printing import printable_lines
+from .printing import printable_lines
 
 log = logging.getLogger(__name__)
 

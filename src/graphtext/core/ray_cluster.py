@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import Result, Shard
-from graphtext.core.files import sha256
-from graphtext.core.settings import within
+from .errors import GraphtextError
+from .executors import Result, Shard
+from .files import sha256
+from .settings import within
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class RayCluster:
         import ray
 
         if on_device:
-            from graphtext.core.portable import PortableWork
+            from .portable import PortableWork
 
             work = PortableWork(work, self.device if self.gpu else "cpu")
         gpus = int(self.gpu and on_device)

@@ -13,7 +13,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
-from graphtext.core.files import read_json, write_json
+from .files import read_json, write_json
 
 CSR_PARTS = ("data", "indices", "indptr")
 ADDED = "added"

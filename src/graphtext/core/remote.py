@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
-from graphtext.core.errors import GraphtextError
+from .errors import GraphtextError
 
 MAX_BYTES = 2_000_000_000  # of a copy
 

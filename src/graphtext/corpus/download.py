@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pooch
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic, sha256
+from ..core.errors import GraphtextError
+from ..core.files import atomic, sha256
 
 log = logging.getLogger(__name__)
 

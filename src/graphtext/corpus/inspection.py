@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.printing import printable
-from graphtext.corpus.cells import counted, listed, quoted
-from graphtext.corpus.label_sets import NO_LABEL, has_sets, names_by_row, shown_set
-from graphtext.corpus.labels import check_trainable
-from graphtext.corpus.lookalikes import check_test_labels
-from graphtext.corpus.table import MULTI, SINGLE, TEST, Corpus, duplicate_key
+from ..core.errors import GraphtextError
+from ..core.printing import printable
+from .cells import counted, listed, quoted
+from .labels.lookalikes import check_test_labels
+from .labels.sets import NO_LABEL, has_sets, names_by_row, shown_set
+from .labels.spelling import check_trainable
+from .table import MULTI, SINGLE, TEST, Corpus, duplicate_key
 
 FORMAT_VERSION = 1
 TINY_CLASS = 5  # a class with fewer rows is tiny

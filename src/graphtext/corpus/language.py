@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from graphtext.core.errors import GraphtextError
+from ..core.errors import GraphtextError
 
 SAMPLES, TEXTS_PER_SAMPLE, CHARACTERS = 40, 5, 200
 PLAINLY = 0.7  # of the samples

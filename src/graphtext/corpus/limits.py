@@ -1,6 +1,6 @@
 """How much input is accepted, and the checks that refuse more."""
 
-from graphtext.core.errors import GraphtextError
+from ..core.errors import GraphtextError
 
 MAX_BYTES = 2_000_000_000  # a file or folder that is held in memory
 MAX_WORKBOOK_BYTES = 250_000_000  # compressed; a sheet is loaded whole

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.streaming import as_stream
-from graphtext.corpus.table import ReadOptions
+from ..core.errors import GraphtextError
+from .streaming import as_stream
+from .table import ReadOptions
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from graphtext.corpus.table import duplicate_key
+from .table import duplicate_key
 
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 FEWEST_WORDS = 9

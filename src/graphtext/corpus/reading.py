@@ -7,32 +7,27 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import Row, cell_text, counted, listed, quoted
-from graphtext.corpus.columns import Columns, joined_text
-from graphtext.corpus.dates import parse_dates
-from graphtext.corpus.formats.archives import plain_name
-from graphtext.corpus.formats.decoding import explain_os_errors
-from graphtext.corpus.formats.folders import read_folder
-from graphtext.corpus.formats.frame import frame_grid
-from graphtext.corpus.formats.registry import open_table
-from graphtext.corpus.formats.textgcn import read_textgcn, texts_beside
-from graphtext.corpus.formats.workbook import has_sheet
-from graphtext.corpus.label_cells import read_labels
-from graphtext.corpus.label_columns import (
-    find_label_columns,
-    gather_labels,
-    headed_together,
-    named_label_columns,
-)
-from graphtext.corpus.label_files import LabelFiles
-from graphtext.corpus.label_matching import Target
-from graphtext.corpus.label_sets import join_names, split_names
-from graphtext.corpus.layout import Table, find_table, is_repeat
-from graphtext.corpus.names import name_key, named_columns, split_of
-from graphtext.corpus.own_columns import OwnColumns
-from graphtext.corpus.table import MULTI, TEST, Corpus, ReadOptions
-from graphtext.corpus.unlabelled import open_texts, with_label_column
+from ..core.errors import GraphtextError
+from .cells import Row, cell_text, counted, listed, quoted
+from .columns.choosing import Columns, joined_text
+from .columns.dates import parse_dates
+from .columns.layout import Table, find_table, is_repeat
+from .columns.names import name_key, named_columns, split_of
+from .formats.archives import plain_name
+from .formats.decoding import explain_os_errors
+from .formats.folders import read_folder
+from .formats.frame import frame_grid
+from .formats.registry import open_table
+from .formats.textgcn import read_textgcn, texts_beside
+from .formats.workbook import has_sheet
+from .labels.cells import read_labels
+from .labels.columns import find_label_columns, gather_labels, headed_together, named_label_columns
+from .labels.files import LabelFiles
+from .labels.matching import Target
+from .labels.sets import join_names, split_names
+from .output.own_columns import OwnColumns
+from .table import MULTI, TEST, Corpus, ReadOptions
+from .unlabelled import open_texts, with_label_column
 
 
 class Known(NamedTuple):

@@ -8,16 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.remote import local_copy
-from graphtext.corpus.classes import read_described
-from graphtext.corpus.download import fetch
-from graphtext.corpus.formats.textgcn import read_textgcn
-from graphtext.corpus.label_files import LabelFiles
-from graphtext.corpus.labels import unify_labels
-from graphtext.corpus.pydocs import read_docstrings
-from graphtext.corpus.reading import UNKNOWN, Known, read_corpus, read_frame
-from graphtext.corpus.table import SINGLE, Corpus, ReadOptions
+from ..core.errors import GraphtextError
+from ..core.remote import local_copy
+from .download import fetch
+from .formats.textgcn import read_textgcn
+from .labels.classes import read_described
+from .labels.files import LabelFiles
+from .labels.spelling import unify_labels
+from .pydocs import read_docstrings
+from .reading import UNKNOWN, Known, read_corpus, read_frame
+from .table import SINGLE, Corpus, ReadOptions
 
 
 @dataclass(frozen=True)

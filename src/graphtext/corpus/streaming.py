@@ -10,20 +10,20 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import checksums
-from graphtext.core.remote import local_copy
-from graphtext.corpus.cells import listed
-from graphtext.corpus.columns import Columns, joined_text
-from graphtext.corpus.formats.archives import spooled
-from graphtext.corpus.formats.base import STANDARD_INPUT
-from graphtext.corpus.formats.decoding import explain_os_errors
-from graphtext.corpus.formats.folders import name_in, read_documents, text_files
-from graphtext.corpus.formats.frame import frame_grid
-from graphtext.corpus.formats.jsonl import is_json
-from graphtext.corpus.formats.registry import open_table
-from graphtext.corpus.layout import find_table
-from graphtext.corpus.table import ReadOptions
+from ..core.errors import GraphtextError
+from ..core.files import checksums
+from ..core.remote import local_copy
+from .cells import listed
+from .columns.choosing import Columns, joined_text
+from .columns.layout import find_table
+from .formats.archives import spooled
+from .formats.base import STANDARD_INPUT
+from .formats.decoding import explain_os_errors
+from .formats.folders import name_in, read_documents, text_files
+from .formats.frame import frame_grid
+from .formats.jsonl import is_json
+from .formats.registry import open_table
+from .table import ReadOptions
 
 BATCH_CHARACTERS = 4_000_000
 JSON_CELL = re.compile(r'[\[{]+"')

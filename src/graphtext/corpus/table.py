@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Final, Literal
 
-from graphtext.core.lazy import pd
+from ..core.lazy import pd
 
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
 BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # as the summary's `split`

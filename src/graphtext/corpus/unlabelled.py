@@ -7,20 +7,20 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Row, listed, quoted
-from graphtext.corpus.columns import PROFILED_ROWS, Columns
-from graphtext.corpus.formats.registry import open_table
-from graphtext.corpus.label_columns import find_label_columns, headed_together
-from graphtext.corpus.label_files import LabelFiles
-from graphtext.corpus.label_lists import holds_lists
-from graphtext.corpus.label_matching import Sheet, names_in
-from graphtext.corpus.labels import label_key
-from graphtext.corpus.layout import Table
-from graphtext.corpus.names import GUESS_NAMES, LABEL_NAMES, name_key, named_columns
-from graphtext.corpus.profiles import Profile
-from graphtext.corpus.table import ReadOptions, distinct_names
+from ..core.errors import GraphtextError
+from . import limits
+from .cells import Row, listed, quoted
+from .columns.choosing import PROFILED_ROWS, Columns
+from .columns.layout import Table
+from .columns.names import GUESS_NAMES, LABEL_NAMES, name_key, named_columns
+from .columns.profiles import Profile
+from .formats.registry import open_table
+from .labels.columns import find_label_columns, headed_together
+from .labels.files import LabelFiles
+from .labels.lists import holds_lists
+from .labels.matching import Sheet, names_in
+from .labels.spelling import label_key
+from .table import ReadOptions, distinct_names
 
 
 def open_texts(

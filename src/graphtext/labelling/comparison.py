@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import counted, listed, quoted
-from graphtext.corpus.labels import label_key
-from graphtext.corpus.table import TEST, Corpus
-from graphtext.labelling.tables import in_own_columns, places_of
-from graphtext.models.paired import paired_test
-from graphtext.models.tasks import Task, task_of_metrics
-from graphtext.reports.evaluation import evaluate_model
+from ..classifier.model import Classifier
+from ..core.errors import GraphtextError
+from ..corpus.cells import counted, listed, quoted
+from ..corpus.labels.spelling import label_key
+from ..corpus.table import TEST, Corpus
+from ..models.paired import paired_test
+from ..models.tasks import Task, task_of_metrics
+from ..reports.evaluation import evaluate_model
+from .tables import in_own_columns, places_of
 
 FORMAT_VERSION = 1
 SIDES = ("a", "b")

@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphtext.graphs.neighbours import unit
-from graphtext.models.blend.head import blocks_of
+from ..models.kernel_ridge import blocks_of
+from ..models.neighbours import unit
 
 CANDIDATES = 2500  # the points that may seed a centre
 STEPS = 8

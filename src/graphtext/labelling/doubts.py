@@ -5,14 +5,14 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.labels import check_trainable
-from graphtext.corpus.table import Corpus
-from graphtext.graphs.neighbours import NEIGHBOURS, nearest, unit
-from graphtext.labelling.evidence import Evidence, Guesser, distinct_texts
-from graphtext.labelling.tables import in_own_columns, places_of
-from graphtext.labelling.word_space import embed_by_spelling
-from graphtext.models.blend.head import BlendSettings
+from ..core.errors import GraphtextError
+from ..corpus.labels.spelling import check_trainable
+from ..corpus.table import Corpus
+from ..models.kernel_ridge import BlendSettings
+from ..models.neighbours import NEIGHBOURS, nearest, unit
+from .evidence import Evidence, LeaveOneOutClassifier, distinct_texts
+from .tables import in_own_columns, places_of
+from .word_space import embed_by_spelling
 
 HEAD = BlendSettings(landmarks=4096)
 SPELLING = 0.4  # its share in a cosine, beside the encoder: some labels hang on one word
@@ -66,7 +66,7 @@ def audit_rows(corpus: Corpus, embeddings: np.ndarray | None) -> pd.DataFrame:
     return in_own_columns(corpus, pd.DataFrame(found, index=labelled).iloc[order])
 
 
-def doubt(guesser: Guesser, scores: np.ndarray, given: np.ndarray) -> np.ndarray:
+def doubt(guesser: LeaveOneOutClassifier, scores: np.ndarray, given: np.ndarray) -> np.ndarray:
     """Return about 0 where the model is sure of a row's label, and 1 where it is sure against it.
 
     Among exclusive classes that is the squared hinge loss, Σ_c max(0, 1 - y_c score_c)² / 8, which

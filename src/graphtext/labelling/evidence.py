@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from graphtext.corpus.table import duplicate_key
-from graphtext.models.blend.head import BlendSettings, leave_one_out, regress
-from graphtext.models.tasks import Task, task_of
+from ..corpus.table import duplicate_key
+from ..models.kernel_ridge import BlendSettings, leave_one_out, regress
+from ..models.tasks import Task, task_of
 
 
 def distinct_texts(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -53,13 +53,13 @@ class Evidence:
         shares = np.ones(len(self.examples))
         return regress(points[self.examples], self.signs, shares, settings).scores(points)
 
-    def calibrated(self, held_out: np.ndarray) -> "Guesser":
+    def calibrated(self, held_out: np.ndarray) -> "LeaveOneOutClassifier":
         task = self.task.fitted(held_out, self.y)
-        return Guesser(task, self.classes, task.calibrate(held_out, self.y))
+        return LeaveOneOutClassifier(task, self.classes, task.calibrate(held_out, self.y))
 
 
 @dataclass(frozen=True)
-class Guesser:
+class LeaveOneOutClassifier:
     task: Task
     classes: list[str]
     temperature: float

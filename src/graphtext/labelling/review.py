@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, hstack, issparse
 
-from graphtext.corpus.label_sets import names_by_row
-from graphtext.graphs.neighbours import unit
-from graphtext.labelling.doubts import audit_notes
-from graphtext.labelling.evidence import Evidence, distinct_texts
-from graphtext.models.baseline import word_features
+from ..corpus.labels.sets import names_by_row
+from ..models.baseline import word_features
+from ..models.neighbours import unit
+from .doubts import audit_notes
+from .evidence import Evidence, distinct_texts
 
 FORMAT_VERSION = 1
 FEWEST_TEXTS, MOST_ROWS, MOST_CELLS = 20, 20_000, 2_000_000  # cells are rows times classes

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import counted
-from graphtext.corpus.table import TEST, Corpus, duplicate_key
-from graphtext.graphs.neighbours import document_graph, smoothed_points, unit
-from graphtext.labelling.coverage import closeness, new_centres
-from graphtext.labelling.evidence import Evidence, Guesser, distinct_texts
-from graphtext.labelling.tables import in_own_columns
-from graphtext.labelling.word_space import embed_by_spelling
-from graphtext.models.blend.head import BlendSettings
+from ..core.errors import GraphtextError
+from ..corpus.cells import counted
+from ..corpus.table import TEST, Corpus, duplicate_key
+from ..models.kernel_ridge import BlendSettings
+from ..models.neighbours import document_graph, smoothed_points, unit
+from .coverage import closeness, new_centres
+from .evidence import Evidence, LeaveOneOutClassifier, distinct_texts
+from .tables import in_own_columns
+from .word_space import embed_by_spelling
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ def wording(text: str) -> str:
 
 def _guess(
     evidence: Evidence, plain: np.ndarray, smoothed: np.ndarray
-) -> tuple[Guesser, np.ndarray]:
+) -> tuple[LeaveOneOutClassifier, np.ndarray]:
     """The graph hurts where classes do not follow topic, so it has to earn its share."""
     alone, joined = (evidence.held_out(points, HEAD) for points in (plain, smoothed))
     mixes = {share: (1 - share) * alone + share * joined for share in GRAPH_SHARES}

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.formats.frame import frame_grid
-from graphtext.corpus.formats.registry import open_table
-from graphtext.corpus.label_matching import ROW, cell_key
-from graphtext.corpus.label_sets import split_names
-from graphtext.corpus.own_columns import names_beside
-from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.models.tasks import task_of
+from ..core.errors import GraphtextError
+from ..corpus.formats.frame import frame_grid
+from ..corpus.formats.registry import open_table
+from ..corpus.labels.matching import ROW, cell_key
+from ..corpus.labels.sets import split_names
+from ..corpus.output.own_columns import names_beside
+from ..corpus.table import Corpus, ReadOptions
+from ..models.tasks import task_of
 
 # The last columns of each command's table.
 RESULTS = (

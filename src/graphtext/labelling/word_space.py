@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
-from graphtext.graphs.neighbours import unit
+from ..models.neighbours import unit
 
 WIDTH = 256
 CHARACTERS = 2000  # of each text

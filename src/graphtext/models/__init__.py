@@ -1,1 +1,1 @@
-"""The models, the SVM baseline, and their training."""
+"""What the training of every model shares: tasks, targets, scores and calibration."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.core.lazy import pd
-from graphtext.corpus.table import TEST, TRAIN, VALIDATION
-from graphtext.models.scope import FEWEST_ROWS, Sample, Scope, fit_scope
-from graphtext.models.scores import Scores
-from graphtext.models.targets import targets_of
-from graphtext.models.tasks import task_from
-from graphtext.text.vocabulary import TokenSettings
+from ..core.lazy import pd
+from ..corpus.table import TEST, TRAIN, VALIDATION
+from ..text.vocabulary import TokenSettings
+from .scope import FEWEST_ROWS, Sample, Scope, fit_scope
+from .scores import Scores
+from .targets import targets_of
+from .tasks import task_from
 
 ENOUGH_APART, MOST_JUDGED = 100, 5000
 
@@ -50,7 +50,7 @@ def prepare_abstention(
     targets = targets_of(labels)
     rows, random = targets.labelled, np.random.default_rng(0)
     places = random.permutation(np.flatnonzero(held.known))[:MOST_JUDGED]
-    judged, leads = held.rows[places], task.lead(values[places]).max(axis=1)
+    judged, leads = held.rows[places], task.margin(values[places]).max(axis=1)
     by_lead = embeddings is None and len(judged) >= FEWEST_ROWS
     # Any row can be left out of familiarity, but only those held out keep dates and groups apart.
     apart = corpus["split"].startswith(("by date", "by group")) and len(judged) >= ENOUGH_APART

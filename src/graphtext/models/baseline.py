@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-from graphtext.models.targets import Targets
+from .targets import Targets
 
 FOLDS = 5
 

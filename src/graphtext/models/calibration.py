@@ -1,7 +1,7 @@
 """Scores to probabilities, by a temperature fitted on held-out documents.
 
-One temperature can leave a model too sure of its clear cases and too unsure of the rest. A `Curve`
-then gives each document its own. Neither changes the order of a document's classes.
+One temperature can leave a model too sure of its clear cases and too unsure of the rest. An
+`AdaptiveTemperature` then gives each document its own. Neither changes the order of the classes.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ LEAST_GAIN = 2  # in log-likelihood: about what chance gives one more parameter,
 
 
 @dataclass(frozen=True)
-class Curve:
+class AdaptiveTemperature:
     """A document's temperature is the model's, times `factor` * lead ** `power`.
 
     The lead is that of its best class over its average class.
@@ -48,20 +48,20 @@ def fit_temperature(scores: np.ndarray, y: np.ndarray) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(-5, 3), method="bounded").x))
 
 
-def fit_curve(scores: np.ndarray, y: np.ndarray, temperature: float) -> Curve | None:
+def fit_curve(scores: np.ndarray, y: np.ndarray, temperature: float) -> AdaptiveTemperature | None:
     """Return None unless the documents show clearly that one `temperature` will not do."""
     from scipy.optimize import minimize
 
     targets = _soft_targets(y, scores.shape[1])
 
     def loss(point: np.ndarray) -> float:
-        curved = Curve(np.exp(point[0]), point[1]).apply(scores)
+        curved = AdaptiveTemperature(np.exp(point[0]), point[1]).apply(scores)
         return _cross_entropy(curved / temperature, targets) + (point[1] / POWER_SPREAD) ** 2 / 2
 
     best = minimize(loss, np.zeros(2), bounds=((-5, 5), POWERS))
     if loss(np.zeros(2)) - best.fun < LEAST_GAIN:
         return None
-    return Curve(float(np.exp(best.x[0])), float(best.x[1]))
+    return AdaptiveTemperature(float(np.exp(best.x[0])), float(best.x[1]))
 
 
 def _soft_targets(y: np.ndarray, classes: int) -> np.ndarray:

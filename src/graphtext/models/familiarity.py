@@ -13,10 +13,10 @@ from zlib import crc32
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from graphtext.graphs.document_word import entry_rows, with_values
-from graphtext.text.lookup import WordLookup
-from graphtext.text.tokens import Cleaning
-from graphtext.text.vocabulary import count_words
+from ..text.lookup import WordLookup
+from ..text.term_weights import entry_rows, with_values
+from ..text.tokens import Cleaning
+from ..text.vocabulary import count_words
 
 SMALL_CLASS = 10  # rows, beyond which the ridge grows from 1 as their square root
 BLOCK = 512  # texts whose products exist at once

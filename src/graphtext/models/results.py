@@ -4,22 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtext.core.records import added_field
-from graphtext.models.tensorgcn.scorer import Scorer
+from ..core.records import added_field
+from .word_scorer import Scorer
 
 
 @dataclass(frozen=True)
-class TrainedLstm:
-    words: list[str]
-    weights: dict[str, np.ndarray]
-
-    def preview(self) -> dict[str, list[object]]:
-        shapes: list[object] = [str(weight.shape) for weight in self.weights.values()]
-        return {"weight": list(self.weights), "shape": shapes}
-
-
-@dataclass(frozen=True)
-class Choices:
+class BestHyperparameters:
     """What the validation documents decided."""
 
     epochs: int
@@ -40,7 +30,7 @@ class Fit:
     """One seed. `history` has a value per epoch, from before any refit."""
 
     seed: int
-    choices: Choices
+    choices: BestHyperparameters
     history: dict[str, list[float]]
     scorer: Scorer | None = None  # of a model over word graphs
     scores: np.ndarray | None = None  # that model's own, for every document of the graph

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
+from ..core.errors import GraphtextError
 
 SURE = 0.8  # that the true precision is at least the one asked for
 CHANCE = 0.05  # a run of right answers that is likelier than this by luck promises nothing

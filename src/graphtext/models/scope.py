@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csc_array
 
-from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
-from graphtext.text.tokens import Cleaning
+from ..text.tokens import Cleaning
+from .familiarity import SeenWords, Spans, hashed_counts
 
 # The share of the labelled rows that is kept, for each size of class. A large class holds
 # rewordings of its own rows, which a new text has fewer of.
@@ -90,13 +90,15 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     size = np.bincount(members[1])[members[1]].mean()
     share = _between(KEPT_BY_SIZE, size)
     enough = _between(ENOUGH_BY_WORDS[kind], len(np.unique(counts[used < labelled].indices)))
-    cut = min(lowest_usual(evidence, share), evidence.mean() - (1 - enough) * abs(evidence).mean())
+    cut = min(
+        conformal_quantile(evidence, share), evidence.mean() - (1 - enough) * abs(evidence).mean()
+    )
     scope = Scope(weights, float(cut), len(signals), len(examples), cleaning)
     whole = measure_without(np.empty(0, int))
     return replace(scope, spans=whole) if isinstance(whole, Spans) else replace(scope, words=whole)
 
 
-def lowest_usual(values: np.ndarray, kept: float) -> float:
+def conformal_quantile(values: np.ndarray, kept: float) -> float:
     """Return what a new value passes with the chance `kept`.
 
     That is one of `values`, whatever their distribution. With too few, they are taken as normal.

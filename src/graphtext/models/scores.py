@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphtext.core.lazy import pd
-from graphtext.corpus.table import TEST, TRAIN
-from graphtext.models.targets import targets_of
+from ..core.lazy import pd
+from ..corpus.table import TEST, TRAIN
+from .targets import targets_of
 
 
 def rows_to_score(labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

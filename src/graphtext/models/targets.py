@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.lazy import pd
-from graphtext.corpus.table import TRAIN, VALIDATION
-from graphtext.models.tasks import SINGLE_LABEL, Task, task_of
+from ..core.errors import GraphtextError
+from ..core.lazy import pd
+from ..corpus.table import TRAIN, VALIDATION
+from .tasks import SINGLE_LABEL, Task, task_of
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Kedro wiring, a folder per stage."""
+"""The Kedro stages that every model shares. Your own pipelines go in folders here."""

@@ -2,9 +2,9 @@
 
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.classifier.model import Classifier
-from graphtext.corpus.out_of_scope import read_examples
-from graphtext.models.abstention import prepare_abstention
+from ..classifier.model import Classifier
+from ..corpus.out_of_scope import read_examples
+from ..models.abstention import prepare_abstention
 
 EXAMPLES, EXAMPLE_EMBEDDINGS = "out_of_scope_texts", "out_of_scope_embeddings"
 

@@ -2,39 +2,41 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.classifier.card import describe_model
-from graphtext.classifier.model import Classifier
-from graphtext.corpus.folds import Supply
-from graphtext.labelling.review import review_labels
-from graphtext.models.scores import Scores, calibrate
-from graphtext.models.targets import targets_of
-from graphtext.pipelines import abstention
-from graphtext.pipelines.binding import bound
-from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.splitting import pipeline as splitting
-from graphtext.reports.drawing import draw_plots, write_report
-from graphtext.reports.few_labels import describe_unscored, list_guesses, write_unscored_report
-from graphtext.reports.metrics import Trained, TrainingSummary, evaluate
-from graphtext.reports.predictions import list_predictions, predict_test_rows, run_baseline
+from ..classifier.card import describe_model
+from ..classifier.model import Classifier
+from ..corpus.splits.folds import LabelRegime
+from ..labelling.review import review_labels
+from ..models.scores import Scores, calibrate
+from ..models.targets import targets_of
+from ..reports.drawing import draw_plots, write_report
+from ..reports.metrics import Trained, TrainingSummary, evaluate
+from ..reports.predictions import list_predictions, predict_test_rows, run_baseline
+from ..reports.unscored import describe_unscored, list_guesses, write_unscored_report
+from . import abstention
+from . import split as splitting
+from .binding import bound
+from .parameters import CommonParameters
+
+P = TypeVar("P", bound=CommonParameters)
 
 LABELS, ALL_LABELS = "training_labels", "all_rows.training_labels"
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Generic[P]):
     """What shapes a pipeline. `refit` asks that the saved model learn from the test rows too.
 
     Unless the `supply` of labels is "many", none is held out, and `training_labels` has folds.
     """
 
-    parameters: Parameters
+    parameters: P
     refit: bool = False
-    supply: Supply = "many"
+    supply: LabelRegime = "many"
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class ModelKind:
     cross_validates: bool = False
 
     def create_pipeline(
-        self, parameters: Parameters, test_set_given: bool, supply: Supply = "many"
+        self, parameters: CommonParameters, test_set_given: bool, supply: LabelRegime = "many"
     ) -> Pipeline:
         """From the corpus to a scored model and its report."""
         # A refit would train on more labels than a few-shot budget allows.
@@ -75,13 +77,15 @@ class ModelKind:
         made = stages.all_outputs()
         return stages + self._evaluation(made) + self._report(made, plan.supply == "many")
 
-    def create_fit_pipeline(self, parameters: Parameters, supply: Supply = "many") -> Pipeline:
+    def create_fit_pipeline(
+        self, parameters: CommonParameters, supply: LabelRegime = "many"
+    ) -> Pipeline:
         """From the corpus to a model, with no test set."""
         stages = self._trained(self._plan(parameters, False, supply), [])
         summaries = {"parse_summary", "vector_summary"} & stages.all_outputs()  # for their warnings
         return stages.to_outputs("model", *summaries)
 
-    def _plan(self, parameters: Parameters, refit: bool, supply: Supply) -> Plan:
+    def _plan(self, parameters: CommonParameters, refit: bool, supply: LabelRegime) -> Plan:
         folded = self.cross_validates and supply != "many"
         return Plan(parameters, False, supply) if folded else Plan(parameters, refit)
 

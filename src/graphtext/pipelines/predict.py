@@ -5,14 +5,14 @@ from typing import Any
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.classifier.label_file import PredictSettings, label_rows
-from graphtext.classifier.model import Classifier
-from graphtext.corpus.streaming import as_stream
-from graphtext.corpus.table import ReadOptions
-from graphtext.pipelines.parameters import Parameters
+from ..classifier.label_file import PredictSettings, label_rows
+from ..classifier.model import Classifier
+from ..corpus.streaming import as_stream
+from ..corpus.table import ReadOptions
+from .parameters import CommonParameters
 
 
-def stages(parameters: Parameters) -> Pipeline:
+def stages(parameters: CommonParameters) -> Pipeline:
     model = "saved_model" if parameters.predict.model else "model"
     inputs = [model, "new_texts", "params:read", "params:predict"]
     return Pipeline([Node(label_texts, inputs, ["labelled_texts", "labelled"], name="label_texts")])

@@ -5,12 +5,12 @@ from typing import Any
 
 from kedro.io import AbstractDataset, DatasetError
 
-from graphtext.core.remote import redacted
-from graphtext.corpus.label_files import LabelFiles
-from graphtext.corpus.reading import UNKNOWN, Known
-from graphtext.corpus.sources import Docstrings, Download, open_corpus
-from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.platform.datasets import TablePreview, preview_table
+from ..core.remote import redacted
+from ..corpus.labels.files import LabelFiles
+from ..corpus.reading import UNKNOWN, Known
+from ..corpus.sources import Docstrings, Download, open_corpus
+from ..corpus.table import Corpus, ReadOptions
+from .datasets import TablePreview, preview_table
 
 
 class CorpusDataset(AbstractDataset[None, Corpus]):

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 from kedro.io import AbstractDataset
 from safetensors import safe_open
 
-from graphtext.classifier.folder import load, write_model
-from graphtext.classifier.model import Classifier
-from graphtext.core.files import read_json
-from graphtext.core.imports import import_object
-from graphtext.core.records import load_record, save_record
-from graphtext.platform.versions import VersionedFolder
-from graphtext.platform.viz.markup import picture, plain_page
+from ..classifier.folder import load, write_model
+from ..classifier.model import Classifier
+from ..core.files import read_json
+from ..core.imports import import_object
+from ..core.records import load_record, save_record
+from .cache.versions import VersionedFolder
+from .viz.markup import picture, plain_page
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 50, 200
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import click
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.printing import printable_lines
+from ..core.errors import GraphtextError
+from ..core.printing import printable_lines
 
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 FULL_ON_WINDOWS = (39, 112)  # ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL

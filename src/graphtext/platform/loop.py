@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from graphtext.classifier.folder import load
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.label_files import LabelSource
-from graphtext.platform.project import import_kedro_quietly
+from ..classifier.folder import load
+from ..classifier.model import Classifier
+from ..core.errors import GraphtextError
+from ..corpus.labels.files import LabelSource
+from .project import import_kedro_quietly
 
 if TYPE_CHECKING:
-    from graphtext.labelling.comparison import Comparison
-    from graphtext.platform.workspace import Workspace
+    from ..labelling.comparison import Comparison
+    from .workspace import Workspace
 
 Labels: TypeAlias = LabelSource | list[LabelSource] | tuple[LabelSource, ...]
 Model = Classifier | str | PathLike[str]
@@ -52,7 +52,7 @@ def add_labels(data: Any, labels: Labels, **options: Any) -> pd.DataFrame:
 
 def compare(a: Model, b: Model, data: Any, *, labels: Labels = (), **options: Any) -> "Comparison":
     """Score two models on the same labelled rows. Each is a folder, or loaded, or an estimator."""
-    from graphtext.labelling.comparison import task_option
+    from ..labelling.comparison import task_option
 
     first, second = _named(a, "A"), _named(b, "B")
     space = open_workspace(data, labels, options | task_option(first, second))
@@ -64,7 +64,7 @@ def open_workspace(
     data: Any, labels: Labels, options: dict[str, Any], wants_unlabelled: bool = False
 ) -> "Workspace":
     import_kedro_quietly()
-    from graphtext.platform.workspace import Workspace
+    from .workspace import Workspace
 
     return Workspace(
         data, labels if isinstance(labels, list | tuple) else [labels], options, wants_unlabelled

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic
-from graphtext.platform.mlflow_moving import follow_move
+from ..core.errors import GraphtextError
+from ..core.files import atomic
+from .tracking.mlflow_moving import follow_move
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

@@ -10,17 +10,17 @@ import fsspec
 import pandas as pd
 from kedro.io import AbstractDataset, DatasetError
 
-from graphtext.classifier.folder import load
-from graphtext.classifier.label_file import write_table
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import checksums
-from graphtext.core.remote import is_address, local_copy, reaching, redacted
-from graphtext.corpus.streaming import UnopenedFile, stream_rows
-from graphtext.corpus.table import ReadOptions
-from graphtext.platform.datasets import TablePreview, preview_table
-from graphtext.platform.serving import fetch_model
-from graphtext.platform.versions import digest
+from ..classifier.folder import load
+from ..classifier.label_file import write_table
+from ..classifier.model import Classifier
+from ..core.errors import GraphtextError
+from ..core.files import checksums
+from ..core.remote import is_address, local_copy, reaching, redacted
+from ..corpus.streaming import UnopenedFile, stream_rows
+from ..corpus.table import ReadOptions
+from .cache.versions import digest
+from .datasets import TablePreview, preview_table
+from .serving import fetch_model
 
 
 class _Located(AbstractDataset[Any, Any]):

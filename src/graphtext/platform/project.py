@@ -13,7 +13,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from graphtext.core.errors import GraphtextError
+from ..core.errors import GraphtextError
 
 log = logging.getLogger(__name__)
 

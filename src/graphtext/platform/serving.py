@@ -12,10 +12,10 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from graphtext.classifier.folder import libraries_of, load
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import remove
+from ..classifier.folder import libraries_of, load
+from ..classifier.model import Classifier
+from ..core.errors import GraphtextError
+from ..core.files import remove
 
 # The package's own code is stored with the model, and this is all that it needs to predict.
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "regex", "safetensors", "scipy", "tqdm")
@@ -167,7 +167,7 @@ def fetch_model(uri: str, data: Path, into: Path) -> Path:
     `open_store(data)` opens. The code stored with the model is not even downloaded.
     """
     # Imported here, because a served model has only REQUIREMENTS.
-    from graphtext.platform.mlflow_store import cause_of, existing_store, store_name
+    from .mlflow_store import cause_of, existing_store, store_name
 
     if not (RUN.fullmatch(uri) or REGISTERED.fullmatch(uri) or LOGGED.fullmatch(uri)):
         raise GraphtextError(

@@ -14,28 +14,29 @@ import pandas as pd
 from kedro.config import MissingConfigException
 from kedro.io import DataCatalog
 
-from graphtext.classifier.inputs import as_pandas
-from graphtext.classifier.model import Classifier
-from graphtext.classifier.overwriting import check_table_target
-from graphtext.core.checkpoints import Cache, cache_in
-from graphtext.core.errors import GraphtextError, suggest
-from graphtext.corpus.label_files import LabelFiles, LabelSource
-from graphtext.corpus.label_matching import ROW
-from graphtext.corpus.reading import UNKNOWN, Known, read_frame
-from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.labelling.comparison import Comparison, compare_models
-from graphtext.labelling.doubts import audit_rows, judged_rows
-from graphtext.labelling.suggestions import open_rows, suggest_rows
-from graphtext.labelling.tables import holds_no_work, in_frame, in_own_columns
-from graphtext.models.blend.embedding import embed_texts
-from graphtext.pipelines.blend import blending_stages
-from graphtext.platform.auto import choose_encoder
-from graphtext.platform.config import ConfigLoader, merge, nest
-from graphtext.platform.failures import one_message
-from graphtext.platform.keys import stage_keys
-from graphtext.platform.project import find_root
-from graphtext.platform.storage import Storage
-from graphtext.text.encoders.pretrained import PretrainedEncoder
+from ..blend.embedding import embed_texts
+from ..blend.pipeline import blending_stages
+from ..classifier.inputs import as_pandas
+from ..classifier.model import Classifier
+from ..classifier.overwriting import check_table_target
+from ..core.checkpoints import Cache, cache_in
+from ..core.errors import GraphtextError, suggest
+from ..core.nested import merge, nest
+from ..corpus.labels.files import LabelFiles, LabelSource
+from ..corpus.labels.matching import ROW
+from ..corpus.reading import UNKNOWN, Known, read_frame
+from ..corpus.table import Corpus, ReadOptions
+from ..labelling.comparison import Comparison, compare_models
+from ..labelling.doubts import audit_rows, judged_rows
+from ..labelling.suggestions import open_rows, suggest_rows
+from ..labelling.tables import holds_no_work, in_frame, in_own_columns
+from ..text.encoders.pretrained import PretrainedEncoder
+from .cache.keys import stage_keys
+from .cache.storage import Storage
+from .config.loader import ConfigLoader
+from .failures import one_message
+from .project import find_root
+from .session.auto import choose_encoder
 
 log = logging.getLogger(__name__)
 

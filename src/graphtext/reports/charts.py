@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.core.printing import printable
-from graphtext.reports.canvas import INK, Canvas, Point, text_width
+from ..core.printing import printable
+from .canvas import INK, Canvas, Point, text_width
 
 BLUE, ORANGE, GREY, PALE = "#2563a8", "#c05f0c", "#77818d", "#e3e7ec"
 PALETTE = (
@@ -152,7 +152,7 @@ def feature_chart(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Can
     return Canvas.grid(parts, len(parts))
 
 
-def in_plane(features: np.ndarray, **options: Any) -> np.ndarray:
+def tsne(features: np.ndarray, **options: Any) -> np.ndarray:
     """Lay documents out by t-SNE, unless they are too few or all alike."""
     from sklearn.manifold import TSNE
 

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from graphtext.classifier.label_file import write_table
-from graphtext.classifier.learned import was_learned
-from graphtext.classifier.manifest import has_checksum
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import read_json, sha256, write_json
-from graphtext.core.outputs import other_names, output_file
-from graphtext.corpus.cells import counted
-from graphtext.corpus.labels import label_key
-from graphtext.corpus.own_columns import join_other_columns, with_other_columns
-from graphtext.corpus.reading import Known, read_corpus
-from graphtext.corpus.table import Corpus, ReadOptions
-from graphtext.reports.metrics import FORMAT_VERSION, unseen_labels
-from graphtext.reports.stamp import stamped
+from ..classifier.label_file import write_table
+from ..classifier.learned import was_learned
+from ..classifier.manifest import has_checksum
+from ..classifier.model import Classifier
+from ..core.errors import GraphtextError
+from ..core.files import read_json, sha256, write_json
+from ..core.outputs import other_names, output_file
+from ..corpus.cells import counted
+from ..corpus.labels.spelling import label_key
+from ..corpus.output.own_columns import join_other_columns, with_other_columns
+from ..corpus.reading import Known, read_corpus
+from ..corpus.table import Corpus, ReadOptions
+from .metrics import FORMAT_VERSION, unseen_labels
+from .stamp import stamped
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ FILES = ("metrics.json", "report.html", "predictions.csv")
 
 def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path) -> dict[str, Any]:
     """Score `file`, and write the metrics, the report and the predictions into `out`."""
-    from graphtext.reports.page import report_page
+    from .page import report_page
 
     if any((out / name).exists() for name in FILES) and not _is_evaluation(out):
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")

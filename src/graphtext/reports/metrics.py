@@ -1,17 +1,15 @@
 """A run's metrics.json: any model's test predictions, scored beside the baseline's."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from graphtext.models.results import Fits
-from graphtext.models.targets import Targets
-from graphtext.models.tasks import SINGLE_LABEL, Task
-from graphtext.models.tensorgcn.tuning import Tuning
-from graphtext.reports.summary import no_parser
+from ..models.results import Fits
+from ..models.targets import Targets
+from ..models.tasks import SINGLE_LABEL, Task
 
 FORMAT_VERSION = 1
 NO_DETAILS: dict[str, Any] = {
@@ -31,6 +29,12 @@ class TrainingSummary:
     details: dict[str, Any] = field(default_factory=dict)  # keys of its own in metrics.json
     warnings: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, fits: Fits, **fields: Any) -> Self:
+        """Summarise a built-in model's `fits`, and set any further `fields`."""
+        choices = [fit.choices.made() for fit in fits.seeds]
+        return cls(fits.device, choices=choices, history=fits.seeds[0].history, **fields)
+
     def preview(self) -> list[dict[str, float]]:
         return self.choices
 
@@ -45,31 +49,6 @@ class Trained:
     targets: Targets
     validation: dict[str, Any]
     training: TrainingSummary
-
-
-def summarise_training(
-    fits: Fits,
-    graph: dict[str, Any],
-    transductive: bool = False,
-    lstm_history: dict[str, Any] | None = None,
-    parse_summary: dict[str, Any] | None = None,
-    vector_summary: dict[str, Any] | None = None,
-    unparsed_language: str | None = None,
-    tuning: Tuning | None = None,
-    departures: list[str] | None = None,
-) -> TrainingSummary:
-    details: dict[str, Any] = {
-        "graph": graph,
-        "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
-        "parsing": parse_summary,
-        "vectors": vector_summary,
-        "tuning": tuning and {"chosen": asdict(tuning.chosen), "trials": tuning.lines()},
-    }
-    if departures is not None:
-        details["departures"] = departures
-    choices, history = [fit.choices.made() for fit in fits.seeds], fits.seeds[0].history
-    warnings = [no_parser(unparsed_language)] if unparsed_language else []
-    return TrainingSummary(fits.device, transductive, choices, history, details, warnings)
 
 
 def evaluate(

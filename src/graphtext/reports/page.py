@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from graphtext.classifier.folder import KINDS
-from graphtext.classifier.model import Classifier
-from graphtext.corpus.cells import counted
-from graphtext.models.tasks import task_of_metrics
-from graphtext.reports.canvas import Canvas
-from graphtext.reports.charts import calibration_chart, confusion_chart, growth_chart
-from graphtext.reports.story import Tally, cuts, next_steps, opening, rows_called, share
-from graphtext.reports.summary import cautions, particulars, recipe_line
+from ..classifier.folder import built_in_class
+from ..classifier.model import Classifier
+from ..corpus.cells import counted
+from ..models.tasks import task_of_metrics
+from .canvas import Canvas
+from .charts import calibration_chart, confusion_chart, growth_chart
+from .story import Tally, cuts, next_steps, opening, rows_called, share
+from .summary import cautions, particulars, recipe_line
 
 MOST_MISTAKES = 25
 MOST_CONFUSIONS = 10
@@ -46,7 +46,8 @@ def report_page(
 
     `learning` is a list of canvases, or a matplotlib figure. `review` is from `review_labels`.
     """
-    kind = kind or (type(model) if model else KINDS[metrics["model"]])
+    kind = kind or (type(model) if model else built_in_class(metrics["model"]))
+    assert kind is not None
     task = task_of_metrics(metrics)
     right = task.matches(rows)
     wrong = rows[~right].assign(label=rows["label"][~right].map(task.shown))

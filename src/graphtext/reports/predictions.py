@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphtext.classifier.model import Classifier, notes_on
-from graphtext.corpus.folds import folds_of, rows_to_test
-from graphtext.corpus.own_columns import join_other_columns
-from graphtext.corpus.table import TEST, UNLABELLED
-from graphtext.models.scores import Scores
-from graphtext.models.targets import targets_of
-from graphtext.models.tasks import task_from
+from ..classifier.model import Classifier, notes_on
+from ..corpus.output.own_columns import join_other_columns
+from ..corpus.splits.folds import folds_of, rows_to_test
+from ..corpus.table import TEST, UNLABELLED
+from ..models.scores import Scores
+from ..models.targets import targets_of
+from ..models.tasks import task_from
 
 SHOWN = ["predicted_label", "confidence", "label_confidences", "prediction_note"]
 
@@ -52,7 +52,7 @@ def run_baseline(
 def _baseline_of(
     rows: np.ndarray, texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
 ) -> pd.DataFrame:
-    from graphtext.models.baseline import baseline_labels
+    from ..models.baseline import baseline_labels
 
     hidden = labels["label"].mask(np.isin(np.arange(len(labels)), rows), "")
     targets, unseen = targets_of(labels.assign(label=hidden)), texts["text"].iloc[rows].tolist()

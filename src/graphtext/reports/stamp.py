@@ -5,7 +5,7 @@ from datetime import datetime
 from html import escape
 from pathlib import Path
 
-from graphtext.core.printing import printable
+from ..core.printing import printable
 
 PLACE = b"<!-- the run -->"  # users' text is escaped, so it never holds this
 

@@ -12,11 +12,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from graphtext.corpus.cells import counted
-from graphtext.corpus.folds import BY_FOLDS
-from graphtext.models.abstention import Abstention
-from graphtext.models.routing import Route, choose_route
-from graphtext.models.tasks import Task, task_of_metrics
+from ..corpus.cells import counted
+from ..corpus.splits.folds import BY_FOLDS
+from ..models.abstention import Abstention
+from ..models.routing import Route, choose_route
+from ..models.tasks import Task, task_of_metrics
 
 PRECISIONS = (0.95, 0.9, 0.8)  # the first that can be promised is advised
 WORTH_LABELLING = 0.02  # what the last doubling of the labels must have gained

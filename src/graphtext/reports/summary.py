@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from graphtext.classifier.model import Explanation
-from graphtext.corpus.cells import counted
-from graphtext.corpus.folds import BY_FOLDS
-from graphtext.models.tasks import task_of_metrics
+from ..classifier.model import Explanation
+from ..corpus.cells import counted
+from ..corpus.splits.folds import BY_FOLDS
+from ..models.tasks import task_of_metrics
 
 
 def recipe_line(metrics: Mapping[str, Any]) -> str | None:

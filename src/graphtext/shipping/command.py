@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from graphtext.core.errors import GraphtextError
+from ..core.errors import GraphtextError
 
 if TYPE_CHECKING:
-    from graphtext.classifier.model import Classifier
+    from ..classifier.model import Classifier
 
 HOST = click.option(
     "--host",
@@ -60,7 +60,7 @@ def commands_for(load: Callable[[], "Classifier"]) -> click.Group:
             raise GraphtextError(
                 "Serving needs an extra. Install the wheel again, with [serve] after its name."
             )
-        from graphtext.shipping import server
+        from . import server
 
         server.serve(load(), host, port, click.echo)
 

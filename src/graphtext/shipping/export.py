@@ -22,20 +22,20 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from graphtext.classifier.blended import BlendClassifier
-from graphtext.classifier.card import model_card
-from graphtext.classifier.contextual import ContextualClassifier
-from graphtext.classifier.folder import KINDS, load, write_model
-from graphtext.classifier.manifest import model_files, read_manifest
-from graphtext.classifier.model import Classifier
-from graphtext.classifier.words import WordClassifier
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import checksums, files_under
-from graphtext.core.outputs import output_file
-from graphtext.shipping.wheel import Distribution, write_wheel
+from ..blend.predict import BlendClassifier
+from ..classifier.card import model_card
+from ..classifier.folder import KINDS, load, write_model
+from ..classifier.manifest import model_files, read_manifest
+from ..classifier.model import Classifier
+from ..contexting.predict import ContextualClassifier
+from ..core.errors import GraphtextError
+from ..core.files import checksums, files_under
+from ..core.outputs import output_file
+from ..tensorgcn.predict import WordClassifier
+from .wheel import Distribution, write_wheel
 
 SOURCE = Path(__file__).parents[1]
-COPIED = ("core", "corpus", "text", "graphs", "models", "classifier", "shipping")
+COPIED = ("core", "corpus", "text", "models", "classifier", "shipping", *KINDS)
 NEEDED = ("click", "numpy", "psutil", "regex", "safetensors", "tqdm")
 FOR_ENCODERS = ("onnxruntime", "tokenizers")
 TABLES = ("pandas", "scipy")
@@ -57,11 +57,10 @@ from pathlib import Path
 from graphtext.classifier import folder
 from graphtext.classifier.model import Classifier
 from graphtext.core.errors import GraphtextError
-from graphtext.shipping.onnx_contexting import OnnxContexting
 
 __all__ = ["Classifier", "GraphtextError", "load"]
 
-folder.KINDS[OnnxContexting.kind] = OnnxContexting
+folder.KINDS["contexting"] = ("..shipping.onnx_contexting", "OnnxContexting")
 
 
 def load() -> Classifier:
@@ -184,7 +183,7 @@ def _write_code(package: Path) -> None:
 
 def _write_model(model: Classifier, folder: Path, target: Path) -> None:
     if isinstance(model, BlendClassifier) and not model.graph:
-        from graphtext.shipping.tracing import with_graph
+        from .tracing import with_graph
 
         target.mkdir()
         write_model(with_graph(model), target)
@@ -193,7 +192,7 @@ def _write_model(model: Classifier, folder: Path, target: Path) -> None:
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / file, target / file)
     if isinstance(model, ContextualClassifier):
-        from graphtext.shipping.tracing import graph_of
+        from .tracing import graph_of
 
         graph_of(model).write(target)
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphtext.classifier.contextual import ContextualClassifier
-from graphtext.graphs.documents import DocumentGraphs, document_graphs
-from graphtext.text.encoders.runtime import Graph, Session
-from graphtext.text.encoders.subwords import Subwords
+from ..contexting.graph import DocumentGraphs, document_graphs
+from ..contexting.predict import ContextualClassifier
+from ..text.encoders.runtime import Graph, Session
+from ..text.encoders.subwords import Subwords
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -15,8 +15,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from graphtext.classifier.model import Classifier, Explanation
-from graphtext.core.errors import GraphtextError
+from ..classifier.model import Classifier, Explanation
+from ..core.errors import GraphtextError
 
 log = logging.getLogger(__name__)
 

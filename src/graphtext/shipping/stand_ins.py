@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
+from ..core.errors import GraphtextError
 
 
 class SparseRows:

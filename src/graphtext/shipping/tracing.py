@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from graphtext.classifier.blended import BlendClassifier
-from graphtext.classifier.contextual import ContextualClassifier
-from graphtext.classifier.model import Classifier
-from graphtext.core.devices import CPU
-from graphtext.core.errors import GraphtextError
-from graphtext.graphs.documents import document_graphs
-from graphtext.models.blend.converted import convert
-from graphtext.models.blend.sentences import restore_encoder
-from graphtext.shipping.onnx_contexting import inputs_of
-from graphtext.text.encoders.conversion import ConversionError, bind, trace
-from graphtext.text.encoders.runtime import Graph
+from ..blend.converted import convert
+from ..blend.predict import BlendClassifier
+from ..blend.sentences import restore_encoder
+from ..classifier.model import Classifier
+from ..contexting.graph import document_graphs
+from ..contexting.predict import ContextualClassifier
+from ..core.devices import CPU
+from ..core.errors import GraphtextError
+from ..text.encoders.conversion import ConversionError, bind, trace
+from ..text.encoders.runtime import Graph
+from .onnx_contexting import inputs_of
 
 
 def with_graph(model: BlendClassifier) -> BlendClassifier:
@@ -31,7 +31,7 @@ def with_graph(model: BlendClassifier) -> BlendClassifier:
 
 def graph_of(model: ContextualClassifier) -> Graph:
     """Trace the network that was trained, so that its equations have no second source."""
-    from graphtext.models.contexting.inference import restore
+    from ..contexting.inference import restore
 
     network = restore(model.weights, len(model.labels), model.settings, CPU, model.task)
     subwords = model.reader.read(["one two three four five six seven"])
@@ -53,7 +53,7 @@ class _Scorer(torch.nn.Module):
         self.network, self.eta, self.names = network, eta, names
 
     def forward(self, *arrays: Tensor) -> Tensor:
-        from graphtext.models.contexting.network import mix
+        from ..contexting.model import mix
 
         batch = SimpleNamespace(**dict(zip(self.names, arrays, strict=True)), x=None, num_graphs=1)
         batch.batch, batch.num_nodes = torch.zeros_like(batch.node_id), batch.node_id.size(0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from graphtext.core.files import files_under, sha256
+from ..core.files import files_under, sha256
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphtext.core.key_index import KeyIndex, representatives
-from graphtext.text.scanning import KEY_BYTES, Spans, keys_of, scan
-from graphtext.text.tokens import TOKENIZERS, Cleaning, fold, has_long_number
+from ..core.key_index import KeyIndex, representatives
+from .scanning import KEY_BYTES, Spans, keys_of, scan
+from .tokens import TOKENIZERS, Cleaning, fold, has_long_number
 
 MOST_CHUNKS, LONGEST_CHUNK = 500_000, 40  # that are remembered; the latter in characters
 LEAST_SCANNED, MOST_SCANNED = 5_000, 1_000_000  # characters: to repay a scan, and to bound it

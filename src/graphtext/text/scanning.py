@@ -14,7 +14,7 @@ from functools import reduce
 import numpy as np
 import regex
 
-from graphtext.text.tokens import LETTER, SIGN, UNSPACED, Cleaning, fold
+from .tokens import LETTER, SIGN, UNSPACED, Cleaning, fold
 
 KEY_BYTES = 16
 UNUSED = 0xFF  # is no byte of UTF-8. It pads a spelling that is shorter than its character

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic, files_under
+from ..core.errors import GraphtextError
+from ..core.files import atomic, files_under
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from graphtext.core.checkpoints import current_cache
-from graphtext.core.files import atomic
+from ..core.checkpoints import current_cache
+from ..core.files import atomic
 
 SUFFIX = ".v1.parquet"  # files of another format version are passed over
 

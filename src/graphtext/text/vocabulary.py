@@ -9,11 +9,11 @@ from itertools import count, islice
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.progress import Progress
-from graphtext.core.settings import within
-from graphtext.text.lookup import WordLookup
-from graphtext.text.tokens import Cleaning
+from ..core.errors import GraphtextError
+from ..core.progress import Progress
+from ..core.settings import within
+from .lookup import WordLookup
+from .tokens import Cleaning
 
 # With no `min_count`, each of these corpus sizes, in tokens, raises it by one.
 RARE_WORD_STEPS = (500_000, 2_000_000, 4_000_000, 8_000_000)

@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import listed, quoted
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import listed, quoted
 
 OPENERS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,

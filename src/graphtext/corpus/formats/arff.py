@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import Grid, Row, counted, quoted
-from graphtext.corpus.formats.base import InputFile
+from ...core.errors import GraphtextError
+from ..cells import Grid, Row, counted, quoted
+from .base import InputFile
 
 QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.formats.decoding import FORMATS, TextFile
-from graphtext.corpus.table import ReadOptions
+from ...core.errors import GraphtextError
+from ..table import ReadOptions
+from .decoding import FORMATS, TextFile
 
 OTHER_SIGNATURES = {
     b"\x1f\x8b": "a gzip archive",

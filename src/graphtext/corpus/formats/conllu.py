@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import Grid, Row, quoted
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import TextFile
+from ...core.errors import GraphtextError
+from ..cells import Grid, Row, quoted
+from .base import InputFile
+from .decoding import TextFile
 
 SUFFIXES = (".conllu", ".conll")
 COLUMNS = 10

@@ -8,8 +8,8 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
+from ...core.errors import GraphtextError
+from .. import limits
 
 SAMPLE_BYTES = 1 << 22
 # UTF-16 and UTF-32 need their byte-order mark. With more code pages on offer, a third of short

@@ -9,12 +9,12 @@ from itertools import chain, count, islice, product, tee
 from statistics import mode
 from typing import NamedTuple
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, counted, listed, quoted, sample_of
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import TextFile
-from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, named_columns
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row, counted, listed, quoted, sample_of
+from ..columns.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, named_columns
+from .base import InputFile
+from .decoding import TextFile
 
 SEPARATORS = "\t;|,"  # rarest in prose first, which settles a tie
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}

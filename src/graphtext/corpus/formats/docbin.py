@@ -2,11 +2,11 @@
 
 import zlib
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, cell_text, quoted
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.exports import true_cats
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row, cell_text, quoted
+from .base import InputFile
+from .exports import true_cats
 
 
 def read(file: InputFile) -> Grid | None:

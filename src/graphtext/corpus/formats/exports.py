@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from graphtext.corpus.cells import Row, cell_text, counted, quoted
-from graphtext.corpus.layout import Table
+from ..cells import Row, cell_text, counted, quoted
+from ..columns.layout import Table
 
 Fields = dict[Any, Any]
 Items = list[tuple[int, Fields]]  # each with its line or place in the file

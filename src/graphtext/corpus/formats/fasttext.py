@@ -7,10 +7,10 @@ quoted over several lines.
 import re
 from collections.abc import Iterator
 
-from graphtext.corpus.cells import Grid, Row, cell_text
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import TextFile
-from graphtext.corpus.formats.delimited import TABLE_SUFFIXES, Dialect, records
+from ..cells import Grid, Row, cell_text
+from .base import InputFile
+from .decoding import TextFile
+from .delimited import TABLE_SUFFIXES, Dialect, records
 
 PREFIX = re.compile("__label__", re.IGNORECASE)
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.IGNORECASE)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import cell_text, counted, listed, quoted
-from graphtext.corpus.formats.decoding import TextFile, explain_os_errors
-from graphtext.corpus.names import split_of
-from graphtext.corpus.table import TRAIN
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import cell_text, counted, listed, quoted
+from ..columns.names import split_of
+from ..table import TRAIN
+from .decoding import TextFile, explain_os_errors
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 NOT_TEXT = {

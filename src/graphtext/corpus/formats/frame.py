@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.core.lazy import pd
-from graphtext.corpus.cells import Grid, Row, cell_text
+from ...core.lazy import pd
+from ..cells import Grid, Row, cell_text
 
 
 def frame_grid(frame: pd.DataFrame, name: str) -> Grid:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import counted, listed, quoted
-from graphtext.corpus.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, split_of
-from graphtext.corpus.table import TRAIN
+from ...core.errors import GraphtextError
+from ..cells import counted, listed, quoted
+from ..columns.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, split_of
+from ..table import TRAIN
 
 MOST_DEPTH = 4
 WRAPPERS = {"data", "documents", "hits", "inputs", "items", "records", "results", "rows", "texts"}

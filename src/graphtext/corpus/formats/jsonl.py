@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, cell_text, listed, quoted
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import TextFile
-from graphtext.corpus.formats.exports import converter_for
-from graphtext.corpus.formats.json_shapes import Keys, RowFinder, as_record, leaves
-from graphtext.corpus.names import name_key
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row, cell_text, listed, quoted
+from ..columns.names import name_key
+from .base import InputFile
+from .decoding import TextFile
+from .exports import converter_for
+from .json_shapes import Keys, RowFinder, as_record, leaves
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (*LINE_SUFFIXES, ".json")

@@ -1,8 +1,8 @@
 """A document on each line: what a text file is, if it is nothing else."""
 
-from graphtext.corpus.cells import Grid, Row
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import TextFile
+from ..cells import Grid, Row
+from .base import InputFile
+from .decoding import TextFile
 
 
 def read(file: InputFile) -> Grid:

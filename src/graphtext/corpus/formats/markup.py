@@ -2,9 +2,9 @@
 
 import re
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import FORMATS
+from ...core.errors import GraphtextError
+from .base import InputFile
+from .decoding import FORMATS
 
 SUFFIXES = {".html": "HTML", ".htm": "HTML", ".xml": "XML", ".yml": "YAML", ".yaml": "YAML"}
 OPENINGS = {

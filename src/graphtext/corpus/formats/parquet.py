@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, cell_text, quoted
-from graphtext.corpus.formats.base import InputFile
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row, cell_text, quoted
+from .base import InputFile
 
 PARQUET_SIGNATURE = b"PAR1"
 PARQUET_BATCH_BYTES = 8_000_000

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, cell_text, quoted
-from graphtext.corpus.formats.base import InputFile
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row, cell_text, quoted
+from .base import InputFile
 
 SUFFIXES = (".yml", ".yaml")
 NLU_KEY = re.compile(r"^nlu\s*:\s*(#.*)?$", re.MULTILINE)

@@ -5,10 +5,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row
-from graphtext.corpus.formats import (
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row
+from ..columns.layout import Table, find_table
+from ..columns.names import expected_names
+from ..table import ReadOptions
+from . import (
     arff,
     conllu,
     delimited,
@@ -21,13 +24,10 @@ from graphtext.corpus.formats import (
     rasa,
     workbook,
 )
-from graphtext.corpus.formats.archives import unpacked
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.formats.decoding import explain_os_errors
-from graphtext.corpus.formats.exports import with_plain_choices
-from graphtext.corpus.layout import Table, find_table
-from graphtext.corpus.names import expected_names
-from graphtext.corpus.table import ReadOptions
+from .archives import unpacked
+from .base import InputFile
+from .decoding import explain_os_errors
+from .exports import with_plain_choices
 
 # Asked in turn. Binary formats come first, as those of text refuse a file that is not text.
 READERS = (workbook, parquet, docbin, conllu, jsonl, arff, rasa, markup, fasttext, delimited, lines)

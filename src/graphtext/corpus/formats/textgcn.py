@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import counted, quoted
-from graphtext.corpus.formats.decoding import TextFile, explain_os_errors
-from graphtext.corpus.table import TEST, TRAIN
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import counted, quoted
+from ..table import TEST, TRAIN
+from .decoding import TextFile, explain_os_errors
 
 
 def texts_beside(index: Path) -> Path | None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus import limits
-from graphtext.corpus.cells import Grid, Row, cell_text, listed, quoted
-from graphtext.corpus.formats.base import InputFile
-from graphtext.corpus.names import ANY_TEXT_NAME, name_key
+from ...core.errors import GraphtextError
+from .. import limits
+from ..cells import Grid, Row, cell_text, listed, quoted
+from ..columns.names import ANY_TEXT_NAME, name_key
+from .base import InputFile
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

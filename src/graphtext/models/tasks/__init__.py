@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from graphtext.corpus.label_sets import has_sets
-from graphtext.models.calibration import Curve
-from graphtext.models.tasks.multi_label import MultiLabel
-from graphtext.models.tasks.single_label import SingleLabel
-from graphtext.models.tasks.task import Task
+from ...corpus.labels.sets import has_sets
+from ..calibration import AdaptiveTemperature
+from .multi_label import MultiLabel
+from .single_label import SingleLabel
+from .task import Task
 
 SINGLE_LABEL: Task = SingleLabel()
 MULTI_LABEL: Task = MultiLabel()
@@ -24,7 +24,7 @@ def task_from(settings: Mapping[str, Any] | None, classes: Sequence[str]) -> Tas
     if not settings:
         return SINGLE_LABEL
     if settings["name"] == SingleLabel.name:
-        return SingleLabel(Curve(**settings["curve"]))
+        return SingleLabel(AdaptiveTemperature(**settings["curve"]))
     if settings["name"] != MultiLabel.name:
         raise ValueError(f"unknown task {settings['name']!r}")
     return MultiLabel.restore(settings, classes)

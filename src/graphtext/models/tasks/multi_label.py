@@ -9,22 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphtext.core.lazy import pd
-from graphtext.corpus.label_sets import (
-    indicator_matrix,
-    join_names,
-    set_cell,
-    shown_set,
-    split_names,
-)
-from graphtext.models.tasks import set_metrics
-from graphtext.models.tasks.single_label import calibration
-from graphtext.models.tasks.thresholds import (
-    choose_thresholds,
-    fit_sigmoids,
-    fit_temperature,
-    sigmoid,
-)
+from ...core.lazy import pd
+from ...corpus.labels.sets import indicator_matrix, join_names, set_cell, shown_set, split_names
+from . import set_metrics
+from .single_label import calibration
+from .thresholds import choose_thresholds, fit_sigmoids, fit_temperature, sigmoid
 
 RULE = ("slope", "intercept", "threshold")
 
@@ -158,7 +147,7 @@ class MultiLabel:
         ranked = self._ranked(self.probabilities(scores, 1))
         return [join_names([classes[place] for place in row]) for row in ranked]
 
-    def lead(self, scores: np.ndarray) -> np.ndarray:
+    def margin(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
     def columns(

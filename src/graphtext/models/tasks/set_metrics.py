@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphtext.core.lazy import pd
-from graphtext.corpus.label_sets import memberships, split_names
-from graphtext.models.tasks.single_label import RESAMPLES, wilson_interval
+from ...core.lazy import pd
+from ...corpus.labels.sets import memberships, split_names
+from .single_label import RESAMPLES, wilson_interval
 
 CONFUSED_LABELS = 100  # the largest, since the matrix grows with the square of their number
 

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphtext.core.lazy import pd
-from graphtext.models.calibration import Curve, fit_curve, fit_temperature, probabilities
+from ...core.lazy import pd
+from ..calibration import AdaptiveTemperature, fit_curve, fit_temperature, probabilities
 
 BINS = 10
 RESAMPLES = 1000
@@ -27,7 +27,7 @@ class SingleLabel:
     caveat: ClassVar[str] = "The model gives one of its labels even to a text that fits none."
     legend: ClassVar[str] = ""
 
-    curve: Curve | None = None
+    curve: AdaptiveTemperature | None = None
 
     calibrate = staticmethod(fit_temperature)
 
@@ -97,7 +97,7 @@ class SingleLabel:
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.max(axis=1)
 
-    def lead(self, scores: np.ndarray) -> np.ndarray:
+    def margin(self, scores: np.ndarray) -> np.ndarray:
         return scores - scores.mean(axis=-1, keepdims=True)
 
     def decide(self, scores: np.ndarray, classes: Sequence[str]) -> list[str]:
@@ -187,6 +187,6 @@ def wilson_interval(right: int, total: int) -> list[float]:
 
 def mcnemar(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Return the exact two-sided p-value that two lists of right answers are equally good."""
-    from graphtext.models.paired import paired_test
+    from ..paired import paired_test
 
     return paired_test(ours, theirs).p_value

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from graphtext.core.lazy import pd
+from ...core.lazy import pd
 
 
 class Task(Protocol):
@@ -93,7 +93,7 @@ class Task(Protocol):
     def decide(self, scores: np.ndarray, classes: Sequence[str]) -> list[str]:
         """Return each row's `predicted_label`."""
 
-    def lead(self, scores: np.ndarray) -> np.ndarray:
+    def margin(self, scores: np.ndarray) -> np.ndarray:
         """Return the part of each score that speaks for its class, to explain it by."""
 
     def columns(

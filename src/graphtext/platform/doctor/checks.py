@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
-from graphtext.platform.doctor.store import check_store
-from graphtext.platform.failures import one_message
-from graphtext.platform.project import find_project, find_root, import_kedro_quietly, packaged_conf
+from ...core.errors import GraphtextError
+from ..failures import one_message
+from ..project import find_project, find_root, import_kedro_quietly, packaged_conf
+from .store import check_store
 
 REINSTALL = "In a clone of graphtext, run: pip install -c requirements.txt -e ."
 ON_THE_CPU = (
@@ -50,9 +50,9 @@ def check_install() -> str:
     import_kedro_quietly()
     import pandas as pd
 
-    from graphtext.classifier.folder import load, save
-    from graphtext.corpus.table import Corpus
-    from graphtext.platform.in_memory import fit_in_memory
+    from ...classifier.folder import load, save
+    from ...corpus.table import Corpus
+    from ..session.in_memory import fit_in_memory
 
     topics = {"billing": "invoice refund payment", "delivery": "parcel courier driver"}
     rows = [
@@ -81,8 +81,8 @@ def check_device(name: str) -> Iterator[Finding]:
     def describe() -> str:
         import torch
 
-        from graphtext.core.devices import resolve_device
-        from graphtext.platform.doctor.device_jobs import JOBS
+        from ...core.devices import resolve_device
+        from .device_jobs import JOBS
 
         # `auto` would pass over a GPU that fails, which is what the user wants to hear of.
         device = resolve_device("cuda" if name == "auto" and torch.cuda.is_available() else name)
@@ -99,8 +99,8 @@ def check_device(name: str) -> Iterator[Finding]:
 
 
 def check_parser(parameters: Any) -> str:
-    from graphtext.pipelines.parsing.nodes import choose_parser
-    from graphtext.text.parsers.parsing import parse_corpus
+    from ...text.parsers.nodes import choose_parser
+    from ...text.parsers.parsing import parse_corpus
 
     name, language = parameters.parser, parameters.language
     if "syntactic" not in parameters.built_graphs:
@@ -120,7 +120,7 @@ def check_parser(parameters: Any) -> str:
 def _compare(job: Any, device: Any) -> str:
     import torch
 
-    from graphtext.core.devices import CPU
+    from ...core.devices import CPU
 
     expected = job.run(CPU)
     if not np.isfinite(expected).all():
@@ -140,7 +140,8 @@ def _parameters(params: list[str]) -> Any:
     from kedro.framework.project import configure_project
     from kedro.framework.startup import bootstrap_project
 
-    from graphtext.platform.config import ConfigLoader, merge, parse_params
+    from ...core.nested import merge
+    from ..config.loader import ConfigLoader, parse_params
 
     if project := find_project():
         bootstrap_project(project)

@@ -12,25 +12,30 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel
 
-from graphtext.core.devices import CPU, seeded
-from graphtext.graphs.documents import document_graphs
-from graphtext.graphs.semantic import semantic_graph
-from graphtext.graphs.sequential import sequential_graph
-from graphtext.graphs.settings import SemanticSettings, TensorSettings, WindowSettings
-from graphtext.graphs.tensor import build_tensor
-from graphtext.graphs.word_graph import as_word_graph
-from graphtext.models.blend.sentences import embed
-from graphtext.models.contexting.batches import Documents
-from graphtext.models.contexting.settings import ContextingSettings, FineTuningSettings
-from graphtext.models.contexting.training import FineTuner
-from graphtext.models.linear.training import LinearTrainer
-from graphtext.models.targets import Targets
-from graphtext.models.tensorgcn.lstm import encoder, train_lstm
-from graphtext.models.tensorgcn.settings import LstmSettings, ModelSettings, TrainingSettings
-from graphtext.models.tensorgcn.training import Trainer
-from graphtext.text.encoders.sentence_settings import FLAGS, Pooling
-from graphtext.text.encoders.subwords import Subwords
-from graphtext.text.vocabulary import Tokens
+from ...blend.sentences import embed
+from ...contexting.batches import Documents
+from ...contexting.graph import document_graphs
+from ...contexting.settings import ContextingSettings, FineTuningSettings
+from ...contexting.train import FineTuner
+from ...core.devices import CPU, seeded
+from ...linear.train import LinearTrainer
+from ...models.targets import Targets
+from ...tensorgcn.graphs.lstm import encoder, train_lstm
+from ...tensorgcn.graphs.semantic import semantic_graph
+from ...tensorgcn.graphs.sequential import sequential_graph
+from ...tensorgcn.graphs.settings import (
+    LstmSettings,
+    SemanticSettings,
+    TensorSettings,
+    WindowSettings,
+)
+from ...tensorgcn.graphs.tensor import build_tensor
+from ...tensorgcn.graphs.word_graph import as_word_graph
+from ...tensorgcn.settings import ModelSettings, TrainingSettings
+from ...tensorgcn.train import Trainer
+from ...text.encoders.sentence_settings import FLAGS, Pooling
+from ...text.encoders.subwords import Subwords
+from ...text.vocabulary import Tokens
 
 RANDOM = np.random.default_rng(0)
 Y, LENGTHS = np.arange(60) % 3, RANDOM.integers(3, 12, 60)
@@ -40,7 +45,7 @@ TOKENS = Tokens([f"w{word:02}" for word in range(40)], IDS, OFFSETS, np.arange(6
 SUBWORDS = Subwords(IDS, OFFSETS, np.arange(len(IDS)), IDS, OFFSETS, ~KNOWN, KNOWN)
 TARGETS = Targets(["a", "b", "c"], Y, np.arange(48), np.arange(48, 60))
 VECTORS = RANDOM.normal(size=(40, 8)).astype(np.float32)
-LSTM = LstmSettings(0, 12, 0, 0.01, 2, 2, 8, 64)
+LSTM = LstmSettings(hidden=12, epochs=2)
 TUNING = FineTuningSettings("float32", True, True, 1, 0, None, 12, 64, 1e-3, 1e-3, 0, 0, 60)
 
 
@@ -83,7 +88,7 @@ def trainer(device: torch.device, layout: Any = "words", merge: Any = None) -> T
         str(w): as_word_graph("", sequential_graph(TOKENS, WindowSettings(w)), TOKENS.words)
         for w in (2, 5)
     }
-    model = ModelSettings(True, False, merge, layout == "joint", 16, 0, 0, 0.2)
+    model = ModelSettings(True, False, merge, layout == "joint", 16, 0, 0)
     training = {
         "words": TrainingSettings("squared_hinge", "nesterov", "balanced", True, (1,), 2, 0, 8, 8),
         "joint": TrainingSettings("cross_entropy", "adam", None, False, (1,), 0.02, 0, 8, 8),
@@ -99,7 +104,7 @@ def tensorgcn_scores(device: torch.device, layout: str, merge: str | None = None
 
 def solved_scores(device: torch.device) -> np.ndarray:
     network = trainer(device)
-    training = replace(network.training, penalties=(1,), epochs=3)
+    training = replace(network.training, epochs=3)
     linear = LinearTrainer(network.tensor, TARGETS, network.model, training, device)
     return np.asarray(linear.fit(0).scores)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.platform.mlflow_store import cause_of, open_store, store_name
+from ...core.errors import GraphtextError
+from ..mlflow_store import cause_of, open_store, store_name
 
 EXPERIMENT = "graphtext-doctor"
 

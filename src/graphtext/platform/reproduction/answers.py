@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphtext.models.paired import Paired, paired_test
-from graphtext.models.tasks import Task
-from graphtext.reports.metrics import with_answers
+from ...models.paired import Paired, paired_test
+from ...models.tasks import Task
+from ...reports.metrics import with_answers
 
 
 def pack_answers(predictions: pd.DataFrame, answers: pd.DataFrame, task: Task) -> dict[str, Any]:

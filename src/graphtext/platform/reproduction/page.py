@@ -5,11 +5,11 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic
-from graphtext.platform.reproduction.answers import compare, unpack_answers
-from graphtext.platform.reproduction.records import Records, predates
-from graphtext.platform.reproduction.tables import Row, Run, Table
+from ...core.errors import GraphtextError
+from ...core.files import atomic
+from .answers import compare, unpack_answers
+from .records import Records, predates
+from .tables import Row, Run, Table
 
 START, END = "<!-- graphtext reproduce: start -->", "<!-- graphtext reproduce: end -->"
 NOT_RUN, OUTDATED = "–", "†"

@@ -7,9 +7,9 @@ from typing import Any
 import psutil
 from packaging.version import Version
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import atomic, read_json, write_json
-from graphtext.core.version import __version__
+from ...core.errors import GraphtextError
+from ...core.files import atomic, read_json, write_json
+from ...core.version import __version__
 
 FORMAT, FORMAT_VERSION = "graphtext-results", 1
 

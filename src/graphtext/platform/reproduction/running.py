@@ -7,15 +7,16 @@ from typing import Any
 
 from filelock import FileLock
 
-from graphtext.core.errors import GraphtextError
-from graphtext.models.targets import targets_of
-from graphtext.platform.config import ConfigLoader, merge, parse_params
-from graphtext.platform.project import find_root
-from graphtext.platform.reproduction.answers import pack_answers
-from graphtext.platform.reproduction.page import surroundings, write_page
-from graphtext.platform.reproduction.records import predates, read_records, record_of, write_records
-from graphtext.platform.reproduction.tables import Run, Table, check_tables
-from graphtext.platform.train import run_pipeline
+from ...core.errors import GraphtextError
+from ...core.nested import merge
+from ...models.targets import targets_of
+from ..config.loader import ConfigLoader, parse_params
+from ..project import find_root
+from ..session.train import run_pipeline
+from .answers import pack_answers
+from .page import surroundings, write_page
+from .records import predates, read_records, record_of, write_records
+from .tables import Run, Table, check_tables
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from graphtext.core.errors import GraphtextError, suggest
+from ...core.errors import GraphtextError, suggest
 
 # The version of graphtext that last changed a run's defaults. Earlier records are outdated.
 Since = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")] | None

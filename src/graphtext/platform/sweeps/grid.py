@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
+from ...core.errors import GraphtextError
 
 MOST_POINTS = 500
 EXAMPLE = "--grid sequential.window=5,10,20"

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.printing import printable
-from graphtext.core.remote import is_address, redacted
-from graphtext.platform.sweeps.grid import written
+from ...core.errors import GraphtextError
+from ...core.printing import printable
+from ...core.remote import is_address, redacted
+from .grid import written
 
 REPEATED = {"read.text": "--text", "read.label": "--label", "read.label_files": "--labels"}
 FLAGS = ("test", "encoder", "language")
@@ -70,7 +70,7 @@ class Sweep:
         """Write the table in the format of `path`'s extension."""
         import pandas as pd
 
-        from graphtext.corpus.writing import write_rows
+        from ...corpus.output.writing import write_rows
 
         write_rows(pd.DataFrame(self.rows(), dtype=object), path)
 
@@ -88,7 +88,7 @@ class Sweep:
 
     def train_command(self) -> str:
         """Return the command that trains the best point and scores it on the test rows."""
-        from graphtext.pipelines.parameters import flatten
+        from ...core.nested import flatten
 
         given = dict(flatten(self.best.parameters))
         words = ["graphtext", "train", _shown(given.pop("corpus")), "--out", "model"]
@@ -110,7 +110,7 @@ class Sweep:
 
 def _as_param(value: Any) -> str:
     """Quote text that would be read back as something else, such as 007 or no."""
-    from graphtext.platform.config import parse_params
+    from ..config.loader import parse_params
 
     text = _shown(value)
     try:

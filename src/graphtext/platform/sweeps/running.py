@@ -10,11 +10,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.progress import Progress, show_progress
-from graphtext.platform.project import find_root, import_kedro_quietly
-from graphtext.platform.sweeps.grid import points_of, written
-from graphtext.platform.sweeps.results import Point, Sweep
+from ...core.errors import GraphtextError
+from ...core.progress import Progress, show_progress
+from ..project import find_root, import_kedro_quietly
+from .grid import points_of, written
+from .results import Point, Sweep
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,11 @@ def sweep(
     """
     combinations = points_of(grid)
     import_kedro_quietly()
-    from graphtext.platform.config import merge, nest
-    from graphtext.platform.run_identity import corpus_name
-    from graphtext.platform.storage import Storage
-    from graphtext.platform.tracking import nested_under, parent_run
-    from graphtext.platform.versions import digest
+    from ...core.nested import merge, nest
+    from ..cache.storage import Storage
+    from ..cache.versions import digest
+    from ..tracking.run_identity import corpus_name
+    from ..tracking.tracker import nested_under, parent_run
 
     show_progress()
     common = merge(nest(parameters or {}), {"corpus": os.fspath(corpus)})
@@ -77,8 +77,8 @@ def sweep(
 
 def _check(model: str, points: list[Point]) -> list[str]:
     """Put every point through a run's own checks. Return the parameters that each one reads."""
-    from graphtext.platform.tracking import checked
-    from graphtext.platform.train import run_pipeline
+    from ..session.train import run_pipeline
+    from ..tracking.tracker import checked
 
     def distance(point: Point) -> int:
         return sum(value != points[0].values[name] for name, value in point.values.items())
@@ -113,7 +113,7 @@ def _check(model: str, points: list[Point]) -> list[str]:
 
 
 def _score(model: str, point: Point) -> None:
-    from graphtext.platform.train import run_pipeline
+    from ..session.train import run_pipeline
 
     try:
         session = run_pipeline(model, point.parameters, to_outputs=["validation"])

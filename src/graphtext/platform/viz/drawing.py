@@ -7,9 +7,9 @@ from typing import Any
 
 from kedro.pipeline import Node, Pipeline
 
-from graphtext.pipelines.registry import AUTO, DEFAULT
-from graphtext.platform.planning import with_upstream
-from graphtext.platform.runs import FinishedRun
+from ..config.registry import AUTO, DEFAULT
+from ..session.planning import with_upstream
+from ..session.runs import FinishedRun
 
 NOT_RUN = " (not run)"
 

@@ -21,15 +21,15 @@ from kedro_viz.constants import PIPELINE_EVENT_FULL_PATH, VIZ_METADATA_DIR
 from kedro_viz.integrations.kedro.hooks_utils import hash_node
 from kedro_viz.integrations.kedro.run_hooks import create_dataset_event
 
-from graphtext.core.files import atomic, files_under
-from graphtext.core.progress import show_progress
-from graphtext.pipelines.parameters import Parameters
-from graphtext.pipelines.registry import model_kinds
-from graphtext.platform.datasets import PREVIEW_ROWS, TablePreview, preview_table
-from graphtext.platform.planning import planned
-from graphtext.platform.runs import FinishedRun
-from graphtext.platform.versions import VersionedFolder
-from graphtext.platform.viz.drawing import NOT_RUN, datasets_of, draw
+from ...core.files import atomic, files_under
+from ...core.progress import show_progress
+from ..cache.versions import VersionedFolder
+from ..config.parameters import Parameters
+from ..config.registry import model_kinds
+from ..datasets import PREVIEW_ROWS, TablePreview, preview_table
+from ..session.planning import planned
+from ..session.runs import FinishedRun
+from .drawing import NOT_RUN, datasets_of, draw
 
 log = logging.getLogger(__name__)
 

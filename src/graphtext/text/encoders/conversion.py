@@ -11,7 +11,7 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-from graphtext.text.encoders.runtime import COLUMNS, ROWS, SCALE, Graph
+from .runtime import COLUMNS, ROWS, SCALE, Graph
 
 OPSET = 20
 PREFIX = "network."  # a traced module keeps its weights in the attribute of this name

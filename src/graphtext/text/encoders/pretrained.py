@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import read_json, sha256
-from graphtext.text.encoders.sentence_settings import SentenceSettings, read_sentence_settings
+from ...core.errors import GraphtextError
+from ...core.files import read_json, sha256
+from .sentence_settings import SentenceSettings, read_sentence_settings
 
 UNSTATED_LENGTH = 512
 
@@ -161,3 +161,7 @@ def build_encoder(config: str) -> Any:
     stated = json.loads(config).items()
     safe = {key: value for key, value in stated if key[0] != "_" and key not in CODE_KEYS}
     return AutoModel.from_config(AutoConfig.for_model(**safe), trust_remote_code=False)
+
+
+def choose_encoder(name: str) -> PretrainedEncoder:
+    return PretrainedEncoder(name)

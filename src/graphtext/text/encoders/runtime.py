@@ -10,8 +10,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-from graphtext.core.files import read_json, write_json
-from graphtext.text.encoders.subwords import Subwords
+from ...core.files import read_json, write_json
+from .subwords import Subwords
 
 Item = TypeVar("Item")
 

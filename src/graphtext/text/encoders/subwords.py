@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphtext.core.progress import Progress
-from graphtext.core.settings import within
-from graphtext.text.tokens import TOKENIZERS, Cleaning
-from graphtext.text.vocabulary import stop_words
+from ...core.progress import Progress
+from ...core.settings import within
+from ..tokens import TOKENIZERS, Cleaning
+from ..vocabulary import stop_words
 
 Units = Literal["subword", "word"]
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from graphtext.core.settings import within
+from ...core.settings import within
 
 MOST_FAILURES = 0.05
 
 
 @dataclass(frozen=True)
 class ParserSettings:
-    """`model` is spaCy's, `folder` Stanza's, and `server`, `timeout` and `retries` CoreNLP's.
+    """`model` is spaCy's, `folder` Stanza's, and `server` and `timeout` CoreNLP's.
 
     The pipeline fills an unset `language` or `device` with the run's.
     """
@@ -23,7 +23,6 @@ class ParserSettings:
     language: str | None = None
     device: str | None = None
     timeout: float = within(60, gt=0)
-    retries: int = within(2, ge=0, le=10)
     most_failures: float = within(MOST_FAILURES, ge=0, le=1)
 
 

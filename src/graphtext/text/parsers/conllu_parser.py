@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import files_under, sha256
-from graphtext.corpus.formats.conllu import Sentence, has_conllu_suffix, read_sentences
-from graphtext.corpus.formats.decoding import TextFile
-from graphtext.text.parsers.base import Dependency, Parse, ParserSettings, spell_words
+from ...core.errors import GraphtextError
+from ...core.files import files_under, sha256
+from ...corpus.formats.conllu import Sentence, has_conllu_suffix, read_sentences
+from ...corpus.formats.decoding import TextFile
+from .base import Dependency, Parse, ParserSettings, spell_words
 
 log = logging.getLogger(__name__)
 

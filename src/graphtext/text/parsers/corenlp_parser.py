@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 
 import requests
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import map_in_threads
-from graphtext.core.remote import redacted
-from graphtext.text.parsers.base import Dependency, Parse, ParserSettings
-from graphtext.text.parsers.corenlp_server import FETCH, direct_session, find_jars, local_server
-from graphtext.text.parsers.parsing import split_text
+from ...core.errors import GraphtextError
+from ...core.executors import map_in_threads
+from ...core.remote import redacted
+from .base import Dependency, Parse, ParserSettings
+from .corenlp_server import FETCH, direct_session, find_jars, local_server
+from .parsing import split_text
 
 # CoreNLP has no dependency model for Hungarian, and would use its English one.
 LANGUAGES = {
@@ -23,6 +23,7 @@ LANGUAGES = {
 }
 WITH_MULTI_WORD_TOKENS = ("german", "french", "spanish")  # Italian's tokeniser expands its own
 TOO_LONG = "Request is too long"  # how a server refuses more than its -maxCharLength
+RETRIES = 2
 FIRST_PAUSE = 0.25  # seconds; it doubles with each retry
 
 
@@ -73,7 +74,7 @@ class CoreNlpParser:
 
     def _ask(self, text: str) -> Any:
         """Return the server's document, or the error of the last try."""
-        for attempt in range(self.settings.retries + 1):
+        for attempt in range(RETRIES + 1):
             time.sleep(attempt and FIRST_PAUSE * 2 ** (attempt - 1))
             try:
                 return self._request(text)

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import requests
 from joblib import cpu_count
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.tether import kill_tree, tethered
+from ...core.errors import GraphtextError
+from ...core.tether import kill_tree, tethered
 
 START_SECONDS = 120
 SERVER = "edu.stanford.nlp.pipeline.StanfordCoreNLPServer"

@@ -11,13 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.executors import map_in_processes, map_shards
-from graphtext.core.memory import require_memory
-from graphtext.core.progress import Progress
-from graphtext.corpus.cells import counted
-from graphtext.text import text_cache
-from graphtext.text.parsers.base import MOST_FAILURES, Parse, Parser
+from ...core.errors import GraphtextError
+from ...core.executors import map_in_processes, map_shards
+from ...core.memory import require_memory
+from ...core.progress import Progress
+from ...corpus.cells import counted
+from .. import text_cache
+from .base import MOST_FAILURES, Parse, Parser
 
 log = logging.getLogger(__name__)
 

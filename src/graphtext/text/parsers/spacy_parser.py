@@ -8,10 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import read_json
-from graphtext.text.parsers.base import Dependency, ParserSettings
-from graphtext.text.spacy_models import find_model, model_identity
+from ...core.errors import GraphtextError
+from ...core.files import read_json
+from ..spacy_models import find_model, model_identity
+from .base import Dependency, ParserSettings
 
 log = logging.getLogger(__name__)
 

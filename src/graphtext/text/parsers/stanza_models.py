@@ -7,8 +7,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import read_json
+from ...core.errors import GraphtextError
+from ...core.files import read_json
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import files_under
-from graphtext.text.parsers.base import Dependency, ParserSettings, spell_words
-from graphtext.text.parsers.stanza_models import (
-    PROCESSORS,
-    download_command,
-    find_models,
-    import_stanza,
-)
+from ...core.errors import GraphtextError
+from ...core.files import files_under
+from .base import Dependency, ParserSettings, spell_words
+from .stanza_models import PROCESSORS, download_command, find_models, import_stanza
 
 LONGEST_SENTENCE = 150  # words; the parser scores every pair of a sentence's words
 
@@ -26,7 +21,7 @@ class _Word(NamedTuple):
 
 class StanzaParser:
     def __init__(self, settings: ParserSettings) -> None:
-        from graphtext.core.devices import resolve_device
+        from ...core.devices import resolve_device
 
         self._asked = (settings.language or "en", settings.folder)
         self.folder, self.language = find_models(*self._asked)

@@ -15,9 +15,9 @@ import numpy as np
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from graphtext.core.errors import GraphtextError
-from graphtext.corpus.cells import listed, quoted
-from graphtext.corpus.formats.decoding import explain_os_errors
+from ...core.errors import GraphtextError
+from ...corpus.cells import listed, quoted
+from ...corpus.formats.decoding import explain_os_errors
 
 WIDEST, LONGEST_LINE, LONGEST_WORD = 4096, 1 << 18, 1 << 12
 FASTTEXT_MODEL = (793712314).to_bytes(4, "little")

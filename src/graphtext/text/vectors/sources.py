@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from graphtext.core.errors import GraphtextError
-from graphtext.core.files import read_json
-from graphtext.core.progress import Progress
-from graphtext.corpus.language import other_language
-from graphtext.text.spacy_models import MODEL_NAME, find_model, model_identity
-from graphtext.text.tokens import fold
-from graphtext.text.vectors.files import locate, read_entries
-from graphtext.text.vocabulary import Tokens, index_words
+from ...core.errors import GraphtextError
+from ...core.files import read_json
+from ...core.progress import Progress
+from ...corpus.language import other_language
+from ..spacy_models import MODEL_NAME, find_model, model_identity
+from ..tokens import fold
+from ..vocabulary import Tokens, index_words
+from .files import locate, read_entries
 
 log = logging.getLogger(__name__)
 
@@ -116,6 +116,10 @@ def open_vectors(name: str | None, language: str | None = None) -> WordVectors:
         f"vectors={name} is neither a file, a folder nor the name of a spaCy model, such as "
         "en_core_web_md. Check the path."
     )
+
+
+def look_up_vectors(tokens: Tokens, source: WordVectors) -> np.ndarray:
+    return source.lookup(tokens.words)
 
 
 def summarise_vectors(tokens: Tokens, vectors: np.ndarray, name: str | None) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The blend for few labels, which also learns from the unlabelled documents."""

@@ -1,0 +1,20 @@
+"""The blend's parameters: those of the linear model, and the group `blend`."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from ..models.kernel_ridge import BlendSettings
+from ..tensorgcn.parameters import WordGraphParameters
+
+
+class BlendParameters(WordGraphParameters):
+    blend: BlendSettings = BlendSettings()
+
+    @model_validator(mode="after")
+    def _check_blend_weight(self) -> Self:
+        if (weight := self.blend.weight) != "auto" and not 0 <= weight <= 1:
+            raise ValueError(
+                f"blend.weight={weight} is not valid. Use a number from 0 to 1, or auto."
+            )
+        return self

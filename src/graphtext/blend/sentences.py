@@ -1,0 +1,59 @@
+"""Sentence embeddings: a frozen encoder's outputs, pooled and scaled to unit length."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core.batching import length_batches, padded
+from ..core.devices import FastLinear, resolve_device, seeded
+from ..text.encoders.pretrained import build_encoder
+from ..text.encoders.runtime import in_float32
+from ..text.encoders.sentence_settings import MEAN, Pooling
+from ..text.encoders.subwords import Subwords
+
+BATCH_TOKENS = 2048
+
+
+def restore_encoder(
+    config: str, weights: dict[str, np.ndarray], device: torch.device | None = None
+) -> Any:
+    device = device or resolve_device("auto")
+    with seeded(0, device):
+        encoder = build_encoder(config)
+    state = {name: torch.from_numpy(value) for name, value in in_float32(weights).items()}
+    encoder.load_state_dict(state)
+    return encoder.to(device)
+
+
+@torch.no_grad()
+def embed(encoder: Any, subwords: Subwords, pooling: Pooling = MEAN) -> np.ndarray:
+    """Return unit rows, [documents, width]."""
+    device, lengths = next(encoder.eval().parameters()).device, np.diff(subwords.offsets)
+    width = len(pooling.modes) * encoder.config.hidden_size
+    embeddings = np.empty((len(lengths), width), np.float32)
+    with FastLinear():
+        for batch in length_batches(lengths, BATCH_TOKENS):
+            ids = padded(subwords.ids, subwords.offsets[batch], lengths[batch]).to(device)
+            real = torch.from_numpy(np.arange(ids.shape[1]) < lengths[batch, None]).to(device)
+            tokens = encoder(input_ids=ids, attention_mask=real.long()).last_hidden_state
+            real[:, : pooling.skipped] = False
+            pooled = torch.cat([pool(tokens.float(), real, mode) for mode in pooling.modes], 1)
+            embeddings[batch] = torch.nn.functional.normalize(pooled).cpu().numpy()
+    return embeddings
+
+
+def pool(tokens: Tensor, counted: Tensor, mode: str) -> Tensor:
+    """[documents, length, width] to [documents, width], over the tokens that are `counted`."""
+    if mode == "max":
+        return tokens.masked_fill(~counted[..., None], -torch.inf).amax(1)
+    places = counted * torch.arange(1, counted.shape[1] + 1, device=counted.device)
+    weights = {
+        "cls": counted & (counted.cumsum(1) == 1),
+        "lasttoken": places == places.amax(1, keepdim=True),
+        "weightedmean": places,
+    }.get(mode, counted)
+    total = weights.sum(1, keepdim=True).clamp(min=1)
+    divisor = total.sqrt() if mode == "mean_sqrt_len_tokens" else total
+    return (tokens * weights[..., None]).sum(1) / divisor

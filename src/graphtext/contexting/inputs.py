@@ -1,0 +1,60 @@
+"""A corpus as the sub-words that ConTextING reads, and a summary of their graphs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..corpus.table import TEST, TRAIN
+from ..text.encoders.pretrained import PretrainedEncoder
+from ..text.encoders.subwords import SubwordReader, Subwords, SubwordSettings
+from ..text.tokens import TOKENIZERS, Cleaning
+from ..text.vocabulary import TokenSettings
+from .graph import DocumentGraphs
+
+
+def tokenize_subwords(
+    texts: pd.DataFrame,
+    encoder: PretrainedEncoder,
+    settings: SubwordSettings,
+    tokens: TokenSettings,
+) -> tuple[SubwordReader, Subwords]:
+    tokenizer, limit = encoder.tokenizer()
+    reader = SubwordReader(
+        tokenizer,
+        longest=min(limit, settings.longest or limit),
+        units=settings.units,
+        cleaning=_without_pairs(tokens) if settings.clean else None,
+        drop_stop_words=settings.clean and tokens.drop_stop_words,
+    )
+    return reader, reader.read(texts["text"].tolist())
+
+
+def summarise_graphs(
+    reader: SubwordReader,
+    subwords: Subwords,
+    graphs: DocumentGraphs,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    tokens: TokenSettings,
+) -> dict[str, Any]:
+    split = TOKENIZERS[_without_pairs(tokens)]
+    seen, tested = (
+        {word for text in texts["text"][labels["split"] == name] for word in split(text)}
+        for name in (TRAIN, TEST)
+    )
+    return {
+        "documents": len(texts),
+        "mean_length": float(np.diff(subwords.offsets).mean()),
+        "longest": reader.longest,
+        "cut_documents": int(subwords.cut.sum()),
+        "nodes": int(graphs.offsets[-1]),
+        "words": len(seen),
+        "unseen_test_words": len(tested - seen),
+        "edges": {reader.units: int(graphs.edges.nnz)},
+    }
+
+
+def _without_pairs(tokens: TokenSettings) -> Cleaning:
+    """An encoder must not read each character three times."""
+    return "unicode" if tokens.cleaning == "pairs" else tokens.cleaning

@@ -1,0 +1,1 @@
+"""Reading labels: their spellings, several in one row, and files of labels."""

@@ -1,0 +1,1 @@
+"""Tables of results, written in the user's own columns and formats."""

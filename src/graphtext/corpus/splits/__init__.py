@@ -1,0 +1,1 @@
+"""Training, validation and test rows, and the folds of cross-validation."""

@@ -1,0 +1,113 @@
+"""Cross-validation, for a corpus with too few labels to hold any out."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ...core.errors import GraphtextError
+from ..cells import counted
+from ..labels.sets import names_by_row, strata
+from ..labels.spelling import check_trainable
+from ..table import BY_FOLDS, NO_SPLIT, TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
+from .holdout import part_labels
+from .split import SplitSettings, assign_splits, group_ids
+
+LabelRegime = Literal["many", "few", "none"]  # of labels
+
+FOLDS = 10
+FEW = 4000  # labels, beyond which the unlabelled rows add little, and the folds cost much
+FOLD = "fold"  # the column of `training_labels`: -1 for a row that is in none
+
+
+def count_labels(corpus: Corpus, settings: SplitSettings) -> tuple[int, int]:
+    """Return how many rows outside a given test set will have a label, and how many will not."""
+    rows = corpus.rows[corpus.rows["split"] != TEST]
+    given = rows[rows["label"] != ""]
+    if settings.few_shot and len(given):
+        given = given[given["split"] != VALIDATION]
+        given = given[given.groupby(strata(given["label"])).cumcount() < settings.few_shot]
+    return len(given), len(rows) - len(given)
+
+
+def mostly_unlabelled(labelled: int, unlabelled: int) -> bool:
+    return labelled <= min(FEW, unlabelled)
+
+
+def tests_by_date(corpus: Corpus) -> bool:
+    return "date" in corpus.rows and not corpus.has_test_set
+
+
+def label_regime(corpus: Corpus, settings: SplitSettings) -> LabelRegime:
+    """Say whether a model that can cross-validate should, which it does unless they are many."""
+    labelled, unlabelled = count_labels(corpus, settings)
+    if not labelled:
+        return "none" if corpus.descriptions else "many"
+    if tests_by_date(corpus) and settings.cross_validate is True:
+        raise GraphtextError(
+            "--date tests on the latest rows, which cross-validation would train on. Drop "
+            "--date or split.cross_validate=true."
+        )
+    if tests_by_date(corpus) or settings.cross_validate is False:
+        return "many"
+    described = bool(corpus.descriptions) and labelled <= FEW
+    few = settings.cross_validate is True or described or mostly_unlabelled(labelled, unlabelled)
+    return "few" if few else "many"
+
+
+def split_into_folds(
+    corpus: Corpus, settings: SplitSettings, language: str = "en"
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """Like `split_corpus`, but every label trains, unless it is in a test set that was given.
+
+    With `few_shot` the other labels would go unused, so a test set is made of them as usual.
+    """
+    rows, is_test = corpus.rows, corpus.rows["split"] == TEST
+    if is_test.all():
+        raise GraphtextError(f"Every row of {corpus.name} is a test row. Add others to learn from.")
+    if len(corpus.descriptions) < 2:
+        check_trainable(rows["label"][~is_test].tolist())
+    splits = np.where(is_test, TEST, np.where(rows["label"] == "", UNLABELLED, TRAIN))
+    if settings.few_shot and TRAIN in splits:
+        splits = assign_splits(corpus, replace(settings, validation_fraction=0))
+    texts, labels, answers, summary = part_labels(corpus, splits, settings, language)
+    labelled, folds = splits == TRAIN, np.full(len(rows), -1)
+    folds[labelled] = assign_folds(rows[labelled], settings.seed)
+    if folds.max() == 0 and not corpus.descriptions:
+        raise GraphtextError(
+            "The labelled rows are all of one group, or copies of one text, so none can be "
+            "scored by the others. Label other rows, or drop --group."
+        )
+    if TEST not in splits:
+        summary["split"] = BY_FOLDS if labelled.any() else NO_SPLIT
+    sizes = pd.Series(names_by_row(rows["label"][labelled])).explode().value_counts()
+    if alone := int((sizes == 1).sum()):
+        summary["warnings"].append(
+            f"Cross-validation understates the model, as it leaves {counted(alone, 'class')} with "
+            "no example while their only one is scored. Label a second row of each."
+        )
+    return texts, labels.assign(**{FOLD: folds}), answers, summary
+
+
+def assign_folds(rows: pd.DataFrame, seed: int) -> np.ndarray:
+    """Deal each class's rows over the folds. Copies of a text, and a group, share a fold."""
+    if rows.empty:
+        return np.empty(0, int)
+    bundles = group_ids(rows)
+    classes = pd.factorize(strata(rows["label"]), sort=True)[0]
+    first = np.unique(bundles, return_index=True)[1]
+    order = np.lexsort((np.random.default_rng(seed).permutation(len(first)), classes[first]))
+    return (np.argsort(order) % FOLDS)[bundles]
+
+
+def folds_of(labels: pd.DataFrame) -> list[np.ndarray]:
+    """Return the rows of each fold of `training_labels`, which may have none."""
+    folds = labels[FOLD].to_numpy() if FOLD in labels else np.empty(0, int)
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
+
+
+def rows_to_test(labels: pd.DataFrame) -> np.ndarray:
+    """Return the rows that the score is taken on: the test set's, or else those of the folds."""
+    is_test = labels["split"] == TEST
+    return np.flatnonzero(is_test if is_test.any() or FOLD not in labels else labels[FOLD] >= 0)

@@ -1,0 +1,94 @@
+"""The corpus, checked and split. Test labels part from everything else here."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.errors import GraphtextError
+from ..inspection import inspect_corpus, warnings_of
+from ..labels.lookalikes import check_test_labels
+from ..labels.spelling import check_trainable
+from ..language import language_warnings
+from ..output.own_columns import with_other_columns
+from ..table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
+from .split import SplitSettings, assign_splits, describe_split
+
+log = logging.getLogger(__name__)
+
+NO_VALIDATION = (
+    "No document is held out for validation, so the training documents stand in. Nothing is "
+    "tuned, and the validation figures and the model's confidence will be too high."
+)
+NO_CLASSES = (
+    "The classes file is not used. Only --model auto and blend read it, when they cross-validate: "
+    "with up to 4,000 labels, and no --date."
+)
+
+
+def split_corpus(
+    corpus: Corpus, settings: SplitSettings, language: str = "en"
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """Return the texts, the labels that training may see, all the labels, and a summary."""
+    labels = corpus.rows["label"][corpus.rows["split"] != TEST]
+    if corpus.descriptions and not labels.any():
+        raise GraphtextError(
+            "No row has a label, and this model cannot learn from the classes file alone. Use "
+            "--model auto or blend, or label some rows."
+        )
+    if len(labels):
+        check_trainable(labels.tolist())
+    check_test_labels(corpus)
+    parts = part_labels(corpus, assign_splits(corpus, settings), settings, language)
+    _, training, _, summary = parts
+    if training["label"][training["label"] != ""].nunique() < 2:
+        raise GraphtextError(
+            "The split leaves only one class to train on. Split the rows another way, or add "
+            "earlier examples of another class."
+        )
+    unvalidated = not summary["documents"][VALIDATION]
+    for warning in [NO_VALIDATION] * unvalidated + [NO_CLASSES] * bool(corpus.descriptions):
+        summary["warnings"].append(warning)
+        log.warning("%s", warning)
+    return parts
+
+
+def part_labels(
+    corpus: Corpus, splits: np.ndarray, settings: SplitSettings, language: str
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """Return what `split_corpus` does, given each row's split."""
+    rows = corpus.rows.assign(split=splits)
+    sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
+    rows["label"] = rows["label"].mask(rows["split"] == UNUSED, "")
+    held_out = rows["split"] == TEST
+    scored = held_out & (rows["label"] != "")
+    if held_out.any() and not scored.any():
+        raise GraphtextError(
+            "The test set has no labels, so it cannot be scored. Train without it, and then "
+            "label it with `graphtext predict`."
+        )
+    training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
+    inspected = inspect_corpus(corpus)
+    inspected["cannot_train"] = None  # which the caller has judged
+    untaught = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
+    names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
+    summary: dict[str, Any] = {
+        "name": corpus.name,
+        "split": describe_split(corpus),
+        "documents": {s: int(sizes.get(s, 0)) for s in names},
+        "text_columns": corpus.text_columns,
+        "label_column": corpus.label_column,
+        "notes": [*corpus.notes, *warnings_of(inspected | {"test_only_classes": untaught})],
+        "language": language,
+        "warnings": language_warnings(rows["text"].tolist(), language),
+    }
+    for warning in summary["warnings"]:
+        log.warning("%s", warning)
+    answers = with_other_columns(rows[["origin", "split", "label"]], corpus)
+    return rows[["text"]], training, answers, summary
+
+
+def release_test_labels(answers: pd.DataFrame) -> pd.DataFrame:
+    """Make training rows of the test rows, for the refit that follows the score."""
+    return answers[["split", "label"]].replace({"split": {TEST: TRAIN}})

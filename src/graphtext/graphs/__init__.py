@@ -1,1 +1,0 @@
-"""The document-word block, the word graphs and the tensor that packs them."""

@@ -1,1 +1,0 @@
-"""ConTextING: an encoder joined to a graph network over each document."""

@@ -1,1 +1,0 @@
-"""The word graphs and their tensor."""

@@ -1,1 +1,0 @@
-"""The LSTM, and the semantic graph that is mined from it."""

@@ -1,1 +1,0 @@
-"""The corpus, checked and split. Test labels part from everything else here."""

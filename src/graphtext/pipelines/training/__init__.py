@@ -1,1 +1,0 @@
-"""The training of TensorGCN or the linear model."""

@@ -1,1 +1,0 @@
-"""Trials that choose TensorGCN's sensitive settings, and the tensor that they chose."""

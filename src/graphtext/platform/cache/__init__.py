@@ -1,0 +1,1 @@
+"""Dataset versions, and the reuse of stages whose inputs have not changed."""

@@ -1,0 +1,151 @@
+"""Which runs are going on, what the catalog takes on disk, and pruning it."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ...core.errors import GraphtextError
+from ...core.files import PARTIAL, files_under, partial_path, read_json, remove
+from .versions import versions_in
+
+
+@dataclass(frozen=True)
+class Usage:
+    name: str
+    versions: int | None
+    size: int
+
+
+@dataclass(frozen=True)
+class Storage:
+    """A project's `data` folder."""
+
+    data: Path
+
+    @property
+    def ledger(self) -> Path:
+        return self.data / "ledger"
+
+    def cache(self, stage: str, key: str) -> Path:
+        """Return the folder, perhaps not yet made, in which a stage keeps work for later runs."""
+        folder = self.data / "cache" / stage / key[:32]
+        with suppress(FileNotFoundError):
+            os.utime(folder)  # marks it as in use, for pruning
+        return folder
+
+    @contextmanager
+    def running(self) -> Iterator[Path]:
+        """Hold a lock for as long as this process runs, and yield a note that goes with it.
+
+        The run deletes its note once it has recorded its end. `abandoned` finds the others.
+        """
+        name = secrets.token_hex(8)
+        with self._lock(name):
+            yield self.data / "running" / f"{name}.txt"
+
+    def abandoned(self) -> Iterator[str]:
+        """Yield the notes of killed runs, and forget them."""
+        with self._gate():
+            notes = (self.data / "running").glob("*.txt")
+            left = {n: n.read_text("utf-8") for n in notes if not _held(n.with_suffix(".lock"))}
+        for note, text in left.items():
+            yield text  # outside the gate, which other runs need while the caller waits on MLflow
+            with self._gate():
+                remove(note)
+                remove(note.with_suffix(".lock"))
+
+    @contextmanager
+    def scratch(self, key: str, resume: bool) -> Iterator[Path | None]:
+        """Yield a stage's folder of checkpoints, which outlives only a stage that fails.
+
+        A second run that is computing the same stage at the same time gets None.
+        """
+        folder = self.data / "checkpoints" / key
+        with self._lock(key) as ours:
+            if ours and not resume:
+                remove(folder)
+            yield folder if ours else None
+            if ours:
+                remove(folder)
+
+    def usage(self) -> list[Usage]:
+        lines = [self._use(folder, len(versions_in(folder))) for folder in self._datasets()]
+        others = (self.data / name for name in ("01_raw", "cache", "checkpoints", "mlflow"))
+        return lines + [self._use(folder, None) for folder in others if folder.is_dir()]
+
+    def prune(self, keep: int, spare: Mapping[str, str] | None = None) -> int:
+        """Keep each dataset's `keep` most recently used versions, and each stage's caches likewise.
+
+        Also keep the version that `spare` names for each dataset. Return the bytes freed.
+        """
+        with self._gate():
+            if any(map(_held, (self.data / "running").glob("*.lock"))):
+                raise GraphtextError(f"A run is using {self.data}. Prune when it has finished.")
+            datasets = [(d.name, found) for d in self._datasets() if (found := versions_in(d))]
+            most = {"report": 2 * keep}  # the stage's own, and the copy that names the run
+            kept = {
+                (name, v.name) for name, found in datasets for v in found[: most.get(name, keep)]
+            }
+            kept.update((spare or {}).items())
+            old = [v for name, versions in datasets for v in versions if (name, v.name) not in kept]
+            for stage in self.data.glob("cache/*"):
+                old += sorted(stage.glob("[!.]*"), key=lambda c: -c.stat().st_mtime_ns)[keep:]
+            for version in old:
+                version.rename(partial_path(version))  # so that it never lies half deleted
+            freed = 0
+            for debris in [self.data / "checkpoints", *self.data.rglob(f"{PARTIAL}*")]:
+                freed += _size(debris)
+                remove(debris)
+            local = {name for name, _ in datasets}  # the others are remote or stock datasets
+            for entry in self.ledger.glob("*.json"):
+                versions = read_json(entry)["versions"]
+                if any((name, versions[name]) not in kept for name in local & versions.keys()):
+                    entry.unlink()
+        return freed
+
+    @contextmanager
+    def _lock(self, name: str) -> Iterator[bool]:
+        """Hold a lock unless another run does, and yield whether this one got it."""
+        lock = FileLock(self.data / "running" / f"{name}.lock")
+        with self._gate(), suppress(Timeout):
+            lock.acquire(timeout=0)
+        try:
+            yield lock.is_locked
+        finally:
+            if lock.is_locked:
+                with self._gate():
+                    lock.release()  # first, because Windows cannot remove an open file
+                    remove(Path(lock.lock_file))
+
+    def _gate(self) -> FileLock:
+        """The lock under which every other is taken, tried or removed. Pruning holds it throughout.
+
+        So no run can take a lock between its release and the removal of its file.
+        """
+        (self.data / "running").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.data / "running" / "gate")
+
+    def _datasets(self) -> list[Path]:
+        return sorted(folder for folder in self.data.glob("0[2-8]_*/*") if folder.is_dir())
+
+    def _use(self, folder: Path, versions: int | None) -> Usage:
+        return Usage(folder.relative_to(self.data).as_posix(), versions, _size(folder))
+
+
+def _held(lock: Path) -> bool:
+    try:
+        with FileLock(lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _size(path: Path) -> int:
+    """Count a file once, however many hard links it has."""
+    files = [(file, file.stat()) for file in files_under(path)]
+    return sum({found.st_ino or file: found.st_size for file, found in files}.values())

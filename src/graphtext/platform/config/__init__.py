@@ -1,0 +1,1 @@
+"""A run's configuration: its parameters, its catalog and its registered models."""

@@ -1,0 +1,58 @@
+"""The settings in which a run departs from the defaults, to name it by."""
+
+from contextlib import suppress
+from numbers import Number
+from typing import Any
+
+from ...core.errors import GraphtextError
+from ...core.nested import flatten
+from ..project import packaged_conf
+from .loader import ConfigLoader
+from .parameters import Parameters
+
+PRESETS = ("recipe", "language")  # each stands for many settings
+# They change no result. `parsers` only lists the choices, under the paths of a project's release.
+UNTOLD = ("corpus", "reuse", "from_run", "predict", "intermediates", "ray", "parsers")
+HIDDEN = "(hidden)"
+
+
+def changed_settings(parameters: Parameters, model: str) -> dict[str, str]:
+    """Return the settings that `model` reads and that are not graphtext's own for this corpus.
+
+    Values are written as for `--params`. Addresses lose their passwords. Text under a name that the
+    project or one of its graph builders declares is hidden, as it may be a secret.
+    """
+    now = dict(flatten(parameters.used_by(model)))
+    plain = _defaults({"corpus": parameters.corpus})
+    changed = {name: now[name] for name in PRESETS if now[name] != getattr(plain, name)}
+    if changed:
+        presets = {"corpus": parameters.corpus, "language": parameters.language}
+        plain = _defaults(presets)
+        with suppress(GraphtextError):  # the recipe may be the project's own
+            plain = _defaults(presets | {"recipe": parameters.recipe})
+    usual = dict(flatten(plain.used_by(model)))
+    changed |= {name: value for name, value in now.items() if value != usual.get(name)}
+
+    def is_private(name: str) -> bool:
+        is_theirs = name.partition(".")[0] in (*parameters.own, "options")
+        return is_theirs and not isinstance(changed[name], Number)
+
+    return {
+        name: HIDDEN if is_private(name) else _written(value)
+        for name, value in changed.items()
+        if name.partition(".")[0] not in UNTOLD and not (name.startswith("tuning.") and value == ())
+    }
+
+
+def _defaults(given: dict[str, Any]) -> Parameters:
+    return ConfigLoader(str(packaged_conf()), env="base", runtime_params=given).unchecked
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "+".join(map(_written, value))
+    if isinstance(value, float):
+        return f"{value:g}"
+    return (
+        "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )

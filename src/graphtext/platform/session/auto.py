@@ -1,0 +1,195 @@
+"""`--model auto`: the model and encoder for a corpus, on this machine."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.errors import GraphtextError
+from ...core.nested import flatten, merge, nest
+from ...corpus.cells import counted
+from ...corpus.language import other_language
+from ...corpus.splits.folds import count_labels, label_regime, tests_by_date
+from ...corpus.table import Corpus
+from ...text.encoders.pretrained import PretrainedEncoder
+from ...text.spacy_models import MODEL_NAME, find_model
+from ..config.loader import ConfigLoader
+from ..config.parameters import Parameters
+
+log = logging.getLogger(__name__)
+
+LARGE = "sentence-transformers/all-mpnet-base-v2"
+SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+SCARCE = 1000  # labels, up to which a tenth is too few to choose by, even with none unlabelled
+CHARACTERS_PER_TOKEN = 4.5
+LARGE_SPEED, INT8_GAIN, MOST_THREADS = 350, 2.5, 16  # tokens a second on one CPU thread
+TIMES_AS_FAST = {SMALL: 5, MULTILINGUAL: 2.5}  # as LARGE
+PATIENCE = 600  # the most seconds of embedding
+
+
+@dataclass
+class Choice:
+    """`overrides` are parameters by dotted name. `reasons` are sentences for the user."""
+
+    model: str = "blend"
+    overrides: dict[str, Any] = field(default_factory=dict)
+    reasons: list[str] = field(default_factory=list)
+
+    def over(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return merge(given, nest(self.overrides))
+
+    def announce(self) -> None:
+        encoder = f", with {self.overrides['blend.encoder']}" if self.model == "blend" else ""
+        log.info("%s", "\n  ".join([f"auto chose --model {self.model}{encoder}:", *self.reasons]))
+
+
+def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
+    """Whatever the user set in `loader` stands. This fetches the pretrained models that it names.
+
+    Raises GraphtextError if an encoder is needed, or was named, and cannot be loaded.
+    """
+    given, texts = dict(flatten(loader.runtime_params or {})), corpus.rows["text"].tolist()
+    choice, parameters = _choose_language(texts, loader)
+    labelled, unlabelled = count_labels(corpus, parameters.split)
+    has_no_labels = bool(corpus.descriptions and not labelled)
+    is_free = not (corpus.descriptions or _names_encoder(parameters, given))
+    if is_free and (asked := _asks_for_network(loader)):
+        choice.model = "tensorgcn"
+        choice.reasons.append(f"You set {', '.join(asked)}, which only TensorGCN reads.")
+    elif is_free and (seconds := _cost_of_quickest(texts, parameters)) > PATIENCE:
+        choice.model = "linear"
+        cost = _cost_in_words(seconds, texts)
+        choice.reasons.append(f"An encoder would take {cost}. To wait, use --model blend.")
+    elif not _choose_encoder(choice, texts, parameters, given):
+        if has_no_labels:
+            raise GraphtextError(
+                "With no labelled row, training needs an encoder, and none can be loaded. Connect "
+                "to the network, give --encoder a folder, or label some rows."
+            )
+        choice.model = "linear"
+        choice.reasons.append("No encoder is on this machine, and none can be downloaded.")
+    elif _choose_folds(choice, corpus, parameters, labelled, unlabelled):
+        return choice
+    _drop_missing_models(choice, parameters, given)
+    return choice
+
+
+def choose_encoder(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
+    """The choice has no `blend.encoder` if none can be loaded. The parameters suit the language."""
+    choice, parameters = _choose_language(texts, loader)
+    _choose_encoder(choice, texts, parameters, dict(flatten(loader.runtime_params or {})))
+    return choice, parameters
+
+
+def _choose_language(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
+    choice, parameters = Choice(), loader.parameters
+    is_default = parameters.language == "en" and "language" not in (loader.runtime_params or {})
+    if is_default and (found := other_language(texts, "en")):
+        choice.overrides["language"] = found
+        choice.reasons.append(f"The text looks like the language '{found}'.")
+        parameters = loader.replaying(choice.over({})).parameters
+    return choice, parameters
+
+
+def _asks_for_network(loader: ConfigLoader) -> list[str]:
+    recipe = loader.parameters.recipe
+    return [f"recipe={recipe}"] * (recipe != "tuned") + loader.network_settings()
+
+
+def _names_encoder(parameters: Parameters, given: Collection[str]) -> bool:
+    is_given = "encoder" in given or "blend.encoder" in given
+    return is_given or parameters.blend.encoder not in (LARGE, MULTILINGUAL)
+
+
+def _choose_encoder(
+    choice: Choice, texts: Sequence[str], parameters: Parameters, given: Collection[str]
+) -> bool:
+    """Return False if there is none to be had."""
+    if _names_encoder(parameters, given):
+        choice.overrides["blend.encoder"] = parameters.blend.encoder
+        choice.reasons.append("The encoder is the one that you named.")
+        return True
+    seconds = _cost_of_large(texts, parameters)
+    cost = _cost_in_words(seconds, texts)
+    if parameters.language != "en":
+        wanted, reason = [MULTILINGUAL], f"This encoder reads '{parameters.language}'."
+    elif seconds <= PATIENCE:
+        wanted, reason = [LARGE, SMALL], f"This is the more accurate encoder, and takes {cost}."
+    else:
+        wanted, reason = [SMALL], f"This is the quicker encoder. The other would take {cost}."
+    usable = next(filter(_can_load, wanted), None)
+    if usable is None:
+        return False
+    choice.overrides["blend.encoder"] = usable
+    choice.reasons.append(reason if usable == wanted[0] else f"{wanted[0]} cannot be downloaded.")
+    return True
+
+
+def _cost_in_words(seconds: float, texts: Sequence[str]) -> str:
+    time = f"about {counted(round(seconds / 60), 'minute')}" if seconds > 60 else "under a minute"
+    return f"{time} for {counted(len(texts), 'text')} on this machine"
+
+
+def _cost_of_quickest(texts: Sequence[str], parameters: Parameters) -> float:
+    quickest = SMALL if parameters.language == "en" else MULTILINGUAL
+    return _cost_of_large(texts, parameters) / TIMES_AS_FAST[quickest]
+
+
+def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> float:
+    """Estimate the seconds without timing, so that a machine always chooses alike."""
+    import torch
+
+    from ...core.devices import resolve_device
+
+    device, longest = resolve_device(parameters.device), parameters.blend.longest
+    tokens = sum(min(longest, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
+    threads = min(torch.get_num_threads(), MOST_THREADS) if device.type == "cpu" else 100
+    gain = 1 if parameters.blend.precision == "float32" else INT8_GAIN
+    return tokens / (LARGE_SPEED * threads * gain)
+
+
+def _can_load(name: str) -> bool:
+    encoder = PretrainedEncoder(name)
+    try:
+        encoder.tokenizer()
+        encoder.load()
+    except GraphtextError:
+        return False
+    return True
+
+
+def _choose_folds(
+    choice: Choice, corpus: Corpus, parameters: Parameters, labelled: int, unlabelled: int
+) -> bool:
+    """Return whether the blend takes the route for few labels."""
+    is_free = parameters.split.cross_validate == "auto" and not tests_by_date(corpus)
+    is_few = label_regime(corpus, parameters.split) != "many"
+    if is_free and not is_few and 0 < labelled <= SCARCE:
+        choice.overrides["split.cross_validate"] = is_few = True
+    rows = f"{counted(labelled, 'labelled row')} and {unlabelled:,} unlabelled"
+    if not is_few:
+        plan = "a linear model and the encoder vote, at a weight chosen on held-out rows"
+    elif not labelled:
+        plan = "it learns from the classes' names and descriptions, through the document graph"
+    else:
+        plan = "it trains on every label, and is tuned by cross-validation"
+    choice.reasons.append(f"With {rows}, {plan}.")
+    return is_few
+
+
+def _drop_missing_models(choice: Choice, parameters: Parameters, given: Collection[str]) -> None:
+    """The parser and the word vectors are downloads too, and a model can do without them."""
+    uses_spacy = choice.model == "tensorgcn" and parameters.parser == "spacy"
+    parses = uses_spacy and "syntactic" in parameters.graphs
+    for key, name, lost in (
+        ("parsing.model", parses and parameters.parsing.model, "the syntactic graph"),
+        ("vectors", parameters.uses_vectors and parameters.vectors, "pretrained word vectors"),
+    ):
+        if name and key not in given and MODEL_NAME.fullmatch(name):
+            try:
+                find_model(name)
+            except GraphtextError:
+                choice.overrides[key] = None
+                choice.reasons.append(f"{name} cannot be downloaded, so it does without {lost}.")

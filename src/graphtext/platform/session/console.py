@@ -1,0 +1,80 @@
+"""What a run says before, between and after its stages."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...reports.stamp import PLACE, stamped
+from ...reports.summary import findings, headline, no_parser, recipe_line
+from ..cache.runner import Stage
+from ..cache.versions import VersionedFolder
+from ..config.changes import changed_settings
+from ..config.loader import ConfigLoader
+from ..config.parameters import Parameters
+from ..datasets import PageDataset
+
+log = logging.getLogger(__name__)
+
+
+def warn_early(model: str, loader: ConfigLoader) -> None:
+    parameters = loader.parameters
+    if model == "tensorgcn" and parameters.built_graphs != parameters.graphs:
+        log.warning("%s", no_parser(parameters.language))
+    if model in ("linear", "blend") and (unread := loader.network_settings()):
+        log.warning("Only --model tensorgcn reads %s. This model is %s.", ", ".join(unread), model)
+    if parameters.ray.address and parameters.executor == "local":
+        log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
+
+
+def conclude(outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool) -> None:
+    if "metrics" in outputs:
+        metrics = outputs["metrics"].load()
+        lines = [recipe_line(metrics), headline(metrics), *findings(metrics)]
+        log.info("\n%s", "\n".join(filter(None, lines)))
+    for name, title, file in (("model", "Model: ", ""), ("report", "Report:", "/report.html")):
+        if name_outputs and isinstance(dataset := outputs.get(name), VersionedFolder):
+            place = f"{dataset.location}/{dataset.pinned}/{dataset.folder.name}"
+            log.info("%s %s%s", title, place, file)
+    if location := getattr(outputs.get("labelled_texts"), "location", None):
+        log.info("Labelled rows: %s", location)
+    if run_id:
+        log.info("MLflow run %s; `graphtext mlflow` shows it.", run_id)
+
+
+def name_report(report: Any, run_id: str | None, parameters: Parameters, model: str) -> None:
+    """Save the dataset `report` again as this run's own, whichever run wrote it."""
+    if isinstance(report, PageDataset) and PLACE in (page := report.load()):
+        report.save(stamped(page, run_id, changed_settings(parameters, model)))
+
+
+def announce(stage: Stage) -> None:
+    """Say what a stage found, whether it was computed or reused."""
+    for line in _findings(stage.outputs):
+        log.info("  %s", line)
+
+
+def _findings(outputs: Mapping[str, Any]) -> Iterator[str]:
+    if dataset := outputs.get("corpus_summary"):
+        corpus = dataset.load()
+        sizes = ", ".join(f"{rows:,} {name}" for name, rows in corpus["documents"].items() if rows)
+        yield f"{corpus['name']}: {sizes} (test split: {corpus['split']})"
+        yield from corpus["notes"]
+    if dataset := outputs.get("parse_summary"):
+        parses = dataset.load()
+        yield f"{parses['dependencies']:,} dependencies, from {parses['parser']}"
+    if dataset := outputs.get("vector_summary"):
+        words, text = (f"{dataset.load()[f'{unit}_coverage']:.1%}" for unit in ("word", "token"))
+        yield f"{words} of the words, and {text} of the running text, have a pretrained vector"
+    if dataset := outputs.get("lstm_history"):
+        yield f"LSTM validation accuracy {max(dataset.load()['validation_accuracy']):.2%}"
+    if dataset := outputs.get("tuning"):
+        yield f"Chose {dataset.load().chosen}"
+    if (dataset := outputs.get("knn_document_graph")) and (edges := dataset.load().adjacency).nnz:
+        yield f"{edges.shape[0]:,} documents, {edges.nnz // 2:,} edges"
+    if dataset := outputs.get("graph_summary"):
+        graph = dataset.load()
+        edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())
+        yield f"{graph['words']:,} words; edges: {edges}"
+        if "cut_documents" in graph:
+            cut = f"{graph['cut_documents']:,} documents cut to {graph['longest']} tokens"
+            yield f"{cut}; {graph['unseen_test_words']:,} words of the test set are not in training"

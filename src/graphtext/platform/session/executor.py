@@ -1,0 +1,19 @@
+"""The executor that a run's parameters ask for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...core.executors import running_on
+from ...core.ray_cluster import connected
+from ..config.parameters import Parameters
+
+
+@contextmanager
+def chosen_executor(parameters: Parameters) -> Iterator[None]:
+    """It is no stage's input, because both run the same code: a stage is reused under either."""
+    if parameters.executor == "local":
+        yield
+        return
+    gpu = None if parameters.device == "auto" else parameters.device != "cpu"
+    with connected(parameters.ray, gpu) as cluster, running_on(cluster):
+        yield

@@ -1,0 +1,67 @@
+"""The training pipeline over a catalog in memory, which leaves nothing behind."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import pandas as pd
+from kedro.io import DataCatalog, MemoryDataset
+from kedro.runner import SequentialRunner
+from kedro.validation.parameter_validator import ParameterValidator
+
+from ...classifier.model import Classifier
+from ...core.nested import nest
+from ...corpus.splits.folds import label_regime
+from ...corpus.streaming import UnopenedFile
+from ...corpus.table import Corpus
+from ..config.loader import ConfigLoader
+from ..config.registry import AUTO, create_fit_pipeline
+from ..project import packaged_conf
+from .auto import choose
+from .console import warn_early
+from .executor import chosen_executor
+
+
+class _Runner(SequentialRunner):
+    __module__ = SequentialRunner.__module__  # names its logger
+
+    def _suggest_resume_scenario(self, *_: Any, **__: Any) -> None:
+        """Nothing is kept, so there is nothing to resume."""
+
+
+def _member(group: Any, key: str) -> Any:
+    return group[key] if isinstance(group, dict) else getattr(group, key)
+
+
+def fit_in_memory(
+    corpus: Corpus, model: str, overrides: Mapping[str, Any], out_of_scope: list[str] | None = None
+) -> Classifier:
+    """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
+    fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
+    fixed |= {"out_of_scope": "texts"} if out_of_scope else {}
+    loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
+    if model == AUTO:
+        choice = choose(corpus, loader)
+        choice.announce()
+        model, loader = (
+            choice.model,
+            ConfigLoader(packaged_conf(), "base", choice.over(loader.runtime_params)),
+        )
+    supply = label_regime(corpus, loader.parameters.split)
+    pipeline = create_fit_pipeline(model, loader.parameters, supply)
+    warn_early(model, loader)
+    typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
+
+    datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
+    datasets["corpus"] = MemoryDataset(corpus, "assign")
+    if place := loader.parameters.out_of_scope:
+        examples = pd.DataFrame({"text": out_of_scope}) if out_of_scope else UnopenedFile(place, {})
+        datasets["out_of_scope"] = MemoryDataset(examples, "assign")
+    for name in pipeline.inputs() - datasets.keys():
+        keys = name.removeprefix("params:").split(".")
+        datasets[name] = MemoryDataset(reduce(_member, keys, typed))
+    catalog = DataCatalog(dict(datasets))
+    with chosen_executor(loader.parameters):
+        _Runner().run(pipeline, catalog)
+    fitted: Classifier = catalog.load("model")
+    return fitted

@@ -1,0 +1,86 @@
+"""Which nodes a run needs, of ours and of the project's own."""
+
+import pkgutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from importlib.util import find_spec
+
+from kedro.framework import project
+from kedro.pipeline import Pipeline
+
+from ...core.errors import GraphtextError, suggest
+from ...corpus.splits.folds import LabelRegime
+from ..config.loader import ConfigLoader
+from ..config.parameters import Parameters
+from ..config.registry import AUTO, DEFAULT, create_pipelines, model_kinds
+from ..project import find_root
+
+_planned: ContextVar[dict[str, Pipeline] | None] = ContextVar("pipelines", default=None)
+
+
+@contextmanager
+def planned(
+    parameters: Parameters, test_set_given: bool, supply: LabelRegime = "many"
+) -> Iterator[dict[str, Pipeline]]:
+    """Have Kedro's registry hold the pipelines of a run, and yield those that are ours."""
+    ours = create_pipelines(parameters, test_set_given, supply)
+    token, registry = _planned.set(ours), f"{project.PACKAGE_NAME}.pipeline_registry"
+    project.pipelines.configure(registry)
+    try:
+        yield ours
+    finally:
+        _planned.reset(token)
+        project.pipelines.configure(registry)
+
+
+def registered_pipelines() -> dict[str, Pipeline]:
+    """Return ours, as a run or else `conf` shapes them, and those in the project's `pipelines`.
+
+    The default is TensorGCN's, with each of the project's that needs no other model.
+    """
+    if (ours := _planned.get()) is None:
+        parameters = ConfigLoader(find_root() / "conf").unchecked
+        ours = create_pipelines(parameters, test_set_given=parameters.test is not None)
+    own, default = dict(_own_pipelines()), ours[DEFAULT]
+    if taken := own.keys() & ours.keys() - {AUTO}:
+        raise GraphtextError(f"graphtext has a pipeline called {min(taken)}. Rename yours.")
+    elsewhere = set().union(*(p.all_outputs() for p in ours.values())) - default.all_outputs()
+    for pipeline in own.values():
+        apart = pipeline.all_outputs().isdisjoint(default.all_outputs())
+        if apart and pipeline.inputs().isdisjoint(elsewhere):
+            default += pipeline
+    return ours | own | {"__default__": default}
+
+
+def _own_pipelines() -> Iterator[tuple[str, Pipeline]]:
+    """Like Kedro's `find_pipelines`, which would warn of each of our stages' folders."""
+    package = f"{project.PACKAGE_NAME or 'graphtext'}.pipelines"
+    places = spec.submodule_search_locations if (spec := find_spec(package)) else []
+    for _, name, is_folder in pkgutil.iter_modules(places):
+        if is_folder and hasattr(module := import_module(f"{package}.{name}"), "create_pipeline"):
+            yield name, module.create_pipeline()
+
+
+def requested(names: Collection[str], parameters: Parameters) -> Pipeline:
+    """Add up the registered pipelines with these names."""
+    for name in names:
+        if name not in project.pipelines:
+            choices = suggest(name, project.pipelines.keys() - {"__default__"})
+            raise GraphtextError(f"Unknown model or pipeline '{name}'. {choices}")
+    models = {DEFAULT if name == "__default__" else name for name in names}
+    if len(models := models & {*model_kinds(parameters), AUTO}) > 1:
+        raise GraphtextError(
+            f"A run trains one model. Run {' and '.join(sorted(models))} one at a time."
+        )
+    return sum((project.pipelines[name] for name in names), Pipeline([]))
+
+
+def with_upstream(pipeline: Pipeline, models: list[Pipeline]) -> Pipeline:
+    """Add the stages that write its inputs, from the first model that writes the most of them."""
+    model = max(models, key=lambda model: len(model.all_outputs() & pipeline.inputs()))
+    made, names = pipeline.all_outputs(), {node.name for node in pipeline.nodes}
+    spare = [node for node in model.nodes if made.isdisjoint(node.outputs)]
+    whole = pipeline + Pipeline([node for node in spare if node.name not in names])
+    return whole.to_nodes(*names) if names else pipeline

@@ -1,0 +1,159 @@
+"""TensorGCN's Kedro pipeline. The linear model runs the same stages with another trainer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kedro.pipeline import Node, Pipeline
+
+from ..corpus.splits.holdout import release_test_labels
+from ..pipelines.binding import bound
+from ..pipelines.kind import ALL_LABELS, LABELS, ModelKind, Plan
+from . import nodes
+from .departures import departures
+from .graphs.pipeline import graph_stages, packing_stage, summary_stages
+from .parameters import WordGraphParameters
+from .predict import WordClassifier
+from .report import draw_neighbours, summarise_training
+from .trials import TrainerFactory, pack_tuned_tensor, tune
+
+ALL_ROWS = "all_rows"  # the namespace of the stages that refit the model with the test rows
+LSTM_BUILDER = "graphtext.tensorgcn.graphs.nodes.mine_semantic_graph"
+SUMMARISED = {"lstm_history", "parse_summary", "vector_summary", "tuning"}
+TRAINER_SETTINGS = ["params:model", "params:training", "params:device"]
+SHARED_SETTINGS = (  # the parameters that the linear model reads too
+    *("transductive", "refit_on_all", "vectors", "graphs", "builders", "options", "sequential"),
+    *("tensor", "tuning"),
+)
+
+
+def stages(plan: Plan[WordGraphParameters]) -> Pipeline:
+    parameters = plan.parameters
+    lacks_parser = parameters.built_graphs != parameters.graphs
+    trained = training_stages(
+        plan,
+        nodes.network_trainer,
+        parameters.built_graphs,
+        departures=departures(parameters),
+        unparsed_language=parameters.language if lacks_parser else None,
+    )
+    return trained + saving_stage(plan, WordClassifier)
+
+
+def training_stages(
+    plan: Plan[WordGraphParameters],
+    trainer: TrainerFactory,
+    names: Sequence[str],
+    fits: str = "fits",
+    **facts: Any,
+) -> Pipeline:
+    """Return every stage but the one that saves the model.
+
+    Args:
+        plan: What shapes the pipeline.
+        trainer: Returns the class that trains the model.
+        names: The word graphs to build.
+        fits: The dataset that the training summary describes.
+        facts: Further arguments of `summarise_training`.
+    """
+    parameters = plan.parameters
+    if parameters.tunes:
+        packing = _tuning_stages(parameters, trainer, names)
+    else:
+        packing = packing_stage(parameters, names)
+    # The parser and the LSTM drop out if no graph needs them.
+    graphs = (graph_stages(parameters, names) + packing).to_outputs("tensor")
+    stages = graphs + summary_stages(graphs)
+
+    trained = ["tensor", "tokens", LABELS, *TRAINER_SETTINGS, "params:seed", "params:seeds"]
+    trained += ["tuning"] if parameters.tunes else []
+    scored = ["fits", "tokens", "texts", LABELS, "params:transductive"]
+    summarised = {"fits": fits, "graph": "graph_summary", "transductive": "params:transductive"}
+    summarised |= {name: name for name in sorted(SUMMARISED & stages.all_outputs())}
+    summarise = bound(summarise_training, **facts)
+    pictured = ["model", "metrics", "tensor", "tokens"]
+    stages += Pipeline(
+        [
+            Node(bound(nodes.train, trainer=trainer), trained, "fits", name="train"),
+            Node(nodes.score_rows, scored, "scores", name="score_rows"),
+            Node(summarise, summarised, "training_summary", name="summarise_training"),
+            Node(draw_neighbours, pictured, "word_neighbours", name="draw_neighbours"),
+        ]
+    )
+    return stages + _refit_stages(plan, trainer, graphs) if plan.refit else stages
+
+
+def saving_stage(plan: Plan[WordGraphParameters], classifier: type[WordClassifier]) -> Pipeline:
+    package = bound(nodes.package_model, classifier=classifier)
+    return Pipeline([Node(package, saved_inputs(plan), "model", name="package_model")])
+
+
+def saved_inputs(plan: Plan[WordGraphParameters]) -> list[str]:
+    """Return the names of the inputs of `package_model`."""
+    fits = f"{ALL_ROWS}.fits" if plan.refit else "fits"
+    return [f"{_graphs_prefix(plan)}tokens", "graph_summary", fits, "model_facts"]
+
+
+def _tuning_stages(
+    parameters: WordGraphParameters, trainer: TrainerFactory, names: Sequence[str]
+) -> Pipeline:
+    """Search for the best settings, and pack the tensor with them."""
+    mined = "semantic" in names and parameters.builders["semantic"] == LSTM_BUILDER
+    parts = {
+        "tokens": "tokens",
+        "labels": LABELS,
+        "tensor": "params:tensor",
+        "device": "params:device",
+        **{f"{name}_graph": f"{name}_graph" for name in names},
+    }
+    if parameters.uses_vectors or mined:
+        parts["vectors"] = "word_vectors"
+    if mined:  # the semantic graph can be built again with another threshold
+        parts |= {"lstm": "lstm", "semantic": "params:semantic"}
+    searched = {name: f"params:{name}" for name in ("model", "training", "seed")}
+    searched = {"settings": "params:tuning", **searched, **parts}
+    chosen = {"tuning": "tuning", **parts}
+    return Pipeline(
+        [
+            Node(bound(tune, trainer=trainer), searched, "tuning", name="tune"),
+            Node(pack_tuned_tensor, chosen, ["tensor", "graph_summary"], name="pack_tensor"),
+        ]
+    )
+
+
+def _refit_stages(
+    plan: Plan[WordGraphParameters], trainer: TrainerFactory, graphs: Pipeline
+) -> Pipeline:
+    """Train again with the test rows. The parses, the LSTM and the tuned settings are kept."""
+    prefix, refit = _graphs_prefix(plan), bound(nodes.refit, trainer=trainer)
+    inputs = [f"{prefix}tensor", f"{prefix}tokens", ALL_LABELS, *TRAINER_SETTINGS, "fits"]
+    stages = Pipeline(
+        [
+            Node(release_test_labels, "answers", ALL_LABELS, name="label", namespace=ALL_ROWS),
+            Node(refit, inputs, f"{ALL_ROWS}.fits", name="refit", namespace=ALL_ROWS),
+        ]
+    )
+    if not prefix:
+        return stages
+    later = graphs.from_nodes("preprocess").nodes
+    again = Pipeline([node for node in later if node.name not in ("train_lstm", "tune")])
+    shared = again.inputs() - {LABELS}
+    parameters = {name for name in shared if name.startswith("params:")}
+    return stages + Pipeline(
+        again, namespace=ALL_ROWS, inputs=shared - parameters, parameters=parameters
+    )
+
+
+def _graphs_prefix(plan: Plan[WordGraphParameters]) -> str:
+    """A refit needs graphs of its own, unless the test rows are already in the first ones."""
+    return f"{ALL_ROWS}." if plan.refit and not plan.parameters.transductive else ""
+
+
+KIND = ModelKind(
+    WordClassifier,
+    stages,
+    settings=(
+        *SHARED_SETTINGS,
+        *("parser", "parsers", "parsing", "syntactic", "lstm", "semantic", "model", "training"),
+    ),
+    picture="word_neighbours",
+)

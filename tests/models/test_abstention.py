@@ -1,0 +1,152 @@
+"""Calibration, routing and scope, on arrays."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csc_array
+from scipy.stats import binom
+
+from graphtext import GraphtextError
+from graphtext.models.calibration import (
+    AdaptiveTemperature,
+    fit_curve,
+    fit_temperature,
+    probabilities,
+)
+from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
+from graphtext.models.routing import SURE, choose_route, rows_needed
+from graphtext.models.scope import Sample, conformal_quantile, fit_scope
+from graphtext.models.tasks import SINGLE_LABEL, task_from
+from graphtext.models.tasks.single_label import calibration
+
+
+def drawn(random, rows, power):
+    """Scores, and labels that follow them through a curve of this power."""
+    scores = random.normal(0, 0.3, (rows, 8))
+    scores[:, 0] += random.exponential(1, rows)
+    chances = probabilities(AdaptiveTemperature(1, power).apply(scores), 0.3)
+    return scores, (chances.cumsum(1) < random.random((rows, 1))).sum(1)
+
+
+def test_a_curve_corrects_what_one_temperature_cannot_and_changes_no_label():
+    random = np.random.default_rng(0)
+    held_out, (scores, y) = drawn(random, 400, 0.7), drawn(random, 8000, 0.7)
+    temperature = fit_temperature(*held_out)
+    task = task_from(SINGLE_LABEL.refined(*held_out, temperature).settings([]), [])
+    flat, curved = (t.probabilities(scores, temperature) for t in (SINGLE_LABEL, task))
+
+    def error(chances):
+        return calibration(chances.argmax(1) == y, chances.max(1))["expected_calibration_error"]
+
+    assert error(curved) < 0.04 < error(flat)
+    assert (curved.argsort(1) == scores.argsort(1)).all()
+    assert task.probabilities(np.ones((1, 4)), temperature)[0] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("rows", [12, 300])
+def test_chance_seldom_earns_a_curve(rows):
+    random = np.random.default_rng(0)
+    samples = [drawn(random, rows, 0) for _ in range(30)]
+    assert sum(fit_curve(*s, fit_temperature(*s)) is not None for s in samples) <= 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_route_is_the_widest_that_a_binomial_test_supports(seed):
+    random = np.random.default_rng(seed)
+    confidence = random.beta(5, 0.7, 600).round(2)  # with ties
+    right = random.random(600) < confidence
+
+    def supported(threshold):
+        taken = right[confidence >= threshold]
+        chance = binom.sf(taken.sum() - 1, len(taken), 0.9)
+        return len(taken) >= rows_needed(0.9) and chance <= 1 - SURE
+
+    route = choose_route(confidence, right, 0.9)
+    assert route.promised
+    assert route.threshold == min(filter(supported, confidence))
+    assert route.coverage == (confidence >= route.threshold).mean()
+
+
+def test_a_promise_is_mostly_kept_and_answers_more_than_a_minimum_confidence():
+    random = np.random.default_rng(0)
+    new, kept, answered = random.beta(4, 0.5, 50_000), [], []
+    for confidence in random.beta(4, 0.5, (200, 400)):
+        route = choose_route(confidence, random.random(400) < confidence, 0.95)
+        kept.append(new[new >= route.threshold].mean() >= 0.95)
+        answered.append((new >= route.threshold).mean())
+    assert np.mean(kept) > 0.7
+    assert np.mean(answered) > 1.3 * (new >= 0.95).mean()
+
+
+@pytest.mark.parametrize(
+    ("rows", "right", "said"),
+    [(0, True, "at least 59"), (20, True, "too few labels"), (200, False, "fall short")],
+)
+def test_what_cannot_be_promised_is_said(rows, right, said):
+    route = choose_route(np.full(rows, 0.99), np.full(rows, right), 0.95)
+    assert not route.promised
+    assert said in str(route)
+    assert (route.threshold <= 0.99) == right
+
+
+@pytest.mark.parametrize("precision", [0, 1, 95, float("nan"), "0.9", None])
+def test_a_precision_out_of_range_is_refused(precision):
+    with pytest.raises(GraphtextError, match=r"such as 0\.95"):
+        choose_route(np.ones(3), np.ones(3, bool), precision)
+
+
+def test_spans_are_their_formula():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(640, 12))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    known, new, group = points[:40], points[40:], random.integers(4, size=40)
+    spans = Spans.of(known, csc_array(group[:, None] == [0, 1, 9, 2]), group == 3)
+    each = [
+        (
+            (new @ z.T @ np.linalg.inv(z @ z.T + np.eye(len(z)) * max(1, len(z) / 10) ** 0.5) @ z)
+            * new
+        ).sum(1)
+        for z in (known[group == number] for number in range(4))
+    ]
+    assert spans.measure(new) == pytest.approx(np.max(each[:3], 0) - each[3] / 2, abs=2e-3)
+
+
+def test_seen_words_rank_one_class_over_a_mixture_over_the_unknown():
+    counts = hashed_counts(["red green", "red blue", "cat dog", "dog bird"], "unicode")
+    words = SeenWords.of(counts, csc_array(np.repeat(np.eye(2), 2, 0)), np.zeros(4, bool))
+    texts = ["Green BLUE", "green cat", "green zebra", "zebra", ""]
+    assert words.measure(hashed_counts(texts, "unicode")) == pytest.approx(
+        [1, 0.75, (1 + np.log(2.5)) ** 2 / ((1 + np.log(2.5)) ** 2 + (1 + np.log(5)) ** 2), 0, 0]
+    )
+
+
+@pytest.mark.parametrize("rows", [6, 20, 200])
+def test_the_cut_keeps_its_share_of_new_values(rows):
+    from scipy.stats import norm
+
+    cuts = [
+        conformal_quantile(values, 0.96)
+        for values in np.random.default_rng(0).normal(size=(400, rows))
+    ]
+    assert 0.95 < norm.sf(cuts).mean() < 0.98
+
+
+def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(5, 64))
+    centres[4] = centres[0] + 0.45 * random.normal(size=64)
+
+    def around(clusters):
+        return centres[clusters] + 0.7 * random.normal(size=(len(clusters), 64))
+
+    def kept(examples):
+        y = np.arange(150) % 3
+        vectors = around([*y, *[4] * examples])
+        texts = [" ".join(map("".join, random.choice([*"abcdefgh"], (20, 5)))) for _ in vectors]
+        sample = Sample(texts, vectors, np.eye(3)[y] > 0, np.arange(150), None)
+        scope, new = fit_scope(sample, "unicode"), around(np.repeat(range(5), 300))
+        return (scope.in_scope([], np.zeros(1500), lambda: new) >= 0.5).reshape(5, -1).mean(1)
+
+    without, helped = kept(0), kept(30)
+    assert min(without[:3].mean(), helped[:3].mean()) > 0.92
+    assert without[3] == helped[3] == 0
+    assert helped[4] < without[4] - 0.2
