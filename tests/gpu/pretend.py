@@ -1,4 +1,7 @@
-"""A device that is really the CPU, but is as strict as a GPU about where each tensor lies."""
+"""A pretend GPU: it computes on the CPU, but is as strict as CUDA about each tensor's device.
+
+`AWAY` is the device, and `is_away` says whether a tensor is on it.
+"""
 
 import sys
 
@@ -7,8 +10,10 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 AWAY = torch.device("cpu", 1)
+# These calls make the host wait for a real GPU: they read a value, or a size that depends on one.
 READS = {"item", "tolist", "__bool__", "__float__", "__int__", "__index__", "__format__"}
 SIZED_BY_CONTENT = {"nonzero", "unique", "masked_select", "coalesce", "bincount"}
+# These calls accept tensors on two devices.
 MAY_MIX = {"to", "copy_", "data", "_has_compatible_shallow_copy_type"}
 
 
@@ -26,7 +31,7 @@ def _tensors(value):
 
 
 class PretendDevice(TorchFunctionMode):
-    """Refuses to mix tensors of the host and of AWAY, and lists each read that would stall."""
+    """Refuses to mix tensors of the host and of AWAY. `reads` lists the calls that would wait."""
 
     def __init__(self):
         super().__init__()
@@ -42,19 +47,19 @@ class PretendDevice(TorchFunctionMode):
                 return AWAY if name == "device" else False
             self._check(name, args, given)
 
-        target = away and (name != "copy_" or is_away(args[0]))
+        result_is_away = away and (name != "copy_" or is_away(args[0]))
         named = (a for a in (*args, *kwargs.values()) if isinstance(a, torch.device | str))
         places = [torch.device(a) for a in named if str(a).startswith("cpu")]
-        # torch's own helpers ask C++ for a tensor's device, which the pretence does not reach.
+        # torch's own helpers ask C++ for a tensor's device, which this mode cannot intercept.
         inside_torch = sys._getframe(1).f_globals["__name__"].startswith("torch.nn.utils")
         if (places or name == "cpu") and not inside_torch:
-            target = AWAY in places
-        if away and not target:
+            result_is_away = AWAY in places
+        if away and not result_is_away:
             self.reads.append(name)
         result = func(*args, **kwargs)
-        if name in ("to", "cpu") and target != away:
+        if name in ("to", "cpu") and result_is_away != away:
             result = result.clone()
-        if target:
+        if result_is_away:
             for tensor in _tensors(result):
                 _storage(tensor).away = True
         return result

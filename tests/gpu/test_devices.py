@@ -1,4 +1,4 @@
-"""Each model on another device against the CPU: on CUDA if there is one, and on a pretend one.
+"""Each model gives the CPU's results on a pretend device, and on CUDA if the machine has it.
 
 This folder needs no Kedro, MLflow, spaCy or network: pytest tests/gpu --confcutdir tests/gpu
 """
@@ -12,21 +12,12 @@ from unittest.mock import patch
 import pytest
 import torch
 from accelerate import Accelerator
+from gpu.jobs import JOBS, LSTM, TARGETS, TOKENS, TUNING, VECTORS, fine_tune, trainer
 from gpu.pretend import AWAY, PretendDevice
 
 from graphtext.contexting import loop
 from graphtext.core.devices import CPU
 from graphtext.models.results import BestHyperparameters
-from graphtext.platform.doctor.device_jobs import (
-    JOBS,
-    LSTM,
-    TARGETS,
-    TOKENS,
-    TUNING,
-    VECTORS,
-    fine_tune,
-    trainer,
-)
 from graphtext.tensorgcn.graphs import lstm
 
 
@@ -44,22 +35,22 @@ def on_both(request, monkeypatch):
         pytest.skip("needs a CUDA device")
 
     def run(work):
-        plain = work(CPU)
+        expected = work(CPU)
         if request.param == "cuda":
             monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-            return work(torch.device("cuda")), plain
+            return work(torch.device("cuda")), expected
         request.getfixturevalue("pretend")
-        return work(AWAY), plain
+        return work(AWAY), expected
 
     return run
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_each_path_gives_the_cpus_result(on_both, name):
+def test_each_job_gives_the_cpus_result(on_both, name):
     job = JOBS[name]
-    ours, plain = on_both(job.run)
-    assert plain.std() > 0
-    assert job.difference(ours, plain) <= job.tolerance
+    found, expected = on_both(job.run)
+    assert expected.std() > 0
+    assert job.difference(found, expected) <= job.tolerance
 
 
 def train_lstm_in_batches_of(size):
@@ -67,7 +58,7 @@ def train_lstm_in_batches_of(size):
         lstm.train_lstm(TOKENS, VECTORS, TARGETS, LSTM, AWAY)
 
 
-STEPS = {
+TRAIN_FOR_STEPS = {
     "lstm": lambda steps: train_lstm_in_batches_of(48 // steps),
     "tuned": lambda steps: trainer(AWAY).refit(BestHyperparameters(steps, 1, 0, 0, 1), 0),
     "attention": lambda steps: trainer(AWAY, "joint", "attention").refit(
@@ -82,24 +73,24 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("model", STEPS)
-def test_more_steps_read_no_more_from_the_device(pretend, model, monkeypatch):
+@pytest.mark.parametrize("model", TRAIN_FOR_STEPS)
+def test_a_training_step_does_not_read_from_the_device(pretend, model, monkeypatch):
     monkeypatch.setattr(loop, "STEPS_BETWEEN_READS", 100)
     reads = []
     for steps in (2, 8):
         pretend.reads = []
-        STEPS[model](steps)
+        TRAIN_FOR_STEPS[model](steps)
         reads.append(pretend.reads)
     assert reads[0] == reads[1] != []
 
 
 def test_the_pretend_device_is_strict(pretend):
-    there = torch.ones(3).to(AWAY) * 2
+    on_device = torch.ones(3).to(AWAY) * 2
     with pytest.raises(RuntimeError, match="two devices"):
-        there + torch.ones(3)
+        on_device + torch.ones(3)
     with pytest.raises(RuntimeError, match="copied to the host"):
-        there.numpy()
-    assert (there[there > 0].cpu() + torch.ones(3)).tolist() == [3, 3, 3]
+        on_device.numpy()
+    assert (on_device[on_device > 0].cpu() + torch.ones(3)).tolist() == [3, 3, 3]
     assert pretend.reads == ["__getitem__", "cpu"]
 
 

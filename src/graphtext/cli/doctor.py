@@ -1,4 +1,4 @@
-"""Checking that this machine can run graphtext."""
+"""The command that checks whether this machine can run graphtext."""
 
 import click
 
@@ -11,15 +11,18 @@ from .options import LANGUAGE, Command, show
     "--params", multiple=True, metavar="K=V,...", help="Such as parser=stanza,device=cpu."
 )
 def doctor(language: str | None, params: tuple[str, ...]) -> None:
-    """Try the install, the device, the parser and the MLflow store.
+    """Check the install, the device, the parser and the MLflow store.
 
-    Each gets a tiny real job. On a GPU, each CUDA path is compared with the CPU's.
+    Each gets a small real job. A check that fails says what to fix.
     """
-    from ..platform.doctor.checks import examine
+    from ..platform.doctor import run_checks
 
-    failed = 0
-    for finding in examine([*params, *([f"language={language}"] if language else [])]):
-        show([f"{'ok' if finding.passed else 'FAILED':<8}{finding.name:<28}{finding.detail}"])
-        failed += not finding.passed
-    if failed:
-        raise click.ClickException(f"{failed} of the checks failed.")
+    if language:
+        params = (*params, f"language={language}")
+    failures = 0
+    for check in run_checks(list(params)):
+        status = "ok" if check.passed else "FAILED"
+        show([f"{status:<8}{check.name:<12}{check.detail}"])
+        failures += not check.passed
+    if failures:
+        raise click.ClickException(f"{failures} of the checks failed.")

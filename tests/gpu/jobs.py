@@ -1,41 +1,40 @@
-"""Each path that can run on CUDA, as a tiny seeded job whose result the devices must agree on.
+"""A small seeded job for each computation that can run on CUDA.
 
-Nothing has dropout, whose masks follow the device. This needs only the numeric libraries.
+Every device must give the same result. No job uses dropout, because its masks differ by device.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from transformers import BertConfig, BertModel
 
-from ...blend.sentences import embed
-from ...contexting.batches import Documents
-from ...contexting.graph import document_graphs
-from ...contexting.settings import ContextingSettings, FineTuningSettings
-from ...contexting.train import FineTuner
-from ...core.devices import CPU, seeded
-from ...linear.train import LinearTrainer
-from ...models.targets import Targets
-from ...tensorgcn.graphs.lstm import encoder, train_lstm
-from ...tensorgcn.graphs.semantic import semantic_graph
-from ...tensorgcn.graphs.sequential import sequential_graph
-from ...tensorgcn.graphs.settings import (
+from graphtext.blend.sentences import embed
+from graphtext.contexting.batches import Documents
+from graphtext.contexting.graph import document_graphs
+from graphtext.contexting.settings import ContextingSettings, FineTuningSettings
+from graphtext.contexting.train import FineTuner
+from graphtext.core.devices import CPU, seeded
+from graphtext.linear.train import LinearTrainer
+from graphtext.models.targets import Targets
+from graphtext.tensorgcn.graphs.lstm import encoder, train_lstm
+from graphtext.tensorgcn.graphs.semantic import semantic_graph
+from graphtext.tensorgcn.graphs.sequential import sequential_graph
+from graphtext.tensorgcn.graphs.settings import (
     LstmSettings,
     SemanticSettings,
     TensorSettings,
     WindowSettings,
 )
-from ...tensorgcn.graphs.tensor import build_tensor
-from ...tensorgcn.graphs.word_graph import as_word_graph
-from ...tensorgcn.settings import ModelSettings, TrainingSettings
-from ...tensorgcn.train import Trainer
-from ...text.encoders.sentence_settings import FLAGS, Pooling
-from ...text.encoders.subwords import Subwords
-from ...text.vocabulary import Tokens
+from graphtext.tensorgcn.graphs.tensor import build_tensor
+from graphtext.tensorgcn.graphs.word_graph import as_word_graph
+from graphtext.tensorgcn.settings import ModelSettings, TrainingSettings
+from graphtext.tensorgcn.train import Trainer
+from graphtext.text.encoders.sentence_settings import FLAGS, Pooling
+from graphtext.text.encoders.subwords import Subwords
+from graphtext.text.vocabulary import Tokens
 
 RANDOM = np.random.default_rng(0)
 Y, LENGTHS = np.arange(60) % 3, RANDOM.integers(3, 12, 60)
@@ -51,23 +50,23 @@ TUNING = FineTuningSettings("float32", True, True, 1, 0, None, 12, 64, 1e-3, 1e-
 
 @dataclass(frozen=True)
 class Job:
-    """No number of `run`'s result may differ between devices by more than `tolerance`.
+    """The numbers that `run` returns may differ between devices by at most `tolerance`.
 
-    A `share` of them is excused, where rounding can carry one across a threshold.
+    A fraction `outliers` may differ by more, for jobs where rounding can cross a threshold.
     """
 
     run: Callable[[torch.device], np.ndarray]
     tolerance: float
-    share: float = 0
+    outliers: float = 0
 
     def difference(self, found: np.ndarray, expected: np.ndarray) -> float:
-        """Return the largest that is not excused, or NaN if a result is not a number."""
-        return float(np.quantile(np.abs(found - expected), 1 - self.share))
+        """Return the largest difference apart from the outliers, or NaN if a result has one."""
+        return float(np.quantile(np.abs(found - expected), 1 - self.outliers))
 
 
 class TinyEncoder:
-    def load(self) -> Any:
-        settings: dict[str, Any] = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    def load(self):
+        settings = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
         settings |= {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
         return BertModel(BertConfig(vocab_size=40, num_hidden_layers=1, **settings))
 
@@ -83,7 +82,7 @@ def semantic_edges(device: torch.device) -> np.ndarray:
     return np.asarray(semantic_graph(TOKENS, encode, SemanticSettings("ratio", 0.5, 8)).toarray())
 
 
-def trainer(device: torch.device, layout: Any = "words", merge: Any = None) -> Trainer:
+def trainer(device: torch.device, layout: str = "words", merge: str | None = None) -> Trainer:
     graphs = {
         str(w): as_word_graph("", sequential_graph(TOKENS, WindowSettings(w)), TOKENS.words)
         for w in (2, 5)
@@ -98,11 +97,11 @@ def trainer(device: torch.device, layout: Any = "words", merge: Any = None) -> T
 
 
 def tensorgcn_scores(device: torch.device, layout: str, merge: str | None = None) -> np.ndarray:
-    fit: Any = trainer(device, layout, merge).fit(0)
+    fit = trainer(device, layout, merge).fit(0)
     return np.concatenate([fit.scores, fit.scorer.scores_of(TOKENS)])
 
 
-def solved_scores(device: torch.device) -> np.ndarray:
+def linear_scores(device: torch.device) -> np.ndarray:
     network = trainer(device)
     training = replace(network.training, epochs=3)
     linear = LinearTrainer(network.tensor, TARGETS, network.model, training, device)
@@ -111,20 +110,25 @@ def solved_scores(device: torch.device) -> np.ndarray:
 
 def fine_tune(
     device: torch.device,
-    variant: Any = "joint",
+    variant: str = "joint",
     layer: str = "gated",
     tuning: FineTuningSettings = TUNING,
 ) -> np.ndarray:
     documents = Documents(SUBWORDS, document_graphs(SUBWORDS, 3))
     settings = ContextingSettings(variant, layer, 2, None, 0)
-    given: Any = (TinyEncoder(), documents, TARGETS, np.arange(60), settings, tuning, 0.5, None)
-    outputs: Any = FineTuner(*given, device).fit(0)[2]  # type: ignore[call-arg]
+    rows = np.arange(60)
+    tuner = FineTuner(TinyEncoder(), documents, TARGETS, rows, settings, tuning, 0.5, None, device)
+    outputs = tuner.fit(0)[2]
     return np.asarray(outputs.graph.numpy())
 
 
 def fine_tune_in_bfloat16(device: torch.device) -> np.ndarray:
-    """The CPU's result is the one in float32. A GPU with no bfloat16 uses float32, as in a run."""
-    precision: Any = "float32" if device == CPU else "auto" if device.type == "cuda" else "bfloat16"
+    if device == CPU:
+        precision = "float32"  # the reference
+    elif device.type == "cuda":
+        precision = "auto"  # as in a real run, a GPU without bfloat16 uses float32
+    else:
+        precision = "bfloat16"
     return fine_tune(device, tuning=replace(TUNING, precision=precision))
 
 
@@ -136,8 +140,8 @@ def sentence_embeddings(device: torch.device) -> np.ndarray:
 
 JOBS = {
     "LSTM": Job(lstm_weights, 2e-3),
-    "Semantic mining": Job(semantic_edges, 1e-6, share=0.005),
-    "Linear model": Job(solved_scores, 1e-3),
+    "Semantic mining": Job(semantic_edges, 1e-6, outliers=0.005),
+    "Linear model": Job(linear_scores, 1e-3),
     "TensorGCN, words": Job(partial(tensorgcn_scores, layout="words"), 1e-3),
     "TensorGCN, joint": Job(partial(tensorgcn_scores, layout="joint"), 1e-3),
     **{

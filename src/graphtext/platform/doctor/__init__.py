@@ -1,1 +1,0 @@
-"""`graphtext doctor`: a tiny real job for each part that a run depends on."""
