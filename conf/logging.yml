@@ -1,4 +1,4 @@
-# graphtext announces each stage itself, and turns a failure into one message.
+# graphtext shows its own progress, and turns a failure into one message.
 # Set `kedro` to INFO to see every load and save as well.
 version: 1
 incremental: true

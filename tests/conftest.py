@@ -15,7 +15,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.core.progress import show_progress
 from graphtext.platform.mlflow_store import ENVIRONMENT
 
-os.environ.update(ENVIRONMENT)
+os.environ.update(ENVIRONMENT, GRAPHTEXT_VERBOSE="1")  # many tests read the list of stages
 for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHTEXT_MIRROR", "KEDRO_ENV"):
     os.environ.pop(variable, None)
 gc.set_threshold(50_000)  # as the commands do

@@ -2,7 +2,7 @@
 
 from kedro.pipeline import Pipeline
 
-from .platform.session.planning import registered_pipelines
+from .platform.session.registered import registered_pipelines
 
 
 def register_pipelines() -> dict[str, Pipeline]:

@@ -2,6 +2,7 @@
 
 import os
 
+from .platform.cache.catalog import Catalog
 from .platform.config.loader import ConfigLoader
 from .platform.session.context import Context
 from .platform.session.session import Session
@@ -15,5 +16,6 @@ CONFIG_LOADER_CLASS = ConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
 CONTEXT_CLASS = Context
 SESSION_CLASS = Session
-# graphtext.platform.viz writes the files of kedro-viz's hooks, and says why.
+DATA_CATALOG_CLASS = Catalog
+# platform/viz/status.py does the work of kedro-viz's hooks, and says why.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")

@@ -199,3 +199,20 @@ def test_the_fourth_graph_of_the_docs_trains_beside_the_others(project):
         "build_prefix_graph",
         "all_rows.build_prefix_graph",
     }
+
+
+def test_the_stages_are_listed_only_with_verbose(project, monkeypatch):
+    monkeypatch.delenv("GRAPHTEXT_VERBOSE")
+    train = ("train", "tickets.csv", "--out=out", "--model=linear", "--params", QUICK)
+    quiet = graphtext(*train).output
+    assert stages(quiet) == (set(), set())
+    assert "tickets: 108 train" in quiet
+    assert "Accuracy" in quiet
+    assert "edges:" not in quiet
+
+    verbose = graphtext(*train, "--verbose").output
+    computed, reused = stages(verbose)
+    assert (computed, "train" in reused, "edges:" in verbose) == (set(), True, True)
+    again = graphtext(*train).output
+    assert stages(again) == (set(), set())
+    assert f"Reused {len(reused)} of {len(reused)} stages" in again

@@ -51,7 +51,7 @@ def test_kedro_viz_shows_its_runs_as_they_were(old_project, warnings_shown):
         assert shown.stages == {tag[6:] for tag in tags if tag.startswith("stage.")}
         assert shown.seconds.keys() >= shown.stages
         written = {tag[8:] for tag in tags if tag.startswith("version.")}
-        assert shown.previewed == shown.data.keys() == written | {"corpus"}
+        assert shown.previewed == written | {"corpus"}
         assert shown.parameters["recipe"] == run.data.params["recipe"]
         assert shown.parameters["seeds"] == int(run.data.params["seeds"])
         assert shown.layers

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -13,7 +14,7 @@ from typing import Any
 import click
 
 from ..core.printing import printable_lines
-from ..core.progress import show_progress
+from ..core.progress import VERBOSE_VARIABLE, show_progress
 from ..platform.failures import one_message
 
 PATH = click.Path(path_type=Path)
@@ -41,7 +42,7 @@ READ_OPTIONS: dict[str, Decorator] = {
         "--task", type=click.Choice(["single", "multi"]), help="One label a row, or any number."
     ),
     "label_separator": click.option(
-        "--label-separator", metavar="TEXT", help="What parts several labels in one cell."
+        "--label-separator", metavar="TEXT", help="What separates several labels in one cell."
     ),
     "split": click.option("--split", metavar="COL", help="Column of train, validation and test."),
     "date": click.option("--date", metavar="COL", help="Test on the latest dates of this column."),
@@ -58,10 +59,26 @@ TRUST = click.option(
     "--trust-layer",
     "trust_layer",
     metavar="PATH",
-    help="Import this class, which MODEL names.",
+    help="Allow MODEL to import this class or layer of your own.",
 )
 LANGUAGE = click.option("--language", metavar="CODE", help="Such as de or zh. Default: en.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+
+def _set_verbose(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        os.environ[VERBOSE_VARIABLE] = "1"
+        context.call_on_close(lambda: os.environ.pop(VERBOSE_VARIABLE))
+
+
+VERBOSE = click.option(
+    "--verbose",
+    "-v",
+    is_flag=True,
+    expose_value=False,
+    callback=_set_verbose,
+    help="List every stage, and what it found.",
+)
 
 
 def together(*options: Decorator) -> Decorator:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..platform.project import import_kedro_quietly
-from .options import LANGUAGE, PATH, TEST, Command, Decorator, reads, together
+from .options import LANGUAGE, PATH, TEST, VERBOSE, Command, Decorator, reads, together
 
 
 def _model(context: click.Context, _: click.Parameter, name: str) -> str:
@@ -44,6 +44,7 @@ trains = together(
     click.option(
         "--params", multiple=True, metavar="K=V,...", help="Such as recipe=paper,seeds=3."
     ),
+    VERBOSE,
 )
 
 

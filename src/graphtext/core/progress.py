@@ -1,6 +1,7 @@
 """Progress of long work: a bar on a terminal, an occasional line anywhere else."""
 
 import logging
+import os
 import sys
 import time
 from contextlib import AbstractContextManager
@@ -11,14 +12,17 @@ from .printing import printable_lines
 
 log = logging.getLogger(__name__)
 
+VERBOSE_VARIABLE = "GRAPHTEXT_VERBOSE"  # the environment variable that --verbose sets
 SECONDS_BETWEEN_LINES = 10.0
+LONG_STAGE_SECONDS = 3.0
 BAR_TO_A_LIMIT = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, at most {remaining} left{postfix}]"
 
 
 def show_progress() -> None:
-    """Print graphtext's messages, plainly, on standard error."""
+    """Print graphtext's messages on standard error. Those at DEBUG need --verbose."""
     logger = logging.getLogger("graphtext")
-    logger.setLevel(logging.INFO)
+    is_verbose = os.environ.get(VERBOSE_VARIABLE, "").lower() not in ("", "0", "false", "no")
+    logger.setLevel(logging.DEBUG if is_verbose else logging.INFO)
     logger.propagate = False
     if not logger.handlers:
         logger.addHandler(_StandardError())
@@ -28,6 +32,28 @@ class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + printable_lines(record.getMessage()), file=sys.stderr)
+
+
+class StageProgress(AbstractContextManager["StageProgress"]):
+    """Shows the stage that is running: in one line on a terminal, or as a list if verbose."""
+
+    def __init__(self, total: int) -> None:
+        self._total, self._started = total, 0
+        is_shown = sys.stderr.isatty() and log.getEffectiveLevel() == logging.INFO
+        self._line = tqdm(bar_format="{desc}", leave=False, disable=not is_shown)
+
+    def start(self, name: str, note: str = "") -> None:
+        self._started += 1
+        title = f"[{self._started}/{self._total}] {name}"
+        self._line.set_description_str(title)
+        log.debug("%s", f"{title}: {note}" if note else title)
+
+    def finish(self, name: str, seconds: float) -> None:
+        if seconds >= LONG_STAGE_SECONDS:
+            log.info("  %s took %.0f s", name, seconds)
+
+    def __exit__(self, *error: object) -> None:
+        self._line.close()
 
 
 class Progress(AbstractContextManager["Progress"]):

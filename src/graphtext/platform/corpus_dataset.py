@@ -1,8 +1,10 @@
 """The catalog's `corpus`: a built-in one, or a user's files."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from kedro.io import AbstractDataset, DatasetError
 
 from ..core.remote import redacted
@@ -36,6 +38,7 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         }
         self._remote, self.metadata = {**(credentials or {}), **(fs_args or {})}, metadata
         self.loaded: Corpus | None = None
+        self.previewed_rows: Callable[[], pd.DataFrame] = lambda: self.load().rows
 
     def load(self) -> Corpus:
         return self.loaded or self.read()
@@ -48,7 +51,7 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         raise DatasetError("The corpus is read-only.")
 
     def preview(self) -> TablePreview:
-        return preview_table(self.load().rows)
+        return preview_table(self.previewed_rows())
 
     def _describe(self) -> dict[str, Any]:
         return {"filepath": redacted(self._corpus), "test": self._test and redacted(self._test)}

@@ -11,12 +11,14 @@ import pyarrow.parquet as pq
 from kedro.io import AbstractDataset
 from safetensors import safe_open
 
-from ..classifier.folder import load, write_model
+from ..classifier.folder import built_in_class, load, write_model
+from ..classifier.manifest import MANIFEST
 from ..classifier.model import Classifier
 from ..core.files import read_json
 from ..core.imports import import_object
 from ..core.records import load_record, save_record
-from .cache.versions import VersionedFolder
+from .cache.code_identity import code_identity
+from .cache.versions import VersionedFolder, digest
 from .viz.markup import picture, plain_page
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 50, 200
@@ -34,9 +36,18 @@ def preview_table(table: pd.DataFrame) -> TablePreview:
 
 
 class StockDataset(VersionedFolder):
-    """Any of Kedro's datasets that writes a file, with versions that are whole and checksummed.
+    """Wraps any Kedro dataset that writes a file, and gives it atomic, checksummed versions.
 
-    `dataset` is its type, or its catalog entry less the `filepath`. `file` is the file's name.
+    `dataset` is its type, or its catalog entry without the `filepath`. `file` is the file's name.
+
+    Examples:
+        In a catalog:
+
+            unsure_rows:
+              type: graphtext.platform.datasets.StockDataset
+              dataset: pandas.CSVDataset
+              file: rows.csv
+              filepath: data/08_reporting/unsure_rows
     """
 
     def __init__(self, *, dataset: str | dict[str, Any], file: str, **common: Any) -> None:
@@ -105,7 +116,7 @@ class RecordDataset(VersionedFolder):
         return preview_table(pd.DataFrame(columns).rename(columns=str))
 
     def shape(self) -> tuple[int, ...]:
-        """That of the array, or of the record's `rows`, or of its first sparse matrix."""
+        """Return the shape of the array, the record's `rows`, or its first sparse matrix."""
         record = read_json(self.folder / "record.json")
         with safe_open(self.folder / "record.safetensors", "numpy") as arrays:
             for key in {"record", "record.rows"}.intersection(arrays.keys()):
@@ -130,6 +141,11 @@ class ModelDataset(VersionedFolder):
 
     def read(self, folder: Path) -> Classifier:
         return load(folder, self._trust_layer, device=self._device)
+
+    def content_digest(self) -> str:
+        """A stage that reads a model also runs its class's code, which it does not import."""
+        kind = built_in_class(read_json(self.folder / MANIFEST)["model"])
+        return digest([super().content_digest(), kind and code_identity(kind)])
 
     def preview(self) -> TablePreview:
         top = {label: ", ".join(words) for label, words in self.load().top_words().items()}

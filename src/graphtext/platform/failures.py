@@ -12,12 +12,13 @@ from ..core.printing import printable_lines
 
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 FULL_ON_WINDOWS = (39, 112)  # ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL
-# Kedro's errors for a project's own catalog, parameters and pipelines. Importing them is slow.
-KEDROS = {
+# Kedro's errors for a project's own catalog, parameters and pipelines. They are matched by name,
+# since importing them is slow.
+KEDRO_ERRORS = {
     *("DatasetError", "ParameterValidationError", "DataValidationError"),
     *("OutputNotUniqueError", "CircularDependencyError"),
 }
-CONF = "Check the catalog and the parameters in conf/, and the pipeline that names them."
+CONF_ADVICE = "Check the catalog and the parameters in conf/, and the pipeline that names them."
 
 
 class Failure(click.ClickException, GraphtextError):
@@ -26,7 +27,10 @@ class Failure(click.ClickException, GraphtextError):
 
 @contextmanager
 def one_message() -> Iterator[None]:
-    """Dig the cause out of Kedro's and MLflow's wrappers. A bug keeps its traceback."""
+    """Turn a failure that the user can fix into a `Failure`, even if Kedro or MLflow wrapped it.
+
+    Any other exception is a bug, and keeps its traceback.
+    """
     try:
         yield
     except (click.ClickException, BrokenPipeError):
@@ -37,9 +41,9 @@ def one_message() -> Iterator[None]:
             if message := _message(cause):
                 raise Failure(printable_lines(message)) from error
             cause = cause.__cause__ or cause.__context__
-        if KEDROS & {kind.__name__ for kind in type(error).__mro__}:
+        if KEDRO_ERRORS & {kind.__name__ for kind in type(error).__mro__}:
             lines = (line for line in str(error).splitlines() if line.strip())
-            raise Failure(printable_lines("\n".join([*lines, CONF]))) from error
+            raise Failure(printable_lines("\n".join([*lines, CONF_ADVICE]))) from error
         raise
 
 

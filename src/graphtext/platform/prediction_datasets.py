@@ -1,4 +1,4 @@
-"""The `predict` pipeline's model, input and output. Their places come from `predict.*`."""
+"""The `predict` pipeline's model, input and output. Their locations come from `predict.*`."""
 
 from functools import cached_property
 from itertools import islice
@@ -49,16 +49,11 @@ class _Located(AbstractDataset[Any, Any]):
     def location(self) -> str:
         return redacted(self._place)
 
-    @property
-    def _filepath(self) -> str | None:
-        """As Kedro's datasets have it, for `kedro viz`."""
-        return self._given and self.location
-
     def save(self, data: Any) -> None:
         raise DatasetError(f"{self.parameter} is read-only.")
 
     def _describe(self) -> dict[str, Any]:
-        return {"filepath": self._filepath}
+        return {"filepath": self._given and self.location}
 
 
 class _LocatedTable(_Located):
@@ -117,7 +112,7 @@ class OutOfScopeDataset(NewTextsDataset):
 
 
 class LabelledTextsDataset(_LocatedTable):
-    """A table in which a user's text stays text, where a stock dataset would write a formula."""
+    """A table that escapes users' text, so that no spreadsheet runs it as a formula."""
 
     parameter = "predict.output"
 

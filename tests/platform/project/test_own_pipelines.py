@@ -143,12 +143,13 @@ def test_a_query_is_the_corpus_and_stock_datasets_take_our_outputs(kedro, projec
     assert "no such table" in kedro("run", succeeds=False)
 
 
-def test_hooks_fire_once_and_one_that_replaces_inputs_is_not_hidden_by_reuse(kedro, catalog):
+def test_hooks_fire_and_one_that_replaces_inputs_is_not_hidden_by_reuse(kedro, catalog):
     settings = Path("project/settings.py")
     settings.write_text(settings.read_text("utf-8") + HOOKS, "utf-8")
     kedro("run", "--to-nodes", "preprocess")
     assert Path("hooks.txt").read_text("utf-8").split() == [
         "context",
+        "catalog",  # to plan the run
         "catalog",
         "split",
         "preprocess",

@@ -61,8 +61,8 @@ def test_it_shows_the_last_finished_run_whole(kedro, project, viz):
     for name in ("contexting", "blend", "auto", "predict"):
         other = shown.of(name)
         assert other.layers
-        assert (other.previewed, other.seconds) == (set(), {})
-        assert not any(dataset.stats for dataset in other.data.values())
+        assert other.previewed == other.data.keys() & shown.previewed != other.data.keys()
+        assert all(other.data[n].preview == shown.data[n].preview for n in other.previewed)
 
     written = Path(".viz/stats.json").stat().st_mtime_ns
     assert viz().stages == computed
@@ -106,7 +106,7 @@ def test_it_shows_reused_stages_slices_and_the_projects_own(kedro, project, mine
     assert {name for name, seconds in shown.seconds.items() if not seconds} >= reused > set()
     assert shown.parameters["training"]["epochs"] == 9
     assert "metrics" not in shown.data
-    assert not shown.of("mine").previewed
+    assert shown.of("mine").previewed.isdisjoint({"predictions", "unsure_rows", "unsure"})
     assert viz(from_run=first).stages == whole
 
     assert "write_report" in kedro("registry", "describe", "blend")
@@ -121,4 +121,4 @@ def test_it_shows_the_model_that_auto_chose(kedro, project, viz, encoder):
     assert shown.previewed == shown.data.keys()
     assert shown.parameters["blend"]["encoder"] == encoder
     assert shown.layers
-    assert not shown.of("tensorgcn").previewed
+    assert shown.of("tensorgcn").previewed.isdisjoint({"tensor", "fits", "sequential_graph"})

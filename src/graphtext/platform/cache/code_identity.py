@@ -1,4 +1,4 @@
-"""What a stage's result depends on in the way of code."""
+"""The code that a stage's result depends on."""
 
 import ast
 import os
@@ -17,7 +17,7 @@ INSTALLED = {"site-packages", "dist-packages"}
 
 
 def code_identity(code: Callable[..., Any]) -> dict[str, str]:
-    """Identify every module that a function's or class's module imports, directly or not.
+    """Return a hash or version for each module that `code` imports, directly or not.
 
     Imports are read from the source, those inside functions included, and nothing is run. A module
     of our own, of the function's package, or that no installer placed counts by its content and
@@ -79,7 +79,7 @@ def _imports(source: bytes, package: list[str]) -> Iterator[str]:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """`ast.walk`, less the expressions, which are most of a tree and hold no import."""
+    """Walk only the statements of a tree. Expressions are most of it, and hold no import."""
     for block in ("body", "orelse", "handlers", "finalbody", "cases"):
         for statement in getattr(node, block, ()):
             yield statement

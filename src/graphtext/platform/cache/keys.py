@@ -26,11 +26,11 @@ PLAIN = (
 
 
 class UnknownContentError(Exception):
-    """A value may change without showing it: a lazy query, a loader, an object of any class."""
+    """A value cannot be hashed by its content, as with a lazy query or an arbitrary object."""
 
 
 def stage_keys(node: Node, inputs: Mapping[str, Any], hooks: list[type]) -> tuple[str, str]:
-    """Return the stage's key, and its cache's, which leaves out the data and the parameters.
+    """Return the stage's key, and the key of its cache, which ignores data and parameters.
 
     `inputs` has each input's value, or for a dataset that knows its content, the digest.
     `hooks` are the classes that may replace inputs. Raises UnknownContentError.
@@ -41,7 +41,7 @@ def stage_keys(node: Node, inputs: Mapping[str, Any], hooks: list[type]) -> tupl
         for name, value in inputs.items()
     }
     chosen = [identities[name] for name, value in inputs.items() if hasattr(value, "identity")]
-    wiring = [node.name, node.outputs, node._inputs if isinstance(node._inputs, dict) else None]
+    wiring = repr(node)  # its name, and which dataset goes to which argument
     return digest([FORMAT_VERSION, wiring, code, list(identities.values())]), digest([code, chosen])
 
 

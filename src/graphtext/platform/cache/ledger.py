@@ -1,4 +1,4 @@
-"""For each stage's key, what the stage wrote. An entry appears only after all of that has."""
+"""The versions that each stage wrote, by its key. An entry is written after all of them."""
 
 import json
 from contextlib import suppress

@@ -18,7 +18,7 @@ MANIFEST = "manifest.json"
 
 @dataclass
 class Mirror:
-    """An object store cannot rename, so the manifest goes up last. Without it, nothing counts."""
+    """An object store cannot rename, so a version counts only once its manifest is uploaded."""
 
     address: str
     options: dict[str, Any] = field(repr=False)
@@ -28,7 +28,7 @@ class Mirror:
         return Path(mkdtemp(dir=_scratch().name), PurePosixPath(self.address).name)
 
     def versions(self) -> list[str]:
-        """Name the finished versions, the newest first."""
+        """Return the finished versions, the newest first."""
         with self._store() as (store, root):
             manifests = store.glob(f"{root}/*/{MANIFEST}")
         return sorted((PurePosixPath(path).parent.name for path in manifests), reverse=True)
@@ -63,5 +63,5 @@ class Mirror:
 
 @cache
 def _scratch() -> TemporaryDirectory[str]:
-    """It goes when the process ends."""
+    """Return a temporary folder that is deleted when the process ends."""
     return TemporaryDirectory(prefix="graphtext-", ignore_cleanup_errors=True)

@@ -12,14 +12,16 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+from kedro.framework.hooks import hook_impl
 from kedro.io import DatasetError, MemoryDataset
 from kedro.pipeline import Node, Pipeline
 from kedro.runner import SequentialRunner
-from kedro.runner.task import Task
 
 from ...core.checkpoints import Cache, cache_in, checkpoints_in
 from ...core.errors import GraphtextError
 from ...core.nested import flatten
+from ...core.progress import StageProgress
+from .catalog import Catalog
 from .keys import UnknownContentError, fingerprint, stage_keys
 from .ledger import Ledger
 from .storage import Storage
@@ -28,12 +30,12 @@ from .versions import FORMAT_VERSION, VersionedFolder, digest, pins_of
 log = logging.getLogger(__name__)
 
 ALWAYS = "always_run"  # the tag of a node whose result depends on more than its inputs
-MOST_NUMBERS = 100  # of one output; more are data, not metrics
+MAX_NUMBERS = 100  # an output with more numbers is data, and is not logged as metrics
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A finished stage. `seconds` is what computing it took, in whichever run did.
+    """A finished stage. `seconds` is the time that it took, in whichever run computed it.
 
     `numbers` are those that a project's own node returned, by dotted name.
     """
@@ -46,30 +48,34 @@ class Stage:
 
 
 class ReusingRunner(SequentialRunner):
-    """`whole` supplies what a sliced pipeline lacks upstream, so that no input is ever guessed.
+    """Runs each node with Kedro's own runner, unless its stored outputs can be reused.
 
-    `corpus`, if it was read to plan the run, is not read again. `own` names the project's nodes.
+    Args:
+        runner: Runs one node at a time.
+        whole: Supplies the stages upstream of a sliced pipeline, so that no input is guessed.
+        storage: Holds the stages' checkpoints and caches.
+        ledger: Maps a stage's key to the versions that it wrote.
+        reuse: If false, every stage is computed again.
+        own_nodes: The names of the nodes that the project has added.
+        loaded: Inputs that were already read, which are not read again.
+        on_stage: Is called after each stage.
     """
-
-    __module__ = SequentialRunner.__module__  # so that Kedro's messages go to Kedro's logger
 
     def __init__(
         self,
+        runner: SequentialRunner,
+        *,
         whole: Pipeline,
         storage: Storage,
+        ledger: Ledger,
         reuse: bool,
-        corpus: Any,
+        own_nodes: Collection[str],
+        loaded: dict[str, Any],
         on_stage: Callable[[Stage], None],
-        *,
-        ledger: Ledger | None = None,
-        own: Collection[str] = (),
-        is_async: bool = False,
     ) -> None:
         super().__init__()
-        self._whole, self._storage, self._reuse, self._own = whole, storage, reuse, own
-        self._read = {} if corpus is None else {"corpus": corpus}
-        self._on_stage, self._in_threads = on_stage, is_async
-        self._ledger = ledger or Ledger(str(storage.ledger))
+        self.runner, self.whole, self.storage, self.ledger = runner, whole, storage, ledger
+        self.reuse, self.own_nodes, self.loaded, self.on_stage = reuse, own_nodes, loaded, on_stage
 
     def run(
         self,
@@ -79,113 +85,137 @@ class ReusingRunner(SequentialRunner):
         run_id: str | None = None,
         only_missing_outputs: bool = False,
     ) -> dict[str, Any]:
-        needed = self._whole.to_nodes(*(node.name for node in pipeline.nodes))
-        return super().run(needed, catalog, hook_manager, run_id)
+        if not isinstance(catalog, Catalog):
+            raise GraphtextError(
+                f"DATA_CATALOG_CLASS is {type(catalog).__name__}, which cannot reuse stages. Make "
+                "it a subclass of graphtext.settings.DATA_CATALOG_CLASS."
+            )
+        pipeline = self.whole.to_nodes(*(node.name for node in pipeline.nodes))
+        datasets = {
+            n: catalog.get(n, fallback_to_runtime_pattern=True) for n in pipeline.datasets()
+        }
+        _check_pins(datasets)
+        self.catalog, self.hooks, self.run_id = catalog, hook_manager, run_id
 
-    def _run(
-        self, pipeline: Pipeline, catalog: Any, hook_manager: Any = None, run_id: str | None = None
-    ) -> None:
-        _check_pins({name: catalog[name] for name in pipeline.datasets()})
         nodes = _in_order(pipeline)
-        stages = [
-            node for node in nodes if node.name in self._own or not all(_in_memory(catalog, node))
-        ]
-        for node in nodes:
-            task = Task(node, catalog, self._in_threads, hook_manager, run_id)
-            if node in stages:
-                title = f"[{stages.index(node) + 1}/{len(stages)}] {node.name}"
-                self._on_stage(self._finish(task, title))
-            else:
-                task.execute()
+        # One of our nodes that stores nothing, such as the choice of a parser, is not a stage.
+        stages = {n for n in nodes if n.name in self.own_nodes or not all(_in_memory(catalog, n))}
+        with StageProgress(len(stages)) as progress, without_resume_advice():
+            for node in nodes:
+                if node in stages:
+                    self.on_stage(self._reuse_or_compute(node, progress))
+                else:
+                    self._execute(node)
+        return {name: catalog[name] for name in pipeline.outputs()}
 
-    def _finish(self, task: Task, title: str) -> Stage:
-        node, catalog = task.node, task.catalog
-        outputs: dict[str, Any] = {name: catalog[name] for name in node.outputs}
-        asked = {name: pin for name, pin in pins_of(outputs).items() if pin}
+    def _execute(self, node: Node) -> None:
+        self.runner.run(Pipeline([node]), self.catalog, self.hooks, self.run_id)
+
+    def _reuse_or_compute(self, node: Node, progress: StageProgress) -> Stage:
+        outputs: dict[str, Any] = {name: self.catalog[name] for name in node.outputs}
+        asked = {name: version for name, version in pins_of(outputs).items() if version}
         if asked and len(asked) == len(outputs):
-            log.info("%s: reused, from --load-versions", title)
+            progress.start(node.name, "reused, from --load-versions")
             return Stage(node.name, True, 0.0, outputs)
 
-        with self._inputs(node, catalog) as inputs:
-            keys = _keys(task, inputs)
-            entry = self._ledger.get(keys[0]) if keys and self._reuse else None
+        with self._inputs(node) as inputs:
+            keys = self._keys(node, inputs)
+            entry = self.ledger.get(keys[0]) if keys and self.reuse else None
             if reused := entry is not None and _is_whole(entry, outputs):
                 assert entry is not None
-                log.info("%s: reused", title)
+                progress.start(node.name, "reused")
                 for warning in entry.get("warnings", ()):
                     log.warning("%s", warning)
             else:
-                log.info("%s", title)
-                entry = self._compute(task, outputs, keys)
+                progress.start(node.name)
+                entry = self._compute(node, outputs, keys)
+                progress.finish(node.name, entry["seconds"])
         for name, version in (entry["versions"] | asked).items():
             outputs[name].pin(version)
         return Stage(node.name, reused, entry["seconds"], outputs, entry.get("numbers", {}))
 
     def _compute(
-        self, task: Task, outputs: dict[str, Any], keys: tuple[str, str] | None
+        self, node: Node, outputs: dict[str, Any], keys: tuple[str, str] | None
     ) -> dict[str, Any]:
-        name, started = task.node.name, time.perf_counter()
+        """Run the node, and return its entry for the ledger."""
+        started, saved = time.perf_counter(), _SavedNumbers()
         with ExitStack() as stack:
             warnings = stack.enter_context(_collected_warnings())
             if keys:
-                folder = stack.enter_context(self._storage.scratch(keys[0], resume=self._reuse))
-                cache = Cache(self._storage.cache(name, keys[1]), self._reuse)
+                folder = stack.enter_context(self.storage.scratch(keys[0], resume=self.reuse))
+                cache = Cache(self.storage.cache(node.name, keys[1]), self.reuse)
                 stack.enter_context(checkpoints_in(folder))
                 stack.enter_context(cache_in(cache))
-            saved = stack.enter_context(_saved_numbers(outputs if name in self._own else {}))
-            task.execute()
+            if node.name in self.own_nodes:
+                self.hooks.register(saved)
+                stack.callback(self.hooks.unregister, saved)
+            self._execute(node)
         entry = {
             "format_version": FORMAT_VERSION,
-            "stage": name,
-            "seconds": (seconds := time.perf_counter() - started),
+            "stage": node.name,
+            "seconds": time.perf_counter() - started,
             "versions": pins_of(outputs),
             "warnings": warnings,
-            "numbers": saved,
+            "numbers": saved.numbers,
         }
         if keys and (contents := _contents(outputs)) is not None:
-            self._ledger.put(keys[0], entry | {"contents": contents})
-        if seconds >= 1:
-            log.info("  done in %.1f s", seconds)
+            self.ledger.put(keys[0], entry | {"contents": contents})
         return entry
 
     @contextmanager
-    def _inputs(self, node: Node, catalog: Any) -> Iterator[dict[str, Any]]:
+    def _inputs(self, node: Node) -> Iterator[dict[str, Any]]:
         """Yield what the key is made from. The node then gets the very values that were hashed."""
-        inputs = {}
-        with ExitStack() as stack:
+        inputs, catalog = {}, self.catalog
+        try:
             for name in node.inputs:
-                dataset = catalog[name]
-                if hasattr(dataset, "content_digest"):
-                    inputs[name] = dataset.content_digest()
-                    continue
-                inputs[name] = self._read.pop(name) if name in self._read else dataset.load()
-                stack.enter_context(replaced(dataset, "load", lambda value=inputs[name]: value))
+                if hasattr(catalog[name], "content_digest"):
+                    inputs[name] = catalog[name].content_digest()
+                else:
+                    value = self.loaded.pop(name) if name in self.loaded else catalog.load(name)
+                    inputs[name] = catalog.preloaded[name] = value
             yield inputs
+        finally:
+            catalog.preloaded.clear()
+
+    def _keys(self, node: Node, inputs: dict[str, Any]) -> tuple[str, str] | None:
+        """Return the keys of the stage and of its cache, or None if it must run every time."""
+        if ALWAYS in node.tags or node.confirms or not (node.inputs and node.outputs):
+            return None
+        if any(_in_memory(self.catalog, node)):
+            return None
+        hooks = [type(hook.plugin) for hook in self.hooks.hook.before_node_run.get_hookimpls()]
+        try:
+            return stage_keys(node, inputs, hooks)
+        except UnknownContentError:
+            return None
+
+
+class _SavedNumbers:
+    """A Kedro hook that gathers the outputs that are numbers, or dictionaries of them."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, float] = {}
+
+    @hook_impl
+    def after_dataset_saved(self, dataset_name: str, data: Any) -> None:
+        found = {k: float(v) for k, v in flatten({dataset_name: data}) if isinstance(v, Real)}
+        if len(found) <= MAX_NUMBERS:
+            self.numbers |= found
 
 
 @contextmanager
-def replaced(owner: object, method: str, other: Callable[..., Any]) -> Iterator[None]:
-    """Give one object another `method` inside the block."""
-    vars(owner)[method] = other
+def without_resume_advice() -> Iterator[None]:
+    """Keep Kedro from suggesting --from-nodes after a failure. A rerun resumes by itself."""
+    logger = logging.getLogger(SequentialRunner.__module__)
+
+    def is_not_advice(record: logging.LogRecord) -> bool:
+        return record.levelno != logging.WARNING
+
+    logger.addFilter(is_not_advice)
     try:
         yield
     finally:
-        vars(owner).pop(method, None)
-
-
-def _keys(task: Task, inputs: dict[str, Any]) -> tuple[str, str] | None:
-    """There is no key for a node that must run every time."""
-    node = task.node
-    if ALWAYS in node.tags or node.confirms or not (node.inputs and node.outputs):
-        return None
-    if any(_in_memory(task.catalog, node)):
-        return None
-    hook = getattr(task.hook_manager, "hook", None)
-    hooks = [type(hook.plugin) for hook in hook.before_node_run.get_hookimpls() or ()]  # type: ignore[union-attr]
-    try:
-        return stage_keys(node, inputs, hooks)
-    except UnknownContentError:
-        return None
+        logger.removeFilter(is_not_advice)
 
 
 def _in_memory(catalog: Any, node: Node) -> list[bool]:
@@ -212,34 +242,15 @@ def _is_whole(entry: dict[str, Any], outputs: Mapping[str, Any]) -> bool:
 
 
 def _in_order(pipeline: Pipeline) -> list[Node]:
-    """Put the namespaced stages, and those after them, last: the score comes before the refit."""
+    """Put the refit's namespace, and all that follows it, last, so that the score comes first."""
     namespaced = [node.name for node in pipeline.nodes if node.namespace]
     late = set(pipeline.from_nodes(*namespaced).nodes) if namespaced else set()
     return sorted(pipeline.nodes, key=late.__contains__)
 
 
 @contextmanager
-def _saved_numbers(outputs: Mapping[str, Any]) -> Iterator[dict[str, float]]:
-    """Gather the outputs that are numbers, or dictionaries of them, as they are saved."""
-    numbers: dict[str, float] = {}
-
-    def noting(name: str, save: Callable[[Any], None]) -> Callable[[Any], None]:
-        def note(data: Any) -> None:
-            found = {k: float(v) for k, v in flatten({name: data}) if isinstance(v, Real)}
-            numbers.update(found if len(found) <= MOST_NUMBERS else {})
-            save(data)
-
-        return note
-
-    with ExitStack() as stack:
-        for name, dataset in outputs.items():
-            stack.enter_context(replaced(dataset, "save", noting(name, dataset.save)))
-        yield numbers
-
-
-@contextmanager
 def _collected_warnings() -> Iterator[list[str]]:
-    """Gather a stage's warnings, which still hold when it is reused."""
+    """Gather a stage's warnings, to show them again when it is reused."""
     messages: list[str] = []
 
     class Collector(logging.Handler):

@@ -40,9 +40,9 @@ class Storage:
 
     @contextmanager
     def running(self) -> Iterator[Path]:
-        """Hold a lock for as long as this process runs, and yield a note that goes with it.
+        """Mark a run as going on, and yield a file in which it may note its MLflow id.
 
-        The run deletes its note once it has recorded its end. `abandoned` finds the others.
+        A run that ends normally deletes the note. `abandoned` finds the notes that are left.
         """
         name = secrets.token_hex(8)
         with self._lock(name):
@@ -61,7 +61,7 @@ class Storage:
 
     @contextmanager
     def scratch(self, key: str, resume: bool) -> Iterator[Path | None]:
-        """Yield a stage's folder of checkpoints, which outlives only a stage that fails.
+        """Yield a folder for a stage's checkpoints. It is deleted unless the stage fails.
 
         A second run that is computing the same stage at the same time gets None.
         """
@@ -125,7 +125,7 @@ class Storage:
     def _gate(self) -> FileLock:
         """The lock under which every other is taken, tried or removed. Pruning holds it throughout.
 
-        So no run can take a lock between its release and the removal of its file.
+        Without it, a run could take a lock between its release and the removal of its file.
         """
         (self.data / "running").mkdir(parents=True, exist_ok=True)
         return FileLock(self.data / "running" / "gate")

@@ -1,4 +1,4 @@
-"""Dataset versions that are whole or absent, and that know their own content."""
+"""Versioned datasets. A version is either complete or absent, and has its files' checksums."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ def digest(value: Any) -> str:
 
 
 def versions_in(dataset: Path) -> list[Path]:
-    """Return a dataset's finished versions, the one that a run used last coming first."""
+    """Return a dataset's finished versions, the most recently used first."""
     manifests = dataset.glob(f"[!.]*/{MANIFEST}")
     return [path.parent for path in sorted(manifests, key=lambda path: -path.stat().st_mtime_ns)]
 
@@ -42,7 +42,8 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
 
     A version is written under a hidden name and renamed. Its name is Kedro's timestamp plus a
     random suffix, so two runs never write the same one. `filepath` may be an fsspec address,
-    which takes `credentials` and `fs_args` as Kedro's own datasets do.
+    which takes `credentials` and `fs_args` as Kedro's own datasets do. With `why_absent`, loading
+    fails with that message unless a version was chosen.
     """
 
     versioned = True
@@ -55,6 +56,7 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
         credentials: dict[str, Any] | None = None,
         fs_args: dict[str, Any] | None = None,
         metadata: dict[str, Any] | None = None,
+        why_absent: str | None = None,
     ) -> None:
         options = {**(credentials or {}), **(fs_args or {})}
         self._mirror = Mirror(filepath, options) if is_address(filepath) else None
@@ -63,7 +65,7 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
         super().__init__(root, version or Version(None, None))
         self._suffix = secrets.token_hex(3)
         self.metadata = metadata
-        self._why_absent: str | None = None
+        self._why_absent = why_absent
 
     @abstractmethod
     def write(self, data: Any, folder: Path) -> None: ...
@@ -86,14 +88,14 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
         """Where the versions are kept, for users to read."""
         return str(self._mirror or Path(self._filepath))
 
-    def hold(self, version: str | None, why_absent: str | None = None) -> None:
-        """Load only `version`. If that is None, loading fails with `why_absent`."""
+    def hold(self, version: str) -> None:
+        """Load only `version` from now on."""
         self._version = Version(version, self._version.save if self._version else None)
-        self._why_absent = why_absent
 
     def pin(self, version: str) -> None:
+        """Hold `version`, and mark it as in use, so that pruning keeps it."""
         self.hold(version)
-        (self.folder.parent / MANIFEST).touch()  # marks it as in use, for pruning
+        (self.folder.parent / MANIFEST).touch()
 
     def is_whole(self, version: str) -> bool:
         """Say whether a version exists and its files are still those that were written."""

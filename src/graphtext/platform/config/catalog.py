@@ -1,9 +1,10 @@
-"""The catalog's entries, with the arguments whose one source is the parameters."""
+"""The catalog's entries, completed from the parameters."""
 
 from copy import deepcopy
 from typing import Any
 
 from ...core.errors import GraphtextError
+from ...core.nested import merge
 from ...core.remote import is_address
 from .parameters import Parameters
 from .registry import model_kinds
@@ -22,8 +23,19 @@ def complete_catalog(
     parameters: Parameters,
     built_in: dict[str, Any],
     storage_options: dict[str, Any],
+    why_absent: str | None = None,
 ) -> dict[str, Any]:
-    """A corpus that a run names for itself takes the place of a stock entry."""
+    """Return the catalog's entries with the arguments that come from the parameters.
+
+    Args:
+        catalog: The entries in the configuration's files.
+        parameters: The run's parameters.
+        built_in: The source of each built-in corpus.
+        storage_options: The credentials for the address in `intermediates`.
+        why_absent: If given, a dataset that has no version fails with this message, where it
+            would otherwise load its latest version.
+    """
+    # A corpus that the run itself names takes the place of a stock entry.
     if has_stock_corpus(catalog) and parameters.corpus != STOCK_CORPUS:
         catalog = catalog | {"corpus": CORPUS}
     if (remote := parameters.intermediates) and not is_address(remote):
@@ -45,16 +57,22 @@ def complete_catalog(
         "LabelledTextsDataset": {"location": predict.output},
     }
 
-    def completed(entry: Any) -> Any:
+    def completed(name: str, entry: Any) -> Any:
         if not isinstance(entry, dict):
             return entry  # Kedro says what is wrong with it
         kind, place = str(entry.get("type")), str(entry.get("filepath"))
         entry = deepcopy(entry)  # Kedro rewrites its paths in place
         if kind.startswith(OURS) or kind.endswith("CorpusDataset"):
             entry |= arguments.get(kind.rpartition(".")[2], {})
-        if remote and kind.startswith(f"{OURS}datasets.") and place.startswith("data/"):
+        is_versioned = kind.startswith(f"{OURS}datasets.")
+        if is_versioned and why_absent:
+            entry["why_absent"] = why_absent
+        if name.startswith("all_rows."):
+            # kedro-viz draws the refit as one box that reads `fits`, so a lower layer is a cycle.
+            entry = merge(entry, {"metadata": {"kedro-viz": {"layer": "models"}}})
+        if remote and is_versioned and place.startswith("data/"):
             entry["filepath"] = remote.rstrip("/") + place.removeprefix("data")
             entry |= {"credentials": "intermediates"} if storage_options else {}
         return entry
 
-    return {name: completed(entry) for name, entry in catalog.items()}
+    return {name: completed(name, entry) for name, entry in catalog.items()}

@@ -1,4 +1,4 @@
-"""The settings in which a run departs from the defaults, to name it by."""
+"""The settings in which a run differs from the defaults. They name it in MLflow and the report."""
 
 from contextlib import suppress
 from numbers import Number
@@ -11,13 +11,13 @@ from .loader import ConfigLoader
 from .parameters import Parameters
 
 PRESETS = ("recipe", "language")  # each stands for many settings
-# They change no result. `parsers` only lists the choices, under the paths of a project's release.
-UNTOLD = ("corpus", "reuse", "from_run", "predict", "intermediates", "ray", "parsers")
+# These change no result.
+NOT_LISTED = ("corpus", "reuse", "from_run", "predict", "intermediates", "ray", "parsers")
 HIDDEN = "(hidden)"
 
 
 def changed_settings(parameters: Parameters, model: str) -> dict[str, str]:
-    """Return the settings that `model` reads and that are not graphtext's own for this corpus.
+    """Return the settings that `model` reads and that differ from this corpus's defaults.
 
     Values are written as for `--params`. Addresses lose their passwords. Text under a name that the
     project or one of its graph builders declares is hidden, as it may be a secret.
@@ -38,9 +38,10 @@ def changed_settings(parameters: Parameters, model: str) -> dict[str, str]:
         return is_theirs and not isinstance(changed[name], Number)
 
     return {
-        name: HIDDEN if is_private(name) else _written(value)
+        name: HIDDEN if is_private(name) else _as_text(value)
         for name, value in changed.items()
-        if name.partition(".")[0] not in UNTOLD and not (name.startswith("tuning.") and value == ())
+        if name.partition(".")[0] not in NOT_LISTED
+        and not (name.startswith("tuning.") and value == ())
     }
 
 
@@ -48,9 +49,9 @@ def _defaults(given: dict[str, Any]) -> Parameters:
     return ConfigLoader(str(packaged_conf()), env="base", runtime_params=given).unchecked
 
 
-def _written(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return "+".join(map(_written, value))
+        return "+".join(map(_as_text, value))
     if isinstance(value, float):
         return f"{value:g}"
     return (

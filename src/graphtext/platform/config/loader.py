@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy, deepcopy
 from functools import cached_property
+from glob import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from kedro.config import MissingConfigException, OmegaConfigLoader
@@ -17,51 +17,56 @@ from yaml import YAMLError
 
 from ...core.errors import GraphtextError, suggest
 from ...core.nested import flatten, merge, nest
-from ...core.remote import copy_files
 from ...corpus.formats.conllu import has_conllu_suffix
 from ...tensorgcn.parameters import TUNED
 from ..project import packaged_conf
 from .catalog import STOCK_CORPUS, complete_catalog, has_stock_corpus
+from .files import config_files, local_copy_of
 from .parameters import Parameters, check_parameters, refuse_unknown, resembles_ours
 from .upgrades import upgrade_config, upgrade_run
 
-TRIED = {f"tuning.{key}" for key in TUNED.values()}
+TUNING_LISTS = {f"tuning.{key}" for key in TUNED.values()}
 TRIALS = 8  # for a user who lists values to try, and sets no number of trials
-_PARSED: dict[tuple[bytes, ...], dict[str, Any]] = {}  # by the files' content: OmegaConf is slow
+_PARSED: dict[
+    tuple[bytes, ...], dict[str, Any]
+] = {}  # keyed by the files' content, as parsing is slow
 
 
 class ConfigLoader(OmegaConfigLoader):
-    """Parameters are, from weakest to strongest: the recipe, `base`, the language's, the corpus's
-    own, the run's environment (`local`), and `--params`.
+    """Merges the parameters from all their sources.
 
-    The packaged `base` lies under the project's, so a project made by an earlier release gains
-    new parameters and catalog entries without being edited.
+    Each overrides those before it: the recipe, `base`, the language's defaults, the corpus's own
+    settings, the run's environment (`local`), and `--params`.
+
+    The `base` that ships with graphtext is read before the project's, so a project made by an
+    earlier release gains new parameters and catalog entries without being edited.
     """
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, conf_source: str | Path, *args: Any, **kwargs: Any) -> None:
         # Kedro calls a deprecated function of OmegaConf, which no user can do anything about.
         # A filter set on import would not last: scikit-learn resets them around each fit.
         warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
-        super().__init__(*args, **kwargs)
-        if self._protocol != "file":  # an archive from `kedro package`, or an address
-            self._unpacked = TemporaryDirectory(ignore_cleanup_errors=True)
-            root = self._get_conf_env_path("base").replace("\\", "/").removesuffix("/base")
-            copy_files(self._fs, root, Path(self._unpacked.name))
-            self.conf_source = self._unpacked.name
-            self._fs, self._protocol = self._initialise_filesystem_and_protocol(self.conf_source)
-            Path(self.conf_source, "local").mkdir(exist_ok=True)
+        self._local_copy = local_copy_of(str(conf_source))  # it is deleted with the loader
+        super().__init__(
+            self._local_copy.name if self._local_copy else conf_source, *args, **kwargs
+        )
+        self._resolvers = kwargs.get("custom_resolvers")
+        self._why_absent: str | None = None
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters" and key not in self.data:
             return self.parameters.for_nodes()
         if key == "catalog" and key not in self.data:
             built_in = {name: entry["source"] for name, entry in self._named("corpora").items()}
-            return complete_catalog(self._catalog, self.parameters, built_in, self.storage_options)
+            options = self.storage_options
+            return complete_catalog(
+                self._catalog, self.parameters, built_in, options, self._why_absent
+            )
         return super().__getitem__(key)
 
     @cached_property
     def parameters(self) -> Parameters:
-        """Raises GraphtextError for a top-level name that is neither ours nor the project's."""
+        """The parameters. A name that neither graphtext nor the project uses is an error."""
         for name, value in self.unchecked.own.items():
             if not self._is_the_projects(name):
                 refuse_unknown(name, value)
@@ -75,42 +80,63 @@ class ConfigLoader(OmegaConfigLoader):
         return {}
 
     def replaying(self, parameters: Mapping[str, Any]) -> Self:
-        """Return a loader in which a finished run's `parameters` lie over the files'."""
+        """Return a loader in which a finished run's `parameters` override those in the files."""
+        other = self._with_runtime_params(merge(upgrade_run(parameters), self.runtime_params))
+        _ = other.parameters  # raises GraphtextError if they no longer work
+        return other
+
+    def overridden(self, overrides: Mapping[str, Any]) -> Self:
+        """Return a loader in which these dotted parameters override all others."""
+        return self._with_runtime_params(merge(self.runtime_params, nest(overrides)))
+
+    def without_latest_versions(self, message: str) -> Self:
+        """Return a loader whose datasets fail with `message`, unless they are given a version."""
         other = copy(self)
-        for cached in ("parameters", "unchecked"):
+        other._why_absent = message
+        return other
+
+    def _with_runtime_params(self, runtime_params: dict[str, Any]) -> Self:
+        other = copy(self)
+        for cached in ("parameters", "unchecked", "_catalog"):
             vars(other).pop(cached, None)
-        other.runtime_params = merge(upgrade_run(parameters), self.runtime_params)
-        _ = other.parameters
+        other.runtime_params = runtime_params
         return other
 
     @cached_property
     def unchecked(self) -> Parameters:
-        """Ours are checked, but any other top-level name passes: judging it takes the pipelines."""
+        """The parameters, before any unknown top-level name is refused.
+
+        Judging those names needs the pipelines, and building the pipelines needs this.
+        """
         patterns = self.config_patterns["parameters"]
         base = merge(*(self._read(folder, patterns) for folder in self._bases))
-        local = self._given()
+        given = self._given()
         if has_stock_corpus(self._catalog) and "corpus" not in self.runtime_params:
-            local["corpus"] = STOCK_CORPUS
-        chosen = merge(base, local)
+            given["corpus"] = STOCK_CORPUS
+        chosen = merge(base, given)
+
         corpus = self._named("corpora").get(str(chosen["corpus"]).lower(), {})
-        own = corpus.get("parameters", {})
-        name = str(merge(base, own, local)["recipe"])
-        own = merge(own, corpus.get("recipes", {}).get(name, {}))
-        defaults = merge(self._recipe(name, ()), _untuned(base))
-        own = merge(_own_parses(chosen, local), _untuned(own))
-        if "encoder" in local:  # it is for whichever model runs
-            local = merge({"blend": {"encoder": local["encoder"]}}, local)
-        lists_values = any(v for k, v in flatten(local) if k in TRIED)
-        if lists_values and not merge(defaults, own).get("tuning", {}).get("trials"):
-            local = merge({"tuning": {"trials": TRIALS}}, local)
-        local = _untuned(local)
-        values = merge(defaults, own, local)
-        extra = chosen.keys() - self._recipe(name, ()).keys()  # a recipe holds only ours
-        language = self._translate(defaults, check_parameters(values, extra).language)
-        return check_parameters(merge(defaults, language, own, local), extra)
+        recipe_name = str(merge(base, corpus.get("parameters", {}), given)["recipe"])
+        recipe = self._recipe(recipe_name, ())
+        for_recipe = corpus.get("recipes", {}).get(recipe_name, {})
+        of_corpus = _untuned(merge(corpus.get("parameters", {}), for_recipe))
+        of_corpus = merge(_own_parses(chosen, given), of_corpus)
+        defaults = merge(recipe, _untuned(base))
+
+        if "encoder" in given:  # it is for whichever model runs
+            given = merge({"blend": {"encoder": given["encoder"]}}, given)
+        lists_values = any(value for name, value in flatten(given) if name in TUNING_LISTS)
+        if lists_values and not merge(defaults, of_corpus).get("tuning", {}).get("trials"):
+            given = merge({"tuning": {"trials": TRIALS}}, given)
+        given = _untuned(given)
+
+        extra = chosen.keys() - recipe.keys()  # a recipe may hold only graphtext's parameters
+        language = check_parameters(merge(defaults, of_corpus, given), extra).language
+        of_language = self._language_defaults(defaults, language)
+        return check_parameters(merge(defaults, of_language, of_corpus, given), extra)
 
     def network_settings(self) -> list[str]:
-        """Name what the user has set that TensorGCN reads, and the linear model does not."""
+        """Return the settings that the user gave which TensorGCN reads, but `linear` does not."""
         parameters = self.parameters
         network, linear = (dict(flatten(parameters.used_by(m))) for m in ("tensorgcn", "linear"))
         given = [name for name, value in flatten(self._given()) if value is not None]
@@ -122,9 +148,10 @@ class ConfigLoader(OmegaConfigLoader):
         return merge(*files, upgrade_config(self.runtime_params))
 
     def _is_the_projects(self, name: str) -> bool:
-        """A name is if a node or the configuration reads it, or a file of parameters declares it.
+        """Say whether the project declares this top-level parameter, or reads it anywhere.
 
-        In `parameters.yml`, where ours are, it must also not look like a slip for one of them.
+        In `parameters.yml`, beside ours, a name that looks like a misspelling of ours does not
+        count as declared.
         """
         from kedro.framework.project import pipelines
 
@@ -142,14 +169,14 @@ class ConfigLoader(OmegaConfigLoader):
         """Read `file` from every layer."""
         return merge(*(self._read(folder, [file]) for folder in (*self._bases, *self._environment)))
 
-    def _translate(self, defaults: dict[str, Any], language: str) -> dict[str, Any]:
+    def _language_defaults(self, defaults: dict[str, Any], language: str) -> dict[str, Any]:
         """Return the language's values for those of `defaults` that suit only English."""
         if language == "en":
             return {}
         table = self.merged("languages.yml")
         current, english = dict(flatten(defaults)), dict(flatten(table["english"]))
-        theirs = flatten(merge(table["others"], table.get(language, {})))
-        return nest({k: v for k, v in theirs if k not in english or current[k] in english[k]})
+        tchildren = flatten(merge(table["others"], table.get(language, {})))
+        return nest({k: v for k, v in tchildren if k not in english or current[k] in english[k]})
 
     @cached_property
     def _bases(self) -> list[Path]:
@@ -166,21 +193,21 @@ class ConfigLoader(OmegaConfigLoader):
 
     @cached_property
     def _catalog(self) -> dict[str, Any]:
-        """The files' entries. One replaces an earlier one of its name, whole."""
+        """The catalog's entries. A later entry replaces an earlier one of the same name."""
         catalog: dict[str, Any] = {}
         for folder in (*self._bases, *self._environment):
             catalog |= self._read(folder, self.config_patterns["catalog"])
         return catalog
 
-    def _recipe(self, name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
+    def _recipe(self, name: str, children: tuple[str, ...]) -> dict[str, Any]:
         recipes = self._named("recipes")
         if name not in recipes:
             raise GraphtextError(f"Unknown recipe '{name}'. {suggest(name, recipes)}")
-        if name in heirs:
+        if name in children:
             raise GraphtextError(f"The recipe '{name}' extends itself. Correct its `extends`.")
         recipe = dict(_untuned(recipes[name]))
         parent = recipe.pop("extends", None)
-        return merge(self._recipe(parent, (*heirs, name)), recipe) if parent else recipe
+        return merge(self._recipe(parent, (*children, name)), recipe) if parent else recipe
 
     def _named(self, kind: str) -> dict[str, dict[str, Any]]:
         """Read the files of `recipes` or `corpora`, by name."""
@@ -191,28 +218,32 @@ class ConfigLoader(OmegaConfigLoader):
                 named[file.stem] = merge(named.get(file.stem, {}), layer)
         return named
 
-    def _is_hidden(self, path_str: str) -> bool:
-        """Kedro would skip the packaged files of an install under `.venv` or `~/.local`."""
-        ours = Path(path_str).resolve().is_relative_to(packaged_conf().resolve() / "base")
-        return Path(path_str).name.startswith(".") if ours else super()._is_hidden(path_str)
-
     def _read(self, folder: Path, patterns: list[str]) -> dict[str, Any]:
-        if not folder.is_dir():
-            return {}
-        found = {file for glob in patterns for file in self._fs.glob((folder / glob).as_posix())}
-        files = sorted(Path(file) for file in found if not self._is_hidden(file))
-        key = tuple(file.read_bytes() for file in files if self._is_valid_config_path(file))
-        if key not in _PARSED or any(b"${" in text for text in key):
-            self._register_runtime_params_resolver()
-            try:
-                _PARSED[key] = self.load_and_merge_dir_config(str(folder), patterns, "layer", set())
-            except (YAMLError, OmegaConfBaseException, ValueError) as error:
-                raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
-        return upgrade_config(deepcopy(_PARSED[key]))
+        """Read the files in one folder that match `patterns`."""
+        files = config_files(folder, patterns)
+        texts = tuple((folder / file).read_bytes() for file in files)
+        if texts not in _PARSED or any(b"${" in text for text in texts):
+            _PARSED[texts] = self._parse(folder, files) if files else {}
+        return upgrade_config(deepcopy(_PARSED[texts]))
+
+    def _parse(self, folder: Path, files: list[str]) -> dict[str, Any]:
+        global_values = self["globals"]
+        reader = OmegaConfigLoader(
+            folder,
+            runtime_params=self.runtime_params,
+            config_patterns={"layer": list(map(escape, files)), "globals": []},
+            custom_resolvers=self._resolvers,
+            ignore_hidden=False,  # or an install under `.venv` would count as hidden
+        )
+        reader["globals"] = global_values
+        try:
+            return reader["layer"]
+        except (YAMLError, OmegaConfBaseException, ValueError) as error:
+            raise GraphtextError(f"Correct the configuration in {folder}: {error}") from error
 
 
 def _untuned(layer: dict[str, Any]) -> dict[str, Any]:
-    """A layer that sets a value keeps it from being tuned, unless it also lists values to try."""
+    """Stop the settings that `layer` gives from being tuned, unless it also lists values to try."""
     given = dict(flatten(layer))
     fixed: dict[str, Any] = {key: [] for name, key in TUNED.items() if name in given}
     return merge({"tuning": fixed}, layer) if fixed else layer

@@ -30,11 +30,11 @@ class Parameters(ContextingParameters, BlendParameters):
         return self._own | self.model_dump() | {"graphs": self.built_graphs}
 
     def for_record(self) -> dict[str, Any]:
-        """Return ours as JSON, less those that say what to do with a finished run."""
+        """Return graphtext's parameters as JSON, without those that only use a finished run."""
         return _redacted(self.model_dump(mode="json", exclude={"from_run", "predict"}))
 
     def used_by(self, model: str) -> dict[str, Any]:
-        """Return the parameters, less those that only another model reads."""
+        """Return the parameters, without those that only another model reads."""
         kinds, values = model_kinds(self), self.for_nodes()
         if model not in kinds:
             return _redacted(values)
@@ -116,5 +116,9 @@ def _nearest(name: str) -> str:
     close = [known for known in _names() if known.endswith(f".{last}")]
     close = close or get_close_matches(name, _names(), n=1)
     if not close:
-        return "Ours are in conf/base/parameters.yml and conf/base/recipes/. Declare your own too."
+        nearest = get_close_matches(name, _names(), n=1, cutoff=0)[0]
+        return (
+            f"The nearest is '{nearest}', and conf/base lists them all. Declare a parameter of "
+            "your own in a file such as conf/base/parameters_mine.yml."
+        )
     return f"Did you mean {' or '.join(repr(known) for known in close)}?"

@@ -41,21 +41,21 @@ def model_named(name: str, parameters: CommonParameters | None = None) -> str:
 
 
 def create_pipelines(
-    parameters: CommonParameters, test_set_given: bool, supply: LabelRegime = "many"
+    parameters: CommonParameters, test_set_given: bool, regime: LabelRegime = "many"
 ) -> dict[str, Pipeline]:
-    """`auto` is listed as for few labels. Its run becomes one of the model that it chooses."""
+    """Return every pipeline by name. `auto` is listed as the blend, until a run chooses a model."""
     with warnings.catch_warnings():  # outer nodes read the `all_rows` namespace on purpose
         warnings.filterwarnings("ignore", "One or more dataset names contain")
         kinds = model_kinds(parameters)
         made = {
-            n: kind.create_pipeline(parameters, test_set_given, supply) for n, kind in kinds.items()
+            n: kind.create_pipeline(parameters, test_set_given, regime) for n, kind in kinds.items()
         }
         made.setdefault(AUTO, kinds["blend"].create_pipeline(parameters, test_set_given, "few"))
     return {"__default__": made[DEFAULT], **made, "predict": predict.stages(parameters)}
 
 
 def create_fit_pipeline(
-    model: str, parameters: CommonParameters, supply: LabelRegime = "many"
+    model: str, parameters: CommonParameters, regime: LabelRegime = "many"
 ) -> Pipeline:
     kind = model_kinds(parameters)[model_named(model, parameters)]
-    return kind.create_fit_pipeline(parameters, supply)
+    return kind.create_fit_pipeline(parameters, regime)

@@ -1,12 +1,12 @@
 """`--model auto`: the model and encoder for a corpus, on this machine."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import GraphtextError
-from ...core.nested import flatten, merge, nest
+from ...core.nested import flatten
 from ...corpus.cells import counted
 from ...corpus.language import other_language
 from ...corpus.splits.folds import count_labels, label_regime, tests_by_date
@@ -22,11 +22,12 @@ LARGE = "sentence-transformers/all-mpnet-base-v2"
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-SCARCE = 1000  # labels, up to which a tenth is too few to choose by, even with none unlabelled
+FEW_LABELS = 1000  # with no more than this, a tenth is too few to validate on, so folds are used
 CHARACTERS_PER_TOKEN = 4.5
-LARGE_SPEED, INT8_GAIN, MOST_THREADS = 350, 2.5, 16  # tokens a second on one CPU thread
+LARGE_SPEED = 350  # tokens a second, in float32 on one CPU thread
+INT8_GAIN, MAX_THREADS = 2.5, 16
 TIMES_AS_FAST = {SMALL: 5, MULTILINGUAL: 2.5}  # as LARGE
-PATIENCE = 600  # the most seconds of embedding
+MAX_EMBEDDING_SECONDS = 600
 
 
 @dataclass
@@ -37,16 +38,13 @@ class Choice:
     overrides: dict[str, Any] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
 
-    def over(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        return merge(given, nest(self.overrides))
-
     def announce(self) -> None:
         encoder = f", with {self.overrides['blend.encoder']}" if self.model == "blend" else ""
         log.info("%s", "\n  ".join([f"auto chose --model {self.model}{encoder}:", *self.reasons]))
 
 
 def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
-    """Whatever the user set in `loader` stands. This fetches the pretrained models that it names.
+    """Choose what the user has not set, and fetch the pretrained models that the choice needs.
 
     Raises GraphtextError if an encoder is needed, or was named, and cannot be loaded.
     """
@@ -54,13 +52,16 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
     choice, parameters = _choose_language(texts, loader)
     labelled, unlabelled = count_labels(corpus, parameters.split)
     has_no_labels = bool(corpus.descriptions and not labelled)
-    is_free = not (corpus.descriptions or _names_encoder(parameters, given))
-    if is_free and (asked := _asks_for_network(loader)):
+    may_choose_model = not (corpus.descriptions or _names_encoder(parameters, given))
+    if may_choose_model and (asked := _asks_for_network(loader)):
         choice.model = "tensorgcn"
         choice.reasons.append(f"You set {', '.join(asked)}, which only TensorGCN reads.")
-    elif is_free and (seconds := _cost_of_quickest(texts, parameters)) > PATIENCE:
+    elif (
+        may_choose_model
+        and (seconds := _seconds_with_quickest(texts, parameters)) > MAX_EMBEDDING_SECONDS
+    ):
         choice.model = "linear"
-        cost = _cost_in_words(seconds, texts)
+        cost = _describe_time(seconds, texts)
         choice.reasons.append(f"An encoder would take {cost}. To wait, use --model blend.")
     elif not _choose_encoder(choice, texts, parameters, given):
         if has_no_labels:
@@ -69,7 +70,9 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
                 "to the network, give --encoder a folder, or label some rows."
             )
         choice.model = "linear"
-        choice.reasons.append("No encoder is on this machine, and none can be downloaded.")
+        choice.reasons.append(
+            "No encoder that is quick enough is on this machine, or can be downloaded."
+        )
     elif _choose_folds(choice, corpus, parameters, labelled, unlabelled):
         return choice
     _drop_missing_models(choice, parameters, given)
@@ -77,7 +80,7 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
 
 
 def choose_encoder(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
-    """The choice has no `blend.encoder` if none can be loaded. The parameters suit the language."""
+    """Choose only the language and the encoder. If none can be loaded, `blend.encoder` is unset."""
     choice, parameters = _choose_language(texts, loader)
     _choose_encoder(choice, texts, parameters, dict(flatten(loader.runtime_params or {})))
     return choice, parameters
@@ -89,7 +92,7 @@ def _choose_language(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Pa
     if is_default and (found := other_language(texts, "en")):
         choice.overrides["language"] = found
         choice.reasons.append(f"The text looks like the language '{found}'.")
-        parameters = loader.replaying(choice.over({})).parameters
+        parameters = loader.overridden(choice.overrides).parameters
     return choice, parameters
 
 
@@ -106,16 +109,16 @@ def _names_encoder(parameters: Parameters, given: Collection[str]) -> bool:
 def _choose_encoder(
     choice: Choice, texts: Sequence[str], parameters: Parameters, given: Collection[str]
 ) -> bool:
-    """Return False if there is none to be had."""
+    """Add an encoder to `choice`. Return False if none can be loaded."""
     if _names_encoder(parameters, given):
         choice.overrides["blend.encoder"] = parameters.blend.encoder
         choice.reasons.append("The encoder is the one that you named.")
         return True
-    seconds = _cost_of_large(texts, parameters)
-    cost = _cost_in_words(seconds, texts)
+    seconds = _seconds_with_large(texts, parameters)
+    cost = _describe_time(seconds, texts)
     if parameters.language != "en":
         wanted, reason = [MULTILINGUAL], f"This encoder reads '{parameters.language}'."
-    elif seconds <= PATIENCE:
+    elif seconds <= MAX_EMBEDDING_SECONDS:
         wanted, reason = [LARGE, SMALL], f"This is the more accurate encoder, and takes {cost}."
     else:
         wanted, reason = [SMALL], f"This is the quicker encoder. The other would take {cost}."
@@ -127,25 +130,25 @@ def _choose_encoder(
     return True
 
 
-def _cost_in_words(seconds: float, texts: Sequence[str]) -> str:
+def _describe_time(seconds: float, texts: Sequence[str]) -> str:
     time = f"about {counted(round(seconds / 60), 'minute')}" if seconds > 60 else "under a minute"
     return f"{time} for {counted(len(texts), 'text')} on this machine"
 
 
-def _cost_of_quickest(texts: Sequence[str], parameters: Parameters) -> float:
+def _seconds_with_quickest(texts: Sequence[str], parameters: Parameters) -> float:
     quickest = SMALL if parameters.language == "en" else MULTILINGUAL
-    return _cost_of_large(texts, parameters) / TIMES_AS_FAST[quickest]
+    return _seconds_with_large(texts, parameters) / TIMES_AS_FAST[quickest]
 
 
-def _cost_of_large(texts: Sequence[str], parameters: Parameters) -> float:
-    """Estimate the seconds without timing, so that a machine always chooses alike."""
+def _seconds_with_large(texts: Sequence[str], parameters: Parameters) -> float:
+    """Estimate the time from the texts' length, so that one machine always makes one choice."""
     import torch
 
     from ...core.devices import resolve_device
 
-    device, longest = resolve_device(parameters.device), parameters.blend.longest
-    tokens = sum(min(longest, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
-    threads = min(torch.get_num_threads(), MOST_THREADS) if device.type == "cpu" else 100
+    device, max_length = resolve_device(parameters.device), parameters.blend.longest
+    tokens = sum(min(max_length, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
+    threads = min(torch.get_num_threads(), MAX_THREADS) if device.type == "cpu" else 100
     gain = 1 if parameters.blend.precision == "float32" else INT8_GAIN
     return tokens / (LARGE_SPEED * threads * gain)
 
@@ -163,10 +166,10 @@ def _can_load(name: str) -> bool:
 def _choose_folds(
     choice: Choice, corpus: Corpus, parameters: Parameters, labelled: int, unlabelled: int
 ) -> bool:
-    """Return whether the blend takes the route for few labels."""
-    is_free = parameters.split.cross_validate == "auto" and not tests_by_date(corpus)
+    """Decide whether the blend is cross-validated, and return that."""
+    may_choose_folds = parameters.split.cross_validate == "auto" and not tests_by_date(corpus)
     is_few = label_regime(corpus, parameters.split) != "many"
-    if is_free and not is_few and 0 < labelled <= SCARCE:
+    if may_choose_folds and not is_few and 0 < labelled <= FEW_LABELS:
         choice.overrides["split.cross_validate"] = is_few = True
     rows = f"{counted(labelled, 'labelled row')} and {unlabelled:,} unlabelled"
     if not is_few:
@@ -180,7 +183,7 @@ def _choose_folds(
 
 
 def _drop_missing_models(choice: Choice, parameters: Parameters, given: Collection[str]) -> None:
-    """The parser and the word vectors are downloads too, and a model can do without them."""
+    """Leave out the parser or the word vectors if they cannot be downloaded."""
     uses_spacy = choice.model == "tensorgcn" and parameters.parser == "spacy"
     parses = uses_spacy and "syntactic" in parameters.graphs
     for key, name, lost in (

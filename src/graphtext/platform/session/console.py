@@ -1,4 +1,4 @@
-"""What a run says before, between and after its stages."""
+"""What a run prints before, between and after its stages."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -12,11 +12,13 @@ from ..config.changes import changed_settings
 from ..config.loader import ConfigLoader
 from ..config.parameters import Parameters
 from ..datasets import PageDataset
+from .runs import FinishedRun
 
 log = logging.getLogger(__name__)
 
 
-def warn_early(model: str, loader: ConfigLoader) -> None:
+def warn_of_settings(model: str, loader: ConfigLoader) -> None:
+    """Warn, before any stage runs, of settings that will not do what the user may expect."""
     parameters = loader.parameters
     if model == "tensorgcn" and parameters.built_graphs != parameters.graphs:
         log.warning("%s", no_parser(parameters.language))
@@ -26,7 +28,11 @@ def warn_early(model: str, loader: ConfigLoader) -> None:
         log.warning("ray.address is set, but the run is local. To use it, add executor=ray.")
 
 
-def conclude(outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool) -> None:
+def announce_result(
+    run: FinishedRun, outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool
+) -> None:
+    if reused := sum(seconds is None for seconds in run.stages.values()):
+        log.info("Reused %d of %d stages from earlier runs.", reused, len(run.stages))
     if "metrics" in outputs:
         metrics = outputs["metrics"].load()
         lines = [recipe_line(metrics), headline(metrics), *findings(metrics)]
@@ -41,24 +47,34 @@ def conclude(outputs: Mapping[str, Any], run_id: str | None, name_outputs: bool)
         log.info("MLflow run %s; `graphtext mlflow` shows it.", run_id)
 
 
-def name_report(report: Any, run_id: str | None, parameters: Parameters, model: str) -> None:
-    """Save the dataset `report` again as this run's own, whichever run wrote it."""
+def stamp_report(report: Any, run_id: str | None, parameters: Parameters, model: str) -> None:
+    """Save the report again with this run's id and settings, even if it was reused."""
     if isinstance(report, PageDataset) and PLACE in (page := report.load()):
         report.save(stamped(page, run_id, changed_settings(parameters, model)))
 
 
-def announce(stage: Stage) -> None:
-    """Say what a stage found, whether it was computed or reused."""
-    for line in _findings(stage.outputs):
-        log.info("  %s", line)
+def announce_stage(stage: Stage) -> None:
+    """Say what a stage found, whether it was computed or reused. Details need --verbose."""
+    for line in _main_findings(stage.outputs):
+        log.info("%s", line)
+    if log.isEnabledFor(logging.DEBUG):
+        for line in _details(stage.outputs):
+            log.debug("  %s", line)
 
 
-def _findings(outputs: Mapping[str, Any]) -> Iterator[str]:
+def _main_findings(outputs: Mapping[str, Any]) -> Iterator[str]:
     if dataset := outputs.get("corpus_summary"):
         corpus = dataset.load()
         sizes = ", ".join(f"{rows:,} {name}" for name, rows in corpus["documents"].items() if rows)
         yield f"{corpus['name']}: {sizes} (test split: {corpus['split']})"
-        yield from corpus["notes"]
+        yield from (f"  {note}" for note in corpus["notes"])
+    if dataset := outputs.get("tuning"):
+        yield f"Chose {dataset.load().chosen}"
+    if (dataset := outputs.get("graph_summary")) and (graph := dataset.load()).get("cut_documents"):
+        yield f"{graph['cut_documents']:,} documents cut to {graph['longest']} tokens"
+
+
+def _details(outputs: Mapping[str, Any]) -> Iterator[str]:
     if dataset := outputs.get("parse_summary"):
         parses = dataset.load()
         yield f"{parses['dependencies']:,} dependencies, from {parses['parser']}"
@@ -67,14 +83,11 @@ def _findings(outputs: Mapping[str, Any]) -> Iterator[str]:
         yield f"{words} of the words, and {text} of the running text, have a pretrained vector"
     if dataset := outputs.get("lstm_history"):
         yield f"LSTM validation accuracy {max(dataset.load()['validation_accuracy']):.2%}"
-    if dataset := outputs.get("tuning"):
-        yield f"Chose {dataset.load().chosen}"
     if (dataset := outputs.get("knn_document_graph")) and (edges := dataset.load().adjacency).nnz:
         yield f"{edges.shape[0]:,} documents, {edges.nnz // 2:,} edges"
     if dataset := outputs.get("graph_summary"):
         graph = dataset.load()
         edges = ", ".join(f"{count:,} {name}" for name, count in graph["edges"].items())
         yield f"{graph['words']:,} words; edges: {edges}"
-        if "cut_documents" in graph:
-            cut = f"{graph['cut_documents']:,} documents cut to {graph['longest']} tokens"
-            yield f"{cut}; {graph['unseen_test_words']:,} words of the test set are not in training"
+        if "unseen_test_words" in graph:
+            yield f"{graph['unseen_test_words']:,} words of the test set are not in training"

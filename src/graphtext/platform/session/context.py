@@ -1,50 +1,77 @@
-"""What `kedro ipython`, notebooks and `kedro viz` see."""
+"""Kedro's context, whose catalog holds one run for `kedro viz`, `kedro ipython` and notebooks."""
 
-import inspect
 import logging
-import traceback
-from typing import Any
+from typing import Any, Self
 
 import attrs
 from kedro.framework.context import KedroContext
+from kedro.framework.project import pipelines
+from kedro.validation.parameter_validator import ParameterValidator
 
 from ...core.errors import GraphtextError
 from ..cache.versions import VersionedFolder
+from ..config.loader import ConfigLoader
 from ..config.parameters import Parameters
 from ..config.registry import create_pipelines
+from ..viz.view import show_plan, show_run
 from .runs import LAST, FinishedRun, find_run
 
 log = logging.getLogger(__name__)
 
 
 class Context(KedroContext):
+    config_loader: ConfigLoader
+
     @property
     def catalog(self) -> Any:
-        """One run's datasets and parameters: the last that finished, or `from_run`."""
-        loader: Any = self.config_loader
-        wanted, drawn = loader.parameters.from_run, _asked_by_viz()
-        is_plan = drawn and loader.runtime_params and not wanted  # no run had these --params
-        run = None if is_plan else find_run(self.project_path / "data", wanted or LAST)
-        if run is None:
-            catalog = self._get_catalog()
-        else:
-            loader = _replaying(loader, run)
-            context = attrs.evolve(self, config_loader=loader, validated_params_cache=None)
-            catalog = _held(context._get_catalog(), run)
-        if drawn:
-            from ..viz.showing import show
+        """The datasets and parameters of one run: the last that finished, or `from_run`.
 
-            show(run, catalog, loader.parameters, self.project_path)
+        The registered pipelines are shaped to match. With `--params` and no `from_run`, the
+        parameters and pipelines are instead those of the run that they would start.
+        """
+        loader = self.config_loader
+        wanted = loader.parameters.from_run
+        run = find_run(self.project_path / "data", wanted or LAST)
+        is_plan = run is None or (loader.runtime_params and not wanted)
+        if run is None:
+            catalog = self.configured_catalog()
+        else:
+            loader = loader if is_plan else _with_parameters_of(run, loader)
+            catalog = self._catalog_of(run, loader)
+        if run is None or is_plan:
+            show_plan(catalog, loader.parameters, self.project_path)
+        else:
+            show_run(run, catalog, loader.parameters, self.project_path)
+        return catalog
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The parameters, as the types that the nodes of every registered pipeline ask for.
+
+        Kedro would look only at the pipelines that a run names, but a run also takes the stages
+        upstream of them.
+        """
+        validator = ParameterValidator(dict(pipelines))
+        return validator.validate_raw_params(self.config_loader["parameters"])
+
+    def configured_catalog(self) -> Any:
+        """Return the catalog as the configuration describes it, tied to no run."""
+        return super().catalog
+
+    def with_loader(self, loader: ConfigLoader) -> Self:
+        return attrs.evolve(self, config_loader=loader)
+
+    def _catalog_of(self, run: FinishedRun, loader: ConfigLoader) -> Any:
+        absent = f"The run {run.id} did not write it. Choose another with from_run=ID."
+        catalog = self.with_loader(loader.without_latest_versions(absent)).configured_catalog()
+        for name, version in run.versions.items():
+            if isinstance(dataset := catalog.get(name), VersionedFolder):
+                dataset.hold(version)
         return catalog
 
 
-def _asked_by_viz() -> bool:
-    """kedro-viz runs no hook, and every Kedro notebook imports it, so only the caller tells."""
-    callers = traceback.walk_stack(inspect.currentframe())
-    return any(frame.f_globals.get("__name__", "").startswith("kedro_viz.") for frame, _ in callers)
-
-
-def _replaying(loader: Any, run: FinishedRun) -> Any:
+def _with_parameters_of(run: FinishedRun, loader: ConfigLoader) -> ConfigLoader:
+    """Return a loader with the run's parameters. If they no longer work, keep only its corpus."""
     known = {*Parameters.model_fields, *loader.parameters.own}  # a pipeline may since have gone
     for names in (known, {"corpus"}):
         try:
@@ -54,18 +81,3 @@ def _replaying(loader: Any, run: FinishedRun) -> Any:
         except GraphtextError as error:  # its recipe or its builder may be gone
             log.warning("The parameters are not those of the run %s. %s", run.id, error)
     return loader
-
-
-def _held(catalog: Any, run: FinishedRun) -> Any:
-    get, seen = catalog.get, set()
-    absent = f"The run {run.id} did not write it. Choose another with from_run=ID."
-
-    def get_held(key: str, *args: Any, **kwargs: Any) -> Any:
-        """Datasets are made on first use, some from patterns, so they are held only then."""
-        if key not in seen and isinstance(dataset := get(key), VersionedFolder):
-            dataset.hold(run.versions.get(key), absent)
-        seen.add(key)
-        return get(key, *args, **kwargs)
-
-    catalog.get = get_held
-    return catalog

@@ -10,7 +10,7 @@ from ..config.parameters import Parameters
 
 @contextmanager
 def chosen_executor(parameters: Parameters) -> Iterator[None]:
-    """It is no stage's input, because both run the same code: a stage is reused under either."""
+    """Run shards here or on Ray. Both give the same results, so no stage's key depends on it."""
     if parameters.executor == "local":
         yield
         return

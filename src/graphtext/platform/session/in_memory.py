@@ -14,19 +14,13 @@ from ...core.nested import nest
 from ...corpus.splits.folds import label_regime
 from ...corpus.streaming import UnopenedFile
 from ...corpus.table import Corpus
+from ..cache.runner import without_resume_advice
 from ..config.loader import ConfigLoader
 from ..config.registry import AUTO, create_fit_pipeline
 from ..project import packaged_conf
 from .auto import choose
-from .console import warn_early
+from .console import warn_of_settings
 from .executor import chosen_executor
-
-
-class _Runner(SequentialRunner):
-    __module__ = SequentialRunner.__module__  # names its logger
-
-    def _suggest_resume_scenario(self, *_: Any, **__: Any) -> None:
-        """Nothing is kept, so there is nothing to resume."""
 
 
 def _member(group: Any, key: str) -> Any:
@@ -43,13 +37,10 @@ def fit_in_memory(
     if model == AUTO:
         choice = choose(corpus, loader)
         choice.announce()
-        model, loader = (
-            choice.model,
-            ConfigLoader(packaged_conf(), "base", choice.over(loader.runtime_params)),
-        )
-    supply = label_regime(corpus, loader.parameters.split)
-    pipeline = create_fit_pipeline(model, loader.parameters, supply)
-    warn_early(model, loader)
+        model, loader = choice.model, loader.overridden(choice.overrides)
+    regime = label_regime(corpus, loader.parameters.split)
+    pipeline = create_fit_pipeline(model, loader.parameters, regime)
+    warn_of_settings(model, loader)
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
@@ -61,7 +52,7 @@ def fit_in_memory(
         keys = name.removeprefix("params:").split(".")
         datasets[name] = MemoryDataset(reduce(_member, keys, typed))
     catalog = DataCatalog(dict(datasets))
-    with chosen_executor(loader.parameters):
-        _Runner().run(pipeline, catalog)
+    with chosen_executor(loader.parameters), without_resume_advice():
+        SequentialRunner().run(pipeline, catalog)
     fitted: Classifier = catalog.load("model")
     return fitted

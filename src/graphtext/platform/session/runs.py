@@ -23,13 +23,13 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 LAST = "last"
-SEARCHED = 100  # runs, for the one that completes the last
+MAX_SEARCHED = 100  # earlier runs that are searched for one that completes the last
 NONE = re.compile(r"(?<![^+])None(?![^+])")  # in a list, which is logged as a+b
 
 
 @dataclass(frozen=True)
 class FinishedRun:
-    """`shape` is whether the corpus had a test set, and its supply of labels.
+    """`shape` is whether the corpus had a test set, and its label regime.
 
     `stages` has the seconds that each took, or None if it was reused. Times are in ISO 8601.
     """
@@ -56,8 +56,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat()
 
 
-def recorded(parameters: Parameters, pinned: FinishedRun | None, predicts: bool) -> dict[str, Any]:
-    """Return a run's parameters. Ours are those that made its inputs, if they were `pinned`."""
+def parameters_to_record(
+    parameters: Parameters, pinned: FinishedRun | None, predicts: bool
+) -> dict[str, Any]:
+    """Return a run's parameters. If its inputs were `pinned`, ours are those that made them."""
     used = parameters.used_by("predict")
     others = {name: used[name] for name in (*parameters.own, *["predict"] * predicts)}
     ours = (pinned and pinned.parameters) or parameters.for_record()
@@ -82,7 +84,7 @@ def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedR
         return next((run for run in runs if run.trained), None)
     if (last := next(runs, None)) is None or "report" in last.versions:
         return last
-    for earlier in islice(runs, SEARCHED):
+    for earlier in islice(runs, MAX_SEARCHED):
         versions = earlier.versions | last.versions
         if "report" in earlier.versions and versions == last.versions | earlier.versions:
             return _completed(last, earlier)
@@ -90,7 +92,7 @@ def find_run(data: Path, wanted: str = LAST, trained: bool = False) -> FinishedR
 
 
 def _completed(last: FinishedRun, earlier: FinishedRun) -> FinishedRun:
-    """The two together have no one start, so they took as long as their stages did."""
+    """Join two runs into one. It has no start time, so its duration is the sum of its stages."""
     whole = replace(earlier, versions=earlier.versions | last.versions)
     added = {n: s for n, s in last.stages.items() if s is not None or n not in earlier.stages}
     if not (earlier.stages and added):
@@ -107,7 +109,7 @@ def _completed(last: FinishedRun, earlier: FinishedRun) -> FinishedRun:
 
 
 def _newest_first(data: Path) -> Iterator[FinishedRun]:
-    """MLflow has the runs of other machines, and those of the first release."""
+    """Yield the runs in `data/runs`, and then MLflow's, which include other machines' runs."""
     for run in map(read_json, sorted(data.glob("runs/[!.]*.json"), reverse=True)):
         if run["format_version"] <= FORMAT_VERSION:
             yield FinishedRun(**{f.name: run[f.name] for f in fields(FinishedRun) if f.name in run})
@@ -119,7 +121,7 @@ def _newest_first(data: Path) -> Iterator[FinishedRun]:
 
 
 def _from_mlflow(run: Any, versions: dict[str, str]) -> FinishedRun:
-    """MLflow holds each parameter as text, which is checked as that of `--params` is."""
+    """MLflow holds each parameter as text. It is parsed later, as text from `--params` is."""
     logged, tags, metrics = run.data.params, run.data.tags, run.data.metrics
     empty: dict[str, Any] = {"None": None, "": []}
     values = nest({name: empty.get(text, NONE.sub("null", text)) for name, text in logged.items()})

@@ -1,4 +1,4 @@
-"""Which nodes a run needs, of ours and of the project's own."""
+"""The pipelines in Kedro's registry: graphtext's, shaped for a run, and the project's own."""
 
 import pkgutil
 from collections.abc import Collection, Iterator
@@ -17,30 +17,31 @@ from ..config.parameters import Parameters
 from ..config.registry import AUTO, DEFAULT, create_pipelines, model_kinds
 from ..project import find_root
 
-_planned: ContextVar[dict[str, Pipeline] | None] = ContextVar("pipelines", default=None)
+_built_in: ContextVar[dict[str, Pipeline] | None] = ContextVar("pipelines", default=None)
 
 
 @contextmanager
-def planned(
-    parameters: Parameters, test_set_given: bool, supply: LabelRegime = "many"
+def pipelines_for(
+    parameters: Parameters, test_set_given: bool, regime: LabelRegime = "many"
 ) -> Iterator[dict[str, Pipeline]]:
-    """Have Kedro's registry hold the pipelines of a run, and yield those that are ours."""
-    ours = create_pipelines(parameters, test_set_given, supply)
-    token, registry = _planned.set(ours), f"{project.PACKAGE_NAME}.pipeline_registry"
+    """Register the pipelines for these parameters and this corpus. Yield the built-in ones."""
+    ours = create_pipelines(parameters, test_set_given, regime)
+    token, registry = _built_in.set(ours), f"{project.PACKAGE_NAME}.pipeline_registry"
     project.pipelines.configure(registry)
     try:
         yield ours
     finally:
-        _planned.reset(token)
+        _built_in.reset(token)
         project.pipelines.configure(registry)
 
 
 def registered_pipelines() -> dict[str, Pipeline]:
-    """Return ours, as a run or else `conf` shapes them, and those in the project's `pipelines`.
+    """Return the built-in pipelines, and those in the project's `pipelines` folder.
 
-    The default is TensorGCN's, with each of the project's that needs no other model.
+    Outside `pipelines_for`, the parameters in `conf` shape the built-in ones. The default pipeline
+    is TensorGCN's, with each of the project's that needs no other model.
     """
-    if (ours := _planned.get()) is None:
+    if (ours := _built_in.get()) is None:
         parameters = ConfigLoader(find_root() / "conf").unchecked
         ours = create_pipelines(parameters, test_set_given=parameters.test is not None)
     own, default = dict(_own_pipelines()), ours[DEFAULT]
@@ -55,7 +56,7 @@ def registered_pipelines() -> dict[str, Pipeline]:
 
 
 def _own_pipelines() -> Iterator[tuple[str, Pipeline]]:
-    """Like Kedro's `find_pipelines`, which would warn of each of our stages' folders."""
+    """Unlike Kedro's `find_pipelines`, this finds them all even when a run names only one."""
     package = f"{project.PACKAGE_NAME or 'graphtext'}.pipelines"
     places = spec.submodule_search_locations if (spec := find_spec(package)) else []
     for _, name, is_folder in pkgutil.iter_modules(places):
@@ -78,7 +79,7 @@ def requested(names: Collection[str], parameters: Parameters) -> Pipeline:
 
 
 def with_upstream(pipeline: Pipeline, models: list[Pipeline]) -> Pipeline:
-    """Add the stages that write its inputs, from the first model that writes the most of them."""
+    """Add the stages that write the pipeline's inputs, from the model that writes the most."""
     model = max(models, key=lambda model: len(model.all_outputs() & pipeline.inputs()))
     made, names = pipeline.all_outputs(), {node.name for node in pipeline.nodes}
     spare = [node for node in model.nodes if made.isdisjoint(node.outputs)]

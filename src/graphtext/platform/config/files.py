@@ -1,0 +1,40 @@
+"""Finding the files of a project's configuration."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import is_zipfile
+
+import fsspec
+
+from ...core.remote import copy_files, is_address
+
+SUFFIXES = (".yml", ".yaml", ".json")
+
+
+def config_files(folder: Path, patterns: list[str]) -> list[str]:
+    """Return the YAML and JSON files under `folder` that match, as relative paths.
+
+    Hidden ones are left out, such as the copies in `.ipynb_checkpoints`.
+    """
+    globs = (f"{pattern}/*" if pattern.endswith("**") else pattern for pattern in patterns)
+    found = {file.relative_to(folder) for glob in globs for file in folder.glob(glob)}
+    return sorted(
+        file.as_posix()
+        for file in found
+        if file.suffix in SUFFIXES and not any(part.startswith(".") for part in file.parts)
+    )
+
+
+def local_copy_of(conf_source: str) -> TemporaryDirectory[str] | None:
+    """Copy an archive from `kedro package`, or an address, to a folder. A folder needs none."""
+    if is_address(conf_source):
+        store, root = fsspec.url_to_fs(conf_source)
+    elif Path(conf_source).is_file():
+        store = fsspec.filesystem("zip" if is_zipfile(conf_source) else "tar", fo=conf_source)
+        root = store.ls("", detail=False)[-1]
+    else:
+        return None
+    copy = TemporaryDirectory(ignore_cleanup_errors=True)
+    copy_files(store, root.rstrip("/"), Path(copy.name))
+    Path(copy.name, "local").mkdir(exist_ok=True)  # `kedro package` leaves it out
+    return copy

@@ -1,0 +1,169 @@
+"""Planning a run: which model it trains, which stages it needs, and which versions it reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kedro.pipeline import Pipeline
+
+from ...core.errors import GraphtextError
+from ...corpus.sources import as_corpus
+from ...corpus.splits.folds import LabelRegime, label_regime
+from ..cache.versions import VersionedFolder
+from ..config.parameters import Parameters
+from ..config.registry import AUTO, DEFAULT, model_kinds
+from .auto import choose
+from .console import warn_of_settings
+from .context import Context
+from .registered import pipelines_for, requested, with_upstream
+from .runs import LAST, FinishedRun, find_run
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """What a run will do.
+
+    Attributes:
+        context: Kedro's context, with any parameters that `auto` chose.
+        names: The pipelines to run. `auto` is replaced by the model that it chose.
+        recorded_names: `names`, and `auto` too if it chose the model.
+        shape: Whether the corpus has a test set, and its label regime. They shape the pipelines.
+        whole: The nodes of those pipelines, and the stages upstream that write their inputs.
+        own_nodes: The names of the nodes that the project has added.
+        corpus: The corpus, if it was read to make this plan.
+        pinned: The finished run whose datasets are this one's inputs, if there is one.
+        load_versions: The version to read of each dataset that the user or `pinned` has fixed.
+    """
+
+    context: Context
+    names: list[str]
+    recorded_names: list[str]
+    shape: tuple[bool, LabelRegime]
+    whole: Pipeline
+    own_nodes: set[str]
+    corpus: Any
+    pinned: FinishedRun | None
+    load_versions: dict[str, str]
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.context.config_loader.parameters
+
+    @property
+    def title(self) -> str:
+        return "+".join(DEFAULT if name == "__default__" else name for name in self.names)
+
+    @property
+    def trains(self) -> bool:
+        return _trains(self.whole)
+
+
+def plan_run(
+    context: Context, names: list[str], load_versions: dict[str, str], slicing: dict[str, Any]
+) -> RunPlan:
+    """Plan a run of the pipelines `names`, and raise GraphtextError if it cannot work.
+
+    The corpus decides some of the stages. So the pipelines are first built for a typical corpus,
+    to see whether they read one, and then built again for the real one.
+    """
+    loader, recorded_names = context.config_loader, names
+    shape: tuple[bool, LabelRegime] = (loader.unchecked.test is not None, "many")
+    with pipelines_for(loader.unchecked, *shape) as built_in:
+        parameters: Parameters = loader.parameters
+        pipeline, catalog = requested(names, parameters), context.configured_catalog()
+        pinned = _pin_inputs(pipeline, catalog, context, load_versions, names == ["predict"])
+        whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
+        is_auto = AUTO in names and _is_our_auto(built_in, parameters)
+
+    corpus = None
+    if "corpus" in whole.inputs():
+        corpus = catalog.load("corpus", load_versions.get("corpus"))
+    if corpus is not None and _trains(whole):
+        _check_test_fraction(parameters)
+        read = as_corpus(corpus, parameters.read, parameters.test)
+        if is_auto:
+            choice = choose(read, loader)
+            choice.announce()
+            context = context.with_loader(loader.overridden(choice.overrides))
+            names = [choice.model if name == AUTO else name for name in names]
+            recorded_names = [*names, AUTO]
+            parameters = context.config_loader.unchecked
+        shape = read.has_test_set, label_regime(read, parameters.split)
+
+    with pipelines_for(parameters, *shape) as built_in:
+        parameters, pipeline = context.config_loader.parameters, requested(names, parameters)
+        whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
+    _check_slice(pipeline, whole, catalog, slicing)
+    models = model_kinds(parameters)
+    ours = {node.name for model in models for node in built_in[model].nodes}
+    own_nodes = {node.name for node in whole.nodes} - ours
+    versions = (pinned.versions if pinned else {}) | load_versions
+    plan = RunPlan(
+        context, names, recorded_names, shape, whole, own_nodes, corpus, pinned, versions
+    )
+    if plan.trains:
+        model = next((name for name in plan.title.split("+") if name in models), plan.title)
+        warn_of_settings(model, context.config_loader)
+    return plan
+
+
+def _trains(pipeline: Pipeline) -> bool:
+    return any(node.name == "split" for node in pipeline.nodes)
+
+
+def _with_upstream(
+    pipeline: Pipeline, built_in: dict[str, Pipeline], parameters: Parameters
+) -> Pipeline:
+    return with_upstream(pipeline, [built_in[model] for model in model_kinds(parameters)])
+
+
+def _is_our_auto(built_in: dict[str, Pipeline], parameters: Parameters) -> bool:
+    """A project may have a pipeline or a model of its own that is called `auto`."""
+    is_unchanged = requested([AUTO], parameters).nodes == built_in[AUTO].nodes
+    return is_unchanged and AUTO not in model_kinds(parameters)
+
+
+def _pin_inputs(
+    pipeline: Pipeline,
+    catalog: Any,
+    context: Context,
+    load_versions: dict[str, str],
+    predicts: bool,
+) -> FinishedRun | None:
+    """Return the versions of the pipeline's inputs, if they are to come from a finished run."""
+    wanted = context.config_loader.parameters.from_run
+    inputs = [name for name in pipeline.inputs() if isinstance(catalog.get(name), VersionedFolder)]
+    if not (inputs and (wanted or predicts)):
+        return None
+    run = find_run(context.project_path / "data", wanted or LAST, trained=predicts)
+    known = (run.versions if run else {}) | load_versions
+    if missing := sorted(set(inputs) - known.keys()):
+        fix = "name a model with predict.model" if predicts else "drop from_run"
+        cause = f"The run {run.id} did not write" if run else "No finished run has written"
+        raise GraphtextError(f"{cause} `{missing[0]}`. Train a model first, or {fix}.")
+    return FinishedRun("", {name: known[name] for name in inputs}, run.parameters if run else {})
+
+
+def _check_test_fraction(parameters: Parameters) -> None:
+    if not parameters.split.test_fraction:
+        raise GraphtextError(
+            "split.test_fraction=0 leaves no test set to score. Raise it: with refit_on_all=true "
+            "the saved model still learns from every row, and a given test set overrides it."
+        )
+
+
+def _check_slice(pipeline: Pipeline, whole: Pipeline, catalog: Any, flags: dict[str, Any]) -> None:
+    """Check that flags such as --to-nodes name real nodes, and that those have their inputs."""
+    if not pipeline.nodes:
+        raise GraphtextError("The pipeline has no nodes. Add some to its create_pipeline.")
+    flags = {"node_namespaces" if k == "namespaces" else k: value for k, value in flags.items()}
+    try:
+        needed = whole.to_nodes(*(node.name for node in pipeline.filter(**flags).nodes))
+    except ValueError as error:
+        raise GraphtextError(
+            f"{str(error).rstrip('.')}. `kedro registry describe NAME` lists a pipeline's nodes."
+        ) from None
+    if missing := sorted(name for name in needed.inputs() if name not in catalog):
+        raise GraphtextError(
+            f"No node writes {', '.join(missing)}. Add each to conf/base/catalog.yml or to the "
+            "parameters, or run it with the pipeline that writes it: --pipelines=A,B."
+        )
