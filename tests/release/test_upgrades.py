@@ -1,13 +1,16 @@
-"""Settings and graphs from version 0.2.0, which had budgets and a second optimiser."""
+"""Settings, import paths and graphs that earlier versions stored."""
 
 from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 from support import random_tokens
 
 from graphtext.core.errors import GraphtextError
+from graphtext.core.nested import nest
 from graphtext.platform.config.loader import ConfigLoader, parse_params
+from graphtext.platform.config.upgrades import FIXED, NEW_PATHS
 from graphtext.platform.project import packaged_conf
 from graphtext.tensorgcn.graphs.settings import TensorSettings
 from graphtext.tensorgcn.graphs.tensor import pack_graphs
@@ -42,3 +45,19 @@ def test_a_stored_graph_of_a_sample_is_not_trained_on():
     graph = replace(as_word_graph("", np.ones((12, 12)), tokens.words), share=0.25)
     with pytest.raises(GraphtextError, match="semantic graph was built from 25% of the text"):
         pack_graphs(tokens, {"semantic": graph}, TensorSettings("words", None))
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_a_setting_that_became_a_constant_takes_only_its_old_default(name):
+    def given(value):
+        return ConfigLoader(packaged_conf(), "base", nest({name: value}))
+
+    assert given(FIXED[name]).parameters == loader().parameters
+    with pytest.raises(GraphtextError, match=f"{name} is no longer a setting.*Remove it"):
+        _ = given(7).parameters
+    assert loader().replaying(nest({name: 7})).parameters == loader().parameters
+
+
+def test_every_moved_name_is_at_its_new_path():
+    for path in NEW_PATHS.values():
+        assert resolve_name(path).__name__ == path.rpartition(".")[2]

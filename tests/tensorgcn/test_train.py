@@ -6,11 +6,12 @@ import pytest
 import torch
 from numpy.testing import assert_array_equal
 from support import model_settings, random_tensor, tickets
+from torch.nn.modules.module import register_module_forward_pre_hook
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from graphtext.core.errors import GraphtextError
 from graphtext.models.baseline import predict_with_baseline
 from graphtext.models.calibration import fit_temperature, probabilities
-from graphtext.models.results import BestHyperparameters
 from graphtext.models.targets import Targets
 from graphtext.tensorgcn.graphs import lstm
 from graphtext.tensorgcn.graphs.lstm import RowAdam, encoder, train_lstm
@@ -66,18 +67,24 @@ def test_every_variant_learns(training, layout, changes):
     assert (scores.argmax(1) == TRUTH)[120:].mean() >= 0.9
 
 
+@pytest.fixture
+def trained_networks():
+    """The network of each training step, in order."""
+    seen = []
+
+    def note(module, _):
+        if isinstance(module, TensorGCN) and module.training:
+            seen.append(module)
+
+    with register_module_forward_pre_hook(note):
+        yield seen
+
+
 @pytest.mark.parametrize("training", [TUNED, ADAM], ids=["nesterov", "adam"])
-def test_weight_decay_does_not_erase_merged_edges(training, monkeypatch):
-    seen, step = [], Trainer._step
-
-    def watched(self, network, *rest):
-        seen.append(network)
-        return step(self, network, *rest)
-
-    monkeypatch.setattr(Trainer, "_step", watched)
+def test_weight_decay_does_not_erase_merged_edges(training, trained_networks):
     few = replace(training, weight_decay=1e-3, epochs=10, refit=False)
     fit(few, "joint", merge="attention")
-    attention = seen[-1].attention
+    attention = trained_networks[-1].attention
     without_gradient = attention.weight[attention.edges == 0]
     assert without_gradient.unique().tolist() == pytest.approx([1 / 3])
 
@@ -109,24 +116,16 @@ def test_accuracy_can_choose_the_epoch_and_early_epochs_can_be_barred():
     assert by_loss.choices.epochs < 55 <= late.choices.epochs
     assert fit(replace(ADAM, min_epochs=900, epochs=3), "joint").choices.epochs == 3
 
-    trainer = Trainer(None, noisy, None, replace(ADAM, monitor="accuracy"), CPU)
-    surer, better, best = (
-        BestHyperparameters(1, 1, *pair) for pair in ((0.1, 0.8), (0.5, 0.9), (0.4, 0.9))
-    )
-    assert sorted([surer, better, best], key=trainer._rank) == [best, better, surer]
     by_accuracy = fit(replace(patient, monitor="accuracy"), "joint", noisy)
     assert by_accuracy.choices.epochs == np.lexsort((losses, np.negative(accuracies)))[0] + 1
 
 
-def test_averaging_saves_the_moving_average_of_the_weights(monkeypatch):
-    seen, step = [], Trainer._step
-
-    def watched(self, network, *rest):
-        loss = step(self, network, *rest)
-        seen.append(network.bias.detach().clone().numpy())
-        return loss
-
-    monkeypatch.setattr(Trainer, "_step", watched)
+def test_averaging_saves_the_moving_average_of_the_weights(trained_networks, request):
+    seen = []
+    hook = register_optimizer_step_post_hook(
+        lambda *_: seen.append(trained_networks[-1].bias.detach().clone().numpy())
+    )
+    request.addfinalizer(hook.remove)
     averaged = replace(TUNED, averaging=0.6, epochs=8, min_epochs=8)
     for refit in (False, True):
         saved = fit(replace(averaged, refit=refit)).scorer.bias
