@@ -1,11 +1,11 @@
-# What `graphtext reproduce` runs. docs/reproducing.md explains the keys.
-# Published figures are the two papers', in the order of `corpora`.
+# The tables that `graphtext reproduce` runs. docs/reproducing.md exno_averagings the keys.
+# `published` quotes the two papers, in the order of `corpora`.
 
 tensorgcn-3:
   title: "Accuracy (TensorGCN's Table 3)"
   corpora: &five {mr: MR, r8: R8, r52: R52, ohsumed: Ohsumed, 20ng: 20NG}
   seeds: 10
-  corpus_seeds: {r52: 3, 20ng: 3}   # one of their seeds takes over 2 minutes
+  corpus_seeds: {r52: 3, 20ng: 3}   # each seed takes over 2 minutes on these
   rows:
     baseline: {label: TF-IDF and a linear SVM, shows: baseline}
     textgcn: {label: "`textgcn`", params: recipe=textgcn, published: [76.74, 97.07, 93.56, 68.36, 86.34]}
@@ -13,7 +13,7 @@ tensorgcn-3:
     reproduced: {label: "`reproduced`", params: recipe=reproduced, seeds: 3, since: 0.3.0, published: *tensorgcn}
     authors: {label: "`authors`", params: recipe=authors, seeds: 1}
     tuned: {label: "`tuned`", seeds: 3, since: 0.3.0}
-    linear: {label: "`linear`", model: linear, seeds: 1}   # its solver gives every seed one model
+    linear: {label: "`linear`", model: linear, seeds: 1}   # every seed gives the same model
     blend: {label: "`blend`, mpnet", model: blend, params: blend.precision=auto, seeds: 1, since: 0.3.0}
     blend-minilm:
       label: "`blend`, MiniLM"
@@ -50,7 +50,7 @@ parsers:
     edges-corenlp: {label: "Syntactic edges, CoreNLP", params: "recipe=reproduced,parser=corenlp", shows: syntactic_edges, published: [177294, 408772, 989102]}
 
 inductive:
-  title: Test documents in the graphs, and kept out of them
+  title: Test documents kept out of the graphs
   corpora: *five
   since: 0.3.0
   seeds: 1
@@ -102,7 +102,7 @@ tensorgcn-5-paper:
 tensorgcn-4-reproduced:
   title: "Each graph under `reproduced`, without averaging or a refit (TensorGCN's Table 4)"
   corpora: *five
-  params: &plain recipe=reproduced,lstm.hidden=300,training.learning_rate=0.002,training.averaging=0,training.monitor=accuracy,training.patience=50,training.refit=false
+  params: &no_averaging recipe=reproduced,lstm.hidden=300,training.learning_rate=0.002,training.averaging=0,training.monitor=accuracy,training.patience=50,training.refit=false
   seeds: 3
   corpus_seeds: {20ng: 1}
   rows: *graphs
@@ -110,7 +110,7 @@ tensorgcn-4-reproduced:
 tensorgcn-5-reproduced:
   title: "Joining the graphs under `reproduced`, without averaging or a refit (TensorGCN's Table 5)"
   corpora: *five
-  params: *plain
+  params: *no_averaging
   seeds: 3
   corpus_seeds: {20ng: 1}
   rows: *joins
@@ -148,7 +148,7 @@ path:   # each row keeps the changes above it
     masks:
       label: A node mask for each graph
       params: recipe=paper,model.hidden=64,semantic.centre=true,semantic.quantile=0.9,model.initial_score_std=1,model.last_activation=false,model.exchange_start=identity,training.exchange_rate=0.1,training.monitor=accuracy,training.patience=50,model.normalise=false,model.dropout_per_graph=true
-    dropout: {label: Node dropout 0.8, params: *plain}
+    dropout: {label: Node dropout 0.8, params: *no_averaging}
     reproduced: {label: "Averaged weights and a refit, which give `reproduced`", params: recipe=reproduced, since: 0.3.0, published: [98.04, 70.11]}
 
 tensorgcn-2:
@@ -229,58 +229,58 @@ contexting-figure-2:   # the paper plots these, and prints no numbers
     subwords: {label: Sub-words, model: contexting}
     words: {label: Whole words, model: contexting, params: subwords.units=word, against: subwords}
 
-# ConTextING under `tuned`, cut down for a CPU. One run gives all three rows.
+# ConTextING under `tuned`, cut down for a CPU. One run gives all three rows of `classifiers`.
 
 contexting-1-minilm:
-  title: "ConTextING under `tuned`: MiniLM, one epoch (after its Table 1)"
+  title: "ConTextING, MiniLM, one epoch (after its Table 1)"
   corpora: *five
   params: finetuning.epochs=1
   seeds: 1
-  rows: &sides
-    encoder: {label: The encoder alone, model: contexting, shows: encoder}
-    graph: {label: The graph's classifier, model: contexting, shows: graph}
+  rows: &classifiers
+    encoder: {label: Encoder alone, model: contexting, shows: encoder}
+    graph: {label: Graph classifier, model: contexting, shows: graph}
     contexting: {label: ConTextING, model: contexting, against: encoder}
 
 contexting-1-openings:
-  title: "ConTextING under `tuned`: MiniLM, one epoch, each text's first 32 tokens (after its Table 1)"
+  title: "ConTextING, MiniLM, one epoch, each text's first 32 tokens (after its Table 1)"
   corpora: {r8: R8, r52: R52, ohsumed: Ohsumed, 20ng: 20NG}
   params: finetuning.epochs=1,subwords.longest=32
   seeds: 1
-  rows: *sides
+  rows: *classifiers
 
-contexting-banking77:   # run it beside a folder banking77 that holds PolyAI's two files
-  title: "ConTextING under `tuned`: MiniLM, two epochs, on banking77"
+contexting-banking77:   # needs PolyAI's train.csv and test.csv in ./banking77
+  title: "ConTextING, MiniLM, two epochs, on banking77"
   corpora: {banking77/train.csv: banking77}
   params: test=banking77/test.csv,finetuning.epochs=2
   seeds: 1
-  rows: *sides
+  rows: *classifiers
 
 contexting-2-minilm:
-  title: "ConTextING under `tuned`: MiniLM, 20 documents a class in batches of 4 (after its Table 2)"
+  title: "ConTextING, MiniLM, 20 documents a class in batches of 4 (after its Table 2)"
   corpora: {mr: MR, ohsumed: Ohsumed}
   params: split.few_shot=20,split.validation_fraction=0,finetuning.batch_size=4
   seeds: 1
   samples: 3
-  rows: *sides
+  rows: *classifiers
 
 contexting-2-roberta:
-  title: "ConTextING under `tuned`: RoBERTa, 20 documents a class in batches of 4 (after its Table 2)"
+  title: "ConTextING, RoBERTa, 20 documents a class in batches of 4 (after its Table 2)"
   corpora: {mr: MR, ohsumed: Ohsumed}
   params: encoder=FacebookAI/roberta-base,split.few_shot=20,split.validation_fraction=0,finetuning.batch_size=4
   seeds: 1
   samples: 5
   rows:
-    encoder: {label: The encoder alone, model: contexting, shows: encoder, published: [69.16, 50.51]}
-    graph: {label: The graph's classifier, model: contexting, shows: graph}
+    encoder: {label: Encoder alone, model: contexting, shows: encoder, published: [69.16, 50.51]}
+    graph: {label: Graph classifier, model: contexting, shows: graph}
     contexting: {label: ConTextING, model: contexting, against: encoder, published: [73.14, 53.67]}
 
 contexting-3-minilm:
-  title: "ConTextING's variants under `tuned`: MiniLM, one epoch (after its Table 3 and Figure 2)"
+  title: "ConTextING's variants, MiniLM, one epoch (after its Table 3 and Figure 2)"
   corpora: {mr: MR}
   params: finetuning.epochs=1
   seeds: 1
   rows:
-    <<: *sides
+    <<: *classifiers
     mixed: {label: The loss on the mix, model: contexting, params: "finetuning.loss=mixed,eta=0.5", against: encoder}
     concat: {label: Features concatenated, model: contexting, params: contexting.variant=concat, against: encoder}
     graph-only: {label: No encoder classifier, model: contexting, params: contexting.variant=graph_only, against: encoder}

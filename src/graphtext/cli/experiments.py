@@ -1,5 +1,6 @@
-"""Commands that start many runs."""
+"""The commands that start many runs: `sweep` and `reproduce`."""
 
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,16 @@ from ..platform.project import import_kedro_quietly
 from .options import PATH, Command, show
 from .training import check_encoder, model_option, parameters_of, trains
 
+log = logging.getLogger(__name__)
+
+PATHS = ("corpus", "test")  # the parameters that name a sweep's data
+
 
 @click.command(cls=Command)
 @click.argument("corpus")
 @click.option(
     "--grid",
-    "axes",
+    "grid_options",
     multiple=True,
     required=True,
     metavar="K=V,V,...",
@@ -26,26 +31,21 @@ from .training import check_encoder, model_option, parameters_of, trains
 @click.option("--out", "-o", type=PATH, help="A file for the table, such as sweep.xlsx.")
 @model_option("tensorgcn")
 @trains
-def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -> None:
+def sweep(grid_options: tuple[str, ...], out: Path | None, model: str, **options: Any) -> None:
     """Try a grid of parameters, and rank its points by validation score.
 
     CORPUS is as for `train`. No test label is read. Run it again to resume.
     """
     from ..platform import sweeps
-    from ..platform.sweeps.grid import split_grid
+    from ..platform.sweeps.grid import parse_grid
 
-    texts = split_grid(axes)
+    texts = parse_grid(grid_options)
     if out:
-        inputs = [
-            options["corpus"],
-            options["test"],
-            *texts.get("corpus", ()),
-            *texts.get("test", ()),
-        ]
-        _check_table(out, [Path(name).expanduser() for name in inputs if name])
+        inputs = [path for name in PATHS for path in (options[name], *texts.get(name, ()))]
+        _check_writable(out, [Path(name).expanduser() for name in inputs if name])
     import_kedro_quietly()
     check_encoder(model, options["encoder"])
-    grid = {name: [_value(name, text) for text in values] for name, values in texts.items()}
+    grid = {name: [_parse_value(name, text) for text in values] for name, values in texts.items()}
     result = sweeps.sweep(options["corpus"], grid, model, parameters_of(**options))
     if str(out) == "-":
         result.write_csv(Path("-"))
@@ -56,14 +56,14 @@ def sweep(axes: tuple[str, ...], out: Path | None, model: str, **options: Any) -
     show(["", "To train the best point, and score it on the test rows:", result.train_command()])
 
 
-def _value(name: str, text: str) -> Any:
+def _parse_value(name: str, text: str) -> Any:
     from ..platform.config.loader import parse_params
 
-    return text if name in ("corpus", "test") else parse_params(f"value={text}")["value"]
+    return text if name in PATHS else parse_params(f"value={text}")["value"]
 
 
-def _check_table(out: Path, inputs: list[Path]) -> None:
-    """A mistake shows now, and not after the last point."""
+def _check_writable(out: Path, inputs: list[Path]) -> None:
+    """Refuse a bad `--out` now, and not after the last point has run."""
     from ..classifier.overwriting import check_table_target
 
     if str(out) == "-":
@@ -82,12 +82,12 @@ def _check_table(out: Path, inputs: list[Path]) -> None:
 @click.command(cls=Command)
 @click.argument("tables", nargs=-1)
 @click.option("--out", "-o", type=PATH, default="results.md", show_default=True, help="The page.")
-@click.option("--list", "listing", is_flag=True, help="Show the runs, and start none.")
+@click.option("--list", "listing", is_flag=True, help="List the runs without starting them.")
 @click.option("--corpus", "corpora", multiple=True, help="Only this corpus. May be repeated.")
 @click.option("--row", "rows", multiple=True, help="Only this row. May be repeated.")
-@click.option("--seeds", type=click.IntRange(1, 1000), help="In place of the table's own number.")
+@click.option("--seeds", type=click.IntRange(1, 1000), help="Overrides the table's number.")
 @click.option("--params", default="", metavar="K=V,...", help="For every run, such as device=cpu.")
-@click.option("--again", is_flag=True, help="Also run what is recorded already.")
+@click.option("--again", is_flag=True, help="Also repeat the runs that are recorded.")
 @click.option("--scores-only", is_flag=True, help="Stop at the metrics: no model, plots or report.")
 def reproduce(
     tables: tuple[str, ...],
@@ -100,21 +100,32 @@ def reproduce(
     again: bool,
     scores_only: bool,
 ) -> None:
-    """Run TABLES of the papers, and write our figures beside theirs. With none, name them all."""
-    import_kedro_quietly()
-    from ..platform.reproduction.running import Reproduction, known_tables
-    from ..platform.reproduction.tables import plan
+    """Run TABLES of the papers, and write our figures beside theirs.
 
-    known = known_tables()
+    Without TABLES, list the tables. Run the same command again to resume.
+    """
+    import_kedro_quietly()
+    from ..platform.sweeps.page import read_page
+    from ..platform.sweeps.reproduce import fill_page, missing_runs
+    from ..platform.sweeps.tables import load_tables, select_runs
+
+    known = load_tables()
     if not tables:
         for name, table in known.items():
-            own = ", ".join(key for key, row in table.rows.items() if row.model)
-            show([f"{name}: {table.title}", f"  rows: {own}"])
+            runnable = ", ".join(key for key, row in table.rows.items() if row.model)
+            show([f"{name}: {table.title}", f"  rows: {runnable}"])
         return
-    work = Reproduction(out, known, params, scores_only)
-    runs = [replace(run, seeds=seeds or run.seeds) for run in plan(known, tables, corpora, rows)]
+    runs = select_runs(known, tables, corpora, rows)
+    if seeds:
+        runs = [replace(run, seeds=seeds) for run in runs]
+    missing = missing_runs(runs, out, params)
+    _, on_page, _ = read_page(out, known)
     if listing:
-        show([f"{'done ' if work.is_done(r) else 'to do'}  {r}, seeds={r.seeds}" for r in runs])
+        for run in runs:
+            show([f"{'to do' if run in missing else 'done '}  {run.key}, seeds={run.seeds}"])
         return
-    work.complete(runs, again)
-    click.echo(f"Wrote {out}, from the runs recorded in {work.file}.")
+    if hidden := ", ".join(name for name in tables if name not in on_page):
+        log.warning("%s will not show %s until you list it in its first marker.", out, hidden)
+    log.info("%d of %d runs are recorded already.", len(runs) - len(missing), len(runs))
+    fill_page(out, known, runs if again else missing, params, scores_only)
+    click.echo(f"Wrote {out}, from the runs recorded in {out.with_suffix('.json')}.")

@@ -1,6 +1,12 @@
-"""A grid of parameters as tracked runs, ranked by their validation scores."""
+"""Many runs from one command. `points` checks and runs a list of them, for two callers:
 
-from .results import Point, Sweep
-from .running import sweep
+- `graphtext sweep`: `grid` lists the points, `search` scores them, and `results` ranks them.
+- `graphtext reproduce`: `tables` lists the points, `reproduce` runs those that `records` lacks,
+  and `page` writes the tables.
+"""
+
+from .points import Point
+from .results import Sweep
+from .search import sweep
 
 __all__ = ["Point", "Sweep", "sweep"]

@@ -1,4 +1,4 @@
-"""The points of a grid."""
+"""A sweep's grid: reading it from the command line, and listing its points."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
@@ -6,12 +6,15 @@ from math import prod
 from typing import Any
 
 from ...core.errors import GraphtextError
+from ...core.nested import merge, nest
+from ...core.remote import is_address, redacted
+from .points import Point
 
-MOST_POINTS = 500
+MAX_POINTS = 500
 EXAMPLE = "--grid sequential.window=5,10,20"
 
 
-def split_grid(options: Iterable[str]) -> dict[str, list[str]]:
+def parse_grid(options: Iterable[str]) -> dict[str, list[str]]:
     """Read each NAME=VALUE,VALUE of the command line. The values stay text."""
     grid: dict[str, list[str]] = {}
     for option in options:
@@ -25,33 +28,41 @@ def split_grid(options: Iterable[str]) -> dict[str, list[str]]:
         if name in grid:
             raise GraphtextError(f"--grid names {name} twice. List its values in one option.")
         grid[name] = values
-    check_grid(grid)
     return grid
 
 
-def check_grid(grid: Mapping[str, Sequence[Any]]) -> None:
+def grid_points(
+    grid: Mapping[str, Sequence[Any]], model: str, common: Mapping[str, Any]
+) -> list[Point]:
+    """Return a point for every combination of values, which override the `common` parameters."""
+    _check_grid(grid)
+    points = []
+    for combination in product(*grid.values()):
+        values = dict(zip(grid, combination, strict=True))
+        name = " ".join(f"{key}={display_value(value)}" for key, value in values.items())
+        points.append(Point(name, model, values, merge(common, nest(values))))
+    return points
+
+
+def _check_grid(grid: Mapping[str, Sequence[Any]]) -> None:
     if not grid:
         raise GraphtextError(f"The grid is empty. Name a parameter and its values: {EXAMPLE}")
     for name, values in grid.items():
         if isinstance(values, str) or not (isinstance(values, Sequence) and len(values)):
             raise GraphtextError(f"The grid needs a list of values for {name}, not {values!r}.")
-    if (size := prod(map(len, grid.values()))) > MOST_POINTS:
+    if (size := prod(map(len, grid.values()))) > MAX_POINTS:
         raise GraphtextError(
-            f"The grid has {size:,} points, and a sweep takes up to {MOST_POINTS}. Try fewer "
+            f"The grid has {size:,} points, and a sweep takes up to {MAX_POINTS}. Try fewer "
             "values, or fewer parameters at a time."
         )
 
 
-def points_of(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    """Return every combination, with the last parameter changing fastest."""
-    check_grid(grid)
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-
-
-def written(value: Any) -> str:
-    """Return a value as `--params` takes it."""
+def display_value(value: Any) -> str:
+    """Return a value as `--params` takes it, with any credentials in an address hidden."""
     if isinstance(value, list | tuple):
-        return "+".join(map(written, value)) or "[]"
+        return "+".join(map(display_value, value)) or "[]"
     if value is None:
         return "null"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return redacted(value) if is_address(value) else str(value)

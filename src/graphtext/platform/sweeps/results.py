@@ -1,4 +1,4 @@
-"""What a sweep found, as a table and as the command that trains its best point."""
+"""A sweep's result: the ranked table, and the command that trains its best point."""
 
 import json
 import os
@@ -9,35 +9,34 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import GraphtextError
+from ...core.nested import flatten
 from ...core.printing import printable
-from ...core.remote import is_address, redacted
-from .grid import written
+from .grid import display_value
+from .points import Point
 
-REPEATED = {"read.text": "--text", "read.label": "--label", "read.label_files": "--labels"}
-FLAGS = ("test", "encoder", "language")
-
-
-@dataclass
-class Point:
-    """`values` are the grid's, by dotted name, and `parameters` all that the run was given.
-
-    A point that failed has an `error` and no scores. `run_id` is None if MLflow could not be used.
-    """
-
-    values: dict[str, Any]
-    parameters: dict[str, Any]
-    accuracy: float | None = None
-    log_loss: float | None = None
-    error: str | None = None
-    run_id: str | None = None
-
-    def __str__(self) -> str:
-        return " ".join(f"{name}={_shown(value)}" for name, value in self.values.items())
+REPEATABLE_FLAGS = {"read.text": "--text", "read.label": "--label", "read.label_files": "--labels"}
 
 
 @dataclass
 class Sweep:
-    """`points` are ranked by validation accuracy, then log loss. Those that failed come last."""
+    """The result of `sweep`. Printing it shows the ranked table.
+
+    Args:
+        model: The model that was trained.
+        points: The points, which are sorted by validation accuracy and then by log loss. Those
+            that failed come last. Each has `values`, `parameters`, `accuracy`, `log_loss`, `error`
+            and `run_id`.
+        run_id: The MLflow run that they are nested under, or None if MLflow could not be used.
+
+    Examples:
+        ```python
+        import pandas as pd
+
+        result = sweep("tickets.csv", {"sequential.window": [5, 10, 20]})
+        table = pd.DataFrame(result.rows())
+        print(result.train_command())
+        ```
+    """
 
     model: str
     points: list[Point]
@@ -48,16 +47,22 @@ class Sweep:
 
     @property
     def best(self) -> Point:
+        """The point with the best validation score. Raises `GraphtextError` if all failed."""
         if error := self.points[0].error:
             raise GraphtextError(f"Every point of the sweep failed. The first: {error}")
         return self.points[0]
 
     def rows(self) -> list[dict[str, Any]]:
-        """Return the table, which `pandas.DataFrame` takes."""
+        """Return the ranked table, in a form that `pandas.DataFrame` takes.
+
+        Returns:
+            A dictionary for each point: `rank`, each value of the grid as text,
+                `validation_accuracy`, `validation_log_loss`, `run_id` and `error`.
+        """
         return [
             {
                 "rank": None if point.error else rank,
-                **{name: _shown(value) for name, value in point.values.items()},
+                **{name: display_value(value) for name, value in point.values.items()},
                 "validation_accuracy": point.accuracy,
                 "validation_log_loss": point.log_loss,
                 "run_id": point.run_id,
@@ -67,58 +72,72 @@ class Sweep:
         ]
 
     def write_csv(self, path: Path) -> None:
-        """Write the table in the format of `path`'s extension."""
+        """Write the table of `rows` to a file.
+
+        Args:
+            path: The file. An extension such as .xlsx or .parquet chooses that format over CSV.
+        """
         import pandas as pd
 
         from ...corpus.output.writing import write_rows
 
-        write_rows(pd.DataFrame(self.rows(), dtype=object), path)
+        write_rows(pd.DataFrame(self.rows(), dtype=object), Path(path))
+
+    def train_command(self) -> str:
+        """Return the command that trains the best point and scores it on the test rows.
+
+        Returns:
+            A `graphtext train` command, quoted for this system's shell. It reuses the stages that
+                the sweep computed.
+        """
+        parameters = dict(flatten(self.best.parameters))
+        corpus = display_value(parameters.pop("corpus"))
+        words = ["graphtext", "train", corpus, "--out", "model", "--model", self.model]
+        params = []
+        for name, value in parameters.items():
+            if flags := _as_flags(name, value):
+                words += flags
+            else:
+                params.append(f"{name}={_as_param(value)}")
+        if params:
+            words += ["--params", ",".join(params)]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
     def __str__(self) -> str:
         table = [["Rank", *self.points[0].values, "Validation accuracy", "Log loss"]]
         for rank, point in enumerate(self.points, 1):
-            values = [printable(_shown(value)) for value in point.values.values()]
+            values = [printable(display_value(value)) for value in point.values.values()]
             if point.error:
                 table.append(["-", *values, "failed", ""])
             else:
                 table.append([str(rank), *values, f"{point.accuracy:.2%}", f"{point.log_loss:.4f}"])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        return "\n".join(lines + [f"{p} failed: {p.error}" for p in self.points if p.error])
+        failures = [f"{point} failed: {point.error}" for point in self.points if point.error]
+        return "\n".join(lines + failures)
 
-    def train_command(self) -> str:
-        """Return the command that trains the best point and scores it on the test rows."""
-        from ...core.nested import flatten
 
-        given = dict(flatten(self.best.parameters))
-        words = ["graphtext", "train", _shown(given.pop("corpus")), "--out", "model"]
-        words += ["--model", self.model]
-        params = []
-        for name, value in given.items():
-            # A flag carries any text, where --params would split a column's name at a comma.
-            flag = REPEATED.get(name, "--" + name.removeprefix("read.").replace("_", "-"))
-            reads = name.startswith("read.") and name not in ("read.text", "read.header")
-            if name in REPEATED and isinstance(value, list | tuple) and value:
-                words += [word for item in value for word in (flag, _shown(str(item)))]
-            elif (reads or name in FLAGS) and isinstance(value, str):
-                words += [flag, _shown(value)]
-            else:
-                params.append(f"{name}={_as_param(value)}")
-        words += ["--params", ",".join(params)] if params else []
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+def _as_flags(name: str, value: Any) -> list[str]:
+    """Return the options of `train` that set this parameter, or [] if it needs `--params`.
+
+    An option is preferred because it takes any text, where `--params` splits at a comma.
+    """
+    flag = REPEATABLE_FLAGS.get(name, "--" + name.removeprefix("read.").replace("_", "-"))
+    if name in REPEATABLE_FLAGS and isinstance(value, list | tuple):
+        return [word for item in value for word in (flag, display_value(str(item)))]
+    is_read_option = name.startswith("read.") and name not in ("read.text", "read.header")
+    if isinstance(value, str) and (is_read_option or name in ("test", "encoder", "language")):
+        return [flag, display_value(value)]
+    return []
 
 
 def _as_param(value: Any) -> str:
-    """Quote text that would be read back as something else, such as 007 or no."""
+    """Return a value for `--params`. Quote text that it would misread, such as 007 or no."""
     from ..config.loader import parse_params
 
-    text = _shown(value)
+    text = display_value(value)
     try:
-        is_plain = not isinstance(value, str) or parse_params(f"k={text}") == {"k": text}
+        reads_back = not isinstance(value, str) or parse_params(f"k={text}") == {"k": text}
     except GraphtextError:
-        is_plain = False
-    return text if is_plain else json.dumps(text, ensure_ascii=False).replace(",", r"\x2c")
-
-
-def _shown(value: Any) -> str:
-    return redacted(value) if is_address(value) else written(value)
+        reads_back = False
+    return text if reads_back else json.dumps(text, ensure_ascii=False).replace(",", r"\x2c")

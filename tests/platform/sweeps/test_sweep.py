@@ -1,3 +1,5 @@
+"""`graphtext sweep`, and the function `sweep`."""
+
 import os
 import shlex
 from pathlib import Path
@@ -7,9 +9,9 @@ import pytest
 from support import QUICK, graphtext, mlflow_runs, tickets
 
 from graphtext.cli.training import parameters_of, train
-from graphtext.platform import sweeps
 from graphtext.platform.config.loader import parse_params
-from graphtext.platform.sweeps import Point, Sweep
+from graphtext.platform.sweeps import Point, Sweep, sweep
+from graphtext.platform.sweeps.points import run_point
 
 WINDOWS = {"sequential.window": [2, 20]}
 
@@ -46,15 +48,15 @@ def test_points_are_ranked_without_test_labels_and_the_best_is_named(project):
 
 def test_a_sweep_resumes_without_new_runs_until_the_data_changes(project, monkeypatch):
     def run():
-        return sweeps.sweep("tickets.csv", WINDOWS, parameters=parse_params(QUICK))
+        return sweep("tickets.csv", WINDOWS, parameters=parse_params(QUICK))
 
-    def stop_at_the_second(model, point, score=sweeps.running._score):
+    def stop_at_the_second(point, until):
         if point.values["sequential.window"] == 20:
             raise KeyboardInterrupt
-        score(model, point)
+        return run_point(point, until)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sweeps.running, "_score", stop_at_the_second)
+        patch.setattr("graphtext.platform.sweeps.search.run_point", stop_at_the_second)
         with pytest.raises(KeyboardInterrupt):
             run()
     (killed,) = mlflow_runs(project)[1]
@@ -119,8 +121,12 @@ def test_the_train_command_gives_back_the_same_parameters(labels):
         "tensor": {"neighbours": None},
         "options": {"mine": {"code": "no", "pair": "a,b", "on": True, "rate": 1e-6}},
     }
-    losses = [Point({"n": 1}, {}, 0.5, 0.1), Point({"n": 2}, {}, 0.9, 0.4)]
-    command = Sweep("blend", [*losses, Point({"n": 3}, parameters, 0.9, 0.3)]).train_command()
+    points = [
+        Point("less accurate", "blend", {}, {}, accuracy=0.5, log_loss=0.1),
+        Point("higher loss", "blend", {}, {}, accuracy=0.9, log_loss=0.4),
+        Point("best", "blend", {}, parameters, accuracy=0.9, log_loss=0.3),
+    ]
+    command = Sweep("blend", points).train_command()
     options = train.make_context("train", shlex.split(command)[2:]).params
     assert (options.pop("model"), options.pop("out")) == ("blend", Path("model"))
     assert parameters_of(**options) == parameters

@@ -1,1 +1,0 @@
-"""`graphtext reproduce`: the papers' tables, as tracked runs."""
