@@ -1,6 +1,8 @@
-"""Routing and scope on CLINC150, for docs/routing.md.
+"""Measure routing and out-of-scope detection on CLINC150, for docs/routing.md.
 
 python benchmarks/abstention.py [--examples] [options of `graphtext train`]
+
+`--examples` also trains on CLINC150's out-of-scope examples.
 """
 
 import json
@@ -30,20 +32,22 @@ def main(options: list[str]) -> None:
     cli(["train", *files, *given], standalone_mode=False)
 
     model, test = graphtext.load(WORK / "model"), parts["test"]
-    ours, others = (model.predict_table(parts[name]["text"]) for name in ("test", "oos_test"))
-    right = ours["predicted_label"] == test["label"]
+    inside, outside = (model.predict_table(parts[name]["text"]) for name in ("test", "oos_test"))
+    right = inside["predicted_label"] == test["label"]
     print(*options)
-    print(f"Accuracy {right.mean():.1%}. Kept {(ours['in_scope'] >= 0.5).mean():.1%}", end=", ")
-    print(f"refused {(others['in_scope'] < 0.5).mean():.1%}", end=", ")
-    print(f"or {(others['in_scope'] < ours['in_scope'].quantile(0.05)).mean():.1%} if 95% are kept")
+    kept, refused = (inside["in_scope"] >= 0.5).mean(), (outside["in_scope"] < 0.5).mean()
+    refused_at_95 = (outside["in_scope"] < inside["in_scope"].quantile(0.05)).mean()
+    print(
+        f"Accuracy {right.mean():.1%}. Kept {kept:.1%}, refused {refused:.1%}, "
+        f"or {refused_at_95:.1%} if 95% are kept"
+    )
     for precision in (0.95, 0.99):
         route = model.route(precision)
         print(route)
-        for name, least in (("--precision", route.threshold), ("--min-confidence", precision)):
-            taken = ours["confidence"] >= least
-            print(
-                f"{name} {precision}: answered {taken.mean():.1%}, {right[taken].mean():.1%} right"
-            )
+        for flag, threshold in (("--precision", route.threshold), ("--min-confidence", precision)):
+            answered = inside["confidence"] >= threshold
+            accuracy = right[answered].mean()
+            print(f"{flag} {precision}: answered {answered.mean():.1%}, {accuracy:.1%} right")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""fastText's autotune on every core, for a given time, and its accuracy on the same test rows.
+"""Run fastText's autotune for a given time, and print its accuracy on graphtext's test rows.
 
 python benchmarks/autotune.py SECONDS SCRATCH CORPUS [TEST]
 """
@@ -20,7 +20,8 @@ from graphtext.platform.project import packaged_conf
 from graphtext.text.tokens import unicode_tokens
 
 VALIDATION = 0.1
-THREADS = 12  # its command's default. With fewer it leaves weights uninitialised, and may meet NaN
+# fastText's own default. With fewer, it leaves some weights uninitialised and can fail on NaN.
+THREADS = 12
 
 
 def write(rows: pd.DataFrame, file: Path) -> str:
@@ -38,9 +39,10 @@ def main(seconds: str, scratch: str, corpus: str, test: str | None = None) -> No
     known = rows.drop(tested.index)
     held = round(VALIDATION * len(known))
     train, validation = write(known[held:], folder / "a.txt"), write(known[:held], folder / "b.txt")
-    if psutil.LINUX:  # it draws tables of up to 40 GB, and passes over one that it cannot allocate
+    # Autotune tries tables of up to 40 GB. With a memory limit it skips them, and is not killed.
+    if psutil.LINUX:
         psutil.Process().rlimit(psutil.RLIMIT_AS, (psutil.virtual_memory().available,) * 2)
-    # Its own timer can lose a race at its start, and never end the search. An interrupt ends it.
+    # Its own timer has a race condition and may never end the search, so interrupt it.
     alarm = threading.Timer(int(seconds) + 2, signal.raise_signal, [signal.SIGINT])
     alarm.daemon = True
     alarm.start()
@@ -55,7 +57,7 @@ def main(seconds: str, scratch: str, corpus: str, test: str | None = None) -> No
     alarm.cancel()
     taken = time.perf_counter() - started
     count, precision, _ = model.test(write(tested, folder / "c.txt"))
-    accuracy = precision * count / len(tested)  # it leaves out rows of a class that it never saw
+    accuracy = precision * count / len(tested)  # `count` leaves out classes unseen in training
     print(
         f"\n  fastText's autotune, given {seconds} s: accuracy {accuracy:.2%}; "
         f"it took {taken:.0f} s with its last training"

@@ -1,4 +1,4 @@
-"""Time graphtext beside its release and its rivals. Each result is printed as it is found."""
+"""`make bench`: time graphtext, and compare it with other libraries."""
 
 import argparse
 import os
@@ -15,18 +15,22 @@ import runs
 
 HERE = Path(__file__).resolve().parent
 SHARED = HERE.parents[1] / "shared"
-TABLE = ("tweets", "banking77", "r8", "encoders", "20ng")
-PARTS = (*TABLE, "serving", "million", "kernels", "prepare")
-CORPORA = {
+DEFAULT_PARTS = ("tweets", "banking77", "r8", "encoders", "20ng")
+PARTS = (*DEFAULT_PARTS, "serving", "million", "kernels", "prepare")
+CORPUS_OF_PART = {
     "tweets": "tweeteval-emoji",
     "million": "tweeteval-emoji",
     **dict.fromkeys(("banking77", "encoders", "serving", "prepare"), "banking77"),
 }
+MAX_MILLION_BYTES = 8e9
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
 def script(name: str, *arguments: object, stderr: int | None = None) -> Iterator[str]:
-    """Run a process, so that this one stays small: a child's peak starts from its parent's size."""
+    """Yield the output of another script.
+
+    It gets its own process to keep this one small: a child's peak memory includes its parent's.
+    """
     command = [sys.executable, "-u", HERE / f"{name}.py", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
         yield from (line.rstrip() for line in process.stdout)
@@ -38,40 +42,45 @@ def autotune(seconds: float, bench: runs.Bench, *corpus: str) -> Iterator[str]:
     if not find_spec("fasttext"):
         yield "  Skipped fastText's autotune: pip install fasttext-numpy2"
         return
-    lines = [""]  # its progress, which cannot be turned off, and then its result or its error
+    lines = [""]  # its progress cannot be turned off, so only the last line is shown
     arguments = (round(seconds), bench.scratch, *corpus)
     try:
         lines += script("autotune", *arguments, stderr=subprocess.STDOUT)
         yield lines[-1]
-    except SystemExit:  # as when it has too little time to train once
+    except SystemExit:  # it may have had too little time to train even once
         yield f"  fastText's autotune, given {seconds:.0f} s, gave no model: {lines[-1]}"
 
 
-def encoders(bench: runs.Bench, *parts: str) -> Iterator[str]:
-    small = ("--encoder", "sentence-transformers/all-MiniLM-L6-v2", "--texts", runs.SMALL_ROWS)
-    places = ("--release", bench.release(), "--keep", bench.kept / "encoders")
-    return script("encoders", *parts, *places, *small * bench.small)
+def encoders(bench: runs.Bench, *flags: str) -> Iterator[str]:
+    if bench.small:
+        flags += ("--small",)
+    queries = bench.corpora / "banking77" / "train.csv"
+    return script("encoders", queries, bench.kept / "blends", *flags)
 
 
-def results(part: str, bench: runs.Bench) -> Iterator[str]:
-    if part in CORPORA and not (folder := bench.corpora / CORPORA[part]).is_dir():
+def run_part(part: str, bench: runs.Bench) -> Iterator[str]:
+    """Yield each line of results as soon as it is known."""
+    folder = bench.corpora / CORPUS_OF_PART.get(part, "")
+    if part in CORPUS_OF_PART and not folder.is_dir():
         yield f"Skipped {part}: there is no {folder}. Give --corpora."
     elif part == "prepare":
         bench.warm_up()
-        bench.warm_up(bench.release())
-        bench.served_model(), bench.tweets_model()
-        list(encoders(bench, "first"))  # for its two blends
+        bench.served_model()
+        bench.tweets_model()
+        yield from encoders(bench, "--prepare")
     elif part == "banking77":
         train, test = bench.banking77()
-        both = yield from runs.cold(bench, part, "linear", train, "--test", test)
-        yield from autotune(both[0].cost.seconds, bench, train, test)
-        yield from runs.with_new_labels(bench, part, both, train, test)
-    elif part == "r8":
-        yield from runs.cold(bench, part, "tensorgcn", corpus := bench.built_in(part))
-        both = yield from runs.cold(bench, part, "linear", corpus)
-        yield from autotune(both[0].cost.seconds, bench, corpus)
-    elif part == "20ng":
-        yield from runs.largest_corpus(bench)
+        run = bench.train(part, "linear", train, "--test", test)
+        yield runs.describe(f"{part}, linear", run)
+        yield from autotune(run.cost.seconds, bench, train, test)
+        yield from runs.with_new_labels(bench, run, train, test)
+    elif part in ("r8", "20ng"):
+        corpus = bench.built_in(part)
+        yield runs.describe(f"{part}, tensorgcn", bench.train(part, "tensorgcn", corpus))
+        run = bench.train(part, "linear", corpus)
+        yield runs.describe(f"{part}, linear", run)
+        if part == "r8":
+            yield from autotune(run.cost.seconds, bench, corpus)
     elif part == "tweets":
         yield from script("tweets", bench.tweets_model(), bench.tweets_file(), bench.scratch)
     elif part == "encoders":
@@ -79,21 +88,26 @@ def results(part: str, bench: runs.Bench) -> Iterator[str]:
     elif part == "serving":
         yield from script("serving", bench.served_model(), bench.queries())
     elif part == "million":
-        yield from script("million", *("--documents", 2000) * bench.small)
+        documents, file = 2000 if bench.small else 1_000_000, bench.scratch / "spliced.csv"
+        yield from script("million", folder, documents, file)
+        run = bench.train(part, "linear", str(file))
+        yield runs.describe(f"{documents:,} documents, linear", run)
+        if run.cost.peak > MAX_MILLION_BYTES:
+            raise SystemExit(f"That is over {MAX_MILLION_BYTES / 1e9:.0f} GB.")
     else:
-        yield from script("calls", bench.scratch, bench.built_in("r8"))
+        yield from script("compiled_kernels", bench.scratch, bench.built_in("r8"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    choice = f"any of {', '.join(PARTS)}; default: the first {len(TABLE)}"
-    parser.add_argument("parts", nargs="*", default=TABLE, help=choice)
+    choice = f"any of {', '.join(PARTS)}; default: the first {len(DEFAULT_PARTS)}"
+    parser.add_argument("parts", nargs="*", default=DEFAULT_PARTS, help=choice)
     parser.add_argument("--corpora", type=Path, default=SHARED / "corpora")
     parser.add_argument(
         "--kept",
         type=Path,
         default=HERE.parent / "build" / "bench",
-        help="for what is not timed: the release, and the models that only predict",
+        help="a folder for the models that are trained once and only used to predict",
     )
     parser.add_argument("--small", action="store_true", help="try the parts on 300 rows")
     options = parser.parse_args()
@@ -110,9 +124,9 @@ def main() -> None:
             folders = (options.corpora.resolve(), options.kept.resolve(), Path(scratch))
             started = time.monotonic()
             try:
-                for line in results(part, runs.Bench(*folders, options.small)):
+                for line in run_part(part, runs.Bench(*folders, options.small)):
                     print(line, flush=True)
-            except SystemExit as error:  # the other parts are still worth their time
+            except SystemExit as error:  # go on with the other parts
                 print(error, flush=True)
                 failed.append(part)
             print(f"({part} took {time.monotonic() - started:.0f} s)\n", flush=True)

@@ -1,6 +1,6 @@
 """Time a ConTextING training step beside the bare encoder's, on the same batches.
 
-Usage: python benchmarks/contexting_step.py [ENCODER]
+python benchmarks/contexting_step.py [ENCODER]
 """
 
 import sys
@@ -31,7 +31,7 @@ def main(name: str = "FacebookAI/roberta-base") -> None:
     texts = read_docstrings(["asyncio", "email"])["text"].tolist()
     subwords = SubwordReader(encoder.tokenizer()[0], TOKENS, "subword", None, False).read(texts)
     documents = Documents(subwords, document_graphs(subwords, parameters.document_graphs.window))
-    rows = np.flatnonzero(subwords.cut)  # full batches: padding would favour the graph network
+    rows = np.flatnonzero(subwords.cut)  # full-length texts only: padding would favour ours
     targets = Targets(["a", "b"], np.arange(len(texts)) % 2, rows, rows[:0])
     schedule = Schedule(rows, documents.lengths, parameters.finetuning, seed=0)
     network = ConTextING(encoder.load(), 2, parameters.contexting)

@@ -37,12 +37,12 @@ from graphtext.text.vocabulary import Tokens
 
 CPU, CLASSES, MEAN_LENGTH = torch.device("cpu"), 8, 66
 
-Work = Callable[[torch.device], float]  # returns a figure on which the devices should agree
+Job = Callable[[torch.device], float]  # returns a figure on which the devices should agree
 
 
 @dataclass(frozen=True)
 class UntrainedEncoder:
-    """As wide as MiniLM."""
+    """A BERT with random weights, as wide as MiniLM."""
 
     words: int
     layers: int
@@ -53,7 +53,7 @@ class UntrainedEncoder:
 
 
 def made_up_corpus(size: int) -> tuple[Tokens, Targets]:
-    """As many words as documents, with Zipf's frequencies, shifted for each class."""
+    """Make `size` documents over `size` words, with Zipf frequencies shifted for each class."""
     random, y = np.random.default_rng(0), np.arange(size) % CLASSES
     lengths = random.integers(4, 2 * MEAN_LENGTH - 4, size)
     odds = 1 / np.arange(10, size + 10)
@@ -64,7 +64,7 @@ def made_up_corpus(size: int) -> tuple[Tokens, Targets]:
     return tokens, Targets(list(map(str, range(CLASSES))), y, train, validation)
 
 
-def works(size: int, layers: int) -> dict[str, Work]:
+def make_jobs(size: int, layers: int) -> dict[str, Job]:
     tokens, targets = made_up_corpus(size)
     vectors = np.random.default_rng(0).normal(size=(size, 300)).astype(np.float32)
     settings = LstmSettings(hidden=300, epochs=1, precision="auto")
@@ -115,14 +115,14 @@ def main() -> None:
         device = resolve_device(options.device)
     except GraphtextError as error:
         parser.error(str(error))
-    for name, work in works(options.documents, options.layers).items():
+    for name, job in make_jobs(options.documents, options.layers).items():
         cells = []
         if on_gpu := device.type == "cuda":
-            work(device)  # loads CUDA's libraries
+            job(device)  # loads CUDA's libraries
             torch.cuda.reset_peak_memory_stats(device)
         for place in dict.fromkeys((CPU, device)):
             started = time.perf_counter()
-            figure = work(place)  # reading it waits for the device
+            figure = job(place)  # reading it waits for the device
             cells.append(f"{place}: {time.perf_counter() - started:.2f} s ({figure:.5g})")
         if on_gpu:
             cells.append(f"{torch.cuda.max_memory_allocated(device) / 1e9:.2f} GB on the GPU")

@@ -4,7 +4,7 @@
     python benchmarks/few_labels.py r8:20 --word-graphs graphs=sequential,tuning.trials=0
 
 The rest of the training set is unlabelled, and test texts are in no graph. A size of 0 learns from
-the classes' names alone. This calls the stages' own functions, and embeds each corpus only once.
+the class names alone. This calls the stages' own functions, and embeds each corpus only once.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from few_labels_data import ENCODERS, KEPT, corpus_named, embed, embedded
+from few_labels_data import CACHE, ENCODERS, cached_embeddings, embed, load_corpus
 from sklearn.linear_model import LogisticRegression
 
 from graphtext.blend.few_labels.cross_validation import encoder_weight
@@ -34,12 +34,14 @@ from graphtext.platform.session.train import run_pipeline
 SETTINGS, SAMPLES = BlendSettings(), 3
 
 
-def sample_of(corpus: Corpus, size: int, seed: int) -> dict:
+def sample_parameters(corpus: Corpus, size: int, seed: int) -> dict:
     language = "zh" if corpus.name == "thucnews" else "en"
     return {"language": language, "split": {"few_shot": size or None, "seed": seed}}
 
 
-def through_documents(corpus: Corpus, x: np.ndarray, encoder: str, size: int, sample: dict) -> dict:
+def predict_with_few_labels(
+    corpus: Corpus, x: np.ndarray, encoder: str, size: int, sample: dict
+) -> dict:
     """Return each method's labels for the test rows."""
     parameters = ConfigLoader(packaged_conf(), "base", sample).parameters
     if not size:
@@ -53,21 +55,20 @@ def through_documents(corpus: Corpus, x: np.ndarray, encoder: str, size: int, sa
     features = WordFeatures.of(count_words(texts, labels, parameters.tokens))
     words, classes = features.rows(texts["text"].tolist()), np.array(targets_of(labels).classes)
     predicted = {}
-    if size and not arguments.alone:
+    if size:
         regression = LogisticRegression(C=100, max_iter=1000).fit(x[train], labels["label"][train])
         predicted["logistic regression"] = regression.predict(x[test])
-    graphs = [("no graph", 0), ("document graph", SETTINGS.neighbours)]
-    for name, neighbours in graphs[arguments.alone :]:
+    for name, neighbours in (("no graph", 0), ("document graph", SETTINGS.neighbours)):
         learner = Learner(x, link_documents(x, labels, neighbours), labels, SETTINGS, False, words)
-        learned = learner.fit(trust := learner.choose())
-        sides = words[test] @ learned.table + learned.bias, learned.head.scores(x[test])
-        predicted[name] = classes[mix(*sides, encoder_weight(trust, SETTINGS)).argmax(1)]
+        learned = learner.fit(weights := learner.choose())
+        scores = words[test] @ learned.table + learned.bias, learned.head.scores(x[test])
+        predicted[name] = classes[mix(*scores, encoder_weight(weights, SETTINGS)).argmax(1)]
     return predicted
 
 
-def through_words(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
-    """The blend of the linear model and the plain head, which holds a tenth of the labels out."""
-    file = KEPT / f"{corpus.name}.csv"
+def predict_with_blend(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
+    """Return the usual blend's labels for the test rows. It validates on a tenth of the labels."""
+    file = CACHE / f"{corpus.name}.csv"
     corpus.rows[["text", "label", "split"]].to_csv(file, index=False)
     made = run_pipeline("linear", {"corpus": str(file), **given}, to_outputs=["scores"]).outputs
     scores, fits, labels = (made[name].load() for name in ("scores", "fits", "training_labels"))
@@ -77,26 +78,34 @@ def through_words(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
     return {"word graphs": np.array(mixed.classes)[mixed.values[0].argmax(1)]}
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("runs", nargs="+", metavar="CORPUS:SIZE")
-parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
-parser.add_argument("--word-graphs", metavar="PARAMS", help="Measure the usual blend instead.")
-parser.add_argument("--alone", action="store_true", help="Measure only the document graph.")
-arguments = parser.parse_args()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="+", metavar="CORPUS:SIZE")
+    parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
+    parser.add_argument("--word-graphs", metavar="PARAMS", help="Measure the usual blend instead.")
+    arguments = parser.parse_args()
 
-for run in arguments.runs:
-    name, size = run.split(":")[0], int(run.split(":")[1])
-    corpus = corpus_named(name)
-    x, start, results = embedded(corpus, arguments.encoder), time.process_time(), []
-    truth = corpus.rows["label"][corpus.rows["split"] == TEST].to_numpy()
-    for seed in range(SAMPLES if size else 1):
-        sample = sample_of(corpus, size, seed)
-        if arguments.word_graphs is None:
-            predicted = through_documents(corpus, x, arguments.encoder, size, sample)
-        else:
-            predicted = through_words(corpus, x, merge(parse_params(arguments.word_graphs), sample))
-        results.append({method: 100 * (own == truth).mean() for method, own in predicted.items()})
-    for method, values in pd.DataFrame(results).items():
-        each = ", ".join(f"{value:.2f}" for value in values)
-        print(f"{run} {arguments.encoder}, {method}: {values.mean():.2f} ({each})")
-    print(f"{run}: {time.process_time() - start:.0f} CPU seconds", flush=True)
+    for run in arguments.runs:
+        name, size = run.split(":")[0], int(run.split(":")[1])
+        corpus = load_corpus(name)
+        x, start, results = cached_embeddings(corpus, arguments.encoder), time.process_time(), []
+        truth = corpus.rows["label"][corpus.rows["split"] == TEST].to_numpy()
+        for seed in range(SAMPLES if size else 1):
+            sample = sample_parameters(corpus, size, seed)
+            if arguments.word_graphs is None:
+                predicted = predict_with_few_labels(corpus, x, arguments.encoder, size, sample)
+            else:
+                predicted = predict_with_blend(
+                    corpus, x, merge(parse_params(arguments.word_graphs), sample)
+                )
+            results.append(
+                {method: 100 * (own == truth).mean() for method, own in predicted.items()}
+            )
+        for method, values in pd.DataFrame(results).items():
+            each = ", ".join(f"{value:.2f}" for value in values)
+            print(f"{run} {arguments.encoder}, {method}: {values.mean():.2f} ({each})")
+        print(f"{run}: {time.process_time() - start:.0f} CPU seconds", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""The corpora of the few-label benchmarks, and their embeddings, which are kept in data/."""
+"""The corpora of the few-label benchmarks, and their embeddings, which are cached in data/."""
 
 import json
 import time
@@ -13,7 +13,7 @@ from graphtext.corpus.reading import read_corpus
 from graphtext.corpus.table import TEST, Corpus
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
-SHARED, KEPT = Path("../shared"), Path("data/few_labels")
+SHARED, CACHE = Path("../shared"), Path("data/few_labels")
 ENCODERS = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "mpnet": "sentence-transformers/all-mpnet-base-v2",
@@ -21,7 +21,7 @@ ENCODERS = {
 }
 
 
-def corpus_named(name: str) -> Corpus:
+def load_corpus(name: str) -> Corpus:
     folder = SHARED / "corpora"
     if name == "banking77":
         read = read_corpus(folder / name / "train.csv", test=folder / name / "test.csv")
@@ -48,10 +48,10 @@ def embed(texts: pd.DataFrame, encoder: str) -> np.ndarray:
     return embed_texts(texts, PretrainedEncoder(ENCODERS[encoder]), 256, "auto", "auto")
 
 
-def embedded(corpus: Corpus, encoder: str) -> np.ndarray:
-    file = KEPT / f"{corpus.name}-{encoder}.npy"
+def cached_embeddings(corpus: Corpus, encoder: str) -> np.ndarray:
+    file = CACHE / f"{corpus.name}-{encoder}.npy"
     if not file.exists():
-        KEPT.mkdir(parents=True, exist_ok=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
         start = time.process_time()
         np.save(file, embed(corpus.rows, encoder))
         print(f"Embedded {file.stem} in {time.process_time() - start:.0f} CPU seconds", flush=True)

@@ -1,9 +1,10 @@
-"""SetFit on the first sample of few_labels.py's banking77, with the same encoder.
+"""Train SetFit on few_labels.py's first sample of banking77, with the same encoder.
 
     pip install setfit
     python benchmarks/few_labels_setfit.py [PAIRS]
 
-It draws PAIRS of each kind for each labelled text: by default 20, as SetFit's paper does.
+PAIRS is the number of positive and of negative pairs for each text. SetFit's paper uses 20, which
+is the default.
 """
 
 import sys
@@ -11,13 +12,13 @@ import tempfile
 import time
 
 from datasets import Dataset
-from few_labels_data import ENCODERS, corpus_named
+from few_labels_data import ENCODERS, load_corpus
 from setfit import SetFitModel, Trainer, TrainingArguments
 
 from graphtext.corpus.splits.split import SplitSettings, assign_splits
 
 pairs = int(sys.argv[1]) if sys.argv[1:] else 20
-corpus = corpus_named("banking77")
+corpus = load_corpus("banking77")
 splits = assign_splits(corpus, SplitSettings(0, 0, 0, 5))
 train, test = (corpus.rows.loc[splits == name, ["text", "label"]] for name in ("train", "test"))
 

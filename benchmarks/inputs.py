@@ -1,4 +1,4 @@
-"""A corpus's rows, read as a run reads them."""
+"""Read a corpus in the same way as a run does."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The CPU time of an epoch on 20NG in the joint layout, and training's peak memory.
+"""Measure an epoch's CPU time and training's peak memory, on 20NG in the joint layout.
 
 Parsing and the LSTM would take most of half an hour, so two graphs are stand-ins of about the real
 ones' size: neighbouring words for the syntactic graph, and random vectors for the LSTM's outputs.
@@ -50,7 +50,7 @@ def tensor_and_targets(loader: ConfigLoader) -> tuple[GraphTensor, Targets]:
     return build_tensor(tokens, graphs, given.tensor), targets
 
 
-def measured(tensor: GraphTensor, targets: Targets, given: Parameters) -> str:
+def measure_training(tensor: GraphTensor, targets: Targets, given: Parameters) -> str:
     def seconds(epochs: int) -> float:
         training, started = replace(given.training, epochs=epochs), time.process_time()
         Trainer(tensor, targets, given.model, training, torch.device("cpu")).fit(0)
@@ -70,4 +70,4 @@ if __name__ == "__main__":
         os.environ.setdefault("GRAPHTEXT_MIRROR", str(SHARED / "benchmarks"))
     run = {"corpus": "20ng", "recipe": parser.parse_args().recipe}
     loader = ConfigLoader(packaged_conf(), "base", run)
-    print(measured(*tensor_and_targets(loader), loader.parameters))
+    print(measure_training(*tensor_and_targets(loader), loader.parameters))

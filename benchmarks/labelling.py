@@ -1,4 +1,4 @@
-"""How well `suggest` chooses rows, and how many wrong labels `audit` finds.
+"""Measure how well `suggest` chooses rows, and how many wrong labels `audit` finds.
 
     python benchmarks/labelling.py suggest
     python benchmarks/labelling.py audit      # beside cleanlab, after `pip install cleanlab`
@@ -41,8 +41,8 @@ def embed(table: pd.DataFrame) -> np.ndarray:
     return open_workspace(table, (), {"encoder": MINILM}).embed(table)
 
 
-def regression(strength: float = 100) -> LogisticRegression:
-    return LogisticRegression(C=strength, max_iter=300)
+def regression(c: float = 100) -> LogisticRegression:
+    return LogisticRegression(C=c, max_iter=300)
 
 
 def banking(part: str) -> pd.DataFrame:
@@ -56,7 +56,7 @@ def nlupp(folds: range) -> pd.DataFrame:
 
 
 def suggested(train: pd.DataFrame, rounds: list[int], seed: int, encoder: str) -> list[int]:
-    """Fill in each round's rows with their true labels."""
+    """Return the rows that `suggest` chooses, given the true labels of its earlier rounds."""
     chosen: list[int] = []
     for count in rounds:
         table = train.assign(label=train["label"].where(train.index.isin(chosen)))
@@ -102,14 +102,14 @@ def suggest() -> None:
 
 
 def count_flips(table: pd.DataFrame, flips: int) -> None:
-    """The first `flips` rows are wrong."""
+    """Record the share of the first `flips` rows, whose labels are wrong, that `audit` finds."""
     for name, encoder in (("audit", MINILM), ("audit with no encoder", "none")):
         top = graphtext.audit(table, encoder=encoder).index[:flips]
         figures[name].append((top < flips).mean())
 
 
 def audit() -> None:
-    """The share of flips among the 150 most doubted of 3,000 rows of banking77."""
+    """Change 150 labels in 3,000 rows of banking77, and count them among the 150 most suspect."""
     train = banking("train")
     for seed in SEEDS:
         random = np.random.default_rng(seed)
@@ -117,20 +117,20 @@ def audit() -> None:
         y, classes = pd.factorize(table["label"])
         y[:150] = (y[:150] + random.integers(1, len(classes), 150)) % len(classes)
         count_flips(table.assign(label=classes[y]), 150)
-        for strength in (1, 10, 100) if find_spec("cleanlab") else ():
+        for c in (1, 10, 100) if find_spec("cleanlab") else ():
             from cleanlab.rank import get_label_quality_scores
 
             folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-            chances = cross_val_predict(
-                regression(strength), embed(table), y, cv=folds, method="predict_proba"
+            probabilities = cross_val_predict(
+                regression(c), embed(table), y, cv=folds, method="predict_proba"
             )
             for method in ("self_confidence", "normalized_margin"):
-                top = get_label_quality_scores(y, chances, method=method).argsort()[:150]
-                figures[f"cleanlab, {method}, C={strength}"].append((top < 150).mean())
+                top = get_label_quality_scores(y, probabilities, method=method).argsort()[:150]
+                figures[f"cleanlab, {method}, C={c}"].append((top < 150).mean())
 
 
 def several() -> None:
-    """On NLU++ banking: micro F1 from the chosen rows, then flips of one label in 80 rows."""
+    """On NLU++ banking: micro F1 from the chosen rows, then `audit` with 80 wrong rows."""
     train, test = nlupp(range(16)), nlupp(range(16, 20))
     seen, unseen, sets = embed(train), embed(test), MultiLabelBinarizer().fit(train["label"])
     y, model = sets.transform(train["label"]), OneVsRestClassifier(regression())
@@ -151,11 +151,11 @@ def several() -> None:
         if find_spec("cleanlab"):
             from cleanlab.multilabel_classification.rank import get_label_quality_scores
 
-            chances = cross_val_predict(
+            probabilities = cross_val_predict(
                 model, seen[order], noisy, cv=KFold(5), method="predict_proba"
             )
             given = [np.flatnonzero(row).tolist() for row in noisy]
-            top = get_label_quality_scores(given, chances).argsort()[:80]
+            top = get_label_quality_scores(given, probabilities).argsort()[:80]
             figures["cleanlab, C=100"].append((top < 80).mean())
 
 

@@ -32,13 +32,13 @@ class Cost:
 @dataclass(frozen=True)
 class Run:
     cost: Cost
-    stages: dict[str, float]  # the seconds of those that it computed
+    stages: dict[str, float]  # the seconds of each stage that it computed
     metrics: dict[str, Any]
 
 
 @contextmanager
 def watching(process: psutil.Process) -> Iterator[Cost]:
-    """Sample the resident memory of a process and its children, added together."""
+    """Measure the block's time, and the peak resident memory of a process with its children."""
     cost, stop = Cost(), threading.Event()
 
     def sample() -> None:
@@ -71,13 +71,13 @@ def call(work: Callable[[], Any], repeats: int) -> tuple[Any, Cost]:
     return result, Cost(statistics.median(c.seconds for c in costs), max(c.peak for c in costs))
 
 
-def train(home: Path, corpus: str, *options: str, checkout: Path = CHECKOUT) -> Run:
-    """Run `checkout`'s command. A new `home` has nothing to reuse. The model is in home/model."""
+def train(home: Path, corpus: str, *options: str) -> Run:
+    """Time `graphtext train`, with its data in `home` and its model in home/model."""
     home.mkdir(parents=True, exist_ok=True)
     ledger, log = home / "data" / "ledger", home / "log.txt"
     earlier = set(ledger.glob("*.json"))
     command = [*GRAPHTEXT, "train", corpus, "--out", "model", "--params", "device=cpu", *options]
-    sources = os.pathsep.join(filter(None, (str(checkout / "src"), os.environ.get("PYTHONPATH"))))
+    sources = os.pathsep.join(filter(None, (str(CHECKOUT / "src"), os.environ.get("PYTHONPATH"))))
     environment = {
         **os.environ,
         "GRAPHTEXT_HOME": str(home),

@@ -31,7 +31,7 @@ def nlupp(folder: Path) -> pd.DataFrame:
 
 
 def tagged(labels: int, documents: int = 10_000) -> pd.DataFrame:
-    """The same made-up texts for any number of `labels`: three of a text's words are its labels."""
+    """Make up texts, the same for any number of `labels`. Three words of each give its labels."""
     random = np.random.default_rng(0)
     topics = random.integers(2000, size=(documents, 3))
     words = np.hstack([topics, random.integers(2000, 2500, (documents, 9))])

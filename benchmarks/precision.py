@@ -1,4 +1,4 @@
-"""What int8 costs a blend in accuracy, on validation rows. No test row is read.
+"""Measure the accuracy that a blend loses with int8, on validation rows. No test row is read.
 
     python benchmarks/precision.py [--encoder mpnet --every 10]
 
@@ -24,15 +24,15 @@ from graphtext.text.encoders.pretrained import PretrainedEncoder
 SETTINGS, FOLDS, FEW = BlendSettings(landmarks=4096), 5, 5
 
 
-def embedded(texts: list[str], encoder: PretrainedEncoder) -> dict[str, np.ndarray]:
+def embed_in_both(texts: list[str], encoder: PretrainedEncoder) -> dict[str, np.ndarray]:
     table = pd.DataFrame({"text": texts})
-    found = {p: embed_texts(table, encoder, 256, p, "cpu") for p in ("float32", "int8")}
-    cosines = (found["float32"] * found["int8"]).sum(1)
+    embeddings = {p: embed_texts(table, encoder, 256, p, "cpu") for p in ("float32", "int8")}
+    cosines = (embeddings["float32"] * embeddings["int8"]).sum(1)
     chosen = choose_precision(table, encoder, 256, "auto", "cpu")
     print(
         f"{len(texts)} texts: auto is {chosen}, cosine {cosines.mean():.4f} ({cosines.min():.4f})"
     )
-    return found
+    return embeddings
 
 
 def accuracies(x: np.ndarray, names: pd.Series) -> dict[str, float]:
@@ -62,19 +62,26 @@ def scope(x: np.ndarray, train: list[list[str]], inside: np.ndarray) -> dict[str
     }
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
-parser.add_argument("--every", type=int, default=1, help="Use only every Nth row of banking77.")
-arguments = parser.parse_args()
-encoder = PretrainedEncoder(ENCODERS[arguments.encoder])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
+    parser.add_argument("--every", type=int, default=1, help="Use only every Nth row of banking77.")
+    arguments = parser.parse_args()
+    encoder = PretrainedEncoder(ENCODERS[arguments.encoder])
 
-rows = pd.read_csv(SHARED / "corpora/banking77/train.csv")[:: arguments.every]
-found = embedded(rows["text"].tolist(), encoder)
-names = rows["category"].reset_index(drop=True)
-print(pd.DataFrame({p: accuracies(x, names) for p, x in found.items()}).round(2), flush=True)
-if arguments.every == 1:
-    parts = json.loads((SHARED / "corpora/clinc150/data_full.json").read_bytes())
-    train, judged = parts["train"][::5], parts["val"] + parts["oos_val"] + parts["oos_train"]
-    inside = np.arange(len(judged)) < len(parts["val"])
-    found = embedded([text for text, _ in train + judged], encoder)
-    print(pd.DataFrame({p: scope(x, train, inside) for p, x in found.items()}).round(2))
+    rows = pd.read_csv(SHARED / "corpora/banking77/train.csv")[:: arguments.every]
+    embeddings = embed_in_both(rows["text"].tolist(), encoder)
+    names = rows["category"].reset_index(drop=True)
+    print(
+        pd.DataFrame({p: accuracies(x, names) for p, x in embeddings.items()}).round(2), flush=True
+    )
+    if arguments.every == 1:
+        parts = json.loads((SHARED / "corpora/clinc150/data_full.json").read_bytes())
+        train, judged = parts["train"][::5], parts["val"] + parts["oos_val"] + parts["oos_train"]
+        inside = np.arange(len(judged)) < len(parts["val"])
+        embeddings = embed_in_both([text for text, _ in train + judged], encoder)
+        print(pd.DataFrame({p: scope(x, train, inside) for p, x in embeddings.items()}).round(2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,57 +1,49 @@
-"""Whole runs of `graphtext train`, beside those of the release, and the files that they read."""
+"""Timed runs of the whole of `graphtext train`, and the files that they read."""
 
-import subprocess
 import tempfile
-import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from measure import CHECKOUT, Run, train
 
-RELEASE = "3f5de92"
-# What trains the same two models there. Its default was the linear model.
-UNBUDGETED = "parsing.budget=null,lstm.budget=null,semantic.budget=null"
-AS_RELEASED = {
-    "tensorgcn": ("--params", f"training.optimizer=nesterov,training.graph_weights=3,{UNBUDGETED}"),
-    "linear": (),
-}
 NEW_LABELS, SMALL_ROWS, QUERIES = 100, 300, 1000
-SLOW_SECONDS = 1  # a stage that takes less is not listed
-BRIEF = "training.optimizer=nesterov,training.epochs=2,lstm.epochs=1"  # enough to warm up
-SMALL = "graphs=sequential,vectors=null,tuning.trials=0,training.epochs=2"
+MIN_LISTED_SECONDS = 1  # quicker stages are not listed
+WARM_UP_PARAMS = "training.epochs=2,lstm.epochs=1"
+SMALL_PARAMS = "graphs=sequential,vectors=null,tuning.trials=0,training.epochs=2"
 
 
 @dataclass(frozen=True)
 class Bench:
-    """What is in `kept` is made once. With `small`, every corpus is a few rows, hardly trained."""
+    """The folders of one benchmark. Files in `kept` are made once, and reused by later benchmarks.
+
+    With `small`, each corpus is cut to a few rows and training is brief, to check that it all runs.
+    """
 
     corpora: Path
     kept: Path
     scratch: Path
     small: bool
 
-    @property
-    def options(self) -> tuple[str, ...]:
-        return ("--params", SMALL) * self.small
+    def train(self, name: str, model: str, *arguments: str) -> Run:
+        """Time `graphtext train`. It is a cold run, unless `name` has been used before."""
+        self.warm_up()
+        return train(self.scratch / f"{name}-{model}", *arguments, *self._options(model))
 
-    def warm_up(self, checkout: Path = CHECKOUT) -> None:
-        if not self.small:
-            warm_up(self.kept, checkout)
-
-    def release(self) -> Path:
-        if not (folder := self.kept / RELEASE).is_dir():
-            command = ["git", "archive", "--format=zip", "-o", self.scratch / "r.zip", RELEASE]
-            if subprocess.run(command, cwd=CHECKOUT).returncode:
-                raise SystemExit(f"The release is commit {RELEASE}. Use a clone with its history.")
-            with zipfile.ZipFile(self.scratch / "r.zip") as archive:
-                archive.extractall(partial := folder.with_suffix(".partial"))
-            partial.rename(folder)
-        return folder
+    def warm_up(self) -> None:
+        """Download the spaCy models and compile the kernels, once for each state of the source."""
+        changed = max(file.stat().st_mtime_ns for file in (CHECKOUT / "src").rglob("*.py"))
+        done = self.kept / f"warm-{changed}"
+        if self.small or done.exists():
+            return
+        with tempfile.TemporaryDirectory() as home:
+            train(Path(home), "pydocs", "--model=tensorgcn", "--params", WARM_UP_PARAMS)
+        self.kept.mkdir(parents=True, exist_ok=True)
+        done.touch()
 
     def banking77(self) -> tuple[str, str]:
-        """Return copies of the training and test files, which a run may change."""
+        """Return copies of the training and test files, which the caller may change."""
         for name in ("train.csv", "test.csv"):
             rows = pd.read_csv(self.corpora / "banking77" / name)
             if self.small:
@@ -63,28 +55,33 @@ class Bench:
         return self.banking77()[0] if self.small else name
 
     def queries(self) -> Path:
+        """Return a file of banking77's test queries, one on each line."""
         texts = pd.read_csv(self.banking77()[1])["text"].str.replace("\n", " ")
-        chosen = texts.sample(frac=1, random_state=0)[:QUERIES]
-        (file := self.scratch / "queries.txt").write_text("\n".join(chosen), "utf-8")
+        file = self.scratch / "queries.txt"
+        file.write_text("\n".join(texts.sample(frac=1, random_state=0)[:QUERIES]), "utf-8")
         return file
 
     def tweets_file(self) -> Path:
         tweets = read_tweets(self.corpora / "tweeteval-emoji")
         rows = tweets.sample(SMALL_ROWS * 5, random_state=0) if self.small else tweets
-        rows.to_csv(file := self.scratch / "tweets.csv", index=False)
+        file = self.scratch / "tweets.csv"
+        rows.to_csv(file, index=False)
         return file
 
     def tweets_model(self) -> Path:
-        return self._model("tweets", str(self.tweets_file()), "--split", "split")
+        return self._kept_model("tweets", str(self.tweets_file()), "--split", "split")
 
     def served_model(self) -> Path:
-        return self._model("banking77", self.banking77()[0])
+        return self._kept_model("banking77", self.banking77()[0])
 
-    def _model(self, name: str, *arguments: str) -> Path:
+    def _kept_model(self, name: str, *arguments: str) -> Path:
         home = self.kept / (f"{name}-small" if self.small else name)
         if not (home / "model").is_dir():
-            train(home, *arguments, "--model=linear", *self.options)
+            train(home, *arguments, *self._options("linear"))
         return home / "model"
+
+    def _options(self, model: str) -> list[str]:
+        return [f"--model={model}", *(["--params", SMALL_PARAMS] if self.small else [])]
 
 
 def read_tweets(folder: Path) -> pd.DataFrame:
@@ -100,60 +97,23 @@ def read_tweets(folder: Path) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def warm_up(kept: Path, checkout: Path = CHECKOUT) -> None:
-    """Download the spaCy models and compile the kernels, once for each state of the source."""
-    changed = max(file.stat().st_mtime_ns for file in (checkout / "src").rglob("*.py"))
-    if not (done := kept / f"warm-{checkout.name}-{changed}").exists():
-        with tempfile.TemporaryDirectory() as home:
-            train(Path(home), "pydocs", "--model=tensorgcn", "--params", BRIEF, checkout=checkout)
-        kept.mkdir(parents=True, exist_ok=True)
-        done.touch()
-
-
-def cold(bench: Bench, name: str, model: str, *corpus: str) -> Generator[str, None, list[Run]]:
-    """Train `model` with today's code and with the release. Return both runs."""
-    both, title = [], f"{name}, {model}"
-    sides = (
-        (title, CHECKOUT, (f"--model={model}",)),
-        (f"{title}, the release", bench.release(), AS_RELEASED[model]),
-    )
-    for who, checkout, own in sides:
-        bench.warm_up(checkout)
-        both.append(train(bench.scratch / who, *corpus, *own, *bench.options, checkout=checkout))
-        yield _described(who, both[-1])
-    ours, theirs = both
-    yield f"Cold on {title}: {theirs.cost.seconds / ours.cost.seconds:.2f}x the release's speed"
-    return both
-
-
-def with_new_labels(
-    bench: Bench, name: str, first: list[Run], known: str, test: str
-) -> Iterator[str]:
-    """Move some test rows to the end of the training file, and run the same command again."""
+def with_new_labels(bench: Bench, cold: Run, known: str, test: str) -> Iterator[str]:
+    """Move some of banking77's test rows to its training file, and repeat the `cold` run."""
     rows = pd.read_csv(test)
     new = rows.sample(NEW_LABELS, random_state=0)
     new.to_csv(known, mode="a", header=False, index=False)
     rows.drop(new.index).to_csv(test, index=False)
-    again = train(
-        bench.scratch / f"{name}, linear", known, "--test", test, "--model=linear", *bench.options
-    )
-    yield _described(f"{name}, with {NEW_LABELS} of the test rows moved to training", again)
-    own, released = (run.cost.seconds / again.cost.seconds for run in first)
-    yield f"Again: {own:.1f}x the speed of its own cold run, and {released:.1f}x the release's"
+    again = bench.train("banking77", "linear", known, "--test", test)
+    yield describe(f"banking77, with {NEW_LABELS} of the test rows moved to training", again)
+    yield f"  {cold.cost.seconds / again.cost.seconds:.1f}x the speed of the cold run"
 
 
-def largest_corpus(bench: Bench) -> Iterator[str]:
-    bench.warm_up()
-    for model in AS_RELEASED:
-        options = (f"--model={model}", *bench.options)
-        run = train(bench.scratch / model, bench.built_in("20ng"), *options)
-        yield _described(f"20ng, {model}", run)
-
-
-def _described(name: str, run: Run) -> str:
+def describe(title: str, run: Run) -> str:
     slowest = sorted(run.stages.items(), key=lambda item: -item[1])
-    stages = ", ".join(f"{stage} {time:.0f}" for stage, time in slowest if time >= SLOW_SECONDS)
+    stages = (
+        f"{stage} {seconds:.0f}" for stage, seconds in slowest if seconds >= MIN_LISTED_SECONDS
+    )
     return (
-        f"{name}: {run.cost}, {run.cost.cpu_seconds:.0f} CPU s; accuracy "
-        f"{run.metrics['accuracy']:.2%}\n  Seconds: {stages}"
+        f"{title}: {run.cost}, {run.cost.cpu_seconds:.0f} CPU s; accuracy "
+        f"{run.metrics['accuracy']:.2%}\n  Seconds: {', '.join(stages)}"
     )

@@ -1,4 +1,4 @@
-"""Load `graphtext serve` and `mlflow models serve` on loopback, with one text in each request."""
+"""Load-test `graphtext serve` and `mlflow models serve` on loopback, with one text a request."""
 
 import argparse
 import http.client

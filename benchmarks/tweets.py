@@ -1,8 +1,8 @@
-"""Load a model and label every row of a file, beside scikit-learn and fastText.
+"""Time loading a model and labelling every row of a file, beside scikit-learn and fastText.
 
 python benchmarks/tweets.py MODEL FILE SCRATCH
 
-The rivals are trained here, on the rows whose `split` is not `test`. Times are medians.
+The other two are trained here, on the rows whose `split` is not `test`. Times are medians.
 """
 
 import json
@@ -36,7 +36,7 @@ PROGRAMS = {
 
 
 def medians(work: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    """The rivals take turns, so that a slow spell of the machine falls on them all."""
+    """Time the calls in turn, so that other load on the machine slows them all alike."""
     seconds = {name: [] for name in work}
     for name, call in [*work.items()] * repeats:
         started = time.perf_counter()
@@ -47,11 +47,12 @@ def medians(work: dict[str, Callable[[], object]], repeats: int) -> dict[str, fl
 
 def compared(seconds: dict[str, float]) -> str:
     ours = seconds.pop("graphtext")
-    rivals = (f"{name} {theirs:.3f} s, {theirs / ours:.2f}x" for name, theirs in seconds.items())
-    return "; ".join([f"{ours:.3f} s", *rivals])
+    others = (f"{name} {theirs:.3f} s, {theirs / ours:.2f}x" for name, theirs in seconds.items())
+    return "; ".join([f"{ours:.3f} s", *others])
 
 
 def plain_labels(model: graphtext.Classifier, texts: list[str]) -> np.ndarray:
+    """Predict with the plain tokeniser, to check the fast one."""
     index, split = index_words(model.words), TOKENIZERS[model.cleaning]
     documents = [[index[word] for word in split(text) if word in index] for text in texts]
     ids, ends = np.concatenate(documents).astype(np.int32), np.cumsum([0, *map(len, documents)])
@@ -65,22 +66,21 @@ def main(folder: Path, file: Path, scratch: Path) -> None:
     paths = {"graphtext": folder, "scikit-learn": scratch / "svm.joblib"}
     svm = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(random_state=0))
     joblib.dump(svm.fit(known["text"], known["label"]), paths["scikit-learn"])
-    work = {  # the SVM is spared its loading
+    work = {  # the SVM's time leaves out its loading
         "graphtext": lambda: graphtext.load(folder).predict(texts),
         "scikit-learn": lambda: svm.predict(texts),
     }
     labels = {name: call() for name, call in work.items()}
     np.testing.assert_array_equal(labels["graphtext"], plain_labels(graphtext.load(folder), texts))
 
-    if find_spec("fasttext"):  # its fastest form: the defaults, on texts as they are
+    if find_spec("fasttext"):  # at its fastest: default settings, and no tokenising of ours
         import fasttext
         from autotune import THREADS
 
         lines, path = "__label__" + known["label"] + " " + known["text"], str(scratch / "ft.bin")
         (scratch / "ft.txt").write_text("\n".join(lines), "utf-8")
-        fasttext.train_supervised(str(scratch / "ft.txt"), thread=THREADS, verbose=0).save_model(
-            path
-        )
+        model = fasttext.train_supervised(str(scratch / "ft.txt"), thread=THREADS, verbose=0)
+        model.save_model(path)
         paths["fastText"], work["fastText"] = path, lambda: fasttext.load_model(path).predict(texts)
         labels["fastText"] = [best[0].removeprefix("__label__") for best in work["fastText"]()[0]]
     else:
