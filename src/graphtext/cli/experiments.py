@@ -10,7 +10,7 @@ import click
 
 from ..core.errors import GraphtextError
 from ..platform.project import import_kedro_quietly
-from .options import PATH, Command, show
+from .options import PATH, VERBOSE, Command, show
 from .training import check_encoder, model_option, parameters_of, trains
 
 log = logging.getLogger(__name__)
@@ -89,6 +89,7 @@ def _check_writable(out: Path, inputs: list[Path]) -> None:
 @click.option("--params", default="", metavar="K=V,...", help="For every run, such as device=cpu.")
 @click.option("--again", is_flag=True, help="Also repeat the runs that are recorded.")
 @click.option("--scores-only", is_flag=True, help="Stop at the metrics: no model, plots or report.")
+@VERBOSE
 def reproduce(
     tables: tuple[str, ...],
     out: Path,

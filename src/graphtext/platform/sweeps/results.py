@@ -31,6 +31,7 @@ class Sweep:
     Examples:
         ```python
         import pandas as pd
+        from graphtext import sweep
 
         result = sweep("tickets.csv", {"sequential.window": [5, 10, 20]})
         table = pd.DataFrame(result.rows())

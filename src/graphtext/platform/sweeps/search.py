@@ -50,7 +50,7 @@ def sweep(
 
     Examples:
         ```python
-        from graphtext.platform.sweeps import sweep
+        from graphtext import sweep
 
         result = sweep("tickets.csv", {"sequential.window": [5, 10, 20]}, parameters={"seeds": 3})
         print(result.best.values, result.best.accuracy)
