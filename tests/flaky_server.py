@@ -1,4 +1,4 @@
-"""A real MLflow server in this process, on loopback, that fails as it is told to."""
+"""A real MLflow server in this process, on loopback, whose requests a test can make fail."""
 
 import logging
 import threading
@@ -9,7 +9,10 @@ from werkzeug.wrappers import Response
 
 
 class FlakyServer:
-    """`fault(path)` returns None to pass a request on, a status, "hang" or "lose the answer"."""
+    """A test sets `fault`, which takes a request's path and says what happens to the request.
+
+    It returns None to serve it, an HTTP status, "hang", or "lose the answer" after serving it.
+    """
 
     def __init__(self, app):
         self._app = app

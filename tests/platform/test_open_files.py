@@ -31,7 +31,7 @@ def open_files():
 def audit(event, arguments):
     if not watchers or event not in ("os.rename", "os.remove", "os.rmdir"):
         return
-    half = len(arguments) // 2  # the paths, then the folders that they are relative to
+    half = len(arguments) // 2  # the paths come first, then descriptors of their base folders
     for name, folder in zip(arguments[:half], arguments[half:], strict=True):
         path = Path(f"/proc/self/fd/{folder}" if folder >= 0 else "", os.fsdecode(name))
         path = path.parent.resolve() / path.name

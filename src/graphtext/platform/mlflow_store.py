@@ -1,4 +1,7 @@
-"""Where MLflow keeps runs, and opening that store safely."""
+"""Finding, opening and reading the MLflow store.
+
+The store is the one at MLFLOW_TRACKING_URI, or else the SQLite database in `data/mlflow`.
+"""
 
 import logging
 import os
@@ -25,73 +28,93 @@ ENVIRONMENT = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # it would print a password in the address
 }
-KIND = {"mlflow.experimentKind": "custom_model_development"}  # else the UI opens on LLM traces
+# Without this tag, the UI opens the experiment on its page of LLM traces.
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 FOLDER = "mlflow"
 
 
 def open_store(data: Path) -> tuple[Any, str]:
-    """Return a client of MLFLOW_TRACKING_URI or else of `data`'s store, and the experiment's id."""
-    with _explained(data):
+    """Return a client and the experiment's id, or raise a `GraphtextError` that gives the fix."""
+    with _explaining_errors(data):
         import_mlflow()
-        return connect(data, store_uri(data))
+        return connect(data)
 
 
 def import_mlflow() -> None:
-    """Import MLflow with our settings."""
+    """Import MLflow, with `ENVIRONMENT` as the defaults of its settings."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import mlflow
 
     logging.getLogger(mlflow.__name__).setLevel(logging.CRITICAL)  # it logs the errors it raises
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # it warns at each retry
 
 
 def store_uri(data: Path) -> str:
-    return _chosen() or f"sqlite:///{_database(data)}"
+    return _configured_uri() or f"sqlite:///{_database(data)}"
 
 
-def connect(data: Path, uri: str) -> tuple[Any, str]:
-    """Open the store at `uri`, making what it lacks. Errors are MLflow's and its drivers' own."""
+def connect(data: Path) -> tuple[Any, str]:
+    """Return a client and the experiment's id, creating the database and experiment if needed.
+
+    Errors are those of MLflow and its drivers.
+    """
     from mlflow import MlflowClient
 
-    if is_served(uri):
+    uri = store_uri(data)
+    if is_server(uri):
         client = MlflowClient(uri)
-        return client, _experiment(client, None)
+        return client, _experiment_id(client, None)
     database = _database(data)
     artifacts = (database.parent / "artifacts").absolute().as_uri()
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.parent / "creating.lock"):
         if uri == f"sqlite:///{database}" and not database.exists():
-            _create(database, artifacts)
+            _create_database(database)
         client = MlflowClient(uri)
         _follow_move(data, uri)
-        return client, _experiment(client, artifacts)
+        return client, _experiment_id(client, artifacts)
 
 
 @contextmanager
 def existing_store(data: Path) -> Iterator[Any]:
-    """Yield a client of the store that `open_store` opens, or None rather than create it."""
+    """Yield a client of the store, or None if it is a SQLite file that does not exist."""
     import_mlflow()
     uri = store_uri(data)
     from mlflow import MlflowClient
 
-    absent = uri.startswith("sqlite:///") and not Path(uri.removeprefix("sqlite:///")).exists()
-    with _explained(data):
-        client = None if absent and "?" not in uri else MlflowClient(uri)
-        with suppress(OSError, sqlite3.OperationalError):  # it may be there only to be read
+    is_plain_file = uri.startswith("sqlite:///") and "?" not in uri
+    is_missing = is_plain_file and not Path(uri.removeprefix("sqlite:///")).exists()
+    with _explaining_errors(data):
+        client = None if is_missing else MlflowClient(uri)
+        with suppress(OSError, sqlite3.OperationalError):  # the store may be read-only
             _follow_move(data, uri)
         yield client
 
 
 def finished_runs(data: Path) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
-    """Yield each finished run's id, its datasets' versions and its parameters, the newest first."""
+    """List the finished runs that MLflow has recorded, the newest first.
+
+    Args:
+        data: The project's `data` folder. MLFLOW_TRACKING_URI, if set, overrides its store.
+
+    Returns:
+        An iterator with a tuple for each run: its id, the version of each dataset that it wrote
+        or reused, and its parameters as text under dotted names.
+
+    Examples:
+        >>> run_id, versions, parameters = next(finished_runs(Path("data")))
+        >>> parameters["seed"]
+        '0'
+    """
     for run, versions in finished_records(data):
         yield run.info.run_id, versions, dict(run.data.params)
 
 
 def finished_records(data: Path) -> Iterator[tuple[Any, dict[str, str]]]:
-    """Yield each finished run as MLflow has it, and its datasets' versions, the newest first."""
-    if not (_chosen() or _database(data).exists()):
-        return  # without the seconds that importing MLflow takes
+    """Yield each finished run as MLflow's `Run`, with its datasets' versions, the newest first."""
+    if not (_configured_uri() or _database(data).exists()):
+        return  # early, because importing MLflow takes seconds
     with existing_store(data) as client:
         experiment = client and client.get_experiment_by_name(_experiment_name())
         token = None
@@ -115,35 +138,35 @@ def finished_records(data: Path) -> Iterator[tuple[Any, dict[str, str]]]:
                 return
 
 
-def is_served(uri: str) -> bool:
+def is_server(uri: str) -> bool:
     return uri.startswith(("http", "databricks"))
 
 
 def store_name(data: Path) -> str:
-    """Name the store in a message. Its address may hold a password."""
-    return f"MLflow store {'at MLFLOW_TRACKING_URI' if _chosen() else f'in {data / FOLDER}'}"
+    """Name the store for a message, without its address, which may hold a password."""
+    if _configured_uri():
+        return "MLflow store at MLFLOW_TRACKING_URI"
+    return f"MLflow store in {data / FOLDER}"
 
 
 def cause_of(error: BaseException) -> str:
-    """Return an error's first line, less any part of the credentials in MLFLOW_TRACKING_URI."""
+    """Return an error's first line, without any part of the credentials in MLFLOW_TRACKING_URI."""
     text = without_credentials(str(error))
-    address = _chosen().partition("://")[2]
-    secrets = re.split("[:/@?#]", address.rpartition("@")[0]) + re.findall("=([^&]+)", address)
-    for secret in sorted({*secrets, *map(unquote, secrets)} - {""}, key=len, reverse=True):
-        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text, flags=re.I)
+    address = _configured_uri().partition("://")[2]
+    user_and_password = re.split("[:/@?#]", address.rpartition("@")[0])
+    query_values = re.findall("=([^&]+)", address)
+    secrets = {*user_and_password, *query_values} - {""}
+    for secret in sorted({*secrets, *map(unquote, secrets)}, key=len, reverse=True):
+        as_whole_word = rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
+        text = re.sub(as_whole_word, "***", text, flags=re.IGNORECASE)
     return text.partition("\n")[0][:200].rstrip(". ") or type(error).__name__
-
-
-def status_of(error: Exception) -> int:
-    """Return the HTTP status that MLflow gives an error, whichever kind of store raised it."""
-    return int(getattr(error, "get_http_status_code", lambda: 500)())
 
 
 def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^\s/]*@", "***@", text)
 
 
-def _chosen() -> str:
+def _configured_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI", "")
 
 
@@ -156,38 +179,56 @@ def _experiment_name() -> str:
 
 
 def _follow_move(data: Path, uri: str) -> None:
-    """A database elsewhere may serve several projects, each with its own artifacts."""
+    """Repair only the project's own database. Any other may be shared by several projects."""
     database = _database(data)
     if database.exists() and Path(uri.removeprefix("sqlite:///")).resolve() == database.resolve():
         follow_move(database)
 
 
-def _create(database: Path, artifacts: str) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+def _create_database(database: Path) -> None:
+    """Create the tables under another name first, because a half-made schema never opens again."""
+    from mlflow import MlflowClient
 
-    with atomic(database) as partial:  # a half-made schema would never open again
-        # Windows cannot rename an open file, and a client has no way to close its database.
-        SqlAlchemyStore(f"sqlite:///{partial}", artifacts).engine.dispose()
+    # Windows cannot rename an open file. With no pool, MLflow closes the file after each call.
+    variable = "MLFLOW_SQLALCHEMYSTORE_POOLCLASS"
+    configured = os.environ.get(variable)
+    os.environ[variable] = "NullPool"
+    try:
+        with atomic(database) as partial:
+            MlflowClient(f"sqlite:///{partial}")
+    finally:
+        del os.environ[variable]
+        if configured:
+            os.environ[variable] = configured
 
 
-def _experiment(client: Any, artifacts: str | None) -> str:
-    experiment = client.get_experiment_by_name(_experiment_name())
-    if experiment is None:
-        return str(client.create_experiment(_experiment_name(), artifacts, KIND))
+def _experiment_id(client: Any, artifacts: str | None) -> str:
+    from mlflow import MlflowException
+
+    name = _experiment_name()
+    if client.get_experiment_by_name(name) is None:
+        try:
+            client.create_experiment(name, artifacts, EXPERIMENT_TAGS)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another run has just made it
+                raise
+    experiment = client.get_experiment_by_name(name)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     return str(experiment.experiment_id)
 
 
 @contextmanager
-def _explained(data: Path) -> Iterator[None]:
+def _explaining_errors(data: Path) -> Iterator[None]:
     try:
         yield
     except GraphtextError:
         raise
     except Exception as error:  # MLflow passes on its drivers' errors, which share no base class
-        fix = "Check that the disk is not full, or move that folder aside."
-        fix = "Correct or unset that variable." if _chosen() else fix
+        if _configured_uri():
+            fix = "Correct or unset that variable."
+        else:
+            fix = "Check that the disk is not full, or move that folder aside."
         raise GraphtextError(
             f"The {store_name(data)} cannot be opened: {cause_of(error)}. {fix}"
         ) from None  # a traceback would show the address

@@ -1,14 +1,14 @@
-"""The saved model as an MLflow model: a `text` column in, labels and confidences out."""
+"""A saved model in MLflow's format: exporting it, serving it and fetching it back.
 
-import os
+Logged models name this module as their loader, so it cannot move.
+"""
+
 import re
-import shutil
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
 
@@ -17,14 +17,13 @@ from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..core.files import remove
 
-# The package's own code is stored with the model, and this is all that it needs to predict.
+# graphtext's code is stored with the model, and needs only these libraries to predict.
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "regex", "safetensors", "scipy", "tqdm")
-PATH = "model"  # in runs:/ID/model
-RUN = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
-REGISTERED = re.compile(r"models:/(?P<name>[^/]+)(/(?P<version>\d+)|@(?P<alias>[^/@]+))/?")
-LOGGED = re.compile(r"models:/(?P<id>m-\w+)/?")
+RUN_URI = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
+REGISTERED_URI = re.compile(r"models:/(?P<name>[^/]+)(/(?P<version>\d+)|@(?P<alias>[^/@]+))/?")
+LOGGED_URI = re.compile(r"models:/(?P<id>m-\w+)/?")
 
-# MLflow has no optional parameter, so a precision of 0 stands for none.
+# The type and default of each. MLflow needs a default, so a precision of 0 means none.
 PARAMETERS = {
     "top_k": ("long", 1),
     "min_confidence": ("double", 0.0),
@@ -43,6 +42,8 @@ OPTIONAL_OUTPUTS = {
 
 
 class ServedModel:
+    """Takes a table with a `text` column, and returns the columns of `predict_table`."""
+
     def __init__(self, model: Classifier) -> None:
         self._model = model
 
@@ -61,80 +62,15 @@ class ServedModel:
 
 
 def _load_pyfunc(folder: str) -> ServedModel:
-    """MLflow calls this, so it has no object of ours to unpickle."""
+    """MLflow calls this to load the model, so nothing is unpickled."""
     return ServedModel(load(folder))
 
 
-def log_model(folder: Path, client: Any, experiment: str, run_id: str) -> None:
-    """Log the model in `folder` as runs:/RUN_ID/model, leaving MLflow's global state alone."""
-    model = create_model(client, experiment, run_id, PATH)
-    (upload_model if model else add_to_run)(folder, client, run_id, model)
+def export_model(folder: Path, **ids: str) -> TemporaryDirectory[str]:
+    """Write the model in `folder` in MLflow's format, and return the temporary folder that has it.
 
-
-def export_model(folder: Path, **ids: str | None) -> TemporaryDirectory[str]:
-    """Write the model in `folder` as an MLflow model, in a temporary folder."""
-    exported = TemporaryDirectory()
-    _write(folder, Path(exported.name), **ids)
-    return exported
-
-
-def create_model(client: Any, experiment: str, run_id: str, name: str, **details: Any) -> Any:
-    """Return a new logged model, or None if the server has none, as before MLflow 3."""
-    from mlflow import MlflowException
-
-    try:
-        return client.create_logged_model(experiment, name, run_id, **details)
-    except MlflowException as error:
-        if error.error_code != "ENDPOINT_NOT_FOUND":
-            raise
-    return None
-
-
-def upload_model(folder: Path, client: Any, run_id: str, model: Any) -> None:
-    """Give the logged `model` its files. After a failure, calling this again is safe."""
-    from mlflow.entities import LoggedModelOutput
-
-    if str(client.get_logged_model(model.model_id).status) != "READY":
-        if place := _on_disk(model.artifact_location):
-            remove(place)
-            _write(folder, place, run_id=run_id, model_id=model.model_id)
-        else:
-            with export_model(folder, run_id=run_id, model_id=model.model_id) as exported:
-                client.log_model_artifacts(model.model_id, exported)
-        client.finalize_logged_model(model.model_id, "READY")
-    if not _logged_models(client.get_run(run_id)):
-        client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
-
-
-def add_to_run(folder: Path, client: Any, run_id: str, model: Any) -> None:
-    """Make runs:/RUN_ID/model, which finds a logged model only if that is called "model".
-
-    On a disk its files are hard links to those of `model`, if that is not None.
+    `ids` are the `run_id` and `model_id` to record in its MLmodel file.
     """
-    place = _on_disk(client.get_run(run_id).info.artifact_uri)
-    logged = model and _on_disk(model.artifact_location)
-    if place and logged:
-        remove(place / PATH)
-        shutil.copytree(logged, place / PATH, copy_function=_link)
-    else:
-        with export_model(folder, run_id=run_id, model_id=model and model.model_id) as exported:
-            client.log_artifacts(run_id, exported, PATH)
-
-
-def _on_disk(address: str) -> Path | None:
-    from mlflow.utils.file_utils import local_file_uri_to_path
-
-    return Path(local_file_uri_to_path(address)) if address.startswith("file:") else None
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # FAT and some network drives have no links
-        shutil.copy(source, target)
-
-
-def _write(folder: Path, target: Path, **ids: str | None) -> None:
     from mlflow.models import Model, ModelSignature
     from mlflow.pyfunc import save_model
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -146,30 +82,43 @@ def _write(folder: Path, target: Path, **ids: str | None) -> None:
         ParamSchema([ParamSpec(name, *spec) for name, spec in PARAMETERS.items()]),
     )
     libraries = (*REQUIREMENTS, *libraries_of(folder))
-    warnings.filterwarnings("ignore", ".*An input example was not")  # it would be a user's text
-    # MLflow would list every installed file, for a second, to check pins that were just read there.
-    with patch("mlflow.utils.environment.warn_dependency_requirement_mismatches", create=True):
-        save_model(
-            str(target),
-            loader_module=__name__,
-            data_path=str(folder),
-            code_paths=[str(Path(__file__).parents[1])],
-            mlflow_model=Model(**ids),
-            signature=signature,
-            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
-        )
+    # The model has no input example, because that would be a user's text.
+    warnings.filterwarnings("ignore", ".*An input example was not")
+    exported = TemporaryDirectory()
+    save_model(
+        exported.name,
+        loader_module=__name__,
+        data_path=str(folder),
+        code_paths=[str(Path(__file__).parents[1])],
+        mlflow_model=Model(**ids),
+        signature=signature,
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
+    )
+    return exported
 
 
 def fetch_model(uri: str, data: Path, into: Path) -> Path:
-    """Download a logged or registered model under `into`, and return the folder that `load` takes.
+    """Download a logged or registered model from MLflow.
 
-    `uri` is runs:/ID/model, models:/NAME/VERSION or models:/NAME@ALIAS, in the store that
-    `open_store(data)` opens. The code stored with the model is not even downloaded.
+    Unlike `mlflow.pyfunc.load_model`, this neither downloads nor imports the code that is stored
+    with the model.
+
+    Args:
+        uri: `runs:/ID/model`, `models:/MODEL_ID`, `models:/NAME/VERSION` or `models:/NAME@ALIAS`.
+        data: The project's `data` folder. MLFLOW_TRACKING_URI, if set, overrides its store.
+        into: The folder to download into. Each call makes a new subfolder there.
+
+    Returns:
+        The model's folder, which `graphtext.load` opens.
+
+    Examples:
+        >>> folder = fetch_model("models:/tickets@best", Path("data"), into=Path("downloads"))
+        >>> model = graphtext.load(folder)
     """
     # Imported here, because a served model has only REQUIREMENTS.
     from .mlflow_store import cause_of, existing_store, store_name
 
-    if not (RUN.fullmatch(uri) or REGISTERED.fullmatch(uri) or LOGGED.fullmatch(uri)):
+    if not (RUN_URI.fullmatch(uri) or REGISTERED_URI.fullmatch(uri) or LOGGED_URI.fullmatch(uri)):
         raise GraphtextError(
             f"{uri} names no model. Write runs:/ID/model, models:/NAME/VERSION or "
             "models:/NAME@ALIAS."
@@ -183,7 +132,7 @@ def fetch_model(uri: str, data: Path, into: Path) -> Path:
         if client is None:
             raise GraphtextError(f"{uri} cannot be found: there is no {store_name(data)}. {fix}")
         try:
-            location = _location(client, uri)
+            location = _artifact_uri(client, uri)
         except MlflowException as error:
             if error.get_http_status_code() not in (400, 404):
                 raise
@@ -204,22 +153,19 @@ def fetch_model(uri: str, data: Path, into: Path) -> Path:
     )
 
 
-def _location(client: Any, uri: str) -> str:
-    """Find a model's files. MLflow's own look-up would ask the process's global store."""
-    if found := RUN.fullmatch(uri):
+def _artifact_uri(client: Any, uri: str) -> str:
+    """Return where a model's files are. MLflow's own look-up would use its global store."""
+    if found := RUN_URI.fullmatch(uri):
         run = client.get_run(found["run"])
-        for model in map(client.get_logged_model, _logged_models(run)):
+        for output in run.outputs.model_outputs if run.outputs else []:
+            model = client.get_logged_model(output.model_id)
             if model.name == found["path"]:
                 return str(model.artifact_location)
         return f"{run.info.artifact_uri}/{found['path']}"
-    if found := LOGGED.fullmatch(uri):
+    if found := LOGGED_URI.fullmatch(uri):
         return str(client.get_logged_model(found["id"]).artifact_location)
-    if found := REGISTERED.fullmatch(uri):
+    if found := REGISTERED_URI.fullmatch(uri):
         name, alias = found["name"], found["alias"]
         number = found["version"] or client.get_model_version_by_alias(name, alias).version
-        return _location(client, client.get_model_version_download_uri(name, str(number)))
+        return _artifact_uri(client, client.get_model_version_download_uri(name, str(number)))
     return uri
-
-
-def _logged_models(run: Any) -> list[str]:
-    return [output.model_id for output in run.outputs.model_outputs] if run.outputs else []

@@ -7,7 +7,7 @@ import socket
 from html import escape
 
 import requests
-from support import BIN, mlflow_runs, serving, start, tickets
+from support import BIN, graphtext, mlflow_runs, serving, start, tickets
 
 from graphtext import load
 from graphtext.core.tether import kill_tree
@@ -72,6 +72,15 @@ def test_mlflows_ui_lists_scores_and_compares_two_runs_on_the_headline(trained, 
     finally:
         kill_tree(process)
         process.communicate()
+
+
+def test_a_taken_port_is_one_error_and_no_address():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        output = graphtext("mlflow", "--port", port, succeeds=False).output
+    assert output.startswith(f"Error: Cannot listen on port {port}: ")
+    assert "--port" in output
+    assert "http" not in output
 
 
 def test_the_served_model_gives_the_same_labels_and_refuses_malformed_requests(trained):

@@ -1,4 +1,4 @@
-"""MLflow's UI over a store, on loopback."""
+"""`graphtext mlflow`: MLflow's UI for a project's store, served on loopback."""
 
 import json
 import os
@@ -12,38 +12,43 @@ from threading import Event, Thread
 from typing import Any
 
 from ...core.errors import GraphtextError
-from ..mlflow_store import is_served, open_store, store_uri
+from ..mlflow_store import is_server, open_store, store_uri
 
-HOST, VIEW = "127.0.0.1", "graphtext"
-SCORES = (  # the columns, of those that a store has
-    *("micro_f1", "accuracy", "macro_f1", "baseline.micro_f1", "baseline.accuracy"),
+HOST = "127.0.0.1"
+VIEW_KEY = "graphtext"
+SCORE_COLUMNS = (
+    "micro_f1",
+    "accuracy",
+    "macro_f1",
+    "baseline.micro_f1",
+    "baseline.accuracy",
     "validation.accuracy",
 )
 
 
 def serve_ui(data: Path, port: int, announce: Callable[[str], None]) -> None:
     """Serve until Ctrl+C. The address is announced once the server answers there."""
-    if is_served(store_uri(data)):
+    if is_server(store_uri(data)):
         announce("The runs are on the server at MLFLOW_TRACKING_URI. Open that address.")
         return
     _check_port(port)
     announce("Starting MLflow...")
     client, experiment = open_store(data)
     page = f"http://{HOST}:{port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-    with suppress(Exception):  # a store that may only be read is shown in MLflow's own view
+    with suppress(Exception):  # a read-only store opens in MLflow's default view
         client.set_experiment_tag(
-            experiment, f"mlflow.sharedViewState.{VIEW}", _view(client, experiment)
+            experiment, f"mlflow.sharedViewState.{VIEW_KEY}", _saved_view(client, experiment)
         )
-        page += f"&viewStateShareKey={VIEW}"
+        page += f"&viewStateShareKey={VIEW_KEY}"
     from mlflow.cli import server
 
     ended = Event()
 
     def announce_when_ready() -> None:
         while not ended.wait(0.2):
-            if _answers(port):
-                return announce(f"Open {page} (Ctrl+C stops it).")
-        return None
+            if _is_healthy(port):
+                announce(f"Open {page} (Ctrl+C stops it).")
+                return
 
     options = {
         "--backend-store-uri": client.tracking_uri,
@@ -53,8 +58,8 @@ def serve_ui(data: Path, port: int, announce: Callable[[str], None]) -> None:
         "--workers": "1",
         "--uvicorn-opts": "--log-level error",
     }
-    os.environ.setdefault("PYTHONWARNINGS", "ignore")  # the server's, about its own libraries
-    _check_port(port)  # again, as the imports took a while
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")  # the server warns about its own libraries
+    _check_port(port)  # again, because the imports took seconds
     Thread(target=announce_when_ready, daemon=True).start()
     try:
         server([word for pair in options.items() for word in pair], "mlflow server")
@@ -73,21 +78,25 @@ def _check_port(port: int) -> None:
         ) from None
 
 
-def _answers(port: int) -> bool:
-    with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, port, timeout=5)) as ask:
-        ask.request("GET", "/health")
-        return ask.getresponse().status == 200
+def _is_healthy(port: int) -> bool:
+    with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, port, timeout=5)) as http:
+        http.request("GET", "/health")
+        return http.getresponse().status == 200
     return False
 
 
-def _view(client: Any, experiment: str) -> str:
-    """Return a saved view with room for the names, and the latest run's scores beside them."""
+def _saved_view(client: Any, experiment: str) -> str:
+    """Return the view "Changes and scores", as the JSON that MLflow's UI keeps in a tag.
+
+    It has a column for each score that a recent run has, and the latest run's scores come first.
+    """
     runs = client.search_runs([experiment], max_results=100)
     logged = {name for run in runs for name in run.data.metrics}
     scored = [run.data.metrics for run in runs if "baseline.accuracy" in run.data.metrics]
     latest = scored[0] if scored else logged
-    shown = sorted((name for name in SCORES if name in logged), key=lambda name: name not in latest)
-    scores = [f"metrics.`{name}`" for name in shown]
+    names = [name for name in SCORE_COLUMNS if name in logged]
+    names.sort(key=lambda name: name not in latest)
+    scores = [f"metrics.`{name}`" for name in names]
     name, dataset, source, models = (
         f"attributes.`{title}`" for title in ("Run Name", "Dataset", "Source", "Models")
     )

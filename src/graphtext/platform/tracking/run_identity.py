@@ -1,136 +1,109 @@
-"""What tells one run from another in a list: its name, its data, and what started it."""
+"""A run's name, which says how it differs from the previous run and from the defaults."""
 
-import getpass
-import json
 import re
-import subprocess
-import sys
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
-from urllib.parse import urlsplit
 
-import click
-from pandas.util import hash_pandas_object
+from ...core.remote import redacted
 
-from ...core.remote import is_address, redacted
-from ..cache.versions import digest
-from .mlflow_client import Recorded
+CHANGED_TAG = "changed"  # the settings that are not the defaults
+DATA_TAG = "graphtext.data"  # a digest of the texts and labels
+LABELS_TAG = "graphtext.labels"  # the number of labelled rows
+MAX_SETTINGS = 4
+MAX_VALUE_LENGTH = 40
+PRESETS = ("corpus", "pipeline", "recipe", "language")  # each sets the defaults of other parameters
 
-CHANGED, DATA, LABELS = "changed", "graphtext.data", "graphtext.labels"  # tags
-MOST_SETTINGS, LONGEST_VALUE = 4, 40
-BRING_DEFAULTS = ("corpus", "pipeline", "recipe", "language")
+
+@dataclass(frozen=True)
+class PreviousRun:
+    name: str
+    parameters: Mapping[str, str]
+    tags: Mapping[str, str]
 
 
 @dataclass
 class Identity:
-    """`parameters` are all of a run's, as text. `changed` are those that are not the defaults."""
+    """What distinguishes a run in MLflow's list.
+
+    Attributes:
+        parameters: All of the run's parameters, as text.
+        corpus: The path, address or name of the corpus.
+        changed: The parameters that are not the defaults.
+        data_tags: `DATA_TAG` and `LABELS_TAG`, once the corpus has been read.
+    """
 
     parameters: Mapping[str, str]
     corpus: str
     changed: Mapping[str, str]
-    data: dict[str, str] = field(default_factory=dict)  # the tags DATA and LABELS
+    data_tags: dict[str, str] = field(default_factory=dict)
 
     @property
     def tags(self) -> dict[str, str]:
         changed = ", ".join(f"{name}={value}" for name, value in self.changed.items())
-        return {CHANGED: changed or "nothing", **self.data}
+        return {CHANGED_TAG: changed or "nothing", **self.data_tags}
 
-    def name(self, before: Recorded | None = None) -> str:
-        """Lead with what differs from the run `before`, then with what differs from the defaults.
+    def name(self, previous: PreviousRun | None = None) -> str:
+        """Start with what differs from `previous`, and go on with what differs from the defaults.
 
-        A list cuts a name after some twenty letters, so what runs share comes last.
+        MLflow's list cuts a name after about twenty letters, so what runs share comes last.
         """
         model, corpus = self.parameters["pipeline"], corpus_name(self.corpus)
-        lead, fresh = [], self._fresh(before) if before else []
-        if before:
-            if self._differs("corpus", before):
-                lead, fresh = [corpus], [name for name in fresh if name in self.changed]
-            elif self.data[DATA] != before.tags[DATA]:
-                relabelled = self.data[LABELS] != before.tags.get(LABELS)
-                lead.append(f"{self.data[LABELS]} labels" if relabelled else "edited data")
-            lead += [model] * self._differs("pipeline", before)
-            if not (lead or fresh) and self.tags[CHANGED] == before.tags.get(CHANGED):
-                return before.name
+        first_words: list[str] = []
+        new_settings: list[str] = []
+        if previous:
+            new_settings = self._new_settings(previous)
+            if self._differs("corpus", previous):
+                first_words.append(corpus)
+                new_settings = [name for name in new_settings if name in self.changed]
+            elif self.data_tags[DATA_TAG] != previous.tags[DATA_TAG]:
+                labels = self.data_tags[LABELS_TAG]
+                same_count = labels == previous.tags.get(LABELS_TAG)
+                first_words.append("edited data" if same_count else f"{labels} labels")
+            if self._differs("pipeline", previous):
+                first_words.append(model)
+            same_changes = self.tags[CHANGED_TAG] == previous.tags.get(CHANGED_TAG)
+            if same_changes and not first_words and not new_settings:
+                return previous.name
         values = {**self.parameters, **self.changed}
-        settings = shown({name: values[name] for name in (*fresh, *self.changed)}, values)
-        return " ".join(dict.fromkeys(filter(None, [*lead, settings, model, corpus])))
+        settings = {name: values[name] for name in (*new_settings, *self.changed)}
+        words = [*first_words, format_settings(settings, among=values), model, corpus]
+        return " ".join(dict.fromkeys(word for word in words if word))
 
-    def _fresh(self, before: Recorded) -> list[str]:
-        """Name the settings that differ, less those that only follow from another."""
-        differing = [name for name in self.parameters if self._differs(name, before)]
-        then = re.findall(r"(?:^|, )([^=,]+)=", before.tags.get(CHANGED, ""))
-        if named := [name for name in differing if name in self.changed or name in then]:
-            return named
-        return [] if set(differing) & set(BRING_DEFAULTS) else differing
+    def _new_settings(self, previous: PreviousRun) -> list[str]:
+        """List the settings that differ from `previous`, without those that a preset changed."""
+        differing = [name for name in self.parameters if self._differs(name, previous)]
+        changed_before = re.findall(r"(?:^|, )([^=,]+)=", previous.tags.get(CHANGED_TAG, ""))
+        set_by_user = [name for name in differing if name in self.changed or name in changed_before]
+        if set_by_user:
+            return set_by_user
+        return [] if any(name in PRESETS for name in differing) else differing
 
-    def _differs(self, name: str, before: Recorded) -> bool:
-        return name in before.parameters and before.parameters[name] != self.parameters.get(name)
+    def _differs(self, name: str, previous: PreviousRun) -> bool:
+        before = previous.parameters
+        return name in before and before[name] != self.parameters.get(name)
 
 
-def shown(settings: Mapping[str, Any], among: Collection[str] = ()) -> str:
-    """Write settings briefly. A name loses its group if none other `among` ends like it.
+def format_settings(settings: Mapping[str, Any], among: Collection[str] = ()) -> str:
+    """Write settings briefly, as in `window=5 epochs=40`.
 
-    The group `training` goes without saying.
+    A name loses its group if no other name in `settings` or `among` has the same last part. The
+    group `training` is always left out.
     """
-
-    def one(name: str, value: Any) -> str:
-        last = name.rpartition(".")[2]
-        rivals = [other for other in {*among, *settings} if other.rpartition(".")[2] == last]
-        text = corpus_name(str(value)) or str(value)
-        short = last if len(rivals) == 1 else name.removeprefix("training.")
-        return f"{short}={text[:LONGEST_VALUE]}"
-
-    parts = [one(*pair) for pair in settings.items()]
-    rest = len(parts) - MOST_SETTINGS
-    return " ".join(parts[:MOST_SETTINGS] + [f"+{rest} more"] * (rest > 0))
+    last_parts = [name.rpartition(".")[2] for name in {*among, *settings}]
+    words = []
+    for name, value in settings.items():
+        last_part = name.rpartition(".")[2]
+        is_unique = last_parts.count(last_part) == 1
+        short_name = last_part if is_unique else name.removeprefix("training.")
+        short_value = corpus_name(str(value)) or str(value)
+        words.append(f"{short_name}={short_value[:MAX_VALUE_LENGTH]}")
+    if len(words) > MAX_SETTINGS:
+        words[MAX_SETTINGS:] = [f"+{len(words) - MAX_SETTINGS} more"]
+    return " ".join(words)
 
 
 def corpus_name(location: str) -> str:
+    """Return the last part of a path or address, without any credentials."""
     return PurePath(redacted(location)).name
-
-
-def model_name(run_name: str) -> str:
-    """MLflow refuses dots, slashes, colons, quotes and % in the name of a logged model."""
-    return re.sub(r"[^\w=+ -]", "_", run_name)
-
-
-def describe_data(corpus: str, outputs: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the fields of MLflow's `Dataset`, and the run's tags, from the outputs of the split.
-
-    The digest is of the texts and their labels, so it stays as it is under another split.
-    """
-    documents, labels = outputs["corpus_summary"].load()["documents"], outputs["answers"].load()
-    marks = int(hash_pandas_object(labels["label"], categorize=False).sum())
-    content = digest([outputs["texts"].content_digest(), marks])[:8]
-    place = redacted(corpus)
-    kind = urlsplit(place).scheme.replace("https", "http") if is_address(place) else "local"
-    if kind == "local" and (path := Path(place).expanduser()).exists():
-        place = str(path.absolute())
-    fields = {
-        "name": corpus_name(place) or place,
-        "digest": content,
-        "source_type": kind,
-        "source": json.dumps({"url" if kind == "http" else "uri": place}),
-        "profile": json.dumps({"num_rows": sum(documents.values())}),
-    }
-    return fields, {DATA: content, LABELS: f"{(labels['label'] != '').sum():,}"}
-
-
-def describe_source(project: Path) -> dict[str, str]:
-    """Return MLflow's tags for the command, the user and the project's commit."""
-    command = click.get_current_context(silent=True)
-    tags = {
-        "mlflow.source.type": "LOCAL",
-        "mlflow.source.name": command.command_path if command else sys.argv[0] or "python",
-    }
-    with suppress(KeyError, OSError):  # a container's user may have no name
-        tags["mlflow.user"] = getpass.getuser()
-    if (project / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            head = ["git", "-C", str(project), "rev-parse", "--verify", "HEAD"]
-            commit = subprocess.run(head, capture_output=True, check=True, text=True).stdout
-            tags["mlflow.source.git.commit"] = commit.strip()
-    return tags
