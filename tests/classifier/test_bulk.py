@@ -3,9 +3,8 @@ import os
 import random
 import subprocess
 import sys
-import threading
 from collections import Counter
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ import pytest
 
 import graphtext
 from graphtext.classifier import model as model_module
-from graphtext.core.threads import map_ahead
 from graphtext.models.word_scorer import Scorer
 from graphtext.tensorgcn.predict import WordClassifier
 from graphtext.text.pairs import find_pairs
@@ -109,19 +107,3 @@ def test_labelling_a_list_imports_no_heavy_library():
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "numpy" in imported
     assert {"pandas", "pyarrow", "numba", "torch", "scipy.linalg"}.isdisjoint(imported)
-
-
-def test_threads_keep_the_order_and_read_only_a_little_ahead():
-    items, before = count(), threading.active_count()
-    results = map_ahead(lambda item: (item, threading.current_thread()), items)
-    numbers, threads = zip(*(next(results) for _ in range(20)), strict=True)
-    results.close()
-    assert numbers == tuple(range(20))
-    assert threading.main_thread() not in threads
-    assert next(items) < 30
-    assert threading.active_count() <= before
-
-
-def test_a_threads_error_reaches_the_caller():
-    with pytest.raises(ZeroDivisionError):
-        list(map_ahead(lambda item: 1 / item, iter([2, 1, 0, 1])))

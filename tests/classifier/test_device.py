@@ -9,6 +9,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 from support import ROOT, graphtext, tickets
+from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.overrides import TorchFunctionMode
 
 from graphtext import GraphTextClassifier, GraphtextError, load
@@ -41,9 +42,9 @@ class FailingGpu(TorchFunctionMode):
 
 @pytest.fixture
 def gpu(monkeypatch):
-    from graphtext.core import devices
-
-    monkeypatch.setattr(devices, "_first_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    # Optimisers would ask the real driver whether a CUDA graph is being recorded.
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: None)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_rng_state", lambda _: None)
     monkeypatch.setattr(torch.cuda, "set_rng_state", lambda *_: None)
@@ -67,17 +68,19 @@ def test_a_failing_gpu_is_not_a_damaged_model(gpu, name, error, cause, warnings_
 
 @with_an_encoder
 def test_a_gpu_that_fills_up_later_is_left_only_under_auto(gpu, name, warnings_shown):
-    def fill(*_):
-        raise FULL
+    def fail_once(*_):
+        if errors:
+            raise errors.pop()
 
-    free, bound = load(FIXTURES / name), load(FIXTURES / name, device="cuda:0")
+    automatic, fixed = load(FIXTURES / name), load(FIXTURES / name, device="cuda:0")
     assert gpu.used > 2
-    for model in (free, bound):
-        model._network.run(lambda network: network.register_forward_pre_hook(fill))
-    assert_allclose(free.predict_proba(EXPECTED["texts"]), EXPECTED[name], atol=1e-4)
-    assert len(warnings_shown) == 1
-    with pytest.raises(GraphtextError, match="The GPU is full"):
-        bound.predict(["a text"])
+    with register_module_forward_pre_hook(fail_once):
+        errors = [FULL]
+        assert_allclose(automatic.predict_proba(EXPECTED["texts"]), EXPECTED[name], atol=1e-4)
+        assert len(warnings_shown) == 1
+        errors = [FULL]
+        with pytest.raises(GraphtextError, match="The GPU is full"):
+            fixed.predict(["a text"])
 
 
 def test_damage_is_still_named_on_a_gpu(gpu):

@@ -64,7 +64,8 @@ def test_a_graphs_size_is_estimated_from_a_few_rows(graph, monkeypatch):
     ],
 )
 def test_a_stage_that_cannot_fit_stops_at_once(project, monkeypatch, free, settings, stage, advice):
-    monkeypatch.setattr(memory, "_headrooms", lambda: [free])
+    usage = psutil.virtual_memory()._replace(available=free)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: usage)
     command = ("train", "--model=tensorgcn", "tickets.csv", "--out", "out", "--params", settings)
     output = graphtext(*command, succeeds=False).output
     assert advice in output.splitlines()[-1]

@@ -154,10 +154,10 @@ def test_few_results_wait_at_once_and_failures_name_their_fix(cluster, monkeypat
             list(map_shards(refuse, [0]))
         with pytest.raises(GraphtextError, match=r"No module named 'support'.*every node"):
             list(map_shards(random_tokens, [0]))
-        monkeypatch.setattr(ray_cluster, "RETRIES", 0)
+        monkeypatch.setattr(ray_cluster, "MAX_RETRIES", 0)
         with pytest.raises(GraphtextError, match="gave up on a shard"):
             list(map_shards(os._exit, [1]))
-        monkeypatch.setattr(ray_cluster, "_sources", dict)
+        monkeypatch.setattr(ray_cluster, "_source_checksums", dict)
         with pytest.raises(GraphtextError, match="Its graphtext differs"):
             list(map_shards(abs, [0]))
 
@@ -203,19 +203,16 @@ def test_work_moves_to_the_device_of_the_process_that_runs_it(monkeypatch):
 def test_a_graph_survives_the_loss_of_a_whole_node(cluster, monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_ROWS", 4)
     tokens = random_tokens(np.random.default_rng(0), words=200, documents=300)
-    local, collect, collected = (
-        sequential_graph(tokens, WindowSettings(5)),
-        ray_cluster._collect,
-        [],
-    )
+    local, collected, map_on_ray = sequential_graph(tokens, WindowSettings(5)), [], RayCluster.map
 
-    def then_kill(result):
-        collected.append(collect(result))
-        if len(collected) == 10:
-            kill(cluster.second)
-        return collected[-1]
+    def map_and_kill(*arguments):
+        for result in map_on_ray(*arguments):
+            collected.append(result)
+            if len(collected) == 10:
+                kill(cluster.second)
+            yield result
 
-    monkeypatch.setattr(ray_cluster, "_collect", then_kill)
+    monkeypatch.setattr(RayCluster, "map", map_and_kill)
     with connected(RaySettings(cluster.address), gpu=False) as joined, running_on(joined):
         remote = sequential_graph(tokens, WindowSettings(5))
         wait_for(lambda: sum(node["Alive"] for node in ray.nodes()) == 1)

@@ -1,1 +1,1 @@
-"""Errors, progress, devices and storage that every other package uses."""
+"""Utilities that the other packages share: errors, progress, devices, files and parallel work."""

@@ -6,26 +6,33 @@ import numpy as np
 import torch
 
 
-def length_batches(lengths: np.ndarray, most_tokens: int) -> Iterator[np.ndarray]:
-    """Group sequences of like length, longest first, so that little of a batch is padding."""
+def length_batches(lengths: np.ndarray, max_tokens: int) -> Iterator[np.ndarray]:
+    """Yield batches of indices, longest sequences first, with about `max_tokens` tokens in each.
+
+    A batch holds sequences of similar length, so little of it is padding.
+    """
     order = np.argsort(-lengths, kind="stable")
     while len(order):
-        size = max(1, most_tokens // max(1, lengths[order[0]]))
+        size = max(1, max_tokens // max(1, lengths[order[0]]))
         yield order[:size]
         order = order[size:]
 
 
-def padded(ids: np.ndarray, begins: np.ndarray, lengths: np.ndarray) -> torch.Tensor:
-    """Return the sequences as rows of one tensor, padded at the end with word 0."""
-    place = np.arange(max(1, lengths.max()))
-    taken = ids.take(begins[:, None] + place, mode="clip")
-    return torch.from_numpy(np.where(place < lengths[:, None], taken, 0)).long()
+def padded(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> torch.Tensor:
+    """Return the slices `ids[start : start + length]` as rows of a tensor, right-padded with 0."""
+    positions = np.arange(max(1, lengths.max()))
+    rows = ids.take(starts[:, None] + positions, mode="clip")
+    return torch.from_numpy(np.where(positions < lengths[:, None], rows, 0)).long()
 
 
 def shuffled_batches(
     documents: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator
 ) -> list[np.ndarray]:
-    """Batch documents of roughly one length. The noise stops length from sorting the classes."""
+    """Return batches of documents of similar length, in random order.
+
+    The lengths get random noise. Otherwise a class of long texts would fill whole batches.
+    """
     noisy = (lengths[documents] + 1) * random.uniform(0.75, 1.25, len(documents))
     ordered = documents[np.argsort(noisy)]
-    return [ordered[at : at + size] for at in random.permutation(range(0, len(ordered), size))]
+    starts = random.permutation(range(0, len(ordered), size))
+    return [ordered[start : start + size] for start in starts]

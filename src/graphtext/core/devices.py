@@ -1,4 +1,4 @@
-"""Where and how torch computes, and with which random numbers."""
+"""Choosing a torch device, falling back to the CPU when a GPU fails, and seeding torch."""
 
 import logging
 import re
@@ -18,19 +18,20 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
-GPU_FAILURE = re.compile(
-    "cuda|cublas|cudnn|cusparse", re.IGNORECASE
-)  # many are plain RuntimeErrors
+# Many GPU failures are plain RuntimeErrors, so they are recognised by their message.
+GPU_FAILURE = re.compile("cuda|cublas|cudnn|cusparse", re.IGNORECASE)
 
 
 def resolve_device(name: str) -> torch.device:
-    """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that computes.
+    """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that works.
 
-    If the GPU is full or too old, `auto` warns and gives the CPU, and `cuda` raises GraphtextError.
-    The head of a cluster needs no GPU of its own: what it does not send to workers runs on its CPU.
+    If the GPU is full or too old, `auto` warns and returns the CPU, and `cuda` raises
+    GraphtextError. If only a cluster's workers have GPUs, this process gets the CPU.
     """
-    release_threads_before_forks()  # all of graphtext's work in torch starts here
-    device = torch.device(name) if name != "auto" else _first_device()
+    release_threads_before_forks()  # here, because all work in torch starts with this call
+    if name == "auto" and not torch.cuda.is_available():
+        return CPU
+    device = torch.device("cuda" if name == "auto" else name)
     if device.type != "cuda":
         return device
     if workers_have_gpus() and not torch.cuda.device_count():
@@ -41,17 +42,14 @@ def resolve_device(name: str) -> torch.device:
             "devices. Use device=auto, or install a CUDA build of torch."
         )
     try:
-        torch.ones(1, device=device).add(1).item()  # torch lists a GPU that it has no kernels for
+        torch.ones(1, device=device).add(1).item()  # torch also lists GPUs that it cannot use
     except RuntimeError as error:
-        return _give_up_gpu(name, error)
+        return _fall_back_to_cpu(name, error)
     return device
 
 
-def _first_device() -> torch.device:
-    return torch.device("cuda") if torch.cuda.is_available() else CPU
-
-
-def _give_up_gpu(name: str, error: RuntimeError) -> torch.device:
+def _fall_back_to_cpu(name: str, error: RuntimeError) -> torch.device:
+    """Warn and return the CPU if the device `name` is `auto`. Otherwise raise GraphtextError."""
     cause = str(error).strip().partition("\n")[0][:160]
     full = "out of memory" in cause or "ALLOC_FAILED" in cause
     fix = "Free its memory" if full else "Install a build of torch that supports it and its driver"
@@ -63,17 +61,19 @@ def _give_up_gpu(name: str, error: RuntimeError) -> torch.device:
 
 
 class PlacedNetwork:
-    """A trained network on the device called `name`. Under `auto` it leaves a GPU that fails.
+    """A trained network on the device `name`. With `auto`, it moves to the CPU if the GPU fails.
 
-    `build` makes it on a given device, from weights that the host keeps.
+    `build` creates the network on a given device, from weights that are kept in main memory.
     """
 
     def __init__(self, build: Callable[[torch.device], Any], name: str) -> None:
-        self._build, self._name, self._network = build, name, None
+        self._build = build
+        self._name = name
+        self._network = None
         self.device = resolve_device(name)
 
     def run(self, work: Callable[[Any], Result]) -> Result:
-        """Return `work(network)`."""
+        """Return `work(network)`. The network is built on first use."""
         try:
             if self._network is None:
                 self._network = self._build(self.device)
@@ -81,19 +81,19 @@ class PlacedNetwork:
         except RuntimeError as error:
             if self.device == CPU or not GPU_FAILURE.search(str(error)):
                 raise
-            self.device, self._network = _give_up_gpu(self._name, error), None
+            self.device, self._network = _fall_back_to_cpu(self._name, error), None
         return self.run(work)
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Say whether the hardware computes in bfloat16. Emulated, it is slower than float32."""
+    """Return whether the device has native bfloat16. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(torch.cpu.get_capabilities().get(name) for name in ("amx_bf16", "avx512_bf16"))
 
 
 class FastLinear(TorchFunctionMode):
-    """For inference: run float32 linear layers in oneDNN, which on AMD is 1.6 times MKL's speed."""
+    """Runs float32 linear layers with oneDNN, which is faster than MKL on AMD. Inference only."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if (
@@ -109,7 +109,7 @@ class FastLinear(TorchFunctionMode):
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch inside the block, and give the caller's random state back after it."""
+    """Seed torch inside the block, and restore the caller's random state afterwards."""
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.manual_seed(seed)
         yield

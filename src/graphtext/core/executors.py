@@ -1,4 +1,7 @@
-"""Shards of work spread over cores or a cluster. Results come back in the shards' order."""
+"""Running a function on shards of data: in threads, in processes or on a cluster.
+
+Results always come back in the order of the shards.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +22,8 @@ Result = TypeVar("Result")
 
 
 class Cluster(Protocol):
+    """What `map_shards` needs from a cluster. `ray_cluster.RayCluster` implements it."""
+
     @property
     def gpu(self) -> bool:
         """Whether `on_device` work gets a GPU."""
@@ -32,6 +37,7 @@ _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 def running_on(cluster: Cluster) -> AbstractContextManager[Cluster]:
+    """Make `map_shards` use `cluster` inside a `with` block."""
     return holding(_cluster, cluster)
 
 
@@ -46,17 +52,17 @@ def map_shards(
     locally: Callable[..., Iterator[Any]] = map,
     on_device: bool = False,
 ) -> Iterator[Result]:
-    """Run `work` on the run's cluster if it has one, and otherwise through `locally`.
+    """Apply `work` to each shard: on the current cluster, or else with the map function `locally`.
 
-    `work` may run on another machine and more than once, so it writes to no file or argument.
-    `on_device` work gets a GPU there, if the run uses CUDA.
+    `work` may run on another machine, and more than once, so it must not write files or change its
+    argument. With `on_device`, each shard gets a GPU on the cluster if the run uses CUDA.
     """
     cluster = _cluster.get()
     return locally(work, shards) if cluster is None else cluster.map(work, shards, on_device)
 
 
 def map_in_threads(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
-    """For compiled work that releases the interpreter's lock."""
+    """Map with one thread for each core. Use it for compiled code that releases the GIL."""
     with ThreadPoolExecutor(cpu_count()) as pool:
         yield from pool.map(work, shards)
 
@@ -64,7 +70,7 @@ def map_in_threads(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> 
 def map_in_processes(
     work: Callable[[Shard], Result], shards: Iterable[Shard], most_workers: int
 ) -> Iterator[Result]:
-    """For Python work. With one worker it runs in this process."""
+    """Map in worker processes, for pure Python code. With one worker, use this process."""
     pool = Parallel(
         n_jobs=max(1, min(most_workers, cpu_count())),
         return_as="generator",
@@ -82,5 +88,5 @@ def map_in_processes(
 
 
 def _exit_with(parent: int) -> None:
-    """End this worker when the run that started it is killed."""
+    """Make this worker exit when its parent process ends, even if the parent is killed."""
     on_exit_of(parent, lambda: os._exit(1))

@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all."""
+"""Atomic writes, checksums and JSON files."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ def partial_path(target: Path) -> Path:
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
-    """Yield a path at which to make a file or folder, which becomes `target` on success."""
+    """Yield a temporary path for a file or folder, and rename it to `target` on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(target)
     try:
@@ -32,13 +32,14 @@ def atomic(target: Path) -> Iterator[Path]:
 
 
 def flush(path: Path) -> None:
-    """Force a file, or a folder's files, onto the disk. A full disk may only show here."""
+    """Call fsync on a file, or on each file in a folder. A full disk may be reported only now."""
     for file in files_under(path):
         with file.open("r+b") as handle:
             os.fsync(handle.fileno())
 
 
 def remove(path: Path) -> None:
+    """Delete a file or a folder, if it exists."""
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
     else:
@@ -46,6 +47,7 @@ def remove(path: Path) -> None:
 
 
 def files_under(path: Path) -> list[Path]:
+    """Return all files in a folder and its subfolders, sorted. For a file, return that file."""
     return [path] if path.is_file() else sorted(p for p in path.rglob("*") if p.is_file())
 
 
@@ -55,6 +57,7 @@ def sha256(path: Path) -> str:
 
 
 def checksums(path: Path) -> dict[str, str]:
+    """Return the SHA-256 of each file in a folder, by its relative path."""
     return {file.relative_to(path).as_posix(): sha256(file) for file in files_under(path)}
 
 

@@ -1,7 +1,7 @@
-"""Computing in a forked child, as under `multiprocessing` on Linux.
+"""Keeping torch and numba usable in a forked process, such as a `multiprocessing` worker on Linux.
 
-GNU OpenMP does not survive a fork: the child waits for threads that only its parent has. torch
-then hangs, and numba ends the child before it can.
+GNU OpenMP does not survive a fork: the child waits for threads that exist only in its parent. So
+torch would hang in the child, and numba would terminate it.
 """
 
 import os
@@ -19,11 +19,11 @@ CAN_FORK = hasattr(os, "register_at_fork")
 
 @cache
 def release_threads_before_forks() -> None:
-    """Have OpenMP end its idle threads before each fork. Both sides start new ones when needed."""
+    """Make OpenMP stop its idle threads before each fork. It starts new ones when needed."""
 
     def release() -> None:
         for library in ThreadpoolController().select(prefix="libgomp").lib_controllers:
-            with suppress(AttributeError):  # another package's copy, from before GCC 9
+            with suppress(AttributeError):  # a libgomp older than GCC 9 lacks this function
                 library.dynlib.omp_pause_resource_all(OMP_PAUSE_SOFT)
 
     if CAN_FORK:
@@ -31,19 +31,19 @@ def release_threads_before_forks() -> None:
 
 
 def parallel_kernel(function: Any) -> Callable[..., Any]:
-    """`numba.njit(parallel=True)`, on one thread in a child where numba would refuse to run it."""
+    """Like `numba.njit(parallel=True)`, but single-threaded in a child forked from OpenMP."""
     import numba
 
     kernel = numba.njit(parallel=True, cache=True)(function)
 
-    def go_serial() -> None:
+    def use_serial_kernel() -> None:
         nonlocal kernel
         with suppress(ValueError):  # the parent never started numba's threads
             if numba.threading_layer() == "omp":
-                twin = FunctionType(function.__code__, function.__globals__)
-                twin.__qualname__ += "_serial"  # numba's cache goes by name, and not by options
-                kernel = numba.njit(cache=True)(twin)
+                copy = FunctionType(function.__code__, function.__globals__)
+                copy.__qualname__ += "_serial"  # numba's cache key has the name, not the options
+                kernel = numba.njit(cache=True)(copy)
 
     if CAN_FORK:
-        os.register_at_fork(after_in_child=go_serial)
+        os.register_at_fork(after_in_child=use_serial_kernel)
     return wraps(function)(lambda *arguments: kernel(*arguments))

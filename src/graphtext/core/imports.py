@@ -1,4 +1,4 @@
-"""Objects that the configuration names by import path."""
+"""Importing the objects that a configuration or a saved model names by import path."""
 
 import pkgutil
 from typing import Any
@@ -7,6 +7,7 @@ from .errors import GraphtextError
 
 
 def import_object(path: str, parameter: str) -> Any:
+    """Import `module.name`. An error names `parameter` as the place where the path was given."""
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
@@ -17,10 +18,10 @@ def import_object(path: str, parameter: str) -> Any:
 
 
 def check_trusted(what: str, path: str, trusted: str | None) -> None:
-    """Refuse an import path from a saved model, unless the comma-separated `trusted` has it."""
+    """Raise GraphtextError unless the import `path` is in the comma-separated list `trusted`."""
     if path not in (trusted or "").split(","):
         raise GraphtextError(
-            f"This model has a {what} of its author's, {path}, and loading it would import that "
-            "code. If you trust it, name it again: with --trust (or --trust-layer), with "
-            "GRAPHTEXT_TRUST, or as load(folder, trust=...)."
+            f"This model uses a custom {what}, {path}, and loading it would import that code. If "
+            "you trust it, name it again: with --trust (or --trust-layer), with GRAPHTEXT_TRUST, "
+            "or as load(folder, trust=...)."
         )

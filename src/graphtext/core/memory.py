@@ -1,4 +1,4 @@
-"""Refusing work that cannot fit in memory, before it starts."""
+"""Checking that work will fit in memory before it starts."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -10,46 +10,58 @@ import psutil
 
 from .errors import GraphtextError
 
-LIMIT = "GRAPHTEXT_MEMORY_GB"
+LIMIT_VARIABLE = "GRAPHTEXT_MEMORY_GB"
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def require_memory(work: str, parts: Mapping[str, float], device: Any = None) -> None:
-    """`parts` has the bytes that the work will add, each under the advice that would shrink it."""
+    """Raise GraphtextError if the work needs more memory than is free.
+
+    Args:
+        work: What the message calls the work, such as "Training".
+        parts: The bytes that each part of the work needs. Each key is advice on how to shrink that
+            part, such as "lower model.hidden". The message gives the advice for the largest parts.
+        device: A torch device. If it is a GPU, the GPU's memory is checked.
+    """
     on_gpu = device is not None and device.type == "cuda"
-    needed, free = sum(parts.values()), _free_on_gpu(device) if on_gpu else free_memory()
+    needed = sum(parts.values())
+    free = _free_on_gpu(device) if on_gpu else free_memory()
     if needed <= free:
         return
-    advice, rest = [], needed
+    advice, remaining = [], needed
     for fix in sorted(parts, key=lambda fix: -parts[fix]):
-        if rest >= free:
+        if remaining >= free:
             advice.append(f"{fix} ({_size(parts[fix])})")
-            rest -= parts[fix]
+            remaining -= parts[fix]
+    memory = "GPU memory" if on_gpu else "memory"
     raise GraphtextError(
-        f"{work} needs about {_size(needed)} of {'GPU ' * on_gpu}memory, but {_size(free)} is "
+        f"{work} needs about {_size(needed)} of {memory}, but {_size(free)} is "
         f"free. To make it fit, {', and '.join(advice)}. Finished stages are kept."
     )
 
 
 def free_memory() -> int:
-    """Return the bytes that this process can still take, without swapping."""
-    return max(0, int(min(_headrooms())))
+    """Return the bytes that this process can still allocate without swapping."""
+    return max(0, int(min(_free_under_each_limit())))
 
 
-def _headrooms() -> Iterator[float]:
+def _free_under_each_limit() -> Iterator[float]:
+    """Yield the bytes left under each limit: the system, a container, `ulimit -v` and the user."""
     process = psutil.Process()
     used = process.memory_info()
     yield psutil.virtual_memory().available
     for file in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # not a container, or "max"
+        with suppress(OSError, ValueError):  # no container, or its limit is "max"
             yield int(Path(file).read_text()) - used.rss
     if psutil.LINUX and (space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         yield space - used.vms
-    if stated := os.environ.get(LIMIT):
+    if gigabytes := os.environ.get(LIMIT_VARIABLE):
         try:
-            yield int(float(stated) * 1e9) - used.rss
+            yield int(float(gigabytes) * 1e9) - used.rss
         except (ValueError, OverflowError):
-            raise GraphtextError(f"{LIMIT}={stated} is not a number. Write 8 for 8 GB.") from None
+            raise GraphtextError(
+                f"{LIMIT_VARIABLE}={gigabytes} is not a number. Write 8 for 8 GB."
+            ) from None
 
 
 def _free_on_gpu(device: Any) -> int:

@@ -1,4 +1,8 @@
-"""Writing in the user's own folders, where a permission or a leftover file matters."""
+"""Writing files in the user's own folders.
+
+Like `files.atomic`, this writes a file whole or not at all. It also keeps the permissions of the
+file that it replaces, explains failures, and deletes what a killed process left behind.
+"""
 
 import os
 import re
@@ -15,16 +19,18 @@ from pathlib import Path
 from .errors import GraphtextError
 from .files import PARTIAL, files_under, flush, remove
 
-SCRATCH = re.compile(rf"{re.escape(PARTIAL)}((?P<host>[0-9a-f]{{8}})-(?P<pid>\d+)-)?[0-9a-f]{{12}}")
-ABANDONED_SECONDS = 24 * 3600  # where the writer's process cannot be looked up
+SCRATCH_NAME = re.compile(
+    rf"{re.escape(PARTIAL)}((?P<host>[0-9a-f]{{8}})-(?P<pid>\d+)-)?[0-9a-f]{{12}}"
+)
+ABANDONED_SECONDS = 24 * 3600  # the age at which another machine's scratch folder is deleted
 
 
 def check_output(target: Path, inputs: Iterable[Path] = (), overwrite: bool = True) -> None:
-    """Refuse a `target` that is one of `inputs` under any name, or that cannot be replaced.
+    """Raise GraphtextError if `target` is one of `inputs`, even by a link, or cannot be replaced.
 
-    Without `overwrite`, refuse any file that holds something.
+    If `overwrite` is false, also raise it for any existing file that is not empty.
     """
-    with explain_write_errors(target):
+    with _explain_write_errors(target):
         if not target.exists():
             return
         if not target.is_file():
@@ -33,7 +39,7 @@ def check_output(target: Path, inputs: Iterable[Path] = (), overwrite: bool = Tr
                 "predictions.csv, or - for standard output."
             )
         for source in inputs:
-            if _is_read_from(target, source):
+            if _is_same_file(target, source):
                 raise GraphtextError(
                     f"The output would replace the input, {source}. Choose another name."
                 )
@@ -49,12 +55,13 @@ def check_output(target: Path, inputs: Iterable[Path] = (), overwrite: bool = Tr
 
 @contextmanager
 def output_file(target: Path) -> Iterator[Path]:
-    """Yield a path in a private folder. Once whole, it becomes `target`, with its permissions."""
+    """Yield a temporary path. On success, that file replaces `target` and takes its permissions."""
     check_output(target)
-    with explain_write_errors(target):
+    with _explain_write_errors(target):
         real = target.resolve()
         with scratch_beside(real) as scratch:
-            yield (partial := scratch / real.name)
+            partial = scratch / real.name
+            yield partial
             flush(partial)
             copy_permissions(real, partial)
             partial.replace(real)
@@ -62,9 +69,12 @@ def output_file(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch_beside(target: Path) -> Iterator[Path]:
-    """Yield a hidden folder whose name tells a later writer whether this one was killed."""
+    """Yield a private, temporary folder next to `target`.
+
+    Its name holds the host and the process id, so a later write can tell if it was abandoned.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    clear_abandoned(target.parent)
+    _clear_abandoned(target.parent)
     scratch = target.with_name(f"{PARTIAL}{_host()}-{os.getpid()}-{uuid.uuid4().hex[:12]}")
     try:
         scratch.mkdir()
@@ -75,17 +85,20 @@ def scratch_beside(target: Path) -> Iterator[Path]:
         remove(scratch)
 
 
-def clear_abandoned(folder: Path) -> None:
+def _clear_abandoned(folder: Path) -> None:
+    """Delete the temporary files that killed processes left in `folder`."""
     for path in folder.glob(f"{PARTIAL}*"):
-        with suppress(OSError):  # it is another user's, or another writer is clearing it
+        with suppress(OSError):  # it belongs to another user, or is already being deleted
             if _is_abandoned(path):
                 remove(path)
 
 
 def other_names(name: str, mark: str = "graphtext") -> Iterator[str]:
-    """Yield README.graphtext.md, README.graphtext-2.md and so on."""
-    for number in count(1):
-        yield f"{Path(name).stem}.{mark}{f'-{number}' * (number > 1)}{Path(name).suffix}"
+    """Yield alternatives to a file name: README.graphtext.md, README.graphtext-2.md and so on."""
+    stem, suffix = Path(name).stem, Path(name).suffix
+    yield f"{stem}.{mark}{suffix}"
+    for number in count(2):
+        yield f"{stem}.{mark}-{number}{suffix}"
 
 
 def copy_permissions(old: Path, new: Path) -> None:
@@ -97,13 +110,15 @@ def copy_permissions(old: Path, new: Path) -> None:
         for owner in ((-1, status.st_gid), (status.st_uid, -1)):
             with suppress(OSError):
                 os.chown(new, *owner)
-    other_group = new.stat().st_gid != status.st_gid  # which must not gain the old one's rights
+    mode = stat.S_IMODE(status.st_mode)
+    if new.stat().st_gid != status.st_gid:
+        mode &= ~stat.S_IRWXG  # a different group must not gain the old group's permissions
     with suppress(OSError):
-        new.chmod(stat.S_IMODE(status.st_mode) & ~(0o070 * other_group))
+        new.chmod(mode)
 
 
 @contextmanager
-def explain_write_errors(target: Path) -> Iterator[None]:
+def _explain_write_errors(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -113,7 +128,8 @@ def explain_write_errors(target: Path) -> Iterator[None]:
         ) from error
 
 
-def _is_read_from(target: Path, source: Path) -> bool:
+def _is_same_file(target: Path, source: Path) -> bool:
+    """A `source` of - is standard input, which may be redirected from `target`."""
     try:
         read = os.fstat(0) if str(source) == "-" else source.stat()
     except OSError:
@@ -126,8 +142,8 @@ def _host() -> str:
 
 
 def _is_abandoned(path: Path) -> bool:
-    name = SCRATCH.fullmatch(path.name)
-    # A folder with no writer in its name may be the only copy of a model that was being replaced.
+    name = SCRATCH_NAME.fullmatch(path.name)
+    # A folder with no process id in its name may be the only copy of a model being replaced.
     if name is None or (path.is_dir() and not name["pid"]):
         return False
     if name["host"] == _host():

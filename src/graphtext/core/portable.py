@@ -1,4 +1,4 @@
-"""Work that leaves this process's device for another process's."""
+"""Sending a function that holds tensors to another process, which may have a different device."""
 
 import io
 import pickle
@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import torch
-from ray.cloudpickle import CloudPickler
 
 from .devices import CPU, resolve_device
 
@@ -16,23 +16,27 @@ _target: ContextVar[torch.device] = ContextVar("target")
 
 
 class PortableWork:
-    """Calls `work` with its devices, tensors and weights on the device called `name`.
+    """Wraps `work` so that its tensors, weights and devices move to the device `name` when called.
 
-    The name is resolved by the process that calls it. What stays on the host must be NumPy's.
+    The calling process resolves `name`. Data that must stay in main memory has to be NumPy arrays.
     """
 
     def __init__(self, work: Callable[[Any], Any], name: str) -> None:
         buffers: list[pickle.PickleBuffer] = []
-        _Pickler(stream := io.BytesIO(), 5, buffer_callback=buffers.append).dump(work)
+        stream = io.BytesIO()
+        _Pickler(stream, protocol=5, buffer_callback=buffers.append).dump(work)
         self._name, self._pickled = name, stream.getvalue()
-        self._arrays = [np.frombuffer(b.raw(), np.uint8) for b in buffers]  # Ray shares arrays
+        # Ray passes NumPy arrays through shared memory, without copying them.
+        self._arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
 
     def __call__(self, shard: Any) -> Any:
         _target.set(resolve_device(self._name))
         return pickle.loads(self._pickled, buffers=self._arrays)(shard)
 
 
-class _Pickler(CloudPickler):
+class _Pickler(cloudpickle.Pickler):
+    """Stores tensors as NumPy arrays. Unpickling moves tensors and devices to the target device."""
+
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, torch.device):
             return _device, ()
@@ -40,6 +44,7 @@ class _Pickler(CloudPickler):
             is_weight = isinstance(value, torch.nn.Parameter)
             return _tensor, (value.detach().to(CPU).numpy(), is_weight, value.requires_grad)
         if isinstance(value, torch.nn.RNNBase):
+            # The usual reduce tuple. Its sixth item replaces `__setstate__`.
             return (*value.__reduce_ex__(5)[:3], None, None, _restore_rnn)
         return super().reducer_override(value)
 
@@ -55,4 +60,4 @@ def _tensor(values: np.ndarray, is_weight: bool, requires_grad: bool) -> torch.T
 
 def _restore_rnn(rnn: torch.nn.RNNBase, state: dict[str, Any]) -> None:
     rnn.__setstate__(state)
-    rnn.flatten_parameters()  # or cuDNN would gather them at each call
+    rnn.flatten_parameters()  # otherwise cuDNN copies the weights into one block at each call

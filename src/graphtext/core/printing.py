@@ -1,4 +1,4 @@
-"""Users' text, made safe to show."""
+"""Escaping users' text so that it is safe to print."""
 
 import re
 
@@ -7,9 +7,10 @@ CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069
 
 
 def printable(text: str) -> str:
-    """Return text that a terminal shows on one line and does not act on."""
+    """Replace control characters and line breaks by escapes such as `\\x1b`."""
     return CONTROL.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
 def printable_lines(text: str) -> str:
+    """Like `printable`, but keep the newlines."""
     return "\n".join(map(printable, text.split("\n")))

@@ -1,4 +1,4 @@
-"""A running Ray cluster as the executor. Work and results travel through its object store."""
+"""Running shards on an existing Ray cluster. Data travels through Ray's object store."""
 
 import logging
 import os
@@ -19,21 +19,23 @@ from .settings import within
 
 log = logging.getLogger(__name__)
 
-RETRIES = 3  # of a shard whose worker died
-SHARDS_PER_SLOT = 2  # started and not yet collected
+MAX_RETRIES = 3  # for a shard whose worker died
+PENDING_SHARDS_PER_WORKER = 2  # submitted, but not yet collected
 CONNECT_SECONDS = 5
 SAME_CODE = "Install the same graphtext, and any code of your own, on every node."
 
 
 @dataclass(frozen=True)
 class RaySettings:
+    """The `ray` parameters: the cluster's address, and the CPUs that each shard reserves."""
+
     address: str | None = None
     cpus: int = within(1, ge=1)
 
 
 @dataclass(frozen=True)
 class RayCluster:
-    """With `gpu`, work on a device gets one. A worker then resolves the name `device`."""
+    """A connected cluster. With `gpu`, `on_device` work gets a GPU and runs on `device`."""
 
     cpus: int
     gpu: bool
@@ -42,7 +44,7 @@ class RayCluster:
     def map(
         self, work: Callable[[Shard], Result], shards: Iterable[Shard], on_device: bool
     ) -> Iterator[Result]:
-        """Send `work` to each node once, and keep only a few results waiting at a time."""
+        """Yield `work(shard)` for each shard, in order. Only a few shards are pending at a time."""
         import ray
 
         if on_device:
@@ -53,26 +55,26 @@ class RayCluster:
         task = ray.remote(
             num_cpus=self.cpus,
             num_gpus=gpus,
-            max_calls=gpus,  # only its end frees a process's GPU memory; 0 is no limit
-            max_retries=RETRIES,
+            max_calls=gpus,  # a GPU worker exits after one call to free its memory; 0 is no limit
+            max_retries=MAX_RETRIES,
             scheduling_strategy="SPREAD",
         )(_run)
-        most = SHARDS_PER_SLOT * max(1, ray.cluster_resources().get("CPU", 0) // self.cpus)
-        shared = ray.put(work)
-        waiting: deque[Any] = deque()
+        workers = max(1, ray.cluster_resources().get("CPU", 0) // self.cpus)
+        shared = ray.put(work)  # so that each node receives it only once
+        pending: deque[Any] = deque()
         for shard in shards:
-            waiting.append(task.remote(_sources(), shared, shard))
-            if len(waiting) >= most:
-                yield _collect(waiting.popleft())
-        while waiting:
-            yield _collect(waiting.popleft())
+            pending.append(task.remote(_source_checksums(), shared, shard))
+            if len(pending) >= PENDING_SHARDS_PER_WORKER * workers:
+                yield _collect(pending.popleft())
+        while pending:
+            yield _collect(pending.popleft())
 
 
 @contextmanager
 def connected(settings: RaySettings, gpu: bool | None) -> Iterator[RayCluster]:
     """Join a cluster that is already running. A connection that the caller made is left open.
 
-    `gpu` says whether work on a device needs a GPU. With None it gets one if any node has one.
+    `gpu` says whether `on_device` work needs a GPU. None means: use one if any node has one.
     """
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
@@ -81,22 +83,25 @@ def connected(settings: RaySettings, gpu: bool | None) -> Iterator[RayCluster]:
         raise GraphtextError(
             "executor=ray needs Ray. In a clone of graphtext, run: pip install '.[ray]'"
         ) from error
-    with ExitStack() as leaving:
+    with ExitStack() as stack:
         if not ray.is_initialized():
             _join(settings.address or os.environ.get("RAY_ADDRESS"))
-            leaving.callback(ray.shutdown)
+            stack.callback(ray.shutdown)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        able = [node for node in nodes if node.get("CPU", 0) >= settings.cpus]
-        gpus = int(sum(node.get("GPU", 0) for node in able))
-        # Ray shows a task only its own GPU, so that is `cuda`, whichever one the driver uses.
-        device, gpu = ("auto", gpus > 0) if gpu is None else ("cuda", gpu)
-        if not able or gpus < gpu:
+        usable = [node for node in nodes if node.get("CPU", 0) >= settings.cpus]
+        gpus = int(sum(node.get("GPU", 0) for node in usable))
+        # A Ray task sees only its own GPU, so a worker uses `cuda` and never `cuda:N`.
+        device = "auto" if gpu is None else "cuda"
+        if gpu is None:
+            gpu = gpus > 0
+        if not usable or (gpu and not gpus):
+            needs = f"{settings.cpus} CPUs and a GPU" if gpu else f"{settings.cpus} CPUs"
+            fix = "lower ray.cpus, or use device=cpu" if gpu else "lower ray.cpus"
             raise GraphtextError(
-                f"No node of the Ray cluster has {settings.cpus} CPUs{' and a GPU' * gpu}. Add "
-                f"one that has, or lower ray.cpus{', or use device=cpu' * gpu}."
+                f"No node of the Ray cluster has {needs}. Add one that has, or {fix}."
             )
-        cpus = sum(node["CPU"] for node in able)
-        log.info("Ray: %d CPUs and %d GPUs on %d nodes", cpus, gpus * gpu, len(able))
+        cpus = sum(node["CPU"] for node in usable)
+        log.info("Ray: %d CPUs and %d GPUs on %d nodes", cpus, gpus if gpu else 0, len(usable))
         yield RayCluster(settings.cpus, gpu, device)
 
 
@@ -110,11 +115,11 @@ def _join(address: str | None) -> None:
     if not address:
         raise GraphtextError(f"executor=ray needs a running cluster. {fix} as ray.address.")
     try:
-        if address != "auto":  # Ray would try a dead address for many minutes
-            place = urlsplit(address if "://" in address else f"//{address}")
-            socket.create_connection((place.hostname, place.port or 0), CONNECT_SECONDS).close()
+        if address != "auto":  # check first: Ray retries a dead address for many minutes
+            url = urlsplit(address if "://" in address else f"//{address}")
+            socket.create_connection((url.hostname, url.port or 0), CONNECT_SECONDS).close()
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except Exception as error:  # Ray's connection, version and token errors share no class
+    except Exception as error:  # Ray's connection, version and token errors have no common class
         cause = str(error).strip().partition("\n")[0][:200]
         raise GraphtextError(
             f"The Ray cluster at {address} cannot be joined ({cause}). {fix} as ray.address. "
@@ -123,6 +128,7 @@ def _join(address: str | None) -> None:
 
 
 def _collect(result: Any) -> Any:
+    """Wait for a task's result, and turn the failures that users can fix into GraphtextError."""
     import ray
     from ray.exceptions import RayError, RayTaskError
 
@@ -143,13 +149,16 @@ def _collect(result: Any) -> Any:
 
 
 def _run(sources: dict[str, str], work: Callable[[Shard], Result], shard: Shard) -> Result:
-    """A stage is reused by the driver's code, so a worker must not compute it with other code."""
-    if sources != _sources():
+    """Run one shard on a worker, which must have the same source files as the driver.
+
+    The result is cached under a hash of the driver's code, so other code must not compute it.
+    """
+    if sources != _source_checksums():
         raise GraphtextError(f"Its graphtext differs from this one. {SAME_CODE}")
     return work(shard)
 
 
 @cache
-def _sources() -> dict[str, str]:
+def _source_checksums() -> dict[str, str]:
     package = Path(__file__).parents[1]
     return {file.relative_to(package).as_posix(): sha256(file) for file in package.rglob("*.py")}

@@ -1,6 +1,7 @@
-"""Dataclasses of arrays as one JSON file and one safetensors file. Nothing is pickled.
+"""Saving a record, which is a dataclass of arrays and JSON values, without pickle.
 
-The reader names the class that it expects, so a file never chooses what code runs.
+A record is stored as one JSON file and one safetensors file. The caller of `load_record` names the
+class to build, so a file can never choose what code runs.
 """
 
 import dataclasses
@@ -20,24 +21,28 @@ ADDED = "added"
 
 
 def added_field() -> Any:
-    """A field that is written only when it is set, so that older readers take the other records."""
+    """Declare an optional field. It is not saved when None, so older releases can still load."""
     return dataclasses.field(default=None, metadata={ADDED: True})
 
 
 def save_record(record: Any, folder: Path, name: str) -> None:
-    """Write `name`.json, which holds the structure, and the arrays that it points to."""
+    """Write the record's arrays to `name`.safetensors, and everything else to `name`.json."""
     arrays: dict[str, np.ndarray] = {}
     write_json(folder / f"{name}.json", _flatten(record, name, arrays))
     save_file(arrays, folder / f"{name}.safetensors")
-    shutil.copymode(folder / f"{name}.json", folder / f"{name}.safetensors")  # it is made private
+    # safetensors creates a file that only its owner can read.
+    shutil.copymode(folder / f"{name}.json", folder / f"{name}.safetensors")
 
 
 def load_record(kind: Any, folder: Path, name: str) -> Any:
-    arrays = load_file(folder / f"{name}.safetensors", backend="pread")  # a map would count twice
+    """Read what `save_record` wrote, as an instance of the type `kind`."""
+    # With the default backend, mmap, the arrays would be in memory twice while they load.
+    arrays = load_file(folder / f"{name}.safetensors", backend="pread")
     return _restore(kind, read_json(folder / f"{name}.json"), arrays)
 
 
 def _flatten(value: Any, key: str, arrays: dict[str, np.ndarray]) -> Any:
+    """Return `value` as JSON data. Each array is moved to `arrays`, and replaced by its key."""
     if isinstance(value, np.ndarray):
         arrays[key] = np.ascontiguousarray(value)
         return key
@@ -58,6 +63,7 @@ def _flatten(value: Any, key: str, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def _restore(kind: Any, value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Reverse `_flatten`, guided by the type annotation `kind`."""
     if value is None:
         return None
     origin, inner = get_origin(kind), get_args(kind)

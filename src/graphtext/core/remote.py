@@ -1,4 +1,4 @@
-"""Files that may lie at an fsspec address, such as s3://bucket/tickets.csv."""
+"""Reading files from a remote address, such as s3://bucket/tickets.csv, with fsspec."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from .errors import GraphtextError
 
-MAX_BYTES = 2_000_000_000  # of a copy
+MAX_BYTES = 2_000_000_000  # the most that `local_copy` downloads
 
 
 def is_address(location: object) -> bool:
@@ -18,20 +18,20 @@ def is_address(location: object) -> bool:
 
 
 def redacted(location: str) -> str:
-    """Leave out a password or a signed query, which must reach no message or record."""
-    return (
-        re.sub(r"//[^/]*@", "//", location).partition("?")[0] if is_address(location) else location
-    )
+    """Remove the user, password and query from an address, so that it is safe to show or store."""
+    if not is_address(location):
+        return location
+    return re.sub(r"//[^/]*@", "//", location).partition("?")[0]
 
 
 @contextmanager
 def reaching(address: str) -> Iterator[None]:
-    """Turn a remote file system's failure into one message."""
+    """Inside a `with` block, turn any failure to reach a remote `address` into GraphtextError."""
     try:
         yield
     except GraphtextError:
         raise
-    except Exception as error:  # their drivers' errors share no class
+    except Exception as error:  # the errors of fsspec's backends have no common class
         if not is_address(address):
             raise
         cause = str(error).replace(address, redacted(address)).partition("\n")[0][:200]
@@ -47,7 +47,7 @@ def reaching(address: str) -> Iterator[None]:
 def local_copy(location: str | Path, options: Mapping[str, Any] | None = None) -> Iterator[Path]:
     """Yield a local path itself, or a temporary copy of the file or folder at an address.
 
-    `options` go to the file system, as credentials do.
+    `options`, such as credentials, are passed to the fsspec file system.
     """
     if not is_address(location):
         yield Path(location).expanduser()
@@ -72,7 +72,10 @@ def local_copy(location: str | Path, options: Mapping[str, Any] | None = None) -
 
 
 def copy_files(store: Any, root: str, copy: Path, names: Iterable[str] | None = None) -> None:
-    """Copy the files at or under `root`. An object's name may hold `..`, which is not followed."""
+    """Download the files at or under `root` from the fsspec file system `store` to `copy`.
+
+    A remote name may contain `..`. A file that would land outside `copy` is skipped.
+    """
     for name in store.find(root) if names is None else names:
         target = (copy / name.removeprefix(root).lstrip("/")).resolve()
         if target.is_relative_to(copy.resolve()) and not name.endswith("/"):

@@ -1,4 +1,4 @@
-"""Context variables that hold a value for the length of a block."""
+"""Setting a context variable for the duration of a `with` block."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

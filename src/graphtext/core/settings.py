@@ -1,8 +1,11 @@
-"""Ranges for the fields of settings dataclasses.
+"""Declaring the valid range of a field in a settings dataclass.
 
-Settings are plain dataclasses so that the library needs no validator. The configuration loader
-enforces the ranges declared here before any stage runs. Defaults live in `conf/`. A field has one
-here too only where programs make the dataclass without it.
+Settings are plain dataclasses, so that the models do not depend on pydantic. The configuration
+loader checks the declared ranges before any stage runs. Creating a dataclass directly does not.
+
+A run's defaults are in `conf/base`: its parameters, recipes, languages and corpora. Some fields
+also have a default in their dataclass, which may differ. It applies only where no value is given:
+if the configuration or a stored record leaves the field out, or Python code omits the argument.
 """
 
 from dataclasses import MISSING, field
@@ -10,7 +13,7 @@ from typing import Any
 
 
 def within(default: Any = MISSING, /, **bounds: float) -> Any:
-    """Declare a field bounded by any of `gt`, `ge`, `lt` and `le`."""
+    """Declare a field with an optional default, and any of the bounds `gt`, `ge`, `lt` and `le`."""
     return field(default=default, metadata=bounds)
 
 

@@ -1,8 +1,10 @@
-"""Run a command for only as long as its caller lives: `python tether.py CALLER_PID COMMAND...`.
+"""Child processes that end when their caller does, even if the caller is killed.
 
-A caller that is killed cannot stop its own children. Nothing here relies on who is whose parent:
-on Windows, `python.exe` and `java.exe` may be launchers that start the real program as a child,
-and an orphan keeps its dead parent's pid.
+A killed process cannot stop its children. So this file also runs as a script between the two,
+`python tether.py CALLER_PID COMMAND...`, which starts the command and watches the caller.
+
+It watches a given process id, and not its own parent. On Windows, `python.exe` and `java.exe` may
+be launchers that start the real program as a child, and an orphan keeps its dead parent's id.
 """
 
 import os
@@ -18,6 +20,7 @@ import psutil
 
 
 def tethered(command: list[str]) -> list[str]:
+    """Return a command line that runs `command`, and kills it when this process ends."""
     return [sys.executable, "-P", __file__, str(os.getpid()), *command]
 
 
@@ -35,10 +38,11 @@ def on_exit_of(pid: int, action: Callable[[], object]) -> None:
 
 
 def kill_tree(root: subprocess.Popen[bytes]) -> None:
-    """Kill a process and all that it started. On Windows, `terminate` would orphan those."""
+    """Kill a process and its descendants. On Windows, `terminate` would leave them running."""
     with suppress(psutil.NoSuchProcess):
-        below = psutil.Process(root.pid).children(recursive=True) if root.poll() is None else []
-        for process in reversed(below):  # children first, so that their parents can reap them
+        is_running = root.poll() is None
+        descendants = psutil.Process(root.pid).children(recursive=True) if is_running else []
+        for process in reversed(descendants):  # children first, so that parents can reap them
             with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
                 process.kill()
                 process.wait(5)

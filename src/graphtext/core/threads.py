@@ -1,4 +1,7 @@
-"""Array work on every core, with only the standard library, as an exported model has no more."""
+"""A lazy, threaded `map` for predicting in bulk.
+
+`ThreadPoolExecutor.map` would read all of its input at once, and an exported model has no joblib.
+"""
 
 import os
 from collections import deque
@@ -7,20 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
-MOST_THREADS = 4  # more would wait for the interpreter's lock
+MAX_THREADS = 4  # more threads would only wait for the GIL
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def map_ahead(work: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-    """`map`, in threads that read only a few items ahead.
+    """Like `map`, but in threads. It reads only a few items ahead of the results that it yields.
 
-    They end with the call, so a forked child misses none. One item starts none.
+    No thread outlives the iterator, so it is safe to fork afterwards. A single item uses no thread.
     """
     first = list(islice(items, 2))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if len(first) < 2 or (threads := min(cores or 1, MOST_THREADS)) == 1:
+    threads = min(cores or 1, MAX_THREADS)
+    if len(first) < 2 or threads == 1:
         yield from map(work, chain(first, items))
         return
     with ThreadPoolExecutor(threads) as pool:

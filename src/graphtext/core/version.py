@@ -1,3 +1,3 @@
-"""The version of this source. An editable install's metadata may be older."""
+"""The package's version. It is kept here because an editable install's metadata can be stale."""
 
 __version__ = "0.3.0"
