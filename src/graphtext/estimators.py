@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .classifier.folder import save
-from .classifier.given_labels import SETS, label_rows, read_labels
+from .classifier.given_labels import as_collection, label_rows, read_labels
 from .classifier.inputs import Texts, as_texts, text_columns_of
 from .classifier.model import Classifier, Explanation
 from .corpus.table import Corpus
@@ -20,23 +20,36 @@ from .platform.project import import_kedro_quietly
 
 
 class GraphTextClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of raw texts. Fitting writes no intermediates and no MLflow run.
+    """A scikit-learn classifier that takes raw texts.
+
+    It works with `clone`, `Pipeline`, `cross_val_score` and `GridSearchCV`. It uses graphtext's
+    packaged configuration, and fitting writes no intermediate files and no MLflow run.
 
     Args:
-        model: `auto` to have one chosen, or `linear`, `tensorgcn`, `blend` or `contexting`.
-        encoder: For `auto`, `blend` or `contexting`: a name or a folder, or None for the default.
-        classes: Each class's description, for `auto` or `blend`. No text then needs a label.
-        recipe: `tuned`, `reproduced`, `paper`, `authors` or `textgcn`.
-        language: An ISO 639 code. It chooses the tokeniser, parser, vectors and encoder.
-        graphs: TensorGCN's word graphs, or None for the recipe's.
-        class_weight: None or `balanced`.
-        seed: Seeds the network. `split.seed` in `params` chooses the validation rows.
+        model: `linear`, `tensorgcn`, `blend` or `contexting`. `auto` chooses one for the data,
+            usually with a pretrained encoder. For many fits, as in a search, `linear` is quickest.
+        encoder: The name or folder of the pretrained encoder, for `auto`, `blend` or `contexting`.
+            None is the default encoder for the language.
+        classes: A description of each class, for `auto` or `blend`. Labels are then optional.
+        recipe: A named set of defaults: `tuned`, `reproduced`, `paper`, `authors` or `textgcn`.
+        language: An ISO 639 code. It chooses the tokeniser, parser, word vectors and encoder.
+        graphs: TensorGCN's word graphs, such as `["sequential"]`. None is the recipe's choice.
+        class_weight: None, or `balanced` to give every class the same weight in the loss.
+        seed: The random seed for training. The validation rows are chosen by `split.seed`.
         device: `auto`, `cpu`, `cuda` or `cuda:N`, for fitting and predicting.
-        params: Any other parameters by dotted name, such as {"sequential.window": 10}.
+        params: Any other parameters by their dotted names, such as `{"sequential.window": 10}`.
 
     Attributes:
         classes_: The labels as they were given, sorted, or the columns of an indicator matrix.
         model_: The trained `Classifier`, which `save` writes.
+
+    Examples:
+        >>> from graphtext import GraphTextClassifier
+        >>> texts = ["good film", "fine acting", "bad film", "poor acting"]
+        >>> labels = ["positive", "positive", "negative", "negative"]
+        >>> estimator = GraphTextClassifier(model="linear").fit(texts, labels)
+        >>> estimator.predict(["a good story"]).tolist()
+        ['positive']
     """
 
     def __init__(
@@ -65,10 +78,23 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         self.params = params
 
     def fit(self, X: Texts, y: Any, out_of_scope: Texts | None = None) -> Self:
-        """`X` is texts or a table. `y` is labels, lists of labels, or an indicator matrix.
+        """Train a model.
 
-        A text whose label is None, NaN or "" joins the graphs but not the loss. `out_of_scope`
-        has examples of texts that belong to no class.
+        Args:
+            X: An iterable of strings, or a table. From a table, the column `text` is read. If there
+                is none, the columns of prose are, and a warning names those left out.
+            y: A label for each text. For multi-label data, a list of labels for each text, or a 0/1
+                indicator matrix. None, NaN or "" marks an unlabelled text, which still contributes
+                to the vocabulary and the graphs.
+            out_of_scope: Examples of texts that belong to no class. They improve `reject_unknown`.
+
+        Returns:
+            This estimator.
+
+        Examples:
+            >>> estimator = GraphTextClassifier(model="linear")
+            >>> estimator.fit([*texts, "no label yet"], [*labels, None]).classes_.tolist()
+            ['negative', 'positive']
         """
         import_kedro_quietly()
         from .platform.session.in_memory import fit_in_memory
@@ -88,43 +114,117 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         examples = None if out_of_scope is None else list(as_texts(out_of_scope, columns))
         fitted = fit_in_memory(corpus, self.model, settings, examples)
         self.model_: Classifier = replace(fitted, device=settings["device"])
-        self._form, self.classes_ = form, form.classes
+        self.classes_ = form.classes
+        self._form = form
         return self
 
     def predict(self, X: Texts) -> Any:
-        """Return labels in the form that `fit` was given them."""
+        """Predict the label of each text.
+
+        Args:
+            X: An iterable of strings, or a table.
+
+        Returns:
+            Labels in the same form as the `y` of `fit`: an array, a list of labels for each text,
+                or a 0/1 indicator matrix.
+
+        Examples:
+            >>> estimator.predict(["good", "bad"]).tolist()
+            ['positive', 'negative']
+        """
         check_is_fitted(self)
         chosen = self.model_.task.chosen(self.model_.decision_function(X))
-        return self._form.restore(self._in_order(chosen))
+        return self._form.restore(self._in_class_order(chosen))
 
     def predict_proba(self, X: Texts) -> np.ndarray:
-        """Return calibrated probabilities, with a column for each of `classes_`."""
+        """Predict the calibrated probability of each class.
+
+        Args:
+            X: An iterable of strings, or a table.
+
+        Returns:
+            An array of shape [texts, classes], with columns in the order of `classes_`.
+
+        Examples:
+            >>> estimator.predict_proba(["good", "bad", "fine"]).shape
+            (3, 2)
+        """
         check_is_fitted(self)
-        return self._in_order(self.model_.predict_proba(X))
+        return self._in_class_order(self.model_.predict_proba(X))
 
     def predict_table(self, X: Texts, **options: Any) -> pd.DataFrame:
-        """See `Classifier.predict_table`, which can abstain. Its labels are text."""
+        """Predict labels with their confidences, and optionally withhold the doubtful ones.
+
+        Args:
+            X: An iterable of strings, or a table.
+            **options: The options of `Classifier.predict_table`: `top_k`, `min_confidence`,
+                `precision`, `reject_unknown` and `probabilities`.
+
+        Returns:
+            The DataFrame that `Classifier.predict_table` returns. Its labels are strings.
+
+        Examples:
+            >>> estimator.predict_table(["good"], top_k=2)["predicted_label_2"].tolist()
+            ['negative']
+        """
         check_is_fitted(self)
         return self.model_.predict_table(X, **options)
 
     def score(self, X: Texts, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of texts whose label, or whole set of labels, is right."""
+        """Compute the accuracy on labelled texts.
+
+        Args:
+            X: An iterable of strings, or a table.
+            y: The true labels, in the same form as for `fit`.
+            sample_weight: A weight for each text, or None for equal weights.
+
+        Returns:
+            The share of texts whose label is right. For multi-label data, a text's whole set of
+                labels must be right.
+
+        Examples:
+            >>> estimator.score(["good", "bad"], ["positive", "positive"])
+            0.5
+        """
         check_is_fitted(self)
         if self._form.shape != "lists":
             return float(super().score(X, y, sample_weight))
         pairs = zip(self.predict(X), label_rows(y), strict=True)
-        right = [
-            set(ours) == set(true if isinstance(true, SETS) else [true]) for ours, true in pairs
-        ]
+        right = [set(predicted) == set(as_collection(true)) for predicted, true in pairs]
         return float(np.average(right, weights=sample_weight))
 
     def explain(self, text: str, label: Any = None) -> Explanation:
+        """Show how much each word of a text counts for or against a label.
+
+        Args:
+            text: One text.
+            label: One of `classes_`. By default it is the predicted label.
+
+        Returns:
+            The label, as a string, with its confidence and each word's contribution.
+
+        Examples:
+            >>> estimator.explain("a good story", "positive").words["good"] > 0
+            True
+        """
         check_is_fitted(self)
         names = dict(zip(self.classes_, self._form.names, strict=True))
         return self.model_.explain(text, None if label is None else names.get(label, str(label)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model for `graphtext.load` and the command line. Its labels become text."""
+        """Save the trained model for `graphtext.load` and the command line.
+
+        The saved model's labels are strings, whatever their type in `classes_`.
+
+        Args:
+            folder: A new or empty folder, or the folder of an earlier model, which is replaced.
+
+        Examples:
+            >>> import graphtext
+            >>> estimator.save("sentiment")
+            >>> graphtext.load("sentiment").predict(["good"])
+            ['positive']
+        """
         check_is_fitted(self)
         save(self.model_, folder)
 
@@ -135,17 +235,22 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _in_order(self, columns: np.ndarray) -> np.ndarray:
-        """A column of an indicator matrix that held no 1 is unknown to the model, and stays 0."""
+    def _in_class_order(self, columns: np.ndarray) -> np.ndarray:
+        """Reorder columns from the model's `labels` to `classes_`.
+
+        The model does not know a class that no text had, so that column is 0.
+        """
         ordered = np.zeros((len(columns), len(self.classes_)), columns.dtype)
         ordered[:, pd.Index(self._form.names).get_indexer(self.model_.labels)] = columns
         return ordered
 
     def _settings(self) -> dict[str, Any]:
+        """Return the arguments as graphtext's parameters, by their dotted names."""
         settings = {"recipe": self.recipe, "seed": self.seed, "device": self.device}
         optional = {
             "encoder": self.encoder and str(self.encoder),
-            "language": None if self.language == "en" else self.language,  # which auto may correct
+            # The default is left unset, so that `auto` may detect another language.
+            "language": None if self.language == "en" else self.language,
             "graphs": self.graphs,
             "training.class_weight": self.class_weight,
         }

@@ -12,8 +12,9 @@ import pytest
 from support import ROOT, graphtext, tickets
 
 from graphtext import GraphtextError, load
-from graphtext.classifier.folder import replacing, save, write_model
+from graphtext.classifier.folder import save, write_model
 from graphtext.classifier.overwriting import check_table_target
+from graphtext.classifier.replacement import replacing
 
 RELEASED = ROOT / "tests" / "fixtures"
 HEADER = "origin,split,text,label,predicted_label,confidence,prediction_note\n"
@@ -111,18 +112,17 @@ def test_training_again_keeps_what_the_user_wrote_or_edited(model, warnings_show
 
 
 @pytest.mark.parametrize("name", ["model-v1-contexting", "model-v2-blend"])
-@pytest.mark.parametrize("edited", [False, True])
-def test_a_released_folder_tells_its_own_files_from_the_users(model, name, edited):
+def test_a_folder_with_no_checksums_of_its_reports_keeps_its_readme_and_predictions(model, name):
     expected = set(contents(FOLDER))
     shutil.rmtree(FOLDER)
     shutil.copytree(RELEASED / name, FOLDER)
-    (FOLDER / "metrics.json").write_text("{}")
-    (FOLDER / "predictions.csv").write_text("id,text\n" if edited else HEADER)
-    with (FOLDER / "README.md").open("a") as card:
-        card.write("- Ask me before use.\n" * edited)
+    for report in ("metrics.json", "predictions.csv", "README.md"):
+        (FOLDER / report).write_text("old")
     train(model)
     aside = {str(FOLDER / name) for name in ("README.graphtext.md", "predictions.graphtext.csv")}
-    assert set(contents(FOLDER)) - expected == (aside if edited else set())
+    assert set(contents(FOLDER)) == expected | aside
+    kept = {Path(name).name for name, content in contents(FOLDER).items() if content == b"old"}
+    assert kept == {"README.md", "predictions.csv"}
     assert not (FOLDER / "encoder").exists()
 
 

@@ -1,1 +1,1 @@
-"""The saved model: load, predict, explain."""
+"""What every trained model shares: predicting, explaining, saving and loading."""

@@ -1,4 +1,4 @@
-"""The model card, saved as the folder's README.md."""
+"""The facts about a trained model, and the model card (README.md) that shows them."""
 
 from __future__ import annotations
 
@@ -39,8 +39,9 @@ def describe_model(
     abstention: Abstention | None = None,
     texts: pd.DataFrame | None = None,
 ) -> ModelFacts:
-    """Describe the first seed trained on `labels`."""
-    first, targets = validation["seeds"][0], targets_of(labels)
+    """Collect the common fields of the model that is saved, which is that of the first seed."""
+    first = validation["seeds"][0]
+    targets = targets_of(labels)
     labelled = len(targets.train) + len(targets.validation)
     about = {"corpus": corpus["name"], "labelled": labelled, "seed": first["seed"]}
     if metrics is not None:
@@ -52,13 +53,13 @@ def describe_model(
         }
         if metrics.get("split") == BY_FOLDS:
             about["scores"]["setting"] = BY_FOLDS
-    learned = None if texts is None else checksums_of(texts["text"].iloc[targets.labelled])
+    checksums = None if texts is None else checksums_of(texts["text"].iloc[targets.labelled])
     return {
         "labels": targets.classes,
         "temperature": first["temperature"],
         "task_settings": first.get("task", {}),
         "abstention": abstention,
-        "text_checksums": learned,
+        "text_checksums": checksums,
         "text_columns": corpus["text_columns"],
         "label_column": corpus["label_column"],
         "language": corpus.get("language", "en"),
@@ -67,6 +68,7 @@ def describe_model(
 
 
 def model_card(model: Classifier) -> str:
+    """Return the model card as Markdown."""
     about = model.about
     if not about:
         return f"# {model.title}: a text classifier, not yet calibrated\n"
@@ -77,9 +79,9 @@ def model_card(model: Classifier) -> str:
         **model.facts(),
     }
     if scores := about.get("scores"):
-        both = (f"{title} {scores[name]:.2%}" for name, title in model.task.headline.items())
+        headline = (f"{title} {scores[name]:.2%}" for name, title in model.task.headline.items())
         facts["Held-out score"] = (
-            f"{' and '.join(both)} "
+            f"{' and '.join(headline)} "
             f"({scores['setting']}); TF-IDF with a linear SVM: {scores['baseline']:.2%}"
         )
         if scores["refit_on_all"]:

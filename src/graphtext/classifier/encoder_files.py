@@ -1,4 +1,4 @@
-"""An encoder and its tokenizer inside a saved model, laid out as Hugging Face does."""
+"""Saving an encoder and its tokenizer inside a model's folder, in Hugging Face's layout."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,8 +9,9 @@ from safetensors.numpy import load_file, save
 from ..text.encoders.subwords import SubwordReader
 from ..text.encoders.weights import Weights
 
-# Under another name, so that transformers does not load the encoder without its int8 weights.
-WEIGHTS = {"float32": "model.safetensors", "int8": "int8.safetensors"}
+# int8 weights have their own file name. Otherwise transformers would load the folder without error,
+# but with random values in place of those weights.
+WEIGHT_FILES = {"float32": "model.safetensors", "int8": "int8.safetensors"}
 
 
 def write_encoder(
@@ -21,22 +22,25 @@ def write_encoder(
     encoder.mkdir()
     (encoder / "config.json").write_text(weights.config, encoding="utf-8")
     (encoder / "tokenizer.json").write_text(reader.tokenizer, encoding="utf-8")
-    (encoder / WEIGHTS[precision]).write_bytes(save(weights.encoder, {"format": "pt"}))
-    unwritten = ("tokenizer",) if reader.prompt else ("tokenizer", "prompt")  # new in version 3
-    return {name: value for name, value in asdict(reader).items() if name not in unwritten}
+    (encoder / WEIGHT_FILES[precision]).write_bytes(save(weights.encoder, {"format": "pt"}))
+    settings = asdict(reader)
+    del settings["tokenizer"]
+    if not reader.prompt:
+        del settings["prompt"]  # format version 2 does not have this key
+    return settings
 
 
 def read_encoder(
     folder: Path, reader: dict[str, Any], precision: str = "float32"
 ) -> tuple[Weights, SubwordReader]:
+    """Read what `write_encoder` wrote. `reader` is the settings that it returned."""
     encoder = folder / "encoder"
-    config, tokenizer = (
-        (encoder / f"{n}.json").read_text("utf-8") for n in ("config", "tokenizer")
-    )
-    weights = Weights(config, load_file(encoder / WEIGHTS[precision]), {})
+    config = (encoder / "config.json").read_text("utf-8")
+    tokenizer = (encoder / "tokenizer.json").read_text("utf-8")
+    weights = Weights(config, load_file(encoder / WEIGHT_FILES[precision]), {})
     return weights, SubwordReader(tokenizer, **reader)
 
 
 def public_name(encoder: str) -> str:
-    """A model that is shared should not tell where its author keeps files."""
+    """Shorten a local encoder's path to its folder name, so that a shared model reveals no path."""
     return Path(encoder).name if Path(encoder).expanduser().is_dir() else encoder

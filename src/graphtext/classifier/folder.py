@@ -1,7 +1,8 @@
-"""A classifier as a folder of JSON and safetensors."""
+"""Saving and loading a classifier, as a folder of JSON and safetensors files."""
 
 import os
 import re
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
@@ -18,10 +19,12 @@ from .model import Classifier
 from .replacement import check_destination as check_destination
 from .replacement import replacing
 
-# The newest that is read. Version 2 added word pairs, and 3 a blend's prompt and pooling,
-# attachments with no self-loop, and several labels a document. 4 added an encoder in int8.
+# The newest version that can be loaded. A model is saved with the lowest version that fits it.
+#   2 added word pairs.
+#   3 added multi-label models, a blend's prompt and pooling, and TensorGCN without self-loops.
+#   4 added encoders in int8.
 FORMAT_VERSION = 4
-# The built-in models. Each is imported only when a model of its kind is loaded.
+# The module and class of each built-in model. A module is imported only when it is needed.
 KINDS = {
     "tensorgcn": ("..tensorgcn.predict", "WordClassifier"),
     "linear": ("..linear.predict", "LinearClassifier"),
@@ -30,18 +33,20 @@ KINDS = {
 }
 
 
-def built_in_class(kind: str) -> type[Classifier] | None:
+def built_in_class(
+    kind: str, kinds: Mapping[str, tuple[str, str]] = KINDS
+) -> type[Classifier] | None:
     """Return the class of the built-in model called `kind`, or None if there is no such model."""
-    if kind not in KINDS:
+    if kind not in kinds:
         return None
-    module, name = KINDS[kind]
+    module, name = kinds[kind]
     found: type[Classifier] = getattr(import_module(module, __package__), name)
     return found
 
 
 def write_model(model: Classifier, folder: Path) -> None:
-    """Write the model's files into an existing folder. Each gets a checksum, whatever its name."""
-    others = {file: file.stat().st_mtime_ns for file in files_under(folder)}
+    """Write the model into an existing folder, with a checksum of every file that it writes."""
+    existing = {file: file.stat().st_mtime_ns for file in files_under(folder)}
     settings = model.write(folder)
     write_json(folder / "labels.json", model.labels)
     if model.abstention:
@@ -66,11 +71,14 @@ def write_model(model: Classifier, folder: Path) -> None:
         kind = type(model)
         path = f"{kind.__module__}.{kind.__qualname__}"
         manifest |= {"class": path, "files": kind.files, "libraries": kind.libraries}
-    written = [file for file in files_under(folder) if file.stat().st_mtime_ns != others.get(file)]
+    written = [
+        file for file in files_under(folder) if file.stat().st_mtime_ns != existing.get(file)
+    ]
     write_manifest(folder, manifest, written)
 
 
 def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
+    """Save the model atomically. An earlier model in `folder` is replaced; other files are kept."""
     with replacing(_path(folder)) as fresh:
         write_model(model, fresh)
 
@@ -82,19 +90,43 @@ def load(
     trust: str | None = None,
     device: str = "auto",
 ) -> Classifier:
-    """Open a saved model. This needs no parser or network, and runs no stored code.
+    """Load a saved model. This needs no parser or network, and runs no code from the folder.
 
-    A model with a class or a layer of its author's loads only if `trust`, or its other name
-    `trust_layer`, is that import path. Otherwise, or if it is damaged, this raises GraphtextError.
+    Args:
+        folder: The folder that `graphtext train --out` or `GraphTextClassifier.save` wrote.
+        trust_layer: Another name for `trust`.
+        trust: The import path of the model's custom class or layer, if it has one. Loading imports
+            that code, so it must be named here or in the environment variable `GRAPHTEXT_TRUST`.
+            Separate several paths with commas.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`, for the encoder of a ConTextING or a blend.
+            TensorGCN and the linear model always run on the CPU. With `auto`, so does a blend whose
+            encoder is in int8.
 
-    `device` is `auto`, `cpu`, `cuda` or `cuda:N`, for the encoder of a ConTextING or a blend.
-    TensorGCN and the linear model always predict on the CPU. Under `auto`, so does a blend in int8.
+    Returns:
+        The model, ready to predict.
+
+    Raises:
+        GraphtextError: If the folder holds no model, or the model is damaged, is in a newer format,
+            or needs code that is not trusted.
+
+    Examples:
+        >>> import graphtext
+        >>> model = graphtext.load("model")
+        >>> model.predict(["The courier lost my parcel"])
+        ['delivery']
     """
-    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", device := str(device)):
+    device = str(device)
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", device):
         raise GraphtextError(f"There is no device '{device}'. Use auto, cpu, cuda or cuda:N.")
     variables = map(os.environ.get, ("GRAPHTEXT_TRUST", "GRAPHTEXT_TRUST_LAYER"))
     trusted = ",".join(filter(None, (trust, trust_layer, *variables)))
-    folder = _path(folder)
+    return read_model(_path(folder), device, trusted)
+
+
+def read_model(
+    folder: Path, device: str, trusted: str = "", kinds: Mapping[str, tuple[str, str]] = KINDS
+) -> Classifier:
+    """Load a model, using the classes in `kinds`. Any failure to read it is reported as damage."""
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise GraphtextError(
@@ -102,10 +134,10 @@ def load(
             "`graphtext train --out` wrote."
         )
     try:
-        return _read(folder, trusted, device)
+        return _read(folder, device, trusted, kinds)
     except (GraphtextError, ImportError, MemoryError):
         raise
-    except Exception as error:  # the readers of weights and tokenizers raise no common class
+    except Exception as error:  # errors from safetensors and tokenizers have no common class
         raise GraphtextError(
             f"The model in {folder} is damaged ({type(error).__name__}: {error}). "
             "Copy the whole folder again, or train it again."
@@ -113,12 +145,12 @@ def load(
 
 
 def libraries_of(folder: Path) -> tuple[str, ...]:
-    """Name what the model in `folder` needs beyond the numeric libraries."""
+    """Return the libraries that the model in `folder` needs, besides those that all models do."""
     manifest = read_json(folder / MANIFEST)
     kind = built_in_class(manifest.get("model", ""))
-    return (
-        kind.libraries_for(manifest["settings"]) if kind else tuple(manifest.get("libraries", ()))
-    )
+    if kind is None:
+        return tuple(manifest.get("libraries", ()))
+    return kind.libraries_for(manifest["settings"])
 
 
 def _path(folder: str | os.PathLike[str]) -> Path:
@@ -128,24 +160,27 @@ def _path(folder: str | os.PathLike[str]) -> Path:
 
 
 def _version_needed(model: Classifier) -> int:
-    """A release that reads only version 2 would misread sets of labels, or an unlooped attachment.
+    """A multi-label model needs version 3, because a reader of version 2 would misread it.
 
-    It would pass over a single label's curve, and be left with the temperature that it knows.
+    A single-label model's task settings need no new version: an older reader ignores them, and
+    calibrates with the temperature alone.
     """
     return model.format_version if model.task.exclusive else max(model.format_version, 3)
 
 
-def _read(folder: Path, trusted: str, device: str) -> Classifier:
+def _read(
+    folder: Path, device: str, trusted: str, kinds: Mapping[str, tuple[str, str]]
+) -> Classifier:
     manifest = read_json(folder / MANIFEST)
     if manifest["format"] != FORMAT:
-        raise ValueError(f"{MANIFEST} is another program's")
+        raise ValueError(f"{MANIFEST} was not written by graphtext")
     if manifest["format_version"] > FORMAT_VERSION:
         raise GraphtextError(
             f"The model in {folder} has format version {manifest['format_version']}, which is "
             f"newer than this graphtext reads ({FORMAT_VERSION}). Upgrade graphtext."
         )
     verify(folder, manifest)
-    kind = built_in_class(manifest["model"])
+    kind = built_in_class(manifest["model"], kinds)
     if kind is None and (path := manifest.get("class")):
         check_trusted("class", path, trusted)
         kind = import_object(path, "class")
@@ -154,15 +189,15 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
             f"The model in {folder} is of the kind '{manifest['model']}', which is newer than "
             "this graphtext. Upgrade graphtext."
         )
-    abstains = "abstention.json" in manifest["sha256"]
-    recalls = "trained_on.json" in manifest["sha256"]
+    has_abstention = "abstention.json" in manifest["sha256"]
+    has_checksums = "trained_on.json" in manifest["sha256"]
     model = kind.read(
         folder,
         manifest["settings"],
         labels=read_json(folder / "labels.json"),
         temperature=manifest["temperature"],
-        abstention=load_record(Abstention, folder, "abstention") if abstains else None,
-        text_checksums=load_record(np.ndarray, folder, "trained_on") if recalls else None,
+        abstention=load_record(Abstention, folder, "abstention") if has_abstention else None,
+        text_checksums=load_record(np.ndarray, folder, "trained_on") if has_checksums else None,
         task_settings=manifest.get("task", {}),
         text_columns=tuple(manifest["text_columns"]),
         label_column=manifest["label_column"],
@@ -171,9 +206,14 @@ def _read(folder: Path, trusted: str, device: str) -> Classifier:
         about=manifest["about"],
     )
     model.require_trust(trusted)
+    _check_prediction(model)
+    return model
+
+
+def _check_prediction(model: Classifier) -> None:
+    """Predict once, to find damage in files that have no checksum, as in a model from 0.1.0."""
     trial = model.predict_proba(["a trial"])[0]
     if len({label for label in model.labels if isinstance(label, str)}) != len(trial):
         raise ValueError("labels.json does not match the weights")
     if not (model.temperature > 0 and np.isfinite(trial).all()):
         raise ValueError("its predictions are not finite")
-    return model

@@ -1,6 +1,6 @@
-"""Labels as scikit-learn's users give them, and predictions in the same form."""
+"""Reading the estimator's `y`, and returning predictions in the same form."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -13,12 +13,17 @@ from ..corpus.labels.sets import set_cell
 from .inputs import as_pandas, as_text
 
 Shape = Literal["single", "lists", "matrix"]
-SETS = (list, tuple, set, frozenset, np.ndarray)
 
 
 @dataclass(frozen=True)
 class LabelForm:
-    """`classes` are the caller's own values, and `names` are what the model calls them."""
+    """The form in which the caller gave the labels.
+
+    Attributes:
+        shape: One label for each text, a list of labels for each text, or an indicator matrix.
+        classes: The caller's own values, which may be numbers.
+        names: The same classes as strings, which the model uses.
+    """
 
     shape: Shape
     classes: np.ndarray
@@ -29,14 +34,14 @@ class LabelForm:
         return cls(shape, classes, [as_text(value) for value in classes])
 
     def including(self, others: Iterable[Any]) -> Self:
-        """Add classes that no text has."""
+        """Return the form with the classes `others` added, even if no text has them."""
         new = [value for value in others if value not in set(self.classes)]
         if new and self.shape == "matrix":
             raise GraphtextError(f"The labels have no column {new[0]!r}. Add it, filled with 0.")
         return self.of(self.shape, _classes([*self.classes, *new])[0]) if new else self
 
     def restore(self, chosen: np.ndarray) -> Any:
-        """Turn [rows, classes] of booleans into labels of this form."""
+        """Turn a boolean array of shape [rows, classes] into labels of this form."""
         if self.shape == "single":
             return self.classes[chosen.argmax(axis=1)]
         if self.shape == "matrix":
@@ -45,7 +50,7 @@ class LabelForm:
 
 
 def read_labels(y: Any, count: int) -> tuple[LabelForm, list[str]]:
-    """Return the form of `y`, which labels `count` texts, and each text's cell in a corpus."""
+    """Return the form of `y`, and the `label` column of a corpus of `count` texts."""
     y = _as_table(y)
     columns = y.columns if isinstance(y, pd.DataFrame) else None
     rows = label_rows(y)
@@ -54,14 +59,14 @@ def read_labels(y: Any, count: int) -> tuple[LabelForm, list[str]]:
             f"There are {count:,} texts and {len(rows):,} labels. Give one label for each text, or "
             "one list of labels."
         )
-    sizes = {len(row) if isinstance(row, SETS) else 1 for row in rows if not _is_missing(row)}
+    sizes = {len(as_collection(row)) for row in rows if not _is_missing(row)}
     if sizes <= {1}:
-        values = [next(iter(row), None) if isinstance(row, SETS) else row for row in rows]
+        values = [next(iter(as_collection(row)), None) for row in rows]
         classes, names = _classes(values)
         return LabelForm.of("single", classes), ["" if _is_missing(v) else names[v] for v in values]
     if _is_matrix(y, rows, sizes):
         return _read_matrix(rows, columns)
-    sets = [None if _is_missing(row) else row if isinstance(row, SETS) else [row] for row in rows]
+    sets = [None if _is_missing(row) else as_collection(row) for row in rows]
     classes, names = _classes([value for row in sets if row is not None for value in row])
     cells = [
         "" if row is None else set_cell(names[value] for value in row if not _is_missing(value))
@@ -78,7 +83,13 @@ def label_rows(y: Any) -> list[Any]:
     return list(np.asarray(y) if isinstance(y, pd.DataFrame | np.matrix) else y)
 
 
+def as_collection(labels: Any) -> Collection[Any]:
+    """Return one text's labels as a collection, even if it has a single label."""
+    return labels if isinstance(labels, list | tuple | set | frozenset | np.ndarray) else [labels]
+
+
 def _as_table(y: Any) -> Any:
+    """Like `as_pandas`, but a list is never a table here."""
     return y if isinstance(y, list) else as_pandas(y)
 
 
@@ -87,10 +98,13 @@ def _is_missing(value: Any) -> bool:
 
 
 def _classes(values: list[Any]) -> tuple[np.ndarray, dict[Any, str]]:
-    """Values that are equal are one class, and others are not: 3 is 3.0, and 'A' is not 'a'."""
+    """Return the sorted classes, and each value's class name.
+
+    Values are compared as Python does: 3 and 3.0 are one class, but 'A' and 'a' are two.
+    """
     try:
         distinct = [value for value in dict.fromkeys(values) if not _is_missing(value)]
-        classes, places = np.unique(np.array(distinct), return_inverse=True)
+        classes, indices = np.unique(np.array(distinct), return_inverse=True)
     except (TypeError, ValueError):
         raise GraphtextError(
             "The labels cannot be sorted into classes. Give strings or whole numbers, or a list of "
@@ -101,7 +115,8 @@ def _classes(values: list[Any]) -> tuple[np.ndarray, dict[Any, str]]:
             "Unknown label type: continuous. A classifier needs classes, such as strings or whole "
             "numbers. If these numbers are classes, pass them as strings."
         )
-    return classes, {v: as_text(classes[at]) for v, at in zip(distinct, places, strict=True)}
+    names = [as_text(classes[index]) for index in indices]
+    return classes, dict(zip(distinct, names, strict=True))
 
 
 def _is_matrix(y: Any, rows: list[Any], sizes: set[int]) -> bool:
@@ -123,10 +138,11 @@ def _is_matrix(y: Any, rows: list[Any], sizes: set[int]) -> bool:
 def _read_matrix(rows: list[Any], columns: pd.Index | None) -> tuple[LabelForm, list[str]]:
     table = pd.DataFrame([[] if _is_missing(row) else list(row) for row in rows])
     missing = table.isna().to_numpy()
-    if len(partly := np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))):
+    incomplete = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+    if len(incomplete):
         raise GraphtextError(
-            f"Row {partly[0]} of the labels is only partly filled. Write 0 where a label does not "
-            "apply, or leave the whole row empty."
+            f"Row {incomplete[0]} of the labels is only partly filled. Write 0 where a label does "
+            "not apply, or leave the whole row empty."
         )
     form = LabelForm.of("matrix", np.array(list(table.columns if columns is None else columns)))
     names = np.array(form.names, dtype=object)

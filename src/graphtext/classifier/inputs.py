@@ -1,4 +1,4 @@
-"""What Python callers give as texts: any iterable, a pandas column, or a table."""
+"""Turning what Python callers pass as texts into strings: an iterable, a Series or a table."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import GraphtextError
-from ..core.lazy import pd
+from ..core.lazy import import_pandas, pandas_is_imported, pd
 from ..corpus.cells import cell_text, listed, quoted
 from ..corpus.columns.choosing import Columns, joined_text
 from ..corpus.columns.layout import Table, find_table
@@ -22,17 +22,18 @@ Texts = Iterable[Any]
 
 
 def as_texts(texts: Texts, columns: Sequence[str] = ()) -> Iterator[str]:
-    """Return a string for each item or row. A missing one is empty.
+    """Return a string for each item, or for each row of a table. A missing value becomes "".
 
-    Of a table, the `columns` are read, or those of them that it has, or else `text_columns_of` it.
+    From a table, this reads those of `columns` that it has. If it has none of them, the text
+    columns are chosen by their headers and content.
     """
     if isinstance(texts, list | tuple) and set(map(type, texts)) == {str}:
         return iter(texts)
     texts = as_pandas(texts)
-    if isinstance(texts, pd.Series):
+    if pandas_is_imported() and isinstance(texts, pd.Series):
         return map(as_text, texts.tolist())
-    if isinstance(texts, pd.DataFrame):
-        table, chosen = _choose(texts, columns)
+    if pandas_is_imported() and isinstance(texts, pd.DataFrame):
+        table, chosen = _choose_columns(texts, columns)
         return (joined_text(table, row, chosen) for row in table.rows)
     if isinstance(texts, str | bytes):
         raise GraphtextError("Expected a list of texts, but got one text. Pass [text] instead.")
@@ -43,25 +44,35 @@ def as_texts(texts: Texts, columns: Sequence[str] = ()) -> Iterator[str]:
 
 
 def as_text(item: Any) -> str:
-    """Return nothing for a missing value, and a row's cells joined."""
+    """Convert one item to a string. A missing value becomes "", and a row's cells are joined."""
     if isinstance(item, str):
         return item
     if isinstance(item, np.ndarray | list | tuple):
         return "\n".join(filter(None, map(as_text, item)))
     if isinstance(item, bytes):
         return cell_text(item)
-    return "" if pd.isna(item) is True else str(item)
+    return "" if _is_missing(item) else str(item)
+
+
+def _is_missing(item: Any) -> bool:
+    if pandas_is_imported():
+        return pd.isna(item) is True
+    return item is None or bool(item != item)  # NaN and NaT differ from themselves
 
 
 def as_pandas(texts: Any) -> Any:
-    """Turn a dict of columns, a list of records, or Arrow's or Polars' data into pandas'."""
+    """Convert a dict of columns, a list of dicts, or Arrow or Polars data to pandas.
+
+    Anything else is returned unchanged.
+    """
+    are_records = isinstance(texts, list) and texts and isinstance(texts[0], Mapping)
+    if not (are_records or isinstance(texts, Mapping) or hasattr(texts, "to_pandas")):
+        return texts
+    pandas = import_pandas()
     if hasattr(texts, "to_pandas"):
         return texts.to_pandas()
-    are_records = isinstance(texts, list) and texts and isinstance(texts[0], Mapping)
-    if not (are_records or isinstance(texts, Mapping)):
-        return texts
     try:
-        return pd.DataFrame(texts if are_records else dict(texts))
+        return pandas.DataFrame(texts if are_records else dict(texts))
     except (ValueError, TypeError, AttributeError) as error:
         raise GraphtextError(
             "Expected a list of records or a dict of equally long columns, such as "
@@ -70,31 +81,32 @@ def as_pandas(texts: Any) -> Any:
 
 
 def index_of(texts: Texts) -> pd.Index | None:
-    texts = as_pandas(texts)
     return texts.index if isinstance(texts, pd.Series | pd.DataFrame) else None
 
 
 def text_columns_of(texts: Texts) -> tuple[str, ...]:
-    """Name the columns that `as_texts` would read, for a model to look for in later tables.
+    """Return the names of the columns to train on. The model looks for them in later tables.
 
-    That is the column headed `text`. Without one, it is the column that would be chosen in a
-    file, with any other column of prose that does not repeat, such as a subject.
+    If there is a column `text`, it is the only one. Otherwise they are the column that would be
+    chosen in a file, and any other column of prose whose values do not repeat, such as a subject.
     """
     texts = as_pandas(texts)
     if isinstance(texts, pd.Series):
         return (texts.name,) if isinstance(texts.name, str) else ()
     if not isinstance(texts, pd.DataFrame):
         return ()
-    table, chosen = _choose(texts, ())
+    table, chosen = _choose_columns(texts, ())
     names = tuple(table.header[index] for index in chosen)
-    if unread := [quoted(str(n)) for i, n in enumerate(texts.columns) if i not in chosen]:
+    unread = [quoted(str(name)) for index, name in enumerate(texts.columns) if index not in chosen]
+    if unread:
         log.warning("The text is %s. Left out: %s.", listed(map(quoted, names)), listed(unread))
     return names if all(names) else ()
 
 
-def _choose(frame: pd.DataFrame, wanted: Sequence[str]) -> tuple[Table, list[int]]:
+def _choose_columns(frame: pd.DataFrame, wanted: Sequence[str]) -> tuple[Table, list[int]]:
+    """Return the frame as a `Table`, and the indices of its text columns."""
     if frame.columns.empty:
-        raise GraphtextError("The table has no columns. Give it one of texts.")
+        raise GraphtextError("The table has no columns. Give it a column of texts.")
     table = find_table(frame_grid(frame, "the table"), None, set(), [])
     columns = Columns(table, table.sample)
     if present := [index for name in wanted for index in columns.all_headed([name])]:
@@ -113,4 +125,5 @@ def _choose(frame: pd.DataFrame, wanted: Sequence[str]) -> tuple[Table, list[int
             f"Cannot tell which column of the table holds the texts.{trained} {columns.menu()} "
             "Pass that column alone, as in table['body']."
         ) from None
-    return table, [first] if columns.keys[first] in TEXT_NAMES[0] else sorted({first, *varied})
+    is_named_text = columns.keys[first] in TEXT_NAMES[0]
+    return table, [first] if is_named_text else sorted({first, *varied})

@@ -1,4 +1,4 @@
-"""Labels for every row of a file, in bounded memory."""
+"""Predicting a label for every row of a file, one batch at a time."""
 
 import logging
 from collections import Counter
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -25,6 +24,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PredictSettings:
+    """The `predict` parameters: three locations, and the options of `Classifier.predict_table`."""
+
     model: str | None = None
     input: str | None = None
     output: str | None = None
@@ -40,15 +41,12 @@ def label_file(
     source: Path,
     target: Path | None,
     options: ReadOptions,
-    top_k: int = 1,
-    min_confidence: float = 0.0,
-    **more: Any,
+    settings: PredictSettings,
 ) -> Counter[str]:
-    """Write the rows with `predict_table`'s columns added, to which `more` goes too.
+    """Write the rows of `source` to `target`, with the columns of `predict_table` added.
 
-    Return how many have each note.
+    A `target` of None is standard output. Return how many rows have each `prediction_note`.
     """
-    settings = PredictSettings(top_k=top_k, min_confidence=min_confidence, **more)
     if target is not None:
         check_target(source, target, model)
     notes: Counter[str] = Counter()
@@ -58,7 +56,7 @@ def label_file(
         return table
 
     with stream_rows(source, options, model.text_columns) as rows:
-        write_rows(map(counted, _labelled(model, rows, settings)), target)
+        write_rows(map(counted, _labelled_batches(model, rows, settings)), target)
     return notes
 
 
@@ -66,39 +64,42 @@ def label_rows(
     model: Classifier, rows: RowStream, settings: PredictSettings
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     """Return the table that `label_file` would write, and counts of its rows."""
-    table = pd.concat(_labelled(model, rows, settings), ignore_index=True)
-    notes, routed = Counter(table["prediction_note"]), settings.precision is not None
-    withheld = count_withheld(notes, routed, settings.reject_unknown)
+    table = pd.concat(_labelled_batches(model, rows, settings), ignore_index=True)
+    notes = Counter(table["prediction_note"])
+    withheld = count_withheld(notes, settings.precision is not None, settings.reject_unknown)
     return table, {"rows": len(table), "withheld": withheld, "noted": len(table) - notes[""]}
 
 
-def _labelled(
+def _labelled_batches(
     model: Classifier, rows: RowStream, settings: PredictSettings
 ) -> Iterator[pd.DataFrame]:
-    """Yield at least one table, so that a file with no rows still has its header."""
-    asked = {k: v for k, v in vars(settings).items() if k not in ("model", "input", "output")}
+    """Yield a table for each batch. A file with no rows gives one empty table, for its header."""
     if settings.precision is not None and (route := model.route(settings.precision)).promised:
-        log.info("%s", route)  # and otherwise it has warned
+        log.info("%s", route)  # `route` itself warns about a precision that is not promised
     batches = iter(rows)
     with Progress("Predicting", None, "rows") as progress:
         for batch in chain([next(batches, Batch())], batches):
-            added = rounded(model.predict_table(batch.texts, **asked))
+            added = model.predict_table(
+                batch.texts,
+                settings.top_k,
+                settings.min_confidence,
+                precision=settings.precision,
+                reject_unknown=settings.reject_unknown,
+                probabilities=settings.probabilities,
+            )
             header = names_beside(rows.header, list(added.columns))
-            yield pd.concat([pd.DataFrame(batch.cells, columns=header, dtype="str"), added], axis=1)
+            original = pd.DataFrame(batch.cells, columns=header, dtype="str")
+            yield pd.concat([original, _rounded(added)], axis=1)
             progress.advance(len(added))
     for note in rows.notes:
         log.info("%s", note)
 
 
-def rounded(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table with its confidences to four places."""
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Round to four decimals. float32 is widened first, or it would print with extra digits."""
     return table.astype(dict.fromkeys(table.select_dtypes("float32"), float)).round(4)
 
 
-def as_cells(table: pd.DataFrame) -> list[list[str]]:
-    """Return a table's rows as text, with confidences to four places."""
-    return rounded(table).astype(str).fillna("").to_numpy().tolist()
-
-
 def write_table(table: pd.DataFrame, target: Path) -> None:
-    write_rows(rounded(table), target)
+    """Write a table of predictions, rounded, in the format of `target`'s extension."""
+    write_rows(_rounded(table), target)

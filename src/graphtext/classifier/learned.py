@@ -1,6 +1,7 @@
-"""Which texts a model was trained on, as checksums, so that a score on them can be called out.
+"""Checksums of a model's training texts, so that `evaluate` can warn when it scores those texts.
 
-A text cannot be read back from its checksum. Whoever has a text can tell that it was among them.
+A text cannot be recovered from its checksum. But anyone who has a text can test whether the model
+was trained on it.
 """
 
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ def checksums_of(texts: Iterable[str]) -> np.ndarray:
 
 
 def was_learned(texts: Iterable[str], learned: np.ndarray) -> np.ndarray:
-    """Say for each text whether it is in `learned`, but for letter case and spacing."""
+    """Return whether each text's checksum is in `learned`. Letter case and spacing are ignored."""
     return np.isin(_checksums(map(duplicate_key, texts)), learned)
 
 

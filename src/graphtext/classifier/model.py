@@ -1,4 +1,4 @@
-"""A trained classifier of texts."""
+"""`Classifier`, the base class of every trained model, and its explanations."""
 
 from __future__ import annotations
 
@@ -25,27 +25,41 @@ from ..models.scores import Scores, rows_to_score
 from ..models.tasks import SINGLE_LABEL, Task, task_from
 from ..text.lookup import parts_of
 from .inputs import Texts, as_pandas, as_text, as_texts, index_of
-from .withholding import UNSURE as UNSURE
+from .omission import omission_shares, words_of
 from .withholding import Withholding, require_held_out, require_scope, withhold
 
 log = logging.getLogger(__name__)
 
-BATCH, THREADED_BATCH = 2048, 8192
-MOST_ROUTES = 64  # that are remembered
+BATCH, THREADED_BATCH = 2048, 8192  # texts
+MAX_CACHED_ROUTES = 64
 
-EMPTY, UNKNOWN = "empty text", "no known word"
+EMPTY_TEXT, NO_KNOWN_WORD = "empty text", "no known word"
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why a text scores as it does for `label`, relative to the average class.
+    """How much each word of a text contributes to the score of one label.
 
-    `words` has each known word's share, largest first: positive for the label, negative against.
-    Under TensorGCN and the linear model, they and `prior` add up to `score`. The prior is the
-    label's lead before any word is read. Under the other models a share is what the score loses
-    without that word, and there is no prior.
+    For TensorGCN and the linear model, the contributions and `prior` add up to `score` exactly.
+    For other models, a word's contribution is how far `score` drops when the word is removed.
+
+    Attributes:
+        label: The label that is explained.
+        confidence: The label's calibrated probability.
+        score: The label's raw score minus the mean score of all labels. For a multi-label model,
+            it is the raw score itself.
+        prior: The part of `score` that depends on no word, or None if the model has no such part.
+        words: Each known word's contribution, largest first. A positive one supports the label.
+        note: `empty text` or `no known word` if the prediction is only a guess. Otherwise empty.
+
+    Examples:
+        >>> explanation = model.explain("My invoice is overdue, not my parcel")
+        >>> explanation.label
+        'billing'
+        >>> explanation.words["invoice"] > 0 > explanation.words["parcel"]
+        True
     """
 
     label: str
@@ -58,29 +72,43 @@ class Explanation:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classifier(ABC):
-    """Labels text that it has never seen. `graphtext.load` returns one.
+    """A trained text classifier. `graphtext.load` returns one.
 
-    `about` holds the facts on the model card. `text_columns` and `label_column` are the headers
-    that it was trained from, which later files are first searched for. `device` is where an encoder
-    runs. It is not saved.
+    The methods that take `texts` accept any iterable of strings, in which None and NaN count as
+    empty text. They also accept a table: a DataFrame, a dict of columns or a list of dicts.
 
-    `texts` are any iterable of strings, or a table, which is read as a file would be.
+    To add a kind of model, subclass this and define `kind`, `title`, `features` and `scores`.
 
-    A kind of model is a subclass. It needs `kind`, `title`, `features` and `scores`.
+    Attributes:
+        labels: The class names, in the order of the columns of `predict_proba`.
+        temperature: The divisor that calibrates the scores.
+        text_columns: The text columns of the training data. They are read first from a new table.
+        label_column: The label column of the training data.
+        language: The ISO 639 code of the training data.
+        device: Where an encoder runs. It is chosen by `load`, and is not saved.
+        about: The facts that the model card shows.
+
+    Examples:
+        >>> import graphtext
+        >>> model = graphtext.load("model")
+        >>> model.labels
+        ['billing', 'delivery', 'login']
+        >>> model.predict(["My invoice is overdue"])
+        ['billing']
     """
 
-    kind: ClassVar[str]  # its name in `--model` and in a saved folder
-    title: ClassVar[str]
-    files: ClassVar[tuple[str, ...]] = ("weights.json", "weights.safetensors")  # that it writes
-    libraries: ClassVar[tuple[str, ...]] = ()  # that it needs beyond the numeric ones
-    threaded: ClassVar[bool] = False  # whether batches are scored at once, a thread for each core
-    caption: ClassVar[tuple[str, str]] = ("", "")  # its own picture's heading and text in a report
+    kind: ClassVar[str]  # the name in `--model` and in model.json
+    title: ClassVar[str]  # the name in reports
+    files: ClassVar[tuple[str, ...]] = ("weights.json", "weights.safetensors")  # made by `write`
+    libraries: ClassVar[tuple[str, ...]] = ()  # needed to predict, besides NumPy and SciPy
+    threaded: ClassVar[bool] = False  # whether several batches are scored at once, in threads
+    caption: ClassVar[tuple[str, str]] = ("", "")  # the heading and text of its plot in the report
 
     labels: list[str]
     temperature: float = 1.0
     task_settings: dict[str, Any] = field(default_factory=dict, repr=False)
     abstention: Abstention | None = field(default=None, repr=False)
-    text_checksums: np.ndarray | None = field(default=None, repr=False)  # of what it trained on
+    text_checksums: np.ndarray | None = field(default=None, repr=False)  # of the training texts
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     language: str = "en"
@@ -89,26 +117,61 @@ class Classifier(ABC):
 
     @cached_property
     def task(self) -> Task:
+        """The single-label or multi-label task, which turns scores into decisions."""
         return task_from(self.task_settings, self.labels)
 
-    @property
-    def format_version(self) -> int:
-        """The oldest version of the saved format whose readers would read this model rightly."""
-        return 2
-
     def predict(self, texts: Texts) -> list[Any]:
-        """Return each text's label, or its list of labels if the model is multi-label."""
-        decided = self._each(lambda b: self.task.decide(self._scores(b)[0], self.labels), texts)
-        cells = list(chain.from_iterable(decided))
-        return cells if self.task.exclusive else list(map(self.task.value, cells))
+        """Predict the label of each text. Passing all texts in one call is much the fastest.
+
+        Args:
+            texts: An iterable of strings, or a table.
+
+        Returns:
+            A label for each text. A multi-label model returns a list of labels for each text.
+
+        Examples:
+            >>> model.predict(["My invoice is overdue", "The courier lost my parcel"])
+            ['billing', 'delivery']
+        """
+
+        def decide(batch: list[str]) -> list[str]:
+            scores, _ = self._score_batch(batch)
+            return self.task.decide(scores, self.labels)
+
+        decisions = list(chain.from_iterable(self._map_batches(decide, texts)))
+        return decisions if self.task.exclusive else list(map(self.task.value, decisions))
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
-        """Return calibrated probabilities, with a column for each of `labels`."""
+        """Predict the calibrated probability of each label.
+
+        Args:
+            texts: An iterable of strings, or a table.
+
+        Returns:
+            An array of shape [texts, labels], with columns in the order of `labels`. Each row sums
+                to 1, unless the model is multi-label.
+
+        Examples:
+            >>> probabilities = model.predict_proba(["My invoice is overdue"])
+            >>> model.labels[probabilities[0].argmax()]
+            'billing'
+        """
         return self.task.probabilities(self.decision_function(texts), self.temperature)
 
     def decision_function(self, texts: Texts) -> np.ndarray:
-        """Return raw scores, with a column for each of `labels`."""
-        return np.concatenate([scores for scores, _ in self._each(self._scores, texts)])
+        """Compute each label's raw score, before calibration.
+
+        Args:
+            texts: An iterable of strings, or a table.
+
+        Returns:
+            An array of shape [texts, labels]. A higher score means a more likely label.
+
+        Examples:
+            >>> model.decision_function(["My invoice is overdue"]).shape
+            (1, 3)
+        """
+        return np.concatenate([scores for scores, _ in self._map_batches(self._score_batch, texts)])
 
     def predict_table(
         self,
@@ -120,18 +183,33 @@ class Classifier(ABC):
         reject_unknown: bool = False,
         probabilities: bool = False,
     ) -> pd.DataFrame:
-        """Return `predicted_label`, `confidence`, `prediction_note` and `in_scope` for each text.
+        """Predict labels with their confidences, and optionally withhold the doubtful ones.
 
-        The runners-up follow as `predicted_label_2`, `confidence_2` and so on. The index is that
-        of `texts`, if they come from pandas. With `probabilities`, each label's is added as
-        `probability_LABEL`.
+        A withheld label moves from `predicted_label`, which is then empty, to `best_guess`.
 
-        The model abstains below `min_confidence`, below the confidence that `route` finds for
-        `precision`, and with `reject_unknown` where a text is out of scope. `predicted_label` is
-        then empty, and the label is in `best_guess`.
+        Args:
+            texts: An iterable of strings, or a table.
+            top_k: How many labels to give. The runners-up are in the columns `predicted_label_2`,
+                `confidence_2` and so on.
+            min_confidence: Withhold a label whose confidence is below this.
+            precision: Withhold enough labels that this share of the rest is right. See `route`.
+            reject_unknown: Withhold the label of a text that is out of scope: unlike any class.
+            probabilities: Add a column `probability_LABEL` for each label.
+
+        Returns:
+            A DataFrame with a row for each text, and the columns `predicted_label`, `confidence`,
+                `prediction_note` and, if the model can tell, `in_scope`. If `texts` is a DataFrame
+                or a Series, the result has its index.
+
+        Examples:
+            >>> table = model.predict_table(["My invoice is overdue", ""], min_confidence=0.8)
+            >>> table["predicted_label"].tolist()
+            ['billing', '']
+            >>> table["prediction_note"][1]
+            'empty text; below minimum confidence'
         """
-        is_share = isinstance(min_confidence, Real) and 0 <= min_confidence <= 1
-        if not (isinstance(top_k, Integral) and top_k >= 1 and is_share):
+        is_probability = isinstance(min_confidence, Real) and 0 <= min_confidence <= 1
+        if not (isinstance(top_k, Integral) and top_k >= 1 and is_probability):
             raise GraphtextError(
                 f"top_k must be at least 1 and min_confidence between 0 and 1, but they are "
                 f"{top_k} and {min_confidence}."
@@ -142,90 +220,158 @@ class Classifier(ABC):
             min_confidence = max(min_confidence, self.route(precision).threshold)
         rules = Withholding(min_confidence, precision is not None, bool(reject_unknown))
         texts = as_pandas(texts)
-        tabulate = partial(self._table, top_k=top_k, rules=rules, per_label=probabilities)
-        table, index = pd.concat(self._each(tabulate, texts), ignore_index=True), index_of(texts)
+        tabulate = partial(self._tabulate, top_k=top_k, rules=rules, per_label=probabilities)
+        table = pd.concat(self._map_batches(tabulate, texts), ignore_index=True)
+        index = index_of(texts)
         return table if index is None else table.set_axis(index)
 
     def route(self, precision: float) -> Route:
-        """Find the lowest confidence that gives `precision`, and how many rows it answers.
+        """Find the lowest confidence threshold that gives a precision, on the held-out rows.
 
-        The first time that one cannot be promised, this logs a warning.
+        If those rows cannot support the precision, the first call for it logs a warning.
+
+        Args:
+            precision: The share of answers that must be right, above 0 and below 1.
+
+        Returns:
+            The `threshold`, the share of rows that it answers (`coverage`), and whether the
+                precision is `promised`.
+
+        Examples:
+            >>> route = model.route(0.8)
+            >>> route.promised
+            True
+            >>> is_answered = model.predict_proba(["My invoice"]).max(axis=1) >= route.threshold
         """
         held_out = require_held_out(self.abstention)
         check_precision(precision)
-        if (route := self._routes.get(precision)) is None:
-            if len(self._routes) >= MOST_ROUTES:
-                self._routes.clear()
+        if (route := self._cached_routes.get(precision)) is None:
+            if len(self._cached_routes) >= MAX_CACHED_ROUTES:
+                self._cached_routes.clear()
             route = choose_route(held_out.confidence, held_out.right, precision)
-            self._routes[precision] = route
+            self._cached_routes[precision] = route
             if not route.promised:
                 log.warning("%s", route)
         return route
 
-    def notes(self, texts: Texts) -> list[str]:
-        """Mark the texts for which a prediction is only a guess, without predicting."""
-        notes = self._each(lambda b: b and notes_on(b, self.known(self.features(b))), texts)
-        return list(chain.from_iterable(notes))
-
-    def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
-        """Score a corpus's validation and test rows, which this model was not trained on."""
-        chosen = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
-        values, known = zip(*self._each(self._scores, chosen), strict=True)
-        return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
-
     def explain(self, text: str, label: str | None = None) -> Explanation:
-        """Split the score of `label`, or of the predicted one, among the text's words."""
+        """Show how much each word of a text counts for or against a label.
+
+        Args:
+            text: One text.
+            label: The label to explain. By default it is the predicted one.
+
+        Returns:
+            The label, its confidence and each word's contribution.
+
+        Examples:
+            >>> model.explain("My invoice is overdue").words["invoice"] > 0
+            True
+            >>> model.explain("My invoice is overdue", label="login").words["invoice"] < 0
+            True
+        """
         text = as_text(text)
-        scores, known = self._scores([text])
+        scores, known = self._score_batch([text])
         probabilities = self.task.probabilities(scores, self.temperature)[0]
-        likeliest = (probabilities + self.task.chosen(scores)[0]).argmax()
-        chosen = int(likeliest) if label is None else self._position(str(label))
-        shares, prior = self._shares(text, chosen)
+        if label is None:
+            # Adding 1 to the predicted labels ranks them first. Each has its own threshold in a
+            # multi-label model, so the most probable label may not be among them.
+            index = int((probabilities + self.task.chosen(scores)[0]).argmax())
+        else:
+            index = self._label_index(str(label))
+        shares, prior = self._shares(text, index)
         return Explanation(
-            label=self.labels[chosen],
-            confidence=float(probabilities[chosen]),
-            score=float(self.task.margin(scores)[0, chosen]),
+            label=self.labels[index],
+            confidence=float(probabilities[index]),
+            score=float(self.task.margin(scores)[0, index]),
             prior=prior,
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
             note=notes_on([text], known)[0],
         )
 
+    def top_words(self, count: int = 10) -> dict[str, list[str]]:
+        """List the words that most support each label, favouring words in many documents.
+
+        Args:
+            count: The maximum number of words for each label.
+
+        Returns:
+            Each label's words, strongest first. It is empty if the model cannot rank words.
+
+        Examples:
+            >>> "invoice" in model.top_words(10)["billing"]
+            True
+        """
+        return {}
+
+    def notes(self, texts: Texts) -> list[str]:
+        """Find the texts whose prediction would be only a guess, without scoring them.
+
+        Args:
+            texts: An iterable of strings, or a table.
+
+        Returns:
+            For each text, `empty text`, `no known word` or an empty string.
+
+        Examples:
+            >>> model.notes(["My invoice is overdue", "", "zzz"])
+            ['', 'empty text', 'no known word']
+        """
+
+        def note(batch: list[str]) -> list[str]:
+            return notes_on(batch, self.known(self.features(batch))) if batch else []
+
+        return list(chain.from_iterable(self._map_batches(note, texts)))
+
+    # For the training pipeline
+
+    def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
+        """Score a corpus's validation and test rows, which this model was not trained on."""
+        held_out = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
+        values, known = zip(*self._map_batches(self._score_batch, held_out), strict=True)
+        return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
+
     def with_facts(self, **about: Any) -> Self:
+        """Return a copy with these entries added to `about`."""
         return replace(self, about=self.about | about)
+
+    # For subclasses to override
 
     @abstractmethod
     def features(self, texts: list[str]) -> Any:
-        """Turn one or more texts into whatever `scores` takes."""
+        """Turn a batch of one or more texts into the input of `scores`."""
 
     @abstractmethod
     def scores(self, features: Any) -> np.ndarray:
-        """Return [texts, labels]. A higher score speaks more for its label."""
+        """Return raw scores of shape [texts, labels]. A higher score means a more likely label."""
 
     def known(self, features: Any) -> np.ndarray | bool:
-        """Say for each text whether the model knows anything in it."""
+        """Return, for each text, whether it has any word or token that the model knows."""
         return True
 
     def embeddings(self, features: Any) -> np.ndarray:
-        """Return the texts' vectors, as in the dataset `embeddings`, to judge their scope by.
+        """Return a vector for each text, of the same kind as in the dataset `embeddings`.
 
-        A kind that lacks this, or that dataset, is judged by its words.
+        They are used to judge whether a text is in scope. If the model's pipeline does not write
+        that dataset, this is never called, and scope is judged by words.
         """
         raise NotImplementedError
 
     def recalling(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
-        """Return a model that takes these texts' `embeddings` as given, to spare its encoder."""
+        """Return a model that reuses the given `embeddings` of `texts`, and does not recompute."""
         return self
 
-    def top_words(self, count: int = 10) -> dict[str, list[str]]:
-        """Return the words that speak most for each class, favouring those in many documents."""
-        return {}
-
     def facts(self) -> dict[str, str]:
-        """Return this kind of model's own lines of the model card."""
+        """Return the lines that this kind of model adds to the model card, by heading."""
         return {}
 
     def require_trust(self, trusted: str | None) -> None:  # noqa: B027
-        """Refuse if predicting would import code that `trusted` does not name."""
+        """Raise GraphtextError if predicting would import code that `trusted` does not list."""
+
+    @property
+    def format_version(self) -> int:
+        """The lowest version of the saved format that can represent this model."""
+        return 2
 
     @classmethod
     def libraries_for(cls, settings: dict[str, Any]) -> tuple[str, ...]:
@@ -233,84 +379,103 @@ class Classifier(ABC):
         return cls.libraries
 
     def write(self, folder: Path) -> dict[str, Any]:
-        """Write `files` into `folder`, and return the settings that `read` needs beside them.
+        """Write `files` into `folder`, and return JSON settings, which are later passed to `read`.
 
-        This writes the subclass's fields, which may be arrays, JSON values or dataclasses of them.
+        By default this saves the fields that the subclass adds. They may be arrays, JSON values or
+        dataclasses of those.
         """
-        save_record({name: getattr(self, name) for name in self._own()}, folder, "weights")
+        values = {name: getattr(self, name) for name in self._subclass_fields()}
+        save_record(values, folder, "weights")
         return {}
 
     @classmethod
     def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
-        own = load_record(make_dataclass("Own", cls._own().items()), folder, "weights")
-        return cls(**vars(own), **common)
+        """Load what `write` saved. `common` has the values of the fields of `Classifier` itself."""
+        record_type = make_dataclass("SubclassFields", cls._subclass_fields().items())
+        return cls(**vars(load_record(record_type, folder, "weights")), **common)
+
+    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+        """Return an explanation's `words`, in any order, and its `prior`."""
+        return omission_shares(self, text, words_of(text), label), None
+
+    # Internals
 
     @classmethod
-    def _own(cls) -> dict[str, Any]:
-        hints = get_type_hints(cls)
-        return {f.name: hints[f.name] for f in fields(cls)[len(fields(Classifier)) :]}
+    def _subclass_fields(cls) -> dict[str, Any]:
+        """Return the name and type of each field that the subclass adds."""
+        types = get_type_hints(cls)
+        added = fields(cls)[len(fields(Classifier)) :]
+        return {field.name: types[field.name] for field in added}
 
-    def _each(self, work: Callable[[list[str]], Result], texts: Texts) -> Iterator[Result]:
-        """Do `work` on each batch, or on an empty one, for an empty result of the right shape."""
+    @cached_property
+    def _cached_routes(self) -> dict[float, Route]:
+        return {}
+
+    def _map_batches(self, work: Callable[[list[str]], Result], texts: Texts) -> Iterator[Result]:
+        """Apply `work` to each batch of texts.
+
+        With no texts it gets one empty batch, so that the result still has the right shape.
+        """
         remaining = as_texts(texts, self.text_columns)
         size = THREADED_BATCH if self.threaded else BATCH
         batches = iter(lambda: list(islice(remaining, size)), [])
-        if not (first := next(batches, [])):
-            return map(work, [first])
-        if not self.threaded:
-            return map(work, chain([first], batches))
-        return map_ahead(work, chain.from_iterable(map(parts_of, chain([first], batches))))
+        first = next(batches, [])
+        every_batch = chain([first], batches)
+        if self.threaded and first:
+            return map_ahead(work, chain.from_iterable(map(parts_of, every_batch)))
+        return map(work, every_batch)
 
-    @cached_property
-    def _routes(self) -> dict[float, Route]:
-        return {}
-
-    def _scores(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _score_batch(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores, and whether each text has a known word."""
         if not texts:
             return np.empty((0, len(self.labels)), np.float32), np.empty(0, bool)
         features = self.features(texts)
         return self.scores(features), np.broadcast_to(self.known(features), len(texts))
 
-    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        """Return an explanation's `words`, in any order, and its `prior`."""
-        from .omission import omission_shares, words_of
+    def _score_batch_with_scope(
+        self, texts: list[str]
+    ) -> tuple[np.ndarray, np.ndarray | bool, np.ndarray | None]:
+        """Like `_score_batch`, and also return `in_scope`, or None if the model cannot tell."""
+        scope = self.abstention.scope if self.abstention else None
+        if scope is None:
+            return *self._score_batch(texts), None
+        if not texts:
+            return *self._score_batch(texts), np.empty(0)
+        features = self.features(texts)
+        scores = self.scores(features)
+        margins = self.task.margin(scores).max(axis=1)
+        in_scope = scope.in_scope(texts, margins, partial(self.embeddings, features))
+        return scores, self.known(features), in_scope
 
-        return omission_shares(self, text, words_of(text), label), None
-
-    def _position(self, label: str) -> int:
-        keys = [label_key(known) for known in self.labels]
-        if label in self.labels:
-            return self.labels.index(label)
-        if label_key(label) not in keys:
-            raise GraphtextError(f"The model has no label '{label}'. {suggest(label, self.labels)}")
-        return keys.index(label_key(label))
-
-    def _table(
+    def _tabulate(
         self, texts: list[str], *, top_k: int, rules: Withholding, per_label: bool
     ) -> pd.DataFrame:
-        scores, known, in_scope = self._judged(texts)
+        scores, known, in_scope = self._score_batch_with_scope(texts)
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
         table = withhold(table, notes_on(texts, known), in_scope, rules)
         if not per_label:
             return table
-        added = {f"probability_{k}": p for k, p in zip(self.labels, probabilities.T, strict=True)}
-        return pd.DataFrame({**table, **added})
+        names = [f"probability_{label}" for label in self.labels]
+        return pd.DataFrame({**table, **dict(zip(names, probabilities.T, strict=True))})
 
-    def _judged(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray | bool, np.ndarray | None]:
-        """Return `_scores`, and how far each text is in scope if the model can tell."""
-        scope = self.abstention.scope if self.abstention else None
-        if scope is None or not texts:
-            return *self._scores(texts), None if scope is None else np.empty(0)
-        features = self.features(texts)
-        scores = self.scores(features)
-        leads, vectors = self.task.margin(scores).max(axis=1), partial(self.embeddings, features)
-        return scores, self.known(features), scope.in_scope(texts, leads, vectors)
+    def _label_index(self, label: str) -> int:
+        """Find a label by its exact name, or else ignoring letter case and spacing."""
+        if label in self.labels:
+            return self.labels.index(label)
+        keys = [label_key(known) for known in self.labels]
+        if label_key(label) not in keys:
+            raise GraphtextError(f"The model has no label '{label}'. {suggest(label, self.labels)}")
+        return keys.index(label_key(label))
 
 
 def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:
+    """Return each text's note, given whether it has a `known` word."""
     pairs = zip(texts, np.broadcast_to(known, len(texts)).tolist(), strict=True)
-    return [EMPTY if not text.strip() else "" if is_known else UNKNOWN for text, is_known in pairs]
+    return [
+        EMPTY_TEXT if not text.strip() else "" if is_known else NO_KNOWN_WORD
+        for text, is_known in pairs
+    ]
 
 
 def strongest_words(
@@ -321,9 +486,13 @@ def strongest_words(
     count: int,
     task: Task = SINGLE_LABEL,
 ) -> dict[str, list[str]]:
-    """Rank words by their `scores` alone, times 1 + `commonness`, a log of document counts."""
-    ranks = task.margin(scores) * (1 + commonness)[:, None]
+    """Return each label's `count` strongest words, for a subclass's `top_words`.
+
+    `scores` is [words, labels]: the scores of each word as a text by itself. A word's strength is
+    its margin times 1 + `commonness`, which is the logarithm of its relative document frequency.
+    """
+    strengths = task.margin(scores) * (1 + commonness)[:, None]
     return {
         label: [words[word] for word in np.argsort(-column)[:count] if column[word] > 0]
-        for label, column in zip(labels, ranks.T, strict=True)
+        for label, column in zip(labels, strengths.T, strict=True)
     }

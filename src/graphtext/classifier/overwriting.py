@@ -1,4 +1,4 @@
-"""What a table of results must never replace: an input, a model's file, or labelled data."""
+"""Checks that an output table will not overwrite an input, a model's file or labelled data."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,13 +15,14 @@ from .model import Classifier
 
 
 def check_table_target(target: Path | None, inputs: Iterable[Path], overwrite: bool = True) -> None:
-    """Refuse, before any work, a place for `write_rows` that would destroy something or fail.
+    """Raise GraphtextError if writing a table to `target` would fail or destroy something.
 
-    `inputs` are files, or folders of documents. Without `overwrite`, any file is kept.
+    Call it before any work. `inputs` are files, or folders of documents. If `overwrite` is false,
+    no existing file may be replaced, unless it is empty.
     """
     if target is None or is_standard_output(target):
         return
-    format_of(target)
+    format_of(target)  # raises for a format that cannot be written
     files = (f for path in inputs for f in (text_files(path, []) if path.is_dir() else [path]))
     check_output(target, files, overwrite)
     if folder := model_owning(target):
@@ -31,13 +32,14 @@ def check_table_target(target: Path | None, inputs: Iterable[Path], overwrite: b
 
 
 def check_target(source: Path, target: Path, model: Classifier | None = None) -> None:
-    """Check where `predict` is to write. Earlier predictions may be replaced."""
-    is_again = source.is_dir() and "predicted_label" in _header(target)
-    check_table_target(target, [] if is_again else [source])
+    """Check the output file of `predict`. It may replace earlier predictions."""
+    # If the source is a folder, the output of an earlier run may be inside it.
+    is_rerun = source.is_dir() and "predicted_label" in _header(target)
+    check_table_target(target, [] if is_rerun else [source])
     if model is not None and model.label_column and not is_standard_output(target):
         header = _header(target)
-        trained_from = set(map(name_key, [*model.text_columns, model.label_column]))
-        if "predicted_label" not in header and trained_from <= set(map(name_key, header)):
+        training_columns = set(map(name_key, [*model.text_columns, model.label_column]))
+        if "predicted_label" not in header and training_columns <= set(map(name_key, header)):
             raise GraphtextError(
                 f"{target} holds labelled rows, not predictions, so it is kept. Choose another "
                 "name, or delete it first."
@@ -45,6 +47,7 @@ def check_target(source: Path, target: Path, model: Classifier | None = None) ->
 
 
 def _header(file: Path) -> list[str]:
+    """Return a table's column names, or [] if the file is missing or is not a table."""
     try:
         if not file.is_file():
             return []

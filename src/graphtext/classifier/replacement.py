@@ -1,4 +1,4 @@
-"""One model in place of another, with all that the user keeps in its folder carried over."""
+"""Replacing the model in a folder atomically, while keeping the user's own files in it."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def check_destination(folder: Path) -> None:
-    """Refuse, before any training, a place where `replacing` would destroy something or fail."""
+    """Raise GraphtextError if saving a model to `folder` would fail or destroy something."""
     folder = folder.resolve()
     fix = "Choose a new or empty folder."
     if folder.exists() and not (folder.is_dir() and (is_model(folder) or _is_empty(folder))):
@@ -30,21 +30,22 @@ def check_destination(folder: Path) -> None:
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that takes `folder`'s place once it is complete.
+    """Yield an empty folder to write a model into. On success, it replaces `folder`.
 
-    An earlier model there is replaced, even a damaged one. Files that the user put beside it or
+    An earlier model in `folder` is replaced, even a damaged one. Files that the user added or
     edited are kept, and so are permissions.
     """
     check_destination(folder)
     folder = folder.resolve()
     old = partial_path(folder)  # outside the scratch folder, which a later run may clear away
     with scratch_beside(folder) as scratch:
-        (fresh := scratch / "new").mkdir()
+        fresh = scratch / "new"
+        fresh.mkdir()
         yield fresh
         ours = model_files(folder) | untouched_reports(folder) if folder.exists() else set()
         replaced = {folder / name for name in ours}
         if manifest := read_manifest(fresh):
-            _make_way(folder, fresh, replaced)
+            _rename_clashing_reports(folder, fresh, replaced)
             write_manifest(fresh, manifest, files_under(fresh))
         flush(fresh)
         try:
@@ -58,21 +59,25 @@ def replacing(folder: Path) -> Iterator[Path]:
             remove(old)
 
 
-def _make_way(folder: Path, fresh: Path, replaced: set[Path]) -> None:
-    """Give another name to each new report whose own is taken by a file of the user's."""
+def _rename_clashing_reports(folder: Path, fresh: Path, replaced: set[Path]) -> None:
+    """Rename each new report whose name is taken by one of the user's files."""
     needed = {name.partition("/")[0] for name in model_files(fresh)}
 
-    def is_theirs(name: str) -> bool:
+    def is_taken(name: str) -> bool:
         return os.path.lexists(folder / name) and folder / name not in replaced
 
     for name in sorted({path.name for path in fresh.iterdir()} - needed):
-        if is_theirs(name):
-            free = next(other for other in other_names(name) if not is_theirs(other))
+        if is_taken(name):
+            free = next(other for other in other_names(name) if not is_taken(other))
             (fresh / name).rename(fresh / free)
             log.warning("Kept your %s. The new one is %s.", folder / name, free)
 
 
 def _carry_over(old: Path, new: Path, replaced: set[Path]) -> None:
+    """Copy everything from `old` to `new` except the `replaced` files, and copy permissions.
+
+    If the new model needs the name of one of the user's files, the user's file is renamed.
+    """
     for path in sorted(old.iterdir()):
         target = new / path.name
         is_folder = path.is_dir() and not path.is_symlink()
@@ -81,8 +86,8 @@ def _carry_over(old: Path, new: Path, replaced: set[Path]) -> None:
                 copy_permissions(path, target)
             continue
         if target.exists() and not (is_folder and target.is_dir()):
-            places = (new / name for name in other_names(path.name, "yours"))
-            target = next(p for p in places if not (p.exists() or (old / p.name).exists()))
+            candidates = (new / name for name in other_names(path.name, "yours"))
+            target = next(p for p in candidates if not (p.exists() or (old / p.name).exists()))
             log.warning("The model needs the name %s. Your own is now %s.", path, target.name)
         if is_folder:
             target.mkdir(exist_ok=True)
@@ -90,7 +95,7 @@ def _carry_over(old: Path, new: Path, replaced: set[Path]) -> None:
             if _is_empty(target) and not _is_empty(path):
                 target.rmdir()
         else:
-            try:  # a link costs no copy, and keeps a file that is open or linked elsewhere
+            try:  # a hard link is quicker, and an open or linked file stays the same file
                 os.link(path, target, follow_symlinks=False)
             except (OSError, NotImplementedError):
                 shutil.copy2(path, target, follow_symlinks=False)

@@ -1,4 +1,4 @@
-"""Which labels are withheld, and the columns that say so."""
+"""Withholding doubtful labels from a table of predictions, and noting the reason."""
 
 from __future__ import annotations
 
@@ -17,18 +17,18 @@ UNSURE, OUT_OF_SCOPE = "below minimum confidence", "out of scope"
 
 @dataclass(frozen=True)
 class Withholding:
-    """The rules by which a model abstains. It is `routed` if a precision was asked for."""
+    """When to withhold a label. `has_precision` is true if the caller asked for a precision."""
 
     min_confidence: float
-    routed: bool
+    has_precision: bool
     reject_unknown: bool
 
 
 def require_held_out(abstention: Abstention | None) -> Abstention:
     if abstention is None:
         raise GraphtextError(
-            "This model was saved without held-out scores, as graphtext once did, so it cannot "
-            "choose a confidence for a precision. Train it again, or give a minimum confidence."
+            "This model was saved by an older graphtext, without held-out scores, so it cannot "
+            "find the threshold for a precision. Train it again, or give a minimum confidence."
         )
     return abstention
 
@@ -36,7 +36,7 @@ def require_held_out(abstention: Abstention | None) -> Abstention:
 def require_scope(abstention: Abstention | None) -> None:
     if abstention is None:
         raise GraphtextError(
-            "This model was saved without a record of its scope, as graphtext once did, so it "
+            "This model was saved by an older graphtext, without a record of its scope, so it "
             "cannot reject unknown texts. Train it again."
         )
     if abstention.scope is None:
@@ -47,37 +47,46 @@ def require_scope(abstention: Abstention | None) -> None:
 
 
 def withhold(
-    table: pd.DataFrame, guesses: list[str], in_scope: np.ndarray | None, rules: Withholding
+    table: pd.DataFrame, notes: list[str], in_scope: np.ndarray | None, rules: Withholding
 ) -> pd.DataFrame:
     """Add `prediction_note` and `in_scope`, and `best_guess` if any label may be withheld.
 
-    `guesses` has a note for each text of which the model knows nothing. Such a text is out of
-    scope, though its own note is enough unless it is rejected, and it has no place in a route.
+    `notes` is not empty for a text that is empty or has no known word. Its label is only a guess,
+    so its `in_scope` is 0, and it is always withheld if a precision was asked for. It gets the
+    further note `out of scope` only with `reject_unknown`.
     """
-    guessed = np.array(guesses, dtype=object) != ""
-    unsure = table["confidence"].to_numpy() < rules.min_confidence
-    withheld = unsure | (guessed & rules.routed)
-    marks, columns = {UNSURE: unsure}, {}
+    is_guess = np.array(notes, dtype=object) != ""
+    is_unsure = table["confidence"].to_numpy() < rules.min_confidence
+    withheld = is_unsure | (is_guess & rules.has_precision)
+    rows_by_note = {}
+    columns = {}
     if in_scope is not None:
-        columns["in_scope"] = np.where(guessed, 0.0, in_scope)
-        outside = columns["in_scope"] < 0.5
-        marks = {OUT_OF_SCOPE: outside & (~guessed | rules.reject_unknown), **marks}
-        withheld |= outside & rules.reject_unknown
-    notes = list(guesses)
-    for note, marked in marks.items():
-        for row in np.flatnonzero(marked).tolist():
+        columns["in_scope"] = np.where(is_guess, 0.0, in_scope)
+        is_outside = columns["in_scope"] < 0.5
+        rows_by_note[OUT_OF_SCOPE] = is_outside & (~is_guess | rules.reject_unknown)
+        withheld |= is_outside & rules.reject_unknown
+    rows_by_note[UNSURE] = is_unsure
+    notes = list(notes)
+    for note, rows in rows_by_note.items():
+        for row in np.flatnonzero(rows).tolist():
             notes[row] = f"{notes[row]}; {note}" if notes[row] else note
-    if rules.min_confidence or rules.routed or rules.reject_unknown:
+    if rules.min_confidence or rules.has_precision or rules.reject_unknown:
         labels = table["predicted_label"]
         columns["best_guess"] = labels.where(withheld, "")
         table = table.assign(predicted_label=labels.mask(withheld, ""))
     return table.assign(prediction_note=notes, **columns)
 
 
-def count_withheld(notes: Mapping[str, int], routed: bool, reject_unknown: bool) -> int:
-    """Count, from how many rows have each note, those whose label `withhold` took."""
+def count_withheld(counts: Mapping[str, int], has_precision: bool, reject_unknown: bool) -> int:
+    """Count the rows whose label was withheld, given how many rows have each `prediction_note`."""
 
-    def withholds(note: str) -> bool:
-        return reject_unknown if note == OUT_OF_SCOPE else note == UNSURE or routed
+    def is_withheld(note: str) -> bool:
+        if note == OUT_OF_SCOPE:
+            return reject_unknown
+        return note == UNSURE or has_precision
 
-    return sum(n for note, n in notes.items() if note and any(map(withholds, note.split("; "))))
+    return sum(
+        count
+        for notes, count in counts.items()
+        if notes and any(map(is_withheld, notes.split("; ")))
+    )

@@ -1,4 +1,4 @@
-"""Using a saved model. FILE may be an address such as s3://bucket/a.csv."""
+"""The commands that use a saved model: `predict`, `evaluate` and `explain`."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -23,7 +23,7 @@ DEVICE = click.option(
 
 
 def loads_model(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the argument MODEL and its options. The command is given the loaded model."""
+    """Add the argument MODEL, --trust and --device to a command, and pass it the loaded model."""
 
     @wraps(command)
     def run(model: Path, trust_layer: str | None, device: str, **others: Any) -> None:
@@ -45,15 +45,18 @@ def loads_model(command: Callable[..., None]) -> Callable[..., None]:
 )
 @click.option("--top-k", type=click.IntRange(min=1), default=1, help="How many labels to give.")
 @click.option(
-    "--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Give no label below this."
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="Withhold a label whose confidence is below this.",
 )
 @click.option(
     "--precision",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    help="Answer as many rows as can be with this share of the answers right, such as 0.95.",
+    help="Withhold enough labels that this share of the rest is right, such as 0.95.",
 )
-@click.option("--reject-unknown", is_flag=True, help="Give no label to a text out of scope.")
-@click.option("--probabilities", is_flag=True, help="Add a column for each label.")
+@click.option("--reject-unknown", is_flag=True, help="Withhold the label of an out-of-scope text.")
+@click.option("--probabilities", is_flag=True, help="Add each label's probability as a column.")
 @reads("label", "split", "date", "date_format", "group")
 def predict(
     model: "Classifier",
@@ -66,16 +69,24 @@ def predict(
     probabilities: bool,
     **read: Any,
 ) -> None:
-    """Label every row of FILE with the saved MODEL. A FILE of - is standard input."""
-    from ..classifier.label_file import label_file
+    """Label every row of FILE with the saved MODEL.
+
+    FILE may be - for standard input, or an address such as s3://bucket/new.csv.
+    """
+    from ..classifier.label_file import PredictSettings, label_file
     from ..classifier.withholding import count_withheld
     from ..corpus.streaming import input_copy
     from ..corpus.table import ReadOptions
 
-    options, more = ReadOptions(**read), {"precision": precision, "reject_unknown": reject_unknown}
-    more["probabilities"] = probabilities
+    settings = PredictSettings(
+        top_k=top_k,
+        min_confidence=min_confidence,
+        precision=precision,
+        reject_unknown=reject_unknown,
+        probabilities=probabilities,
+    )
     with input_copy(file) as source:
-        notes = label_file(model, source, out, options, top_k, min_confidence, **more)
+        notes = label_file(model, source, out, ReadOptions(**read), settings)
     marked = "".join(f"; {count:,} marked '{note}'" for note, count in notes.items() if note)
     place = f" to {out}" if out and str(out) != "-" else ""
     click.echo(f"Wrote {notes.total():,} rows{place}{marked}.", err=True)
@@ -100,8 +111,8 @@ def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **
     with local_copy(file) as source:
         out = out or Path(f"{source.resolve().stem}-evaluation")
         metrics = evaluate_file(model, source, ReadOptions(**read), out)
-    unsaid = findings(metrics | {"warnings": []})  # those were logged
-    lines = [*metrics["notes"], headline(metrics), *unsaid]
+    other_findings = findings(metrics | {"warnings": []})  # the warnings were already logged
+    lines = [*metrics["notes"], headline(metrics), *other_findings]
     lines.append(f"Saved in {out}: metrics.json, {' and '.join(metrics['files'])}.")
     show(metrics if as_json else lines)
 
@@ -113,7 +124,7 @@ def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **
 @click.option("--top", type=click.IntRange(min=1), default=10, help="Words to show on each side.")
 @JSON
 def explain(model: "Classifier", text: str, label: str | None, top: int, as_json: bool) -> None:
-    """Show the words of TEXT that speak for and against its label."""
+    """Show the words of TEXT that count for and against its label."""
     from ..reports.summary import explanation_lines
 
     explanation = model.explain(text, label)
