@@ -11,20 +11,19 @@ import numpy as np
 import pytest
 import requests
 from click.testing import CliRunner
-from scipy.sparse import csr_array
 from support import ROOT, graphtext, tickets
 
-from graphtext import GraphtextError, load
+from graphtext import Classifier, load
+from graphtext.classifier.folder import save
 from graphtext.contexting.inference import store
 from graphtext.contexting.model import ConTextING
 from graphtext.core.devices import CPU, seeded
 from graphtext.models.tasks import SINGLE_LABEL, MultiLabel
 from graphtext.platform.serving import REQUIREMENTS
-from graphtext.shipping import export
+from graphtext.shipping import export, trial
 from graphtext.shipping.command import commands_for
 from graphtext.shipping.onnx_contexting import OnnxContexting
-from graphtext.shipping.stand_ins import Absent, SparseRows
-from graphtext.shipping.tracing import graph_of
+from graphtext.shipping.tracing import trace_contexting
 from graphtext.text.encoders.pretrained import build_encoder
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -38,9 +37,10 @@ def installed(wheel, folder):
     return PathDistribution(next(folder.glob("*.dist-info")))
 
 
-def alone(program, folder, *modules):
+def run_isolated(program, folder, *modules):
     """Run `program` with `folder` on its path, where only `modules` can be imported."""
-    command = [sys.executable, "-c", export.ALONE + program, folder, *modules]
+    prefix = f"import runpy, sys; runpy.run_path({trial.__file__!a})['restrict_imports']"
+    command = [sys.executable, "-c", f"{prefix}(*sys.argv[1:])\n{program}", folder, *modules]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -55,24 +55,57 @@ def test_a_trained_model_runs_alone_and_its_wheel_holds_none_of_its_texts(traine
         file.locate().stat().st_size == file.size for file in distribution.files if file.hash
     )
     needs = {re.match(r"[\w-]+", need)[0] for need in distribution.requires if ";" not in need}
-    assert needs.isdisjoint({"torch", "kedro", "mlflow", "spacy", "pandas", "scipy"})
+    assert needs == {"click", "numpy", "psutil", "regex", "safetensors", "scipy", "tqdm"}
+    assert "Private :: Do Not Upload" in distribution.metadata.get_all("Classifier")
+    assert [script.name for script in distribution.entry_points] == ["graphtext-model"]
     program = f"""
-import json, graphtext_model
-model, texts = graphtext_model.load(), {[*TEXTS, None]!a}
-try:
-    model.predict_table(texts)
-except graphtext_model.GraphtextError as error:
-    answers = model.predict(texts), model.predict_proba(texts).tolist()
-    print(json.dumps([*answers, model.explain(texts[0]).words, str(error)]))
+import json, numpy, graphtext_model
+model, texts = graphtext_model.load(), [*{TEXTS!a}, None, numpy.nan]
+labels = [model.predict(given) for given in (texts, iter(texts), numpy.array(texts, object))]
+refusals = []
+for method, given in ((model.predict_table, texts), (model.predict, dict(text=texts))):
+    try:
+        method(given)
+    except graphtext_model.GraphtextError as error:
+        refusals.append(str(error))
+numbers = model.predict_proba(texts).tolist(), model.explain(texts[0]).words
+print(json.dumps([labels, *numbers, model.notes(texts)[-2:], refusals]))
 """
-    labels, probabilities, words, refusal = alone(
-        program, tmp_path / "site", "graphtext_model", *export.NEEDED
+    labels, probabilities, words, notes, refusals = run_isolated(
+        program, tmp_path / "site", "graphtext_model", *needs
     )
-    model = load(trained.model)
-    assert labels == model.predict([*TEXTS, None])
-    assert np.allclose(probabilities, model.predict_proba([*TEXTS, None]), rtol=0, atol=1e-6)
-    assert words == pytest.approx(model.explain(TEXTS[0]).words, abs=1e-6)
-    assert "[tables]" in refusal
+    model, texts = load(trained.model), [*TEXTS, None, np.nan]
+    assert labels == [model.predict(texts)] * 3
+    assert probabilities == model.predict_proba(texts).tolist()
+    assert words == model.explain(TEXTS[0]).words
+    assert notes == ["empty text"] * 2
+    assert [refusal.startswith("Tables need pandas") for refusal in refusals] == [True, True]
+    assert "[tables]" in refusals[0]
+
+
+def test_the_code_is_copied_unchanged_and_the_same_model_gives_the_same_wheel():
+    first, second = (export.export(SAVED, Path(out), "dist") for out in ("first", "second"))
+    assert (first.name, first.read_bytes()) == (second.name, second.read_bytes())
+    with ZipFile(first) as archive:
+        parts = (name.partition("/_graphtext/") for name in archive.namelist())
+        copies = {part[2]: archive.read("".join(part)) for part in parts if part[2]}
+    assert copies.pop("__init__.py") == b""
+    assert copies == {name: (ROOT / "src/graphtext" / name).read_bytes() for name in copies}
+    assert {"tensorgcn/predict.py", "text/stop-words.txt"} <= copies.keys()
+    assert copies.keys().isdisjoint({"tensorgcn/train.py", "blend/predict.py", "corpus/reading.py"})
+
+
+def test_a_multi_label_model_runs_alone(tmp_path):
+    model = load(SAVED)
+    save(replace(model, task_settings=MultiLabel().settings(model.labels)), "tags")
+    installed(export.export(Path("tags"), Path("dist"), "tags"), tmp_path / "site")
+    program = f"""
+import json, tags
+print(json.dumps([tags.load().predict({TEXTS!a}), tags.load().explain("invoice").label]))
+"""
+    found = run_isolated(program, tmp_path / "site", "tags", *export.LIBRARIES)
+    assert found == [load("tags").predict(TEXTS), "billing"]
+    assert isinstance(found[0][0], list)
 
 
 def test_a_model_logged_to_mlflow_imports_only_its_requirements(trained):
@@ -81,7 +114,9 @@ import json
 from graphtext.platform.serving import load
 print(json.dumps(load({str(trained.model)!a}).predict_table({TEXTS!a})["predicted_label"].tolist()))
 """
-    found = alone(program, ROOT / "src", "graphtext", *REQUIREMENTS, "dateutil", "six")  # pandas'
+    found = run_isolated(
+        program, ROOT / "src", "graphtext", *REQUIREMENTS, "dateutil", "six"
+    )  # pandas'
     assert found == load(trained.model).predict(TEXTS)
 
 
@@ -120,7 +155,7 @@ def test_contextings_graph_scores_as_torch_does(variant, layer, task):
     model = replace(saved, settings=settings, weights=store(network), eta=0.3)
     vars(model)["task"] = task
     own = {field.name: getattr(model, field.name) for field in fields(model)}
-    exported = OnnxContexting(graph=graph_of(model), **own)
+    exported = OnnxContexting(graph=trace_contexting(model), **own)
     texts = [*TEXTS, "late parcel " * 300, "my my my", "parcel", *tickets(6)["text"]]
     expected = model.decision_function(texts)
     assert np.allclose(exported.decision_function(texts), expected, rtol=0, atol=1e-5)
@@ -129,10 +164,15 @@ def test_contextings_graph_scores_as_torch_does(variant, layer, task):
 @pytest.mark.parametrize("name", ["model-v2-blend", "model-v1-contexting"])
 def test_an_encoder_is_exported_with_no_torch(tmp_path, name):
     wheel = export.export(FIXTURES / name, Path("dist"))  # this runs it alone
-    needs = " ".join(installed(wheel, tmp_path).requires)
+    needs = " ".join(installed(wheel, tmp_path / "site").requires)
     assert re.search(r"onnxruntime\S*<2", needs)
     assert re.search(r"tokenizers\S*<1", needs)  # which has another interface
     assert "torch" not in needs
+    package = wheel.name.partition("-")[0]
+    program = f"import {package}; print({package}.load().explain('late').score)"
+    libraries = (*export.LIBRARIES, *export.ENCODER_LIBRARIES)
+    score = run_isolated(program, tmp_path / "site", package, *libraries)
+    assert score == pytest.approx(load(FIXTURES / name).explain("late").score, abs=1e-4)
 
 
 def test_the_command_answers_each_line():
@@ -165,41 +205,13 @@ def test_what_cannot_be_exported_is_explained(arguments, cause):
     assert not list(Path().iterdir())
 
 
-def test_no_wheel_is_written_if_its_code_fails_or_disagrees(monkeypatch):
-    for old, new, cause in (
-        (r"^import regex$", "import regex, sklearn", "No module named 'sklearn'"),
-        (r"/ temperature$", "/ 9", "probabilities differ"),
-    ):
-        with monkeypatch.context() as patch:
-            patch.setitem(export.IMPORTS, old, new)
-            assert cause in graphtext("export", SAVED, succeeds=False).output
+def test_no_wheel_is_written_if_its_code_needs_another_library(monkeypatch):
+    monkeypatch.setattr(export, "LIBRARIES", tuple(set(export.LIBRARIES) - {"regex"}))
+    assert "No module named 'regex'" in graphtext("export", SAVED, succeeds=False).output
     assert not Path("dist").exists()
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_sparse_rows_agree_with_scipy(seed):
-    random = np.random.default_rng(seed)
-    shape, count = tuple(random.integers(1, 9, 2)), seed * 3
-    rows, columns = (
-        np.sort(random.integers(shape[0], size=count)),
-        random.integers(shape[1], size=count),
-    )
-    values = random.integers(1, 9, count).astype(np.float32)
-    table = random.normal(size=(shape[1], 3)).astype(np.float32)
-    expected = csr_array((values, (rows, columns)), shape)
-    ours = SparseRows((expected.data, expected.indices, expected.indptr), shape)
-    assert ours.nnz == expected.nnz
-    assert np.allclose(ours @ table, expected @ table, atol=1e-5)
-    assert np.array_equal(ours.sum(axis=1), expected.sum(axis=1))
-    assert ours.sum() == expected.sum()
-
-
-def test_an_absent_library_has_classes_but_no_objects():
-    pd = Absent("pandas")
-    assert not isinstance([], pd.DataFrame | pd.Series)
-    with pytest.raises(GraphtextError, match="needs pandas"):
-        pd.DataFrame({})
-    rows = SparseRows((np.ones(1), np.zeros(1, int), np.arange(2)), (1, 1))
-    for other in (rows, np.ones(1)):
-        with pytest.raises(GraphtextError, match="needs scipy"):
-            rows @ other
+def test_no_wheel_is_written_if_its_code_gives_other_probabilities(monkeypatch):
+    monkeypatch.setattr(Classifier, "predict_proba", lambda _, texts: np.ones((len(texts), 3)) / 3)
+    assert "probabilities differ" in graphtext("export", SAVED, succeeds=False).output
+    assert not Path("dist").exists()

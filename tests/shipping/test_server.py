@@ -10,7 +10,7 @@ from support import ROOT, graphtext
 
 from graphtext import load
 from graphtext.models.abstention import Abstention
-from graphtext.shipping.server import MOST_BYTES, MOST_EXPLAINED, MOST_TEXTS, create_app
+from graphtext.shipping.server import MAX_BYTES, MAX_EXPLAINED_CHARACTERS, MAX_TEXTS, create_app
 
 SAVED = ROOT / "tests/fixtures/model-v2-tuned"
 TEXTS = ["unpaid invoice", "delayed parcel 📦", "", "zebra"]
@@ -61,9 +61,14 @@ def test_a_precision_withholds_the_unsure_and_says_what_to_expect():
         ("predict", b'{"texts": ["my card is 4111"', 400, "not JSON"),
         ("predict", b'{"texts": ["caf\xe9"]}', 400, "parsing the body"),
         pytest.param("predict", b"[" * 100_000, 400, "parsing the body", id="deep"),
-        ("predict", {"texts": [SECRET] * (MOST_TEXTS + 1)}, 413, "at most 1000 items"),
-        ("predict", {"texts": ["a" * MOST_BYTES]}, 413, "Too Large"),
-        ("explain", {"text": "a" * (MOST_EXPLAINED + 1)}, 413, "at most 20000 characters"),
+        ("predict", {"texts": [SECRET] * (MAX_TEXTS + 1)}, 413, "at most 1000 items"),
+        ("predict", {"texts": ["a" * MAX_BYTES]}, 413, "Too Large"),
+        (
+            "explain",
+            {"text": "a" * (MAX_EXPLAINED_CHARACTERS + 1)},
+            413,
+            "at most 20000 characters",
+        ),
         ("explain", {"text": SECRET, "label": "biling"}, 422, "Did you mean 'billing'"),
     ],
 )
@@ -76,7 +81,7 @@ def test_a_bad_request_is_told_why_and_is_not_quoted(client, route, body, status
 
 def test_a_form_and_a_long_body_of_unstated_length_are_refused(client):
     assert client.post("/predict", data={"texts": "a"}).status_code == 415
-    chunks = iter([b" " * MOST_BYTES, b"{}"])
+    chunks = iter([b" " * MAX_BYTES, b"{}"])
     assert client.post("/predict", content=chunks, headers=JSON).status_code == 413
 
 

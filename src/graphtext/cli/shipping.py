@@ -1,4 +1,4 @@
-"""Putting a saved model to work elsewhere."""
+"""The commands that deploy a saved model: `serve` and `export`."""
 
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,11 @@ def serve(model: Any, host: str, port: int) -> None:
 
 @click.command(cls=Command)
 @click.argument("model", type=PATH)
-@click.option("--out", "-o", type=PATH, default="dist", show_default=True, help="A folder.")
-@click.option("--name", help="Of the package and its command. Default: graphtext-MODEL.")
-@click.option("--version", help="Of the package. Default: 1.0+ and a checksum of its content.")
+@click.option(
+    "--out", "-o", type=PATH, default="dist", show_default=True, help="Folder for the wheel."
+)
+@click.option("--name", help="Name of the package and its command. Default: graphtext-MODEL.")
+@click.option("--version", help="Version of the package. Default: 1.0+CHECKSUM.")
 def export(model: Path, out: Path, name: str | None, version: str | None) -> None:
     """Write the saved MODEL as a wheel that predicts without graphtext."""
     from ..shipping.export import export

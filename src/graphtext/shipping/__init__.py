@@ -1,1 +1,1 @@
-"""A saved model away from graphtext: as an HTTP server, and as a wheel."""
+"""Deploying a saved model: as an HTTP server, or as a wheel that runs without graphtext."""

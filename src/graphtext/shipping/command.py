@@ -18,19 +18,22 @@ HOST = click.option(
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help="0.0.0.0 lets other machines in, with no password.",
+    help="Address to listen on. 0.0.0.0 lets other machines connect, without a password.",
 )
 PORT = click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8000,
     show_default=True,
-    help="0 is any free one.",
+    help="Port to listen on. 0 picks a free one.",
 )
-BATCH = 1000
+BATCH = 1000  # lines
+SERVER_LIBRARIES = ("fastapi", "pandas", "pydantic", "starlette", "uvicorn")
 
 
 class Commands(click.Group):
+    """Shows a GraphtextError as a message, without a traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -39,6 +42,8 @@ class Commands(click.Group):
 
 
 def commands_for(load: Callable[[], "Classifier"]) -> click.Group:
+    """Return the commands `predict` and `serve`, for the model that `load` returns."""
+
     @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
     def main() -> None:
         """A text classifier that graphtext trained."""
@@ -47,7 +52,8 @@ def commands_for(load: Callable[[], "Classifier"]) -> click.Group:
     @click.argument("file", type=click.File("rb"), default="-")
     def predict(file: BinaryIO) -> None:
         """Label each line of FILE, or of standard input, and print a line of JSON for it."""
-        lines, model = _lines(file), load()
+        model = load()
+        lines = _lines(file)
         while texts := list(islice(lines, BATCH)):
             click.echo("\n".join(map(json.dumps, _answers(model, texts))))
 
@@ -56,9 +62,10 @@ def commands_for(load: Callable[[], "Classifier"]) -> click.Group:
     @PORT
     def serve(host: str, port: int) -> None:
         """Answer HTTP requests."""
-        if not all(map(find_spec, ("fastapi", "uvicorn", "pandas", "scipy"))):
+        if not all(map(find_spec, SERVER_LIBRARIES)):
             raise GraphtextError(
-                "Serving needs an extra. Install the wheel again, with [serve] after its name."
+                "Serving needs more libraries. Install the model's wheel again with [serve] after "
+                "its file name."
             )
         from . import server
 
@@ -81,13 +88,13 @@ def _lines(file: BinaryIO) -> Iterator[str]:
 
 
 def _answers(model: "Classifier", texts: list[str]) -> Iterator[dict[str, Any]]:
-    scores, task = model.decision_function(texts), model.task
-    chances = task.probabilities(scores, model.temperature).tolist()
-    rows = zip(task.decide(scores, model.labels), chances, model.notes(texts), strict=True)
-    for cell, row, note in rows:
-        probabilities = dict(zip(model.labels, row, strict=True))
+    """Yield the output for each text. This avoids `predict_table`, which needs pandas."""
+    scores = model.decision_function(texts)
+    decisions = model.task.decide(scores, model.labels)
+    probabilities = model.task.probabilities(scores, model.temperature).tolist()
+    for decision, row, note in zip(decisions, probabilities, model.notes(texts), strict=True):
         yield {
-            "predicted_label": task.value(cell),
-            "probabilities": probabilities,
+            "predicted_label": model.task.value(decision),
+            "probabilities": dict(zip(model.labels, row, strict=True)),
             "prediction_note": note,
         }

@@ -1,7 +1,8 @@
-"""A saved model as a wheel, with a private copy of the code that scores it.
+"""Exporting a saved model as a wheel that predicts without graphtext.
 
-The copy is graphtext's own source with its imports renamed, so that the wheel can be installed
-beside graphtext, or beside another model.
+The wheel holds the model, and unchanged copies of the modules that predicting and serving import.
+Their imports are relative, so they work under the wheel's own package name. Several models and
+graphtext can therefore share an environment. `exported.py` shows the wheel's layout.
 """
 
 import hashlib
@@ -12,8 +13,8 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
-from importlib.metadata import requires
-from importlib.metadata import version as installed_version
+from importlib import import_module, metadata
+from inspect import getfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,128 +30,106 @@ from ..classifier.manifest import model_files, read_manifest
 from ..classifier.model import Classifier
 from ..contexting.predict import ContextualClassifier
 from ..core.errors import GraphtextError
-from ..core.files import checksums, files_under
+from ..core.files import checksums
 from ..core.outputs import output_file
 from ..tensorgcn.predict import WordClassifier
-from .wheel import Distribution, write_wheel
+from . import command, exported, trial
+from .sources import PACKAGE, files_needed_by
+from .wheel import pack
 
-SOURCE = Path(__file__).parents[1]
-COPIED = ("core", "corpus", "text", "models", "classifier", "shipping", *KINDS)
-NEEDED = ("click", "numpy", "psutil", "regex", "safetensors", "tqdm")
-FOR_ENCODERS = ("onnxruntime", "tokenizers")
-TABLES = ("pandas", "scipy")
-EXTRAS = {"tables": TABLES, "serve": (*TABLES, "fastapi", "pydantic", "starlette", "uvicorn")}
-TOLERANCE = 1e-4
-FIRST_YEAR = 2000  # a version that starts with a year promises nothing by it
+LIBRARIES = ("click", "numpy", "psutil", "regex", "safetensors", "scipy", "tqdm")
+ENCODER_LIBRARIES = ("onnxruntime", "tokenizers")
+EXTRAS = {"tables": ("pandas",), "serve": command.SERVER_LIBRARIES}
+TOLERANCE = 1e-4  # between the probabilities of the exported model and the saved one
+MIN_CALENDAR_VERSION = 2000  # a major version this large is a year, as in regex 2024.11
 
-STAND_INS = "from graphtext.shipping import stand_ins"
-IMPORTS = {
-    r"^( *)import pandas as pd$": rf'\1{STAND_INS}; pd = stand_ins.module("pandas")',
-    r"^( *)from ((?:pandas|scipy)\S*) import (\w+(?:, \w+)*)$": (
-        rf'\1{STAND_INS}; [\3] = stand_ins.members("\2", "\3")'
-    ),
-}
-INIT = '''"""A text classifier that graphtext trained: `load().predict(["a text"])`."""
+# The only files of the wheel's package that are not copies.
+ENTRY_FILES = {
+    "__init__.py": '''\
+"""A text classifier that graphtext trained: `load().predict(["a text"])`."""
 
-from pathlib import Path
-
-from graphtext.classifier import folder
-from graphtext.classifier.model import Classifier
-from graphtext.core.errors import GraphtextError
+from ._graphtext.classifier.model import Classifier
+from ._graphtext.core.errors import GraphtextError
+from ._graphtext.shipping.exported import load
 
 __all__ = ["Classifier", "GraphtextError", "load"]
-
-folder.KINDS["contexting"] = ("..shipping.onnx_contexting", "OnnxContexting")
-
-
-def load() -> Classifier:
-    return folder.load(Path(__file__).with_name("model"), device="cpu")
-'''
-MAIN = """from graphtext.shipping.command import commands_for
-
+''',
+    "__main__.py": """\
 from . import load
+from ._graphtext.shipping.command import commands_for
 
 main = commands_for(load)
 
 if __name__ == "__main__":
     main()
-"""
-# Makes a process behave as if only the libraries named by its arguments were installed.
-ALONE = """
-import sys
-from importlib.machinery import PathFinder
-
-root, package, *libraries = sys.argv[1:]
-allowed = {package, *libraries, *sys.stdlib_module_names, "colorama"}  # click's, on Windows
-
-class Only(PathFinder):
-    @classmethod
-    def find_spec(cls, name, path=None, target=None):
-        if path or name in allowed or name.startswith("_"):
-            return super().find_spec(name, path, target)
-
-sys.meta_path[sys.meta_path.index(PathFinder)] = Only
-sys.path.insert(0, root)
-"""
-TRIAL = f"""{ALONE}
-import runpy
-sys.argv[1:] = ["predict"]
-runpy.run_module(package, run_name="__main__")
-"""
+""",
+    "_graphtext/__init__.py": "",
+}
+# A prefix for `python -c PROGRAM FOLDER MODULE...` that hides all other modules.
+ALONE = (
+    f"import runpy, sys; runpy.run_path({trial.__file__!a})['restrict_imports'](*sys.argv[1:])\n"
+)
 
 
 def export(folder: Path, out: Path, name: str | None = None, version: str | None = None) -> Path:
     """Write a wheel of the model in `folder` into the folder `out`, and return its path.
 
-    The wheel's code is first run, and must give the probabilities that the model gives here.
+    The wheel's code is run first, and must give the same probabilities as the saved model.
     """
-    package = _package_name(name or f"graphtext-{_words_in(folder.resolve().name) or 'model'}")
-    version = version and _version(version)
+    package = _package_name(name or _default_name(folder))
+    version = version and _normalised_version(version)
     if out.suffix == ".whl" or (out.exists() and not out.is_dir()):
         raise GraphtextError(f"{out} is not a folder. Name one for the wheel, such as dist.")
-    if (kind := read_manifest(folder).get("model", "tensorgcn")) not in KINDS:
+    kind = read_manifest(folder).get("model")
+    if isinstance(kind, str) and kind not in KINDS:
         raise GraphtextError(
             f"The model in {folder} is of the kind '{kind}', and only graphtext's own kinds can "
             "be exported. Use `graphtext serve`."
         )
     model = load(folder, device="cpu")
+    has_encoder = isinstance(model, BlendClassifier | ContextualClassifier)
+    libraries = LIBRARIES + ENCODER_LIBRARIES if has_encoder else LIBRARIES
     with TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        _write_code(root / package)
-        _write_model(model, folder, root / package / "model")
-        has_encoder = isinstance(model, BlendClassifier | ContextualClassifier)
-        needed = NEEDED + FOR_ENCODERS * has_encoder
-        _try_out(root, package, model, needed)
-        content = hashlib.sha256(json.dumps(checksums(root)).encode()).hexdigest()
-        distribution = Distribution(
-            package,
-            version or _version(f"1.0+{content[:8]}"),
-            _requirements(needed),
-            {extra: _requirements(names) for extra, names in EXTRAS.items()},
-            model_card(model),
-        )
-        with output_file(wheel := out / distribution.file_name) as partial:
-            write_wheel(root, distribution, partial)
-    return wheel
+        project = Path(scratch)
+        src = project / "src"
+        _copy_code(model, src / package)
+        _copy_model(model, folder, src / package / "model")
+        _check_predictions(model, src, package, libraries)
+        (project / "README.md").write_text(model_card(model), encoding="utf-8")
+        extras = {extra: _requirements(names) for extra, names in EXTRAS.items()}
+        version = version or _default_version(src)
+        wheel = pack(project, package, version, _requirements(libraries), extras)
+        with output_file(out / wheel.name) as partial:
+            shutil.copyfile(wheel, partial)
+    return out / wheel.name
 
 
-def _words_in(name: str) -> str:
-    return "-".join(re.findall(r"[A-Za-z0-9]+", name))
+def _default_name(folder: Path) -> str:
+    words = re.findall(r"[A-Za-z0-9]+", folder.resolve().name) or ["model"]
+    return "-".join(["graphtext", *words])
 
 
 def _package_name(name: str) -> str:
+    """Return the name to import, such as ticket_router for Ticket-Router."""
     package = re.sub(r"[-_.]+", "_", name.lower())
     if not re.fullmatch(r"[a-z]([a-z0-9_]*[a-z0-9])?", package) or keyword.iskeyword(package):
         raise GraphtextError(
             f"'{name}' cannot name a package. Start with a letter, and use letters, digits and "
             "hyphens, as in --name ticket-router."
         )
-    if package in {*sys.stdlib_module_names, "graphtext", *NEEDED, *FOR_ENCODERS, *EXTRAS["serve"]}:
+    libraries = ("graphtext", *LIBRARIES, *ENCODER_LIBRARIES, *EXTRAS["serve"])
+    if package in libraries or package in sys.stdlib_module_names:
         raise GraphtextError(f"'{name}' would hide the module {package}. Choose another --name.")
     return package
 
 
-def _version(version: str) -> str:
+def _default_version(src: Path) -> str:
+    """The version changes with the content, so pip installs a retrained model over the old one."""
+    digest = hashlib.sha256(json.dumps(checksums(src)).encode()).hexdigest()
+    return _normalised_version(f"1.0+{digest[:8]}")
+
+
+def _normalised_version(version: str) -> str:
     try:
         return str(Version(version))
     except InvalidVersion:
@@ -158,64 +137,75 @@ def _version(version: str) -> str:
 
 
 def _requirements(names: Iterable[str]) -> list[str]:
-    """Ask for what graphtext asks for, short of a major version that the wheel was not tried on."""
-    stated = {r.name: r.specifier for r in map(Requirement, requires("graphtext") or ())}
-    wanted = []
+    """Return graphtext's requirement for each library, capped at the installed major version."""
+    ours = {r.name: r.specifier for r in map(Requirement, metadata.requires("graphtext") or ())}
+    requirements = []
     for name in names:
-        major = Version(installed_version(name)).major
-        limit = f"<{major + 1}" if major < FIRST_YEAR else ""
-        wanted.append(f"{name}{stated.get(name, SpecifierSet()) & limit}")
-    return wanted
+        major = Version(metadata.version(name)).major
+        cap = f"<{major + 1}" if major < MIN_CALENDAR_VERSION else ""
+        requirements.append(f"{name}{ours.get(name, SpecifierSet()) & cap}")
+    return requirements
 
 
-def _write_code(package: Path) -> None:
-    sources = {"__init__.py": INIT, "__main__.py": MAIN, "_graphtext/__init__.py": ""}
-    for file in (file for layer in COPIED for file in files_under(SOURCE / layer)):
-        if file.suffix in (".py", ".txt"):
-            sources[f"_graphtext/{file.relative_to(SOURCE)}"] = file.read_text("utf-8")
-    renamed = IMPORTS | {r"^( *)from graphtext\.": rf"\1from {package.name}._graphtext."}
-    for name, source in sources.items():
-        for old, new in renamed.items():
-            source = re.sub(old, new, source, flags=re.MULTILINE)
-        (package / name).parent.mkdir(parents=True, exist_ok=True)
+def _copy_code(model: Classifier, package: Path) -> None:
+    # `load` imports the model's module by name, so no import statement leads to it.
+    predictor = import_module(exported.KINDS[model.kind][0], __package__)
+    for file in files_needed_by(Path(getfile(m)) for m in (exported, command, predictor)):
+        _copy_file(file, package / "_graphtext" / file.relative_to(PACKAGE))
+    for name, source in ENTRY_FILES.items():
         (package / name).write_bytes(source.encode())
 
 
-def _write_model(model: Classifier, folder: Path, target: Path) -> None:
+def _copy_model(model: Classifier, folder: Path, target: Path) -> None:
+    """Copy the files that predicting needs, and add an ONNX graph where torch would be needed."""
     if isinstance(model, BlendClassifier) and not model.graph:
-        from .tracing import with_graph
+        from .tracing import with_onnx_graph
 
         target.mkdir()
-        write_model(with_graph(model), target)
+        write_model(with_onnx_graph(model), target)
         return
-    for file in model_files(folder):
-        (target / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / file, target / file)
+    for name in model_files(folder):
+        _copy_file(folder / name, target / name)
     if isinstance(model, ContextualClassifier):
-        from .tracing import graph_of
+        from .tracing import trace_contexting
 
-        graph_of(model).write(target)
+        trace_contexting(model).write(target)
 
 
-def _try_out(root: Path, package: str, model: Classifier, needed: Iterable[str]) -> None:
-    words = model.words if isinstance(model, WordClassifier) else model_card(model).split()
-    random = np.random.default_rng(0)
-    picks = (random.integers(len(words), size=size) for size in (0, 1, 3, 10, 30, 300))
-    texts = [" ".join(words[word] for word in picked) for picked in picks]
+def _copy_file(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def _check_predictions(
+    model: Classifier, src: Path, package: str, libraries: Iterable[str]
+) -> None:
+    """Run the exported package with only `libraries`, and compare it with the saved model."""
+    texts = _trial_texts(model)
     done = subprocess.run(
-        [sys.executable, "-B", "-P", "-c", TRIAL, str(root), package, *needed],
+        # -B keeps bytecode out of the wheel. -P keeps the script's folder off the import path.
+        [sys.executable, "-B", "-P", trial.__file__, src, package, *libraries],
         input="".join(f"{text}\n" for text in texts).encode(),
         capture_output=True,
     )
     if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise GraphtextError(
-            f"The exported model does not run by itself ({cause}), so no wheel was written. Use "
-            "`graphtext serve`."
+            f"The exported model does not run by itself ({last_line}), so no wheel was written. "
+            "Use `graphtext serve`."
         )
     found = [list(json.loads(line)["probabilities"].values()) for line in done.stdout.splitlines()]
-    if not (gap := np.abs(model.predict_proba(texts) - found).max()) <= TOLERANCE:
+    difference = np.abs(model.predict_proba(texts) - found).max()
+    if np.isnan(difference) or difference > TOLERANCE:
         raise GraphtextError(
-            f"The exported model's probabilities differ by {gap:.1g}, so no wheel was written. Use "
-            "`graphtext serve`."
+            f"The exported model's probabilities differ by {difference:.1g}, so no wheel was "
+            "written. Use `graphtext serve`."
         )
+
+
+def _trial_texts(model: Classifier) -> list[str]:
+    """Return random texts of several lengths, made of words that the model is likely to know."""
+    words = model.words if isinstance(model, WordClassifier) else model_card(model).split()
+    random = np.random.default_rng(0)
+    samples = (random.integers(len(words), size=length) for length in (0, 1, 3, 10, 30, 300))
+    return [" ".join(words[index] for index in sample) for sample in samples]

@@ -15,6 +15,8 @@ from ..text.encoders.subwords import Subwords
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OnnxContexting(ContextualClassifier):
+    """`graph` is the ONNX graph that `tracing.trace_contexting` made of the trained network."""
+
     graph: Graph = field(repr=False)
 
     @classmethod
@@ -22,21 +24,26 @@ class OnnxContexting(ContextualClassifier):
         return super().read(folder, settings, graph=Graph.read(folder), **common)
 
     def require_trust(self, trusted: str | None) -> None:
-        """A layer of the author's is part of the graph, and is not imported."""
+        """A custom layer is part of the ONNX graph, so no code is imported for it."""
 
     def scores(self, features: Subwords) -> np.ndarray:
-        graphs, session = document_graphs(features, self.window), self._session
-        documents = range(len(features.cut))
-        return session.map(lambda d: session.run(**inputs_of(features, graphs, d)), documents)
+        graphs = document_graphs(features, self.window)
+        session = self._session
+
+        def score(document: int) -> np.ndarray:
+            return session.run(**onnx_inputs(features, graphs, document))
+
+        return session.map(score, range(len(features.cut)))
 
     @cached_property
     def _session(self) -> Session:
         return Session(self.graph, self.weights.state)
 
 
-def inputs_of(subwords: Subwords, graphs: DocumentGraphs, document: int) -> dict[str, np.ndarray]:
-    """The graph takes one document. One with no token at all gets a masked one, as in torch."""
-    ids = subwords.ids[slice(*subwords.offsets[document : document + 2])].astype(np.int64)
+def onnx_inputs(subwords: Subwords, graphs: DocumentGraphs, document: int) -> dict[str, np.ndarray]:
+    """Return the ONNX inputs for one document. An empty one gets a masked token, as in torch."""
+    start, end = subwords.offsets[document : document + 2]
+    ids = subwords.ids[start:end].astype(np.int64)
     mask = np.arange(max(1, len(ids))) < len(ids)
     tokens = {"ids": np.resize(ids, len(mask))[None], "mask": mask[None]}
     return tokens | graphs.of_document(subwords, document)

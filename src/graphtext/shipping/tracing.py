@@ -1,4 +1,4 @@
-"""The ONNX graphs of the saved models that have none: ConTextING, and a blend from before them."""
+"""Making ONNX graphs for models that were saved without one: ConTextING, and older blends."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -18,35 +18,36 @@ from ..core.devices import CPU
 from ..core.errors import GraphtextError
 from ..text.encoders.conversion import ConversionError, bind, trace
 from ..text.encoders.runtime import Graph
-from .onnx_contexting import inputs_of
+from .onnx_contexting import onnx_inputs
 
 
-def with_graph(model: BlendClassifier) -> BlendClassifier:
+def with_onnx_graph(model: BlendClassifier) -> BlendClassifier:
+    """Return the blend with an ONNX graph of its encoder."""
     network = restore_encoder(model.encoder.config, model.encoder.encoder, CPU)
     try:
         return replace(model, graph=convert(network, model.pooling, model.reader.longest)[0])
     except ConversionError as error:
-        raise _refusal(model, error) from error
+        raise _conversion_failed(model, error) from error
 
 
-def graph_of(model: ContextualClassifier) -> Graph:
-    """Trace the network that was trained, so that its equations have no second source."""
+def trace_contexting(model: ContextualClassifier) -> Graph:
+    """Trace the trained torch network, so that its equations need no second implementation."""
     from ..contexting.inference import restore
 
     network = restore(model.weights, len(model.labels), model.settings, CPU, model.task)
     subwords = model.reader.read(["one two three four five six seven"])
-    inputs = inputs_of(subwords, document_graphs(subwords, model.window), 0)
+    inputs = onnx_inputs(subwords, document_graphs(subwords, model.window), 0)
     example = {name: torch.tensor(value) for name, value in inputs.items()}
     try:
-        with _PlainOperators():
+        with _OnnxOperators():
             traced = trace(_Scorer(network, model.eta, list(example)), example)
     except ConversionError as error:
-        raise _refusal(model, error) from error
+        raise _conversion_failed(model, error) from error
     return bind(traced, model.weights.state)[0]
 
 
 class _Scorer(torch.nn.Module):
-    """From the arrays of one document, which have these `names`, to its scores."""
+    """Computes one document's scores from positional tensors, which are called `names`."""
 
     def __init__(self, network: Any, eta: float, names: list[str]) -> None:
         super().__init__()
@@ -60,10 +61,10 @@ class _Scorer(torch.nn.Module):
         return mix(self.network(batch), self.eta, self.network.task)
 
 
-class _PlainOperators(TorchFunctionMode):
-    """ONNX has no `logaddexp`, and no scatter that leaves out what was there before.
+class _OnnxOperators(TorchFunctionMode):
+    """Replaces two operations that ONNX lacks: `logaddexp`, and scatter with `include_self=False`.
 
-    PyTorch Geometric's own way round the latter never gives a maximum below 0.
+    PyTorch Geometric has its own ONNX fallback for the scatter, but it clips a maximum at 0.
     """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -75,7 +76,7 @@ class _PlainOperators(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def _refusal(model: Classifier, error: ConversionError) -> GraphtextError:
+def _conversion_failed(model: Classifier, error: ConversionError) -> GraphtextError:
     return GraphtextError(
         f"The {model.title} over {model.about['encoder']} cannot be converted to ONNX ({error}). "
         "Use `graphtext serve`, or train with another --encoder."
