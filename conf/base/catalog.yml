@@ -1,6 +1,8 @@
-# Each of graphtext.platform.datasets is versioned: FILEPATH/VERSION/ appears whole or not at all.
-# Any entry may be replaced by a stock one, here or in conf/local. See docs/extending.md.
-# `corpus` takes its name and columns from the parameters, which are their one source.
+# Where each stage's output is stored. The types in graphtext.platform.datasets are versioned: each
+# save writes a new folder FILEPATH/VERSION/, atomically. You can replace any entry with one of
+# Kedro's own dataset types, here or in conf/local. See docs/extending.md.
+
+# The parameters `corpus` and `read` say which file to read, and which of its columns.
 
 corpus:
   type: graphtext.platform.corpus_dataset.CorpusDataset
@@ -183,7 +185,7 @@ report:
   filepath: data/08_reporting/report
   metadata: {kedro-viz: {layer: reporting}}
 
-# Examples of texts that belong to no class, if the parameter `out_of_scope` names some.
+# Example texts that belong to no class, from the parameter `out_of_scope`.
 
 out_of_scope:
   type: graphtext.platform.prediction_datasets.OutOfScopeDataset
@@ -200,7 +202,7 @@ out_of_scope_embeddings:
   metadata: {kedro-viz: {layer: feature}}
 
 # The refit on every labelled row, after the score is taken.
-# kedro viz draws it as one box that reads `fits`, so its datasets share that layer.
+# kedro viz draws the refit as one box that reads `fits`, so all of these must be in its layer.
 
 all_rows.training_labels:
   type: graphtext.platform.datasets.TableDataset
@@ -242,7 +244,7 @@ all_rows.fits:
   filepath: data/06_models/all_rows.fits
   metadata: {kedro-viz: {layer: models}}
 
-# The blend's own. It shares all of the linear model's entries.
+# The blend. It also uses the linear model's entries, above.
 
 encoder_precision:
   type: graphtext.platform.datasets.JsonDataset
@@ -303,7 +305,7 @@ blend_fits:
   filepath: data/06_models/blend_fits
   metadata: {kedro-viz: {layer: models}}
 
-# ConTextING's own. It shares the entries for the split, the scores and the reports.
+# ConTextING. It also uses the entries above for the split, the scores and the reports.
 
 subword_reader:
   type: graphtext.platform.datasets.RecordDataset
@@ -340,7 +342,7 @@ feature_map:
   filepath: data/08_reporting/feature_map
   metadata: {kedro-viz: {layer: reporting}}
 
-# The predict pipeline's. The parameters under `predict` say where they are.
+# The predict pipeline. The parameters under `predict` give the paths.
 
 saved_model:
   type: graphtext.platform.prediction_datasets.SavedModelDataset
@@ -357,7 +359,7 @@ labelled:
   type: graphtext.platform.datasets.JsonDataset
   filepath: data/07_model_output/labelled
 
-# Chosen anew in each run. They are listed so that a catch-all pattern does not store them.
+# Objects that each run creates afresh. They are listed so that no catch-all pattern stores them.
 
 parser: &memory {type: MemoryDataset, copy_mode: assign}
 vectors: *memory

@@ -1,33 +1,41 @@
-"""The report's doubts and its curve."""
+"""The stage `review_labels`, which gives the report its doubtful labels and its curve."""
 
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
 from support import tickets
 
 from graphtext.corpus.labels.sets import set_cell
-from graphtext.labelling import review
-from graphtext.labelling.review import RIDGE, held_out_scores, review_labels
+from graphtext.corpus.table import Corpus
+from graphtext.labelling.audit import audit_rows, review_labels
+from graphtext.labelling.leave_one_out import Examples
+from graphtext.models.kernel_ridge import BlendSettings, regress
+from graphtext.models.neighbours import unit
 
 
-def reviewed(rows, embeddings=None):
-    answers = rows[["label"]].assign(origin=[f"row {n}" for n in range(len(rows))])
-    return json.loads(json.dumps(review_labels(rows[["text"]], answers, embeddings)))
+def with_origins(rows):
+    return rows.assign(origin=[f"row {n}" for n in range(len(rows))])
 
 
-@pytest.mark.parametrize("form", [np.asarray, csr_array])
-def test_held_out_scores_are_those_of_a_ridge_fitted_without_the_row(form):
-    random = np.random.default_rng(0)
-    points = (random.random((30, 25)) * (random.random((30, 25)) < 0.1)).astype(np.float32)
-    signs, taught = random.choice([-1.0, 1.0], (30, 3)), random.permutation(30)[:18]
-    x = np.column_stack([points, np.ones(30)])
-    for row, found in enumerate(held_out_scores(form(points), signs, taught)):
-        rest = taught[taught != row]
-        weights = np.linalg.solve(x[rest].T @ x[rest] + RIDGE * np.eye(26), x[rest].T @ signs[rest])
-        np.testing.assert_allclose(found, x[row] @ weights, atol=1e-4)
+def review_of(rows, embeddings=None):
+    review = review_labels(rows[["text"]], with_origins(rows).drop(columns="text"), embeddings)
+    return json.loads(json.dumps(review))
+
+
+def random_words(count):
+    return ["".join(word) for word in np.random.default_rng(0).choice([*"abcdefgh"], (count, 12))]
+
+
+def test_no_point_of_the_curve_scores_a_row_with_its_own_label():
+    random, settings = np.random.default_rng(0), BlendSettings()
+    points, subset = unit(random.normal(size=(30, 8))), random.permutation(30)[:18]
+    examples = Examples.of(pd.Series(random.choice([*"abc"], 30)), np.arange(30))
+    for row, scores in enumerate(examples.held_out_scores_from(subset, points, settings)):
+        rest = subset[subset != row]
+        head = regress(points[rest], examples.targets[rest], np.ones(len(rest)), settings)
+        np.testing.assert_allclose(scores, head.scores(points[[row]])[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("cell", [str, lambda label: set_cell([label, "open"])])
@@ -37,25 +45,46 @@ def test_wrong_labels_are_doubted_and_copies_do_not_vouch_for_each_other(cell):
     rows.loc[300] = rows.loc[0]
     rows["label"] = rows["label"].map(cell)
     rows.loc[5, "label"] = ""
-    found = reviewed(rows)
-    assert {doubt["origin"] for doubt in found["doubts"]} == {"row 0", "row 30", "row 300"}
-    assert all("billing" in doubt["suggested_label"] for doubt in found["doubts"])
-    assert found["rows"] == found["curve"][-1]["labels"] == 300
-    assert found["curve"][0]["score"] < found["curve"][-1]["score"] < 1
+    review = review_of(rows)
+    assert {doubt["origin"] for doubt in review["doubts"]} == {"row 0", "row 30", "row 300"}
+    assert all("billing" in doubt["suggested_label"] for doubt in review["doubts"])
+    assert review["rows"] == review["curve"][-1]["labels"] == 300
+    assert review["curve"][0]["score"] < review["curve"][-1]["score"] < 1
 
 
-def test_embeddings_are_read_in_place_of_words_and_noise_earns_no_rising_curve():
-    rows, random = tickets(300), np.random.default_rng(0)
-    noise = random.normal(size=(300, 40))
-    assert reviewed(rows, noise)["curve"][-1]["score"] < 0.45
-    assert reviewed(rows, noise + 9 * np.eye(40)[np.arange(300) % 3])["curve"][-1]["score"] == 1
+@pytest.mark.parametrize("with_encoder", [False, True])
+def test_the_doubts_are_the_first_rows_of_the_audit(with_encoder):
+    rows = tickets(1200)
+    rows.loc[range(0, 120, 3), "label"] = "login"
+    rows.loc[1, "label"] = ""
+    noise = np.random.default_rng(0).normal(size=(1200, 40))
+    embeddings = noise + 9 * np.eye(40)[np.arange(1200) % 3] if with_encoder else None
+    labelled = embeddings[rows["label"] != ""] if with_encoder else None
+    audit = audit_rows(Corpus("made", with_origins(rows)), labelled)
+    columns = ["origin", "text", "label", "suggested_label", "suggested_confidence"]
+    review = review_of(rows, embeddings)
+    assert review["doubts"] == audit[columns][:25].to_dict("records")
+    assert review["doubted"] > 25
 
 
-def test_what_cannot_be_reviewed_says_why(monkeypatch):
-    assert "fewer than 20" in reviewed(tickets(19))["skipped"]
-    marks = pd.DataFrame({"text": ["?" * n for n in range(30)], "label": ["a", "b"] * 15})
-    assert "nothing in the texts" in reviewed(marks)["skipped"]
-    monkeypatch.setattr(review, "MOST_CELLS", 100)
-    assert "rows times the labels" in reviewed(tickets(40))["skipped"]
-    monkeypatch.setattr(review, "MOST_ROWS", 39)
-    assert "over 39 labelled rows" in reviewed(tickets(40))["skipped"]
+def test_embeddings_are_used_and_noise_gives_no_rising_curve():
+    rows = pd.DataFrame({"text": random_words(300), "label": [*"abc"] * 100})
+    noise = np.random.default_rng(0).normal(size=(300, 40))
+    assert review_of(rows, noise)["curve"][-1]["score"] < 0.45
+    assert review_of(rows, noise + 9 * np.eye(40)[np.arange(300) % 3])["curve"][-1]["score"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "repeats", "reason"),
+    [
+        (19, 2, 1, "fewer than 20"),
+        (30, 1, 1, "the same labels"),
+        (4001, 2, 1, "over 4,000 labelled rows"),
+        (600, 2, 200, "over 1,000,000 characters"),
+        (3000, 1000, 1, "1,000 different labels are too many"),
+    ],
+)
+def test_a_skipped_review_says_why(rows, classes, repeats, reason):
+    texts = [word * repeats for word in random_words(rows)]
+    table = pd.DataFrame({"text": texts, "label": (np.arange(rows) % classes).astype(str)})
+    assert reason in review_of(table)["skipped"]

@@ -3,39 +3,71 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
-from PIL import Image
+from matplotlib.image import imread
 from reports.scored import answered, metrics_of
 
-from graphtext.reports.canvas import Canvas
-from graphtext.reports.charts import Plot, confusion_chart, learning_charts
+from graphtext.reports import charts
 from graphtext.reports.drawing import draw_plots
 from graphtext.reports.metrics import TrainingSummary
 
+pytestmark = pytest.mark.filterwarnings("error")
 
-def darkness(png):
-    return 255 - np.array(Image.open(io.BytesIO(png)).convert("L"), dtype=int)
-
-
-def test_a_matrix_is_darkest_where_its_rows_went():
-    chart = confusion_chart({"labels": ["<a> & \x01", "中文"], "counts": [[1, 9], [0, 0]]})
-    drawing = ElementTree.fromstring(chart.svg())
-    assert {"<a> & \\x01", "中文", "1", "9"} <= set(drawing.itertext())
-    few, most = (shape.points[0] for shape in chart.shapes if shape.kind == "box")
-    assert (most[0] > few[0], most[1]) == (True, few[1])
-    pixels = darkness(chart.png())
-    at = [pixels[2 * y + 4, 2 * x + 4] for x, y in (most, few, (few[0], few[1] + 30))]
-    assert at[0] > at[1] > at[2] == 0
+AWKWARD = ["$x$", r"$\frac{$", "<b>", "_hidden", "中文", "🙂", "हिन्दी", "a & \x01"]
+METRICS = metrics_of(answered([0.9, 0.6], [True, False]))
 
 
-@pytest.mark.parametrize("upright", [False, True])
-def test_text_begins_or_ends_at_its_place(upright):
-    for anchor in ("start", "end"):
-        canvas = Canvas(100, 100)
-        canvas.text((50, 50), "Ωmega", anchor, upright=upright)
-        inked = np.flatnonzero(darkness(canvas.png()).any(axis=int(upright)))
-        assert (inked.min() >= 100) if (anchor == "start") != upright else (inked.max() <= 100)
+def texts_in(svg):
+    return [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+def matrix_png(labels):
+    counts = np.eye(len(labels), dtype=int).tolist()
+    return draw_plots(METRICS | {"confusion_matrix": {"labels": labels, "counts": counts}})[0]
+
+
+def test_a_matrix_shades_each_cell_by_its_share_of_the_true_label():
+    (axes,) = charts.confusion_matrix(["a", "b"], [[1, 9], [0, 0]]).axes
+    counts = {text.get_position(): text.get_text() for text in axes.texts}
+    assert counts == {(0.5, 0.5): "1", (1.5, 0.5): "9"}
+    cells = axes.collections[-1]
+    assert [tuple(path.vertices[0]) for path in cells.get_paths()] == [(0, 0), (1, 0)]
+    light, dark = cells.to_rgba(cells.get_array())[:, :3].sum(axis=1)
+    assert dark < light < 3
+
+
+def test_a_large_matrix_keeps_the_largest_classes_and_says_so():
+    labels = [f"c{n}" for n in range(102)]
+    (axes,) = charts.confusion_matrix(labels, np.diag(np.arange(102))).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == labels[2:]
+    assert "the 100 largest of 102" in axes.get_xlabel()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (charts.confusion_matrix, AWKWARD, np.eye(8, dtype=int)),
+        (charts.word_neighbours, {"word": {"graph": [(word, 1.0) for word in AWKWARD], "b": []}}),
+        (charts.feature_map, {"encoder": np.arange(16).reshape(8, 2)}, AWKWARD),
+    ],
+)
+def test_users_text_is_drawn_as_it_is(arguments, caplog):
+    assert {*AWKWARD[:-1], "a & \\x01"} <= set(texts_in(charts.svg(*arguments)))
+    assert not caplog.records
+
+
+def test_long_labels_that_start_alike_stay_distinct():
+    svg = charts.svg(charts.confusion_matrix, ["x" * 200 + "one", "x" * 200 + "two"], np.eye(2))
+    shown = {text for text in texts_in(svg) if text.startswith("x")}
+    assert {(len(text), text[-3:]) for text in shown} == {(30, "one"), (30, "two")}
+
+
+def test_a_png_tells_labels_apart_even_without_a_font_for_them(caplog):
+    assert matrix_png(AWKWARD) != matrix_png([label.replace("中", "日") for label in AWKWARD])
+    assert charts.escape_missing_glyphs("é\U0010fffd") == "é\\U0010fffd"
+    assert not caplog.records
 
 
 @pytest.mark.parametrize(
@@ -49,17 +81,38 @@ def test_text_begins_or_ends_at_its_place(upright):
     ],
 )
 def test_any_history_is_drawn_inside_its_axes(history):
-    for chart in learning_charts(history, 1):
-        points = [p for shape in chart.shapes if shape.kind != "text" for p in shape.points]
-        assert all(Plot.LEFT <= x <= Plot.RIGHT and Plot.TOP <= y <= Plot.BOTTOM for x, y in points)
-    rows = answered([0.9, 0.6], [True, False])
-    pictures = draw_plots(metrics_of(rows), TrainingSummary(history=history))
-    assert [darkness(picture).any() for picture in pictures] == [True] * 3
+    figure = charts.learning_curves(history, None, charts.learning_panels(history))
+    assert sum(len(axes.lines) for axes in figure.axes) == len(history)
+    for axes in figure.axes:
+        low, high = axes.get_ylim()
+        values = np.array([value for line in axes.lines for value in line.get_ydata()])
+        assert all(low <= value <= high for value in values[np.isfinite(values)])
+    plots = draw_plots(METRICS, TrainingSummary(history=history, choices=[{"epochs": 1}]))
+    assert [imread(io.BytesIO(plot)).min() < 0.5 for plot in plots] == [True] * 3
 
 
-def test_drawing_does_not_import_matplotlib():
-    draw = (
-        "import sys; from graphtext.reports import charts, drawing, page;"
-        "charts.calibration_chart([]).png(); assert 'matplotlib' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", draw], check=True)
+def test_a_model_with_no_top_word_still_gets_a_picture():
+    assert texts_in(charts.svg(charts.word_neighbours, {})) == []
+
+
+def test_charts_neither_depend_on_nor_change_the_users_matplotlib_settings():
+    def draw():
+        return charts.svg(charts.calibration, METRICS["calibration"]), draw_plots(METRICS)
+
+    expected = draw()
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "svg.fonttype": "path"}):
+        before = matplotlib.rcParams.copy()
+        assert draw() == expected
+        assert dict(dict.items(matplotlib.rcParams)) == dict(dict.items(before))
+
+
+def test_matplotlib_is_imported_only_to_draw_and_pyplot_never():
+    code = """
+import sys
+import graphtext.blend.pipeline, graphtext.contexting.pipeline, graphtext.reports.evaluation
+assert "matplotlib" not in sys.modules
+from graphtext.reports import charts
+charts.png(charts.confusion_matrix, ["a"], [[1]])
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

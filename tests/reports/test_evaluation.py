@@ -5,17 +5,20 @@ from support import ROOT, tickets
 from graphtext.classifier.folder import load, save
 from graphtext.classifier.learned import checksums_of
 from graphtext.corpus.table import Corpus
-from graphtext.labelling.comparison import compare_models
+from graphtext.labelling.comparison import NamedModel, compare_models
 from graphtext.reports.evaluation import evaluate_model
 
 
-def test_a_model_of_the_first_release_can_only_go_by_the_corpuss_name(warnings_shown):
+def test_an_old_model_warns_only_if_the_corpus_has_the_same_name(warnings_shown):
     model = load(ROOT / "tests/fixtures/model-v1-tuned")
     rows = tickets(9).assign(origin="here")
     assert evaluate_model(model, Corpus("another", rows))[0]["trained_on"] is None
     assert not warnings_shown
     metrics, _ = evaluate_model(model, Corpus(model.about["corpus"], rows))
     assert "If these are the same rows" in metrics["warnings"][0]
+    corpus = Corpus(model.about["corpus"], rows.assign(split=""))
+    (note,) = compare_models([NamedModel("A", model)] * 2, [corpus] * 2).summary["notes"]
+    assert note.startswith("A was trained on a corpus called")
 
 
 def test_evaluating_and_comparing_count_the_texts_that_were_trained_on(warnings_shown):
@@ -27,5 +30,6 @@ def test_evaluating_and_comparing_count_the_texts_that_were_trained_on(warnings_
     rest = (rows["label"] == rows["predicted_label"])[4:].mean()
     assert metrics["trained_on"] == {"rows": 4, "other_rows": 5, "other_accuracy": rest}
     assert warnings_shown == metrics["warnings"] != []
-    notes = compare_models((old, load("model")), (corpus, corpus), ("A", "B")).summary["notes"]
+    models = NamedModel("A", old), NamedModel("B", load("model"))
+    notes = compare_models(models, (corpus, corpus)).summary["notes"]
     assert notes == ["B was trained on 4 of these 9 rows, so its score here is too high."]

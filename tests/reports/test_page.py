@@ -8,8 +8,9 @@ import pytest
 from reports.scored import metrics_of
 from support import graphtext, stages, tickets
 
+from graphtext import Classifier
 from graphtext.models.tasks import MULTI_LABEL, SINGLE_LABEL
-from graphtext.reports.page import report_page
+from graphtext.reports.drawing import write_report
 from graphtext.reports.stamp import PLACE, stamped
 
 MARKUP = '<img src=x onerror="document.title=1"></td><script>document.title=2</script>'
@@ -21,8 +22,16 @@ HIDING = """[...document.querySelectorAll('main *')].filter(box =>
     && (box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth))"""
 
 
+class MarkupModel(Classifier):
+    kind, title = "markup", "A model"
+    features = scores = None
+
+    def top_words(self):
+        return {MARKUP: [MARKUP]}
+
+
 def visit(browser, file):
-    """Open a report, and check that it stands alone, and is whole on a desk, a phone and paper."""
+    """Open a report. Check that it fetches nothing, and fits a desktop, a phone and paper."""
     page, requests, address = browser.new_page(), [], file.resolve().as_uri()
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address)
@@ -77,6 +86,8 @@ def test_the_report_of_a_users_file_and_of_scoring_that_file_again(project, brow
     right = (tested["label"] == tested["predicted_label"]).sum()
     assert f"right label to {right} of 30 test rows" in page.inner_text(".headline")
     assert "tickets.csv, row 32" in page.locator("#doubts tbody tr").first.inner_text()
+    audit = graphtext("audit", "tickets.csv", "--encoder=none").stdout
+    assert audit.splitlines()[1].startswith("32,")
     assert page.locator("#curve tbody tr").count() == 4
     assert re.findall(r"\w+(?= edges join)", page.inner_text("body")) == ["Sequential"]
 
@@ -113,9 +124,11 @@ def test_users_text_stays_text(browser, tmp_path, classes, task):
     facts = {"corpus": unbroken, "unseen_labels": {unbroken: 1}, "notes": [unbroken]}
     doubts = rows.assign(suggested_label=unbroken).to_dict("records")[:3]
     review = {"rows": 9, "doubted": 3, "doubts": doubts}
-    text = report_page(metrics_of(rows, task, **facts), rows, {MARKUP: [MARKUP]}, review=review)
+    inputs = metrics_of(rows, task, **facts), rows, MarkupModel(labels=labels)
+    report = write_report(*inputs, review=review)
+    assert classes > 2 or report == write_report(*inputs, review=review)
     file = tmp_path / "report.html"
-    file.write_bytes(stamped(text.encode(), MARKUP, {MARKUP: unbroken}))
+    file.write_bytes(stamped(report, MARKUP, {MARKUP: unbroken}))
     page = visit(browser, file)
     assert page.title() == f"{unbroken}: graphtext report"
     assert page.locator("script, [onerror]").count() == 0

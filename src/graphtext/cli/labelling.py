@@ -1,12 +1,15 @@
-"""The labelling loop. FILE is whatever `train` takes."""
+"""The commands `suggest`, `audit` and `compare`. FILE is anything that `train` reads."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .options import JSON, LANGUAGE, PATH, TEST, TRUST, Command, reads, show
 from .saved_model import DEVICE
+
+if TYPE_CHECKING:
+    from ..platform.workspace import Workspace
 
 OUT = click.option(
     "--out",
@@ -15,15 +18,24 @@ OUT = click.option(
     help="The .csv, .xlsx, .tsv, .jsonl or .parquet file to write. Default: standard output.",
 )
 ENCODER = click.option(
-    "--encoder", help="A Hugging Face name, a folder, or none to compare texts by spelling."
+    "--encoder",
+    help="The sentence encoder: a Hugging Face name, a folder, or none "
+    "to compare texts by spelling.",
 )
-PARAMS = click.option("--params", multiple=True, metavar="K=V,...", help="Such as device=cpu.")
+PARAMS = click.option(
+    "--params", multiple=True, metavar="K=V,...", help="Other parameters, such as device=cpu."
+)
 
 
 @click.command(cls=Command)
 @click.argument("file")
 @click.option(
-    "--count", "-n", type=click.IntRange(min=1), default=100, show_default=True, help="How many."
+    "--count",
+    "-n",
+    type=click.IntRange(min=1),
+    default=100,
+    show_default=True,
+    help="How many rows to suggest.",
 )
 @OUT
 @ENCODER
@@ -38,9 +50,9 @@ def suggest(file: str, count: int, out: Path | None, **options: Any) -> None:
     """
     from ..corpus.cells import counted
 
-    space = _open(file, options, wants_unlabelled=True)
-    space.check_target(out)
-    rows = space.suggest(count)
+    workspace = _open(file, options, wants_unlabelled=True)
+    workspace.check_target(out)
+    rows = workspace.suggest(count)
     advice = f" Fill in the labels, then add `--labels {out}` to `train` or to the next `suggest`."
     _write(rows, out, counted(len(rows), "row"), advice)
 
@@ -56,23 +68,24 @@ def suggest(file: str, count: int, out: Path | None, **options: Any) -> None:
 def audit(file: str, out: Path | None, **options: Any) -> None:
     """List the labelled rows of FILE, the most doubtful first.
 
-    Each is judged by a model that did not see its label. Correct the label column, and give the
+    Each is predicted by a model that did not see its label. Correct the label column, and give the
     result to any command with --labels.
     """
     from ..corpus.cells import counted
 
-    space = _open(file, options)
-    space.check_target(out)
-    rows = space.audit()
+    workspace = _open(file, options)
+    workspace.check_target(out)
+    rows = workspace.audit()
     what = f"{counted(len(rows), 'labelled row')}, {rows['disputed'].sum():,} of them disputed,"
-    _write(rows, out, what, f" Correct labels from the top, then add `--labels {out}` to `train`.")
+    advice = f" Correct the labels from the top down, then add `--labels {out}` to `train`."
+    _write(rows, out, what, advice)
 
 
 @click.command(cls=Command)
 @click.argument("a", type=PATH)
 @click.argument("b", type=PATH)
 @click.argument("file")
-@click.option("--out", "-o", type=PATH, help="A file for every row on which they differ.")
+@click.option("--out", "-o", type=PATH, help="A file for the rows that they label differently.")
 @TRUST
 @DEVICE
 @JSON
@@ -92,25 +105,26 @@ def compare(
     from ..classifier.overwriting import check_table_target
     from ..corpus.cells import counted
     from ..corpus.output.writing import is_standard_output
-    from ..labelling.comparison import task_option
+    from ..labelling.comparison import NamedModel, shared_task
 
-    rows_alone = out is not None and is_standard_output(out)
-    if rows_alone and as_json:
-        raise click.UsageError("--json and --out - both use standard output. Drop one.")
+    rows_to_stdout = out is not None and is_standard_output(out)
+    if rows_to_stdout and as_json:
+        raise click.UsageError("--json and --out - both write to standard output. Use only one.")
     check_table_target(out, [Path(file).expanduser()])
-    models = [(str(folder), load(folder, trust_layer, device=device)) for folder in (a, b)]
-    space = _open(file, options | task_option(*models))
-    found = space.compare(*models)
-    if rows_alone:
-        click.echo(str(found), err=True)
+    models = [NamedModel(str(path), load(path, trust_layer, device=device)) for path in (a, b)]
+    workspace = _open(file, options | {"task": shared_task(*models)})
+    comparison = workspace.compare(*models)
+    if rows_to_stdout:
+        click.echo(str(comparison), err=True)
     else:
-        show(found.summary if as_json else [str(found)])
+        show(comparison.summary if as_json else [str(comparison)])
     if out is not None:
-        space.check_target(out)
-        _write(found.rows, out, f"the {counted(len(found.rows), 'row')} on which they differ", "")
+        workspace.check_target(out)
+        what = f"the {counted(len(comparison.rows), 'row')} on which they differ"
+        _write(comparison.rows, out, what, advice="")
 
 
-def _open(file: str, options: dict[str, Any], wants_unlabelled: bool = False) -> Any:
+def _open(file: str, options: dict[str, Any], wants_unlabelled: bool = False) -> "Workspace":
     from ..platform.project import import_kedro_quietly
 
     import_kedro_quietly()
@@ -126,5 +140,5 @@ def _write(rows: Any, out: Path | None, what: str, advice: str) -> None:
     from ..corpus.output.writing import is_standard_output, write_rows
 
     write_rows(rows, out)
-    place = " to standard output." if is_standard_output(out) else f" to {out}.{advice}"
-    click.echo(f"Wrote {what}{place}", err=True)
+    destination = " to standard output." if is_standard_output(out) else f" to {out}.{advice}"
+    click.echo(f"Wrote {what}{destination}", err=True)

@@ -1,1 +1,1 @@
-"""The labelling loop: which rows to label, which labels to doubt, and which model is better."""
+"""Help with labelling: which rows to label, which labels to doubt, and which model is better."""

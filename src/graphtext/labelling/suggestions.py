@@ -1,7 +1,8 @@
-"""The unlabelled rows most worth labelling.
+"""`graphtext suggest`: picks the unlabelled rows most worth labelling.
 
-Each stands at the centre of a group of texts that no label covers yet. Groups are found among
-embeddings smoothed over the document graph, and a text counts for more the less sure its guess is.
+Each suggested row is at the centre of a cluster of texts that has no labelled row yet. Clusters are
+found among embeddings smoothed over the document graph. A text weighs more the less confident its
+predicted label is.
 """
 
 import logging
@@ -16,127 +17,140 @@ from ..corpus.cells import counted
 from ..corpus.table import TEST, Corpus, duplicate_key
 from ..models.kernel_ridge import BlendSettings
 from ..models.neighbours import document_graph, smoothed_points, unit
-from .coverage import closeness, new_centres
-from .evidence import Evidence, LeaveOneOutClassifier, distinct_texts
-from .tables import in_own_columns
-from .word_space import embed_by_spelling
+from .coverage import max_cosine, new_centres
+from .leave_one_out import CalibratedClassifier, Examples, distinct_texts
+from .spelling import embed_by_spelling
+from .tables import with_user_columns
 
 log = logging.getLogger(__name__)
 
-COPY, ALIKE = 0.95, 0.85  # cosines: never choose both texts, and only if no other is left
-BATCH, SAMPLE = 500, 12_000  # rows chosen at once, and the texts that they are to cover
-UNSURE = 3  # a text weighs its rank in uncertainty, from 0 to 1, to this power
-GRAPH_SHARES = (0.7, 0.0)  # of the guess; the held-out labels choose, the first in a tie
-HEAD = BlendSettings(landmarks=2048)
+NEAR_COPY_COSINE = 0.95  # two texts this close are never both suggested
+SIMILAR_COSINE = 0.85  # two texts this close are both suggested only if no other is left
+BATCH_SIZE = 500  # rows picked from one clustering
+SAMPLE_SIZE = 12_000  # texts in one clustering
+UNCERTAINTY_POWER = 3  # a text's weight is its uncertainty's rank, from 0 to 1, to this power
+GRAPH_WEIGHTS = (0.7, 0.0)  # to try in the predictions; the first wins a tie
+RIDGE_SETTINGS = BlendSettings(landmarks=2048)
 
 
-def open_rows(corpus: Corpus) -> np.ndarray:
+def candidate_rows(corpus: Corpus) -> np.ndarray:
     """Return the rows that could be suggested. Raises GraphtextError if there is none."""
     rows = corpus.rows
-    worded = rows["text"].str.strip() != ""
-    found = np.flatnonzero((rows["label"] == "") & (rows["split"] != TEST) & worded)
-    if not len(found):
+    has_text = rows["text"].str.strip() != ""
+    candidates = np.flatnonzero((rows["label"] == "") & (rows["split"] != TEST) & has_text)
+    if not len(candidates):
         raise GraphtextError(
-            f"Every text of {corpus.name} that can be trained on has a label already. Add "
-            "unlabelled rows, or name the right column with --label. `graphtext audit` finds the "
-            "labels most worth checking."
+            f"There is nothing to suggest: every training text of {corpus.name} has a label "
+            "already. Add unlabelled rows, or name the right label column with --label. To check "
+            "the labels that you have, use `graphtext audit`."
         )
-    return found
+    return candidates
 
 
 def suggest_rows(
     corpus: Corpus, embeddings: np.ndarray | None, count: int, seed: int = 0
 ) -> pd.DataFrame:
-    """Return up to `count` rows, the most useful first, indexed by their place in the corpus.
+    """Return up to `count` rows, the most useful first, indexed by their position in the corpus.
 
-    Test rows are not suggested, nor are their near-copies, and their labels are not read.
+    Test rows and their near-copies are not suggested, and their labels are not read.
     """
     rows = corpus.rows
     embeddings = embed_by_spelling(rows["text"].tolist()) if embeddings is None else embeddings
     is_test, is_labelled = (rows["split"] == TEST).to_numpy(), (rows["label"] != "").to_numpy()
-    taught = np.flatnonzero(is_labelled & ~is_test)
-    used = np.concatenate([taught, open_rows(corpus)])  # so a text's first copy has any label
-    first, copy_of = distinct_texts(rows["text"].iloc[used])
-    graph = document_graph(embeddings, used[first])
-    plain, smoothed = graph.points(embeddings), smoothed_points(graph, embeddings)
-    weights = 1 + np.log(np.bincount(copy_of))
+    training = np.flatnonzero(is_labelled & ~is_test)
+    # Labelled rows come first, so that a text is represented by its labelled copy if it has one.
+    used = np.concatenate([training, candidate_rows(corpus)])
+    first_rows, text_ids = distinct_texts(rows["text"].iloc[used])
+    graph = document_graph(embeddings, used[first_rows])
+    points, smoothed = graph.points(embeddings), smoothed_points(graph, embeddings)
+    weights = 1 + np.log(np.bincount(text_ids))  # a text with copies matters more
 
-    evidence = (
-        Evidence.of(rows["label"].iloc[taught], copy_of[: len(taught)]) if len(taught) else None
-    )
-    guesser = None
-    if evidence and evidence.can_tell_apart:
-        guesser, scores = _guess(evidence, plain, smoothed)
-        weights *= (rankdata(-guesser.confidence(scores)) / len(scores)) ** UNSURE
-    else:
-        log.info("There is no guess yet: that takes labelled examples of two classes.")
+    classifier = None
+    if len(training):
+        examples = Examples.of(rows["label"].iloc[training], text_ids[: len(training)])
+        if examples.targets_vary:
+            classifier, scores = _predict(examples, points, smoothed)
+            uncertainty = rankdata(-classifier.confidence(scores)) / len(scores)
+            weights *= uncertainty**UNCERTAINTY_POWER
+    if classifier is None:
+        log.info("suggested_label will stay empty until two classes have labelled rows.")
 
-    settled, keys = is_labelled | is_test, rows["text"].map(wording)
-    picker = _Picker(plain, smoothed, keys.iloc[graph.rows], is_labelled[graph.rows])
-    picker.avoid(unit(embeddings[settled] - graph.centre), keys[settled])
-    chosen = picker.choose(weights.astype(plain.dtype), count, np.random.default_rng(seed))
+    is_excluded, keys = is_labelled | is_test, rows["text"].map(near_copy_key)
+    picker = _Picker(points, smoothed, keys.iloc[graph.rows], is_labelled[graph.rows])
+    picker.avoid(unit(embeddings[is_excluded] - graph.centre), keys[is_excluded])
+    chosen = picker.choose(weights.astype(points.dtype), count, np.random.default_rng(seed))
     if len(chosen) < count:
         log.info(
-            "There are only %s to suggest. Any other unlabelled text is a near-copy of one of "
-            "them, or of a labelled or test row.",
+            "Found only %s to suggest. Every other unlabelled text is a near-copy of a suggested, "
+            "labelled or test row.",
             counted(len(chosen), "row"),
         )
     blank = {"suggested_label": "", "suggested_confidence": np.nan}
-    guesses = guesser.columns(scores[chosen]) if guesser else blank
-    return in_own_columns(corpus, pd.DataFrame(guesses, index=graph.rows[chosen]))
+    predictions = classifier.columns(scores[chosen]) if classifier else blank
+    return with_user_columns(corpus, pd.DataFrame(predictions, index=graph.rows[chosen]))
 
 
-def wording(text: str) -> str:
-    """Return what texts share that differ only in case, punctuation or numbers such as ids."""
-    words = re.sub(r"\d{2,}", "00", text.casefold())
-    return " ".join(re.sub(r"[!-/:-@\[-`{-~]", " ", words).split()) or duplicate_key(text)
+def near_copy_key(text: str) -> str:
+    """Return one key for all texts that differ only in case, punctuation or numbers such as ids."""
+    without_numbers = re.sub(r"\d{2,}", "00", text.casefold())
+    without_punctuation = re.sub(r"[!-/:-@\[-`{-~]", " ", without_numbers)
+    return " ".join(without_punctuation.split()) or duplicate_key(text)
 
 
-def _guess(
-    evidence: Evidence, plain: np.ndarray, smoothed: np.ndarray
-) -> tuple[LeaveOneOutClassifier, np.ndarray]:
-    """The graph hurts where classes do not follow topic, so it has to earn its share."""
-    alone, joined = (evidence.held_out(points, HEAD) for points in (plain, smoothed))
-    mixes = {share: (1 - share) * alone + share * joined for share in GRAPH_SHARES}
-    share = max(mixes, key=lambda share: evidence.task.credit(mixes[share], evidence.y).mean())
-    scores = (1 - share) * evidence.scores(plain, HEAD)
-    if share:
-        scores += share * evidence.scores(smoothed, HEAD)
-    return evidence.calibrated(mixes[share]), scores
+def _predict(
+    examples: Examples, points: np.ndarray, smoothed: np.ndarray
+) -> tuple[CalibratedClassifier, np.ndarray]:
+    """Score every text, by a mix of one classifier on the points and one on the smoothed points.
+
+    Smoothing hurts where classes do not follow topics, so held-out accuracy chooses the mix.
+    """
+    without_graph = examples.held_out_scores(points, RIDGE_SETTINGS)
+    with_graph = examples.held_out_scores(smoothed, RIDGE_SETTINGS)
+    mixes = {weight: (1 - weight) * without_graph + weight * with_graph for weight in GRAPH_WEIGHTS}
+    best = max(mixes, key=lambda weight: examples.accuracy(mixes[weight]))
+    scores = (1 - best) * examples.scores(points, RIDGE_SETTINGS)
+    if best:
+        scores += best * examples.scores(smoothed, RIDGE_SETTINGS)
+    return examples.calibrate(mixes[best]), scores
 
 
 class _Picker:
-    """Takes the text nearest each new centre, unless it is too like one that is taken."""
+    """Picks the text nearest each new centre, unless it is too like a text already picked."""
 
     def __init__(
-        self, plain: np.ndarray, smoothed: np.ndarray, keys: pd.Series, labelled: np.ndarray
+        self, points: np.ndarray, smoothed: np.ndarray, keys: pd.Series, is_labelled: np.ndarray
     ) -> None:
-        self.plain, self.smoothed, self.keys = plain, smoothed, keys
-        self.codes = pd.factorize(keys)[0]
-        self.covered = closeness(smoothed, smoothed[labelled])
-        self.likeness = np.zeros(len(plain), plain.dtype)  # to the nearest text that is taken
+        self.points, self.smoothed, self.keys = points, smoothed, keys
+        self.key_ids = pd.factorize(keys)[0]
+        self.coverage = max_cosine(smoothed, smoothed[is_labelled])
+        self.similarity = np.zeros(len(points), points.dtype)  # to any picked or avoided text
 
     def avoid(self, points: np.ndarray, keys: pd.Series) -> None:
-        self.likeness = np.maximum(self.likeness, closeness(self.plain, points))
-        self.likeness[self.keys.isin(keys).to_numpy()] = 1
+        self.similarity = np.maximum(self.similarity, max_cosine(self.points, points))
+        self.similarity[self.keys.isin(keys).to_numpy()] = 1
 
     def choose(self, weights: np.ndarray, count: int, random: np.random.Generator) -> list[int]:
         chosen: list[int] = []
-        while len(chosen) < count and len(free := np.flatnonzero(self.likeness < COPY)):
-            sample = random.permutation(free)[:SAMPLE]
-            wanted = min(BATCH, count - len(chosen), len(sample))
-            points = self.smoothed[sample]
-            centres = new_centres(points, weights[sample], self.covered[sample], wanted, random)
-            for cosines in centres @ points.T:
-                likeness = self.likeness[sample]
-                if (likeness >= COPY).all():
+        while len(chosen) < count:
+            available = np.flatnonzero(self.similarity < NEAR_COPY_COSINE)
+            if not len(available):
+                break
+            sample = random.permutation(available)[:SAMPLE_SIZE]
+            wanted = min(BATCH_SIZE, count - len(chosen), len(sample))
+            smoothed = self.smoothed[sample]
+            centres = new_centres(smoothed, weights[sample], self.coverage[sample], wanted, random)
+            for cosines in centres @ smoothed.T:
+                similarity = self.similarity[sample]
+                if (similarity >= NEAR_COPY_COSINE).all():
                     break
-                ranks = np.where(likeness < COPY, cosines - 3 * (likeness >= ALIKE), -np.inf)
-                chosen.append(self._take(int(sample[ranks.argmax()])))
+                # Cosines span 2, so a penalty of 3 puts the similar texts after all the others.
+                priority = cosines - 3 * (similarity >= SIMILAR_COSINE)
+                priority[similarity >= NEAR_COPY_COSINE] = -np.inf
+                chosen.append(int(sample[priority.argmax()]))
+                self._mark_picked(chosen[-1])
         return chosen
 
-    def _take(self, text: int) -> int:
-        self.likeness = np.maximum(self.likeness, self.plain @ self.plain[text])
-        self.likeness[self.codes == self.codes[text]] = 1
-        self.covered = np.maximum(self.covered, self.smoothed @ self.smoothed[text])
-        return text
+    def _mark_picked(self, text_id: int) -> None:
+        self.similarity = np.maximum(self.similarity, self.points @ self.points[text_id])
+        self.similarity[self.key_ids == self.key_ids[text_id]] = 1
+        self.coverage = np.maximum(self.coverage, self.smoothed @ self.smoothed[text_id])

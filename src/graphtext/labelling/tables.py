@@ -1,4 +1,4 @@
-"""Results in the user's own columns, under the row numbers that the user sees."""
+"""The tables that the labelling commands return: `row`, the user's own columns, then results."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,19 +15,74 @@ from ..corpus.output.own_columns import names_beside
 from ..corpus.table import Corpus, ReadOptions
 from ..models.tasks import task_of
 
-# The last columns of each command's table.
-RESULTS = (
-    ("suggested_label", "suggested_confidence"),
-    (
-        *("suggested_label", "suggested_confidence", "disputed", "doubt"),
-        *("similar_rows", "similar_text", "audit_note"),
-    ),
-    ("predicted_label_a", "confidence_a", "predicted_label_b", "confidence_b", "right"),
+SUGGEST_COLUMNS = ("suggested_label", "suggested_confidence")
+AUDIT_COLUMNS = (
+    *SUGGEST_COLUMNS,
+    "disputed",
+    "doubt",
+    "similar_rows",
+    "similar_text",
+    "audit_note",
+)
+COMPARE_COLUMNS = (
+    "predicted_label_a",
+    "confidence_a",
+    "predicted_label_b",
+    "confidence_b",
+    "right",
 )
 
 
-def own_table(corpus: Corpus) -> pd.DataFrame:
-    """Return the user's cells by row number. A folder's documents are numbered in order."""
+def with_user_columns(corpus: Corpus, results: pd.DataFrame) -> pd.DataFrame:
+    """Put `row` and the user's columns before `results`, which is indexed like `corpus.rows`."""
+    cells = _user_cells(corpus).iloc[results.index]
+    location = {ROW: cells.index.to_numpy()}
+    if _has_test_file(corpus):
+        location["origin"] = corpus.rows["origin"].iloc[results.index].to_numpy()
+    names = names_beside([*cells.columns], [*location, *results.columns])
+    cells = cells.set_axis(names, axis=1).set_axis(results.index)
+    return pd.concat([pd.DataFrame(location, index=results.index), cells, results], axis=1)
+
+
+def for_python(corpus: Corpus, table: pd.DataFrame, frame: pd.DataFrame | None) -> pd.DataFrame:
+    """Convert a table from `with_user_columns`, whose cells are text, for a caller in Python.
+
+    An empty label becomes a missing value. If the corpus was read from `frame` alone, the table
+    also gets that frame's index, values and types back.
+    """
+    if frame is not None and not _has_test_file(corpus):
+        table = _with_original_values(corpus, table, frame)
+    else:
+        table = table.reset_index(drop=True)
+    label = corpus.label_column or "label"
+    if label in table and (frame is None or label not in frame):
+        table[label] = table[label].mask(table[label].str.strip() == "")
+    return table
+
+
+def is_unedited_output(file: Path, corpus: Corpus) -> bool:
+    """Return whether a labelling command wrote `file` for this corpus, and nobody changed it."""
+    with suppress(GraphtextError):
+        table = open_table(file, ReadOptions(), [], True, (ROW,))
+        for results in (SUGGEST_COLUMNS, AUDIT_COLUMNS, COMPARE_COLUMNS):
+            expected = with_user_columns(corpus, corpus.rows[[]].reindex(columns=results))
+            if table.header == list(expected.columns):
+                width = len(table.header) - len(results)
+                user_cells = expected.iloc[:, :width].astype(str).to_numpy().tolist()
+                known = {tuple(map(cell_key, cells)) for cells in user_cells}
+                return all(tuple(map(cell_key, row.cells[:width])) in known for row in table.rows)
+    return False
+
+
+def row_names(corpus: Corpus, positions: np.ndarray) -> list[str]:
+    """Name rows as the user would look them up: "row 12", or by file if that is ambiguous."""
+    if corpus.cells is None or _has_test_file(corpus):
+        return list(corpus.rows["origin"].iloc[positions])
+    return [f"{ROW} {number}" for number in corpus.cells.index[positions]]
+
+
+def _user_cells(corpus: Corpus) -> pd.DataFrame:
+    """Return the user's cells, indexed by row number. A folder's documents are numbered from 1."""
     if corpus.cells is not None:
         return corpus.cells
     rows = corpus.rows[["origin", "text", "label"]]
@@ -35,76 +90,34 @@ def own_table(corpus: Corpus) -> pd.DataFrame:
     return rows.set_axis(pd.RangeIndex(1, len(rows) + 1))
 
 
-def in_own_columns(corpus: Corpus, results: pd.DataFrame) -> pd.DataFrame:
-    """Put `row` and the user's columns before `results`, which is indexed as `corpus.rows` is."""
-    own = own_table(corpus).iloc[results.index]
-    lead = {ROW: own.index.to_numpy()}
-    if _has_two_files(corpus):
-        lead["origin"] = corpus.rows["origin"].iloc[results.index].to_numpy()
-    names = names_beside([*own.columns], [*lead, *results.columns])
-    own = own.set_axis(names, axis=1).set_axis(results.index)
-    return pd.concat([pd.DataFrame(lead, index=results.index), own, results], axis=1)
+def _has_test_file(corpus: Corpus) -> bool:
+    """A separate test file shows in the row numbers, which start again where it begins."""
+    return corpus.cells is not None and bool((np.diff(corpus.cells.index) <= 0).any())
 
 
-def in_frame(corpus: Corpus, results: pd.DataFrame, frame: pd.DataFrame | None) -> pd.DataFrame:
-    """Turn a table from `in_own_columns` into Python's form, in which no label is a missing value.
-
-    If the corpus is `frame`, its index comes back, and so do the values that no label changed.
-    """
-    own, start = own_table(corpus), 1 + _has_two_files(corpus)
-    results, places = results.copy(), results.index
-    as_text = own.iloc[places]
-    is_whole = frame is not None and not _has_two_files(corpus)
-    if frame is not None and is_whole:
-        given = frame.iloc[as_text.index - 1]
-        unchanged = pd.DataFrame([row.cells for row in frame_grid(given, "").rows], dtype=object)
-        for at in range(frame.shape[1] if len(given) else 0):
-            same = unchanged[at].to_numpy() == as_text.iloc[:, at].to_numpy()
-            column = given.iloc[:, at].set_axis(places)
-            if not same.all():
-                column = _with_labels(column, same, results.iloc[:, start + at])
-            results.isetitem(start + at, column)
-        levels = [name for name in frame.index.names if name is not None and name not in frame]
-        results = results.drop(columns=list(map(str, levels)), errors="ignore")
-        results.index = given.index
-    name = corpus.label_column or "label"
-    if name in results and (frame is None or name not in frame):
-        results[name] = results[name].mask(results[name].str.strip() == "")
-    return results if is_whole else results.reset_index(drop=True)
+def _with_original_values(corpus: Corpus, table: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """Give `table` the index of `frame`, and its value in every cell that no new label changed."""
+    table = table.copy()
+    current_text = _user_cells(corpus).iloc[table.index]
+    original = frame.iloc[current_text.index - 1]
+    original_text = pd.DataFrame([row.cells for row in frame_grid(original, "").rows], dtype=object)
+    for column in range(frame.shape[1] if len(original) else 0):
+        unchanged = original_text[column].to_numpy() == current_text.iloc[:, column].to_numpy()
+        values = original.iloc[:, column].set_axis(table.index)
+        if not unchanged.all():
+            values = _with_new_labels(values, unchanged, table.iloc[:, 1 + column])  # 0 is `row`
+        table.isetitem(1 + column, values)
+    # The named levels of the index were read as columns.
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return table.drop(columns=list(map(str, levels)), errors="ignore").set_axis(original.index)
 
 
-def _with_labels(column: pd.Series, same: np.ndarray, cells: pd.Series) -> pd.Series:
-    """New labels take the type of the old: numbers among numbers, and lists among lists."""
-    new, old = cells[~same], column.dropna()
+def _with_new_labels(values: pd.Series, unchanged: np.ndarray, cells: pd.Series) -> pd.Series:
+    """Fill in the changed `cells`, as numbers or lists if the other values are of that type."""
+    new, old = cells[~unchanged], values.dropna()
     if old.map(pd.api.types.is_list_like).any():
         new = new.map(split_names)
-    elif len(old) and column.dtype.kind in "iuf":
+    elif len(old) and values.dtype.kind in "iuf":
         with suppress(ValueError):
             new = pd.to_numeric(new)
-    return column.astype(object).mask(~same, new.astype(object)).infer_objects()
-
-
-def holds_no_work(file: Path, corpus: Corpus) -> bool:
-    """Say whether `file` is one of our tables for this corpus, with nothing written into it."""
-    with suppress(GraphtextError):
-        table = open_table(file, ReadOptions(), [], True, (ROW,))
-        for results in RESULTS:
-            whole = in_own_columns(corpus, corpus.rows[[]].reindex(columns=results))
-            if table.header == list(whole.columns):
-                width = len(table.header) - len(results)
-                ours = whole.iloc[:, :width].astype(str).to_numpy().tolist()
-                lines = {tuple(map(cell_key, line)) for line in ours}
-                return all(tuple(map(cell_key, row.cells[:width])) in lines for row in table.rows)
-    return False
-
-
-def places_of(corpus: Corpus, rows: np.ndarray) -> list[str]:
-    """Say where a person finds each of `rows`."""
-    if corpus.cells is None or _has_two_files(corpus):
-        return list(corpus.rows["origin"].iloc[rows])
-    return [f"{ROW} {number}" for number in corpus.cells.index[rows]]
-
-
-def _has_two_files(corpus: Corpus) -> bool:
-    """Whether a test file follows, with row numbers of its own."""
-    return corpus.cells is not None and bool((np.diff(corpus.cells.index) <= 0).any())
+    return values.astype(object).mask(~unchanged, new.astype(object)).infer_objects()

@@ -1,4 +1,4 @@
-"""The stages, after any model's, that let it route and know its scope."""
+"""The stages that let any model withhold an answer: when unsure, or when a text is off topic."""
 
 from kedro.pipeline import Node, Pipeline
 
@@ -10,22 +10,40 @@ EXAMPLES, EXAMPLE_EMBEDDINGS = "out_of_scope_texts", "out_of_scope_embeddings"
 
 
 def create_pipeline(
-    own: Pipeline, kind: type[Classifier], scores: str, labels: str, has_examples: bool
+    model_stages: Pipeline,
+    classifier: type[Classifier],
+    scores: str,
+    labels: str,
+    has_examples: bool,
 ) -> Pipeline:
-    """If the model's `own` stages embed the texts, the same node embeds the examples."""
-    inputs = {"scores": scores, "labels": labels, "tokens": "params:tokens"}
-    inputs |= {name: name for name in ("validation", "texts")} | {"corpus": "corpus_summary"}
-    embeds = kind.embeddings is not Classifier.embeddings
-    embedding = [node for node in own.nodes if embeds and node.outputs == ["embeddings"]]
-    inputs |= {"embeddings": "embeddings"} if embedding else {}
+    """Return the stages that write `abstention`.
+
+    `scores` and `labels` name datasets. `has_examples` says that the user gave out-of-scope texts.
+    If one of `model_stages` embeds the corpus, its function embeds those texts too.
+    """
+    inputs = {
+        "scores": scores,
+        "labels": labels,
+        "tokens": "params:tokens",
+        "validation": "validation",
+        "texts": "texts",
+        "corpus": "corpus_summary",
+    }
+    embedder = None
+    if classifier.embeddings is not Classifier.embeddings:  # the model overrides that method
+        embedder = next((n for n in model_stages.nodes if n.outputs == ["embeddings"]), None)
+    if embedder:
+        inputs["embeddings"] = "embeddings"
     nodes = []
     if has_examples:
-        read = ["out_of_scope", "corpus_summary"]
-        nodes.append(Node(read_examples, read, EXAMPLES, name="read_out_of_scope"))
+        sources = ["out_of_scope", "corpus_summary"]
+        nodes.append(Node(read_examples, sources, EXAMPLES, name="read_out_of_scope"))
         inputs["examples"] = EXAMPLES
-        for node in embedding:
-            given = [EXAMPLES if name == "texts" else name for name in node.inputs]
-            nodes.append(Node(node.func, given, EXAMPLE_EMBEDDINGS, name="embed_out_of_scope"))
+        if embedder:
+            sources = [EXAMPLES if name == "texts" else name for name in embedder.inputs]
+            nodes.append(
+                Node(embedder.func, sources, EXAMPLE_EMBEDDINGS, name="embed_out_of_scope")
+            )
             inputs["example_embeddings"] = EXAMPLE_EMBEDDINGS
     nodes.append(Node(prepare_abstention, inputs, "abstention", name="prepare_abstention"))
     return Pipeline(nodes)

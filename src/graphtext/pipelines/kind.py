@@ -1,4 +1,4 @@
-"""A kind of model: its own stages, between the split and the stages that every model shares."""
+"""`ModelKind`, which joins a model's own stages to the stages that every model shares."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,28 +10,41 @@ from kedro.pipeline import Node, Pipeline
 from ..classifier.card import describe_model
 from ..classifier.model import Classifier
 from ..corpus.splits.folds import LabelRegime
-from ..labelling.review import review_labels
+from ..labelling.audit import review_labels
 from ..models.scores import Scores, calibrate
-from ..models.targets import targets_of
 from ..reports.drawing import draw_plots, write_report
-from ..reports.metrics import Trained, TrainingSummary, evaluate
+from ..reports.metrics import score_model
 from ..reports.predictions import list_predictions, predict_test_rows, run_baseline
 from ..reports.unscored import describe_unscored, list_guesses, write_unscored_report
-from . import abstention
-from . import split as splitting
+from . import abstention, split
 from .binding import bound
 from .parameters import CommonParameters
 
 P = TypeVar("P", bound=CommonParameters)
 
-LABELS, ALL_LABELS = "training_labels", "all_rows.training_labels"
+LABELS = "training_labels"
+ALL_LABELS = "all_rows.training_labels"  # with the test rows' labels, for a refit
 
 
 @dataclass(frozen=True)
 class Plan(Generic[P]):
-    """What shapes a pipeline. `refit` asks that the saved model learn from the test rows too.
+    """What a run asks of a model. graphtext passes one to `ModelKind.stages`.
 
-    Unless the `supply` of labels is "many", none is held out, and `training_labels` has folds.
+    Attributes:
+        parameters: The run's validated parameters.
+        refit: Whether the saved model should be trained again on the test rows too, after it has
+            been scored. A model may ignore this.
+        supply: The label regime: "many", "few" or "none". With "many", validation rows are held
+            out. Otherwise none are, and `training_labels` has a `fold` column to cross-validate
+            by. It is always "many" unless the model's kind sets `cross_validates`.
+
+    Examples:
+        ```python
+        def stages(plan: Plan) -> Pipeline:
+            train = train_on_folds if plan.supply == "few" else train_with_validation
+            inputs = ["texts", "training_labels"]
+            return Pipeline([Node(train, inputs, "draft_model", name="train")])
+        ```
     """
 
     parameters: P
@@ -41,19 +54,36 @@ class Plan(Generic[P]):
 
 @dataclass(frozen=True)
 class ModelKind:
-    """All that graphtext knows of a model.
+    """Describes a kind of model to graphtext: its classifier, and the stages that train it.
+
+    graphtext adds the split before those stages. After them it adds calibration, the baseline, the
+    metrics and the report. To make a kind available to `--model`, name it in the parameter
+    `model_kinds`.
 
     Attributes:
-        classifier: Scores texts, and owns the saved files. Its `kind` is the model's name.
-        stages: Returns nodes that read `texts`, `training_labels` and parameters. They write
-            `draft_model`, a `classifier` trained on the training rows. Or they write their own
-            `scores`, and `model` from the dictionary of fields in `model_facts`. They may add
-            `training_summary`, and refit on `all_rows.training_labels` if the plan asks.
-        settings: The parameters that it reads and some other models do not. Each is a top-level
-            name, or one member of a group, such as `training.epochs`.
-        scores: The dataset that holds its `Scores`.
-        picture: The dataset that holds its own SVG for the report, if it has one.
-        cross_validates: Whether `stages` takes a plan with few labels, or with none.
+        classifier: The class that scores texts and saves the model. Its `kind` is the model's name.
+        stages: A function from a `Plan` to the nodes that train the model. They read `texts`,
+            `training_labels` and parameters. The simplest write `draft_model`, an instance of
+            `classifier` trained on the training rows. Instead, they may write `scores` themselves,
+            and `model`, using the fields in the dictionary `model_facts`. They may also write
+            `training_summary`, and refit on `all_rows.training_labels` if `plan.refit` is set.
+        settings: The parameters that this model reads and not every model does. Each is a
+            top-level name, or one member of a group, such as `training.epochs`.
+        scores: The name of the dataset that holds its `Scores`.
+        picture: The name of the dataset that holds its own SVG for the report, if it has one.
+        cross_validates: Whether `stages` can handle a plan with few labels, or with none.
+
+    Examples:
+        With a `Classifier` subclass `Centroids`, and a function `train` that returns one:
+
+        ```python
+        def stages(plan: Plan) -> Pipeline:
+            inputs = ["texts", "training_labels", "params:centroids"]
+            return Pipeline([Node(train, inputs, "draft_model", name="train_centroids")])
+
+
+        KIND = ModelKind(Centroids, stages, settings=("centroids",))
+        ```
     """
 
     classifier: type[Classifier]
@@ -66,91 +96,108 @@ class ModelKind:
     def create_pipeline(
         self, parameters: CommonParameters, test_set_given: bool, supply: LabelRegime = "many"
     ) -> Pipeline:
-        """From the corpus to a scored model and its report."""
+        """Return the whole pipeline, from the corpus to a scored model and its report."""
         # A refit would train on more labels than a few-shot budget allows.
         refit = parameters.refit_on_all and not (test_set_given or parameters.split.few_shot)
         plan = self._plan(parameters, refit, supply)
         if plan.supply == "none" and not test_set_given:
-            stages = self._trained(plan, [])
-            return stages + self._unscored(stages.all_outputs())
-        stages = self._trained(plan, ["metrics"])
-        made = stages.all_outputs()
-        return stages + self._evaluation(made) + self._report(made, plan.supply == "many")
+            training = self._training_stages(plan, is_scored=False)
+            return training + self._unscored_stages(training.all_outputs())
+        training = self._training_stages(plan, is_scored=True)
+        outputs = training.all_outputs()
+        return training + self._scoring_stages(outputs) + self._report_stages(plan, outputs)
 
     def create_fit_pipeline(
         self, parameters: CommonParameters, supply: LabelRegime = "many"
     ) -> Pipeline:
-        """From the corpus to a model, with no test set."""
-        stages = self._trained(self._plan(parameters, False, supply), [])
-        summaries = {"parse_summary", "vector_summary"} & stages.all_outputs()  # for their warnings
+        """Return the pipeline for the estimator's `fit`, which has no test set and no report."""
+        stages = self._training_stages(self._plan(parameters, False, supply), is_scored=False)
+        # The model does not need these summaries, but their stages log warnings.
+        summaries = {"parse_summary", "vector_summary"} & stages.all_outputs()
         return stages.to_outputs("model", *summaries)
 
     def _plan(self, parameters: CommonParameters, refit: bool, supply: LabelRegime) -> Plan:
-        folded = self.cross_validates and supply != "many"
-        return Plan(parameters, False, supply) if folded else Plan(parameters, refit)
+        if self.cross_validates and supply != "many":
+            return Plan(parameters, refit=False, supply=supply)  # it trains on every label anyway
+        return Plan(parameters, refit)
 
-    def _trained(self, plan: Plan, metrics: list[str]) -> Pipeline:
-        own = self.stages(plan)
-        made = own.all_outputs()
-        labels = ALL_LABELS if ALL_LABELS in made else LABELS
-        facts = {"labels": labels, "corpus": "corpus_summary", "recipe": "params:recipe"}
-        facts |= {name: name for name in ("validation", "abstention", "texts", *metrics)}
-        # Test rows that a refit may learn from may also set the thresholds.
-        known, examples = "answers" if plan.refit else LABELS, bool(plan.parameters.out_of_scope)
-        own += abstention.create_pipeline(own, self.classifier, self.scores, known, examples)
+    def _training_stages(self, plan: Plan, is_scored: bool) -> Pipeline:
+        """Return the split, the model's own stages, and defaults for what those do not write."""
+        stages = self.stages(plan)
+        outputs = stages.all_outputs()
+        # Test rows that a refit may train on may also help to set the thresholds.
+        threshold_labels = "answers" if plan.refit else LABELS
+        has_examples = bool(plan.parameters.out_of_scope)
+        stages += abstention.create_pipeline(
+            stages, self.classifier, self.scores, threshold_labels, has_examples
+        )
+        facts = {
+            "labels": ALL_LABELS if ALL_LABELS in outputs else LABELS,
+            "corpus": "corpus_summary",
+            "recipe": "params:recipe",
+            "validation": "validation",
+            "abstention": "abstention",
+            "texts": "texts",
+        }
+        if is_scored:
+            facts["metrics"] = "metrics"
         nodes = [Node(describe_model, facts, "model_facts", name="describe_model")]
-        if "validation" not in made:
+        if "validation" not in outputs:
             nodes.append(Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"))
-        if self.scores not in made:
+        if self.scores not in outputs:
             inputs = ["draft_model", "texts", LABELS, "params:seed"]
             nodes.append(Node(score_draft, inputs, self.scores, name="score_rows"))
-        if "model" not in made:
+        if "model" not in outputs:
             inputs = ["draft_model", "model_facts"]
             nodes.append(Node(package_draft, inputs, "model", name="package_model"))
-        return splitting.create_pipeline(plan.supply != "many") + own + Pipeline(nodes)
+        return split.create_pipeline(plan.supply != "many") + stages + Pipeline(nodes)
 
-    def _evaluation(self, made: set[str]) -> Pipeline:
-        score = bound(score_model, model=self.classifier.kind, refit=ALL_LABELS in made)
-        tested = [self.scores, "validation", "texts", LABELS]
-        baseline = ["texts", LABELS, "params:training.class_weight"]
-        scored = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
-        trained = [LABELS, "validation", "params:recipe", *made & {"training_summary"}]
+    def _scoring_stages(self, outputs: set[str]) -> Pipeline:
+        score = bound(score_model, model=self.classifier.kind, refit=ALL_LABELS in outputs)
+        test_inputs = [self.scores, "validation", "texts", LABELS]
+        baseline_inputs = ["texts", LABELS, "params:training.class_weight"]
+        score_inputs = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
+        score_inputs += [LABELS, "validation", "params:recipe", *outputs & {"training_summary"}]
         return Pipeline(
             [
-                Node(predict_test_rows, tested, "test_predictions", name="predict_test_rows"),
-                Node(run_baseline, baseline, "baseline_predictions", name="run_baseline"),
-                Node(score, [*scored, *trained], "metrics", name="evaluate"),
+                Node(predict_test_rows, test_inputs, "test_predictions", name="predict_test_rows"),
+                Node(run_baseline, baseline_inputs, "baseline_predictions", name="run_baseline"),
+                Node(score, score_inputs, "metrics", name="evaluate"),
             ]
         )
 
-    def _unscored(self, made: set[str]) -> Pipeline:
-        describe = bound(describe_unscored, model=self.classifier.kind)
-        facts = ["corpus_summary", "params:recipe", "training_summary"]
-        rows = ["model", "texts", "answers", *made & {"embeddings"}]
-        page = ["metrics", "predictions", "model"]
+    def _report_stages(self, plan: Plan, outputs: set[str]) -> Pipeline:
+        corpus = ["texts", "answers", *outputs & {"embeddings"}]
+        prediction_inputs = ["model", "test_predictions", *corpus]
+        plot_inputs, plots = ["metrics"], ["confusion_matrix", "calibration"]
+        report_inputs = {name: name for name in ("metrics", "predictions", "model")}
+        report_inputs["review"] = "label_review"
+        if "training_summary" in outputs and plan.supply == "many":  # folds have no epochs to plot
+            plot_inputs.append("training_summary")
+            plots.append("learning_curves")
+            report_inputs["training"] = "training_summary"
+        if self.picture in outputs:
+            report_inputs["picture"] = self.picture
         return Pipeline(
             [
-                Node(describe, facts, "metrics", name="evaluate"),
-                Node(list_guesses, rows, "predictions", name="list_predictions"),
-                Node(write_unscored_report, page, "report", name="write_report"),
-            ]
-        )
-
-    def _report(self, made: set[str], has_epochs: bool) -> Pipeline:
-        training = list(made & {"training_summary"}) if has_epochs else []
-        plots = ["confusion_matrix", "calibration", *["learning_curves"] * len(training)]
-        page = {name: name for name in ("metrics", "predictions", "model")}
-        page["review"] = "label_review"
-        page |= {"training": "training_summary"} if training else {}
-        page |= {"picture": self.picture} if self.picture in made else {}
-        corpus = ["texts", "answers", *made & {"embeddings"}]
-        rows = ["model", "test_predictions", *corpus]
-        return Pipeline(
-            [
-                Node(list_predictions, rows, "predictions", name="list_predictions"),
+                Node(list_predictions, prediction_inputs, "predictions", name="list_predictions"),
                 Node(review_labels, corpus, "label_review", name="review_labels"),
-                Node(draw_plots, ["metrics", *training], plots, name="draw_plots"),
-                Node(write_report, page, "report", name="write_report"),
+                Node(draw_plots, plot_inputs, plots, name="draw_plots"),
+                Node(write_report, report_inputs, "report", name="write_report"),
+            ]
+        )
+
+    def _unscored_stages(self, outputs: set[str]) -> Pipeline:
+        """Return the last stages of a run that has no labelled row to score."""
+        describe = bound(describe_unscored, model=self.classifier.kind)
+        describe_inputs = ["corpus_summary", "params:recipe", "training_summary"]
+        prediction_inputs = ["model", "texts", "answers", *outputs & {"embeddings"}]
+        report_inputs = ["metrics", "predictions", "model"]
+        return Pipeline(
+            [
+                Node(describe, describe_inputs, "metrics", name="evaluate"),
+                Node(list_guesses, prediction_inputs, "predictions", name="list_predictions"),
+                Node(write_unscored_report, report_inputs, "report", name="write_report"),
             ]
         )
 
@@ -161,21 +208,3 @@ def score_draft(draft: Classifier, texts: pd.DataFrame, labels: pd.DataFrame, se
 
 def package_draft(draft: Classifier, facts: dict[str, Any]) -> Classifier:
     return replace(draft, **facts)
-
-
-def score_model(
-    predictions: pd.DataFrame,
-    baseline: pd.DataFrame,
-    answers: pd.DataFrame,
-    corpus: dict[str, Any],
-    labels: pd.DataFrame,
-    validation: dict[str, Any],
-    recipe: str,
-    training: TrainingSummary | None = None,
-    *,
-    model: str,
-    refit: bool,
-) -> dict[str, Any]:
-    training = training or TrainingSummary()
-    trained = Trained(model, recipe, refit, targets_of(labels), validation, training)
-    return evaluate(trained, predictions, baseline, answers, corpus)

@@ -1,4 +1,4 @@
-"""The `predict` pipeline: new texts, labelled by a model that is already trained."""
+"""The `predict` pipeline, which labels new texts with a model that is already trained."""
 
 from typing import Any
 
@@ -21,6 +21,6 @@ def stages(parameters: CommonParameters) -> Pipeline:
 def label_texts(
     model: Classifier, rows: Any, options: ReadOptions, settings: PredictSettings
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """`rows` is a DataFrame from a stock dataset, or a file that is not yet opened."""
+    """`rows` is a DataFrame from one of Kedro's own datasets, or a file that is not yet opened."""
     with as_stream(rows, options, model.text_columns) as stream:
         return label_rows(model, stream, settings)

@@ -1,9 +1,4 @@
-"""The labelling loop in Python: `suggest`, `add_labels`, `audit` and `compare`.
-
-`data` is whatever `graphtext train` takes, or a DataFrame or a dict of columns. `labels` are files
-or DataFrames of labels, as for `--labels`. `options` are the command's, such as `text="Body"`,
-`label="Queue"`, `test=`, `language=`, `encoder=`, and `params={"device": "cpu"}`.
-"""
+"""The labelling commands in Python: `suggest`, `add_labels`, `audit` and `compare`."""
 
 from dataclasses import replace
 from os import PathLike
@@ -26,57 +21,146 @@ Model = Classifier | str | PathLike[str]
 
 
 def suggest(data: Any, n: int = 100, *, labels: Labels = (), **options: Any) -> pd.DataFrame:
-    """Return the `n` unlabelled rows most worth labelling, the most useful first.
+    """Choose the unlabelled rows that are most worth labelling.
 
-    Each has its `row` number, its own columns with the label empty, and a `suggested_label`.
+    Args:
+        data: A path to anything that `graphtext train` reads, a DataFrame, a dict of columns or a
+            list of texts. It needs no labels.
+        n: How many rows to return. There may be fewer, because near-copies are left out.
+        labels: The labels from earlier rounds, as for `--labels`: a file or a DataFrame, or a list
+            of them. A later one overrides an earlier one.
+        **options: The command's flags, such as `text="Body"`, `label="Queue"`, `language="de"` or
+            `encoder="none"`. Other parameters go in a dict, as in `params={"seed": 1}`.
+
+    Returns:
+        The rows, most useful first, with a DataFrame's index kept. The columns are `row`, your own
+        columns with the label missing, `suggested_label` and `suggested_confidence`. The last two
+        are empty until two classes have labels.
+
+    Raises:
+        GraphtextError: If `data` cannot be read, or has no unlabelled row.
+
+    Examples:
+        ```python
+        batch = graphtext.suggest("tickets.csv", 50)
+        batch.to_csv("round1.csv", index=False)
+        # Fill in the label column of round1.csv. Then ask for more:
+        batch = graphtext.suggest("tickets.csv", 50, labels="round1.csv")
+        ```
     """
     if not pd.api.types.is_integer(n) or n < 1:
-        raise GraphtextError(f"n={n!r} is not valid. Ask for a whole number of rows, from 1.")
-    space = open_workspace(data, labels, options, wants_unlabelled=True)
-    return space.as_given(space.suggest(n))
+        raise GraphtextError(f"n={n!r} is not valid. Ask for a whole number of rows, 1 or more.")
+    workspace = open_workspace(data, labels, options, wants_unlabelled=True)
+    return workspace.for_python(workspace.suggest(n))
 
 
 def audit(data: Any, *, labels: Labels = (), **options: Any) -> pd.DataFrame:
-    """Return every labelled row, judged by a model that did not see it, most doubtful first."""
-    space = open_workspace(data, labels, options)
-    return space.as_given(space.audit())
+    """Find labels that may be wrong, by predicting each row with a model that did not see it.
+
+    Args:
+        data: A path to anything that `graphtext train` reads, a DataFrame or a dict of columns.
+        labels: Labels to add or correct first, as for `--labels`: a file or a DataFrame, or a list
+            of them. A later one overrides an earlier one.
+        **options: The command's flags, such as `text="Body"`, `label="Queue"` or `encoder="none"`.
+            Other parameters go in a dict, as in `params={"device": "cpu"}`.
+
+    Returns:
+        Every labelled row, most doubtful first, with a DataFrame's index kept. After `row` and your
+        own columns come that model's `suggested_label` and `suggested_confidence`, whether your
+        label is `disputed`, the `doubt` from about 0 to 1, `similar_rows` that are labelled
+        otherwise, the `similar_text` of the nearest, and an `audit_note` on any row that would
+        be doubted even with the right label.
+
+    Raises:
+        GraphtextError: If `data` cannot be read, or has too few labels to check.
+
+    Examples:
+        ```python
+        doubts = graphtext.audit("tickets.csv", labels=["round1.csv", "round2.csv"])
+        print(doubts[doubts["disputed"]].head(10))
+        ```
+    """
+    workspace = open_workspace(data, labels, options)
+    return workspace.for_python(workspace.audit())
 
 
 def add_labels(data: Any, labels: Labels, **options: Any) -> pd.DataFrame:
-    """Return the table with `labels` written in, as `graphtext train --labels` reads it.
+    """Merge files of labels into a table, as `graphtext train --labels` does.
 
-    A row that still has no label gets a missing value. Rows that match none are logged.
+    Args:
+        data: A path to anything that `graphtext train` reads, a DataFrame, a dict of columns or a
+            list of texts. It is not changed.
+        labels: A file or a DataFrame of labels, or a list of them. Their rows are matched by `row`,
+            by text or by an id column. A later one overrides an earlier one, and all override
+            `data`. Rows that match nothing are left out, with a warning.
+        **options: The flags for reading `data`, such as `text="Body"` or `label="Queue"`.
+
+    Returns:
+        The table with the labels filled in, and a missing value where a row still has none. A
+        DataFrame keeps its index, columns and types. A file's table starts with a `row` column.
+
+    Examples:
+        ```python
+        labelled = graphtext.add_labels("tickets.csv", ["round1.csv", "round2.csv"])
+        print(labelled["label"].value_counts(dropna=False))
+        ```
     """
-    return open_workspace(data, labels, options).filled()
+    return open_workspace(data, labels, options).labelled_table()
 
 
 def compare(a: Model, b: Model, data: Any, *, labels: Labels = (), **options: Any) -> "Comparison":
-    """Score two models on the same labelled rows. Each is a folder, or loaded, or an estimator."""
-    from ..labelling.comparison import task_option
+    """Score two models on the same labelled rows, and test whether they differ.
 
-    first, second = _named(a, "A"), _named(b, "B")
-    space = open_workspace(data, labels, options | task_option(first, second))
-    found = space.compare(first, second)
-    return replace(found, rows=space.as_given(found.rows))
+    The test is McNemar's exact test of accuracy or, for multi-label models, a permutation test of
+    micro F1. If `data` marks some rows as test rows, only those are compared.
+
+    Args:
+        a: A model's folder, a model from `graphtext.load`, or a fitted `GraphTextClassifier`.
+        b: The model to compare with it, in any of those forms.
+        data: Labelled rows that neither model was trained on: a path to anything that
+            `graphtext train` reads, a DataFrame or a dict of columns.
+        labels: Labels to add or correct first, as for `--labels`.
+        **options: The flags for reading `data`, such as `text="Body"` or `label="Queue"`.
+
+    Returns:
+        A `Comparison`, in which every difference is B's score minus A's.
+
+    Raises:
+        GraphtextError: If only one model is multi-label, or neither knows any label of `data`.
+
+    Examples:
+        ```python
+        comparison = graphtext.compare("first", "second", "checked.csv")
+        print(comparison)
+        print(comparison.summary["p_value"])
+        ```
+    """
+    from ..labelling.comparison import NamedModel, shared_task
+
+    first = NamedModel(*_name_and_model(a, "the first model"))
+    second = NamedModel(*_name_and_model(b, "the second model"))
+    workspace = open_workspace(data, labels, options | {"task": shared_task(first, second)})
+    comparison = workspace.compare(first, second)
+    return replace(comparison, rows=workspace.for_python(comparison.rows))
 
 
 def open_workspace(
     data: Any, labels: Labels, options: dict[str, Any], wants_unlabelled: bool = False
 ) -> "Workspace":
+    """Create a `Workspace`, importing Kedro only now and without its start-up messages."""
     import_kedro_quietly()
     from .workspace import Workspace
 
-    return Workspace(
-        data, labels if isinstance(labels, list | tuple) else [labels], options, wants_unlabelled
-    )
+    sources = labels if isinstance(labels, list | tuple) else [labels]
+    return Workspace(data, sources, options, wants_unlabelled)
 
 
-def _named(model: Any, side: str) -> tuple[str, Classifier]:
+def _name_and_model(model: Any, default_name: str) -> tuple[str, Classifier]:
     if isinstance(model, str | PathLike):
         return str(model), load(model)
     if isinstance(fitted := getattr(model, "model_", model), Classifier):
-        return f"the {'first' if side == 'A' else 'second'} model", fitted
+        return default_name, fitted
     raise GraphtextError(
-        f"Model {side} is a {type(model).__name__}. Give a model's folder, what graphtext.load "
-        "returned, or a fitted GraphTextClassifier."
+        f"{default_name.capitalize()} is a {type(model).__name__}, which cannot be compared. Give "
+        "a model's folder, a model from graphtext.load, or a fitted GraphTextClassifier."
     )

@@ -1,4 +1,4 @@
-"""A corpus for the labelling loop, with the parameters and the cache that `train` would use."""
+"""Runs the labelling commands with the parameters, reader and embedding cache of `train`."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -26,10 +26,10 @@ from ..corpus.labels.files import LabelFiles, LabelSource
 from ..corpus.labels.matching import ROW
 from ..corpus.reading import UNKNOWN, Known, read_frame
 from ..corpus.table import Corpus, ReadOptions
-from ..labelling.comparison import Comparison, compare_models
-from ..labelling.doubts import audit_rows, judged_rows
-from ..labelling.suggestions import open_rows, suggest_rows
-from ..labelling.tables import holds_no_work, in_frame, in_own_columns
+from ..labelling.audit import audit_rows, labelled_rows
+from ..labelling.comparison import Comparison, NamedModel, compare_models
+from ..labelling.suggestions import candidate_rows, suggest_rows
+from ..labelling.tables import for_python, is_unedited_output, with_user_columns
 from ..text.encoders.pretrained import PretrainedEncoder
 from .cache.keys import stage_keys
 from .cache.storage import Storage
@@ -41,13 +41,21 @@ from .session.auto import choose_encoder
 log = logging.getLogger(__name__)
 
 NO_ENCODER = "none"
-READ = [field.name for field in fields(ReadOptions)]
-NAMED = ["test", "language", "encoder", "seed", "device"]
-FRAME = "the table"
+READ_OPTIONS = [field.name for field in fields(ReadOptions)]
+RUN_OPTIONS = ["test", "language", "encoder", "seed", "device"]
+FRAME_NAME = "the table"  # what messages call a DataFrame
 
 
 class Workspace:
-    """`options` are those for reading a file, any of `NAMED`, and dotted `params`."""
+    """The user's corpus and settings, for one labelling command.
+
+    Args:
+        data: A path, or anything that converts to a DataFrame.
+        labels: Files or DataFrames of labels to merge into it.
+        options: Any of `READ_OPTIONS` and `RUN_OPTIONS`, and `params`, a dict of other parameters.
+        wants_unlabelled: Whether the command looks for unlabelled rows. If so, a column with a
+            class in every row is taken for the labels only if its header says so.
+    """
 
     def __init__(
         self,
@@ -56,18 +64,11 @@ class Workspace:
         options: Mapping[str, Any],
         wants_unlabelled: bool = False,
     ) -> None:
-        for name in options.keys() - {*READ, *NAMED, "params"}:
-            raise GraphtextError(f"Unknown option '{name}'. {suggest(name, [*READ, *NAMED])}")
-        given = {name: _plain(value) for name, value in options.items() if value not in (None, ())}
+        overrides = _as_parameters(options)
         self._frame = None if isinstance(data, str | PathLike) else _as_frame(data)
-        flags: dict[str, Any] = {name: given[name] for name in NAMED if name in given} | {
-            "corpus": str(data) if self._frame is None else f"./{FRAME}",
-            "read": {name: given[name] for name in READ if name in given},
-        }
-        if isinstance(flags["read"].get("text"), str | int):
-            flags["read"]["text"] = [flags["read"]["text"]]
-        self._root, chosen = find_root(), merge(nest(given.get("params", {})), flags)
-        self._loader = ConfigLoader(self._root / "conf", runtime_params=chosen)
+        overrides["corpus"] = str(data) if self._frame is None else f"./{FRAME_NAME}"
+        self._root = find_root()
+        self._loader = ConfigLoader(self._root / "conf", runtime_params=overrides)
         self.parameters = self._loader.parameters
         self._wants_unlabelled = wants_unlabelled
         self._labels = [*self.parameters.read.label_files, *labels]
@@ -80,54 +81,57 @@ class Workspace:
         return corpus
 
     def suggest(self, count: int) -> pd.DataFrame:
-        open_rows(self.corpus)
+        candidate_rows(self.corpus)  # if there is none, fail before the slow embedding
         embeddings = self.embed(self.corpus.rows)
         return suggest_rows(self.corpus, embeddings, count, self.parameters.seed)
 
     def audit(self) -> pd.DataFrame:
-        return audit_rows(self.corpus, self.embed(self.corpus.rows.iloc[judged_rows(self.corpus)]))
+        embeddings = self.embed(self.corpus.rows.iloc[labelled_rows(self.corpus)])
+        return audit_rows(self.corpus, embeddings)
 
-    def compare(self, a: tuple[str, Classifier], b: tuple[str, Classifier]) -> Comparison:
-        """Each model reads the text columns that it was trained from, and both read A's labels."""
-        models, label = (a[1], b[1]), a[1].label_column or b[1].label_column
-        first = self._read(a[1], label)
-        second = first if a[1].text_columns == b[1].text_columns else self._read(b[1], label)
-        self.corpus = first
-        return compare_models(models, (first, second), (a[0], b[0]))
+    def compare(self, a: NamedModel, b: NamedModel) -> Comparison:
+        """Each model reads the text columns that it was trained on. Both read A's label column."""
+        label_column = a.model.label_column or b.model.label_column
+        self.corpus = corpus_b = self._read(a.model, label_column)
+        if a.model.text_columns != b.model.text_columns:
+            corpus_b = self._read(b.model, label_column)
+        return compare_models((a, b), (self.corpus, corpus_b))
 
-    def filled(self) -> pd.DataFrame:
-        """A DataFrame keeps its own headers, and its empty rows, which are not read."""
-        frame, table = self._frame, self.as_given(in_own_columns(self.corpus, self.corpus.rows[[]]))
+    def labelled_table(self) -> pd.DataFrame:
+        """Return the user's table with the labels merged in."""
+        table = self.for_python(with_user_columns(self.corpus, self.corpus.rows[[]]))
+        frame = self._frame
         if frame is None or self.parameters.test:
             return table
+        # Restore the DataFrame's own headers, and its empty rows, which the reader skips.
         names = [*frame.columns, *table.columns[1 + frame.shape[1] :]]
         table = table.drop(columns=ROW).set_axis(table[ROW] - 1).set_axis(names, axis=1)
         return table.reindex(range(len(frame))).set_axis(frame.index)
 
-    def as_given(self, results: pd.DataFrame) -> pd.DataFrame:
-        """Give results the index and the values of the caller's DataFrame, if there was one."""
-        return in_frame(self.corpus, results, self._frame)
+    def for_python(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Give a command's table the index and values of the caller's DataFrame, if any."""
+        return for_python(self.corpus, table, self._frame)
 
-    def check_target(self, target: Path | None, inputs: Sequence[Path] = ()) -> None:
-        """An earlier sheet is replaced only if nothing has been written into it."""
+    def check_target(self, target: Path | None) -> None:
+        """Refuse to overwrite an input, or any file but an unedited output of these commands."""
         sources = (self.parameters.corpus, self.parameters.test, *self._labels)
-        inputs = [*inputs, *(Path(s).expanduser() for s in sources if isinstance(s, str))]
+        inputs = [Path(source).expanduser() for source in sources if isinstance(source, str)]
         check_table_target(target, inputs)
         if target is not None and target.is_file():
-            check_table_target(target, [], overwrite=holds_no_work(target, self.corpus))
+            check_table_target(target, [], overwrite=is_unedited_output(target, self.corpus))
 
-    def _read(self, model: Classifier | None = None, label: str | None = None) -> Corpus:
-        """Only with no `model` to score may the corpus have no labels."""
-        test, options, known = self.parameters.test, self.parameters.read, UNKNOWN
-        files = LabelFiles(self._labels, test, wants_unlabelled=self._wants_unlabelled)
-        labels = files if self._labels or not model else None
+    def _read(self, model: Classifier | None = None, label_column: str | None = None) -> Corpus:
+        """Read the corpus. With a `model` to score, it must have labels."""
+        test, options = self.parameters.test, self.parameters.read
+        known = Known(model.text_columns, label_column, model.labels) if model else UNKNOWN
+        labels = None  # then the reader insists on a label column
+        if self._labels or not model:
+            labels = LabelFiles(self._labels, test, wants_unlabelled=self._wants_unlabelled)
         entry = self._loader["catalog"]["corpus"]
-        if model:
-            known = Known(model.text_columns, label, model.labels)
         with one_message():
             if self._frame is not None:
-                held_out = Path(test).expanduser() if test else None
-                return read_frame(self._frame, FRAME, options, held_out, known, labels)
+                test_file = Path(test).expanduser() if test else None
+                return read_frame(self._frame, FRAME_NAME, options, test_file, known, labels)
             entry, credentials = entry | {"path": str(self._root / entry["path"])}, {}
             with suppress(MissingConfigException):
                 credentials = self._loader["credentials"] if "credentials" in entry else {}
@@ -142,21 +146,37 @@ class Workspace:
         choice, parameters = choose_encoder(self.corpus.rows["text"].tolist(), self._loader)
         if "blend.encoder" not in choice.overrides:
             log.warning(
-                "No encoder is on this machine, and none can be downloaded. Texts are compared by "
-                "their spelling alone. --encoder takes a folder, or none to skip the attempt."
+                "No encoder is on this machine, and none could be downloaded, so texts are "
+                "compared by their spelling alone. Give an encoder's folder with --encoder, or use "
+                "`--encoder none` to skip the download."
             )
             return None
         encoder = PretrainedEncoder(choice.overrides["blend.encoder"])
         node = next(node for node in blending_stages().nodes if node.func is embed_texts)
-        storage, (_, key) = Storage(self._root / "data"), stage_keys(node, {"encoder": encoder}, [])
+        _, key = stage_keys(node, {"encoder": encoder}, [])
+        storage = Storage(self._root / "data")
         log.info("%s", "\n  ".join([f"Comparing texts with {encoder.name}:", *choice.reasons]))
         with storage.running(), cache_in(Cache(storage.cache(node.name, key), parameters.reuse)):
             settings = parameters.blend.longest, parameters.blend.precision, parameters.device
             return embed_texts(rows[["text"]], encoder, *settings)
 
 
-def _plain(value: Any) -> Any:
-    return str(value) if isinstance(value, PathLike) else value
+def _as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn a command's options into nested parameters. A named option overrides `params`."""
+    valid = [*READ_OPTIONS, *RUN_OPTIONS]
+    for name in options:
+        if name not in (*valid, "params"):
+            raise GraphtextError(f"Unknown option '{name}'. {suggest(name, valid)}")
+    given = {
+        name: str(value) if isinstance(value, PathLike) else value
+        for name, value in options.items()
+        if value not in (None, ())
+    }
+    if isinstance(given.get("text"), str | int):
+        given["text"] = [given["text"]]
+    named = {name: given[name] for name in RUN_OPTIONS if name in given}
+    named["read"] = {name: given[name] for name in READ_OPTIONS if name in given}
+    return merge(nest(given.get("params", {})), named)
 
 
 def _as_frame(data: Any) -> pd.DataFrame:

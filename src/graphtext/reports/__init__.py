@@ -1,1 +1,1 @@
-"""Metrics, plots and the HTML report."""
+"""What a run reports: predictions, metrics, charts, the HTML page and the console's summary."""

@@ -1,198 +1,247 @@
-"""The charts of a run. Most are as wide as a phone's screen, so that their text need not shrink."""
+"""A run's charts, drawn with matplotlib.
 
+Each chart is a function that returns a `Figure`. Pass it to `svg` or `png`, which call it with
+graphtext's style in force. matplotlib is slow to import, so import this module only inside the
+functions that draw: a run that reuses its charts then never loads it.
+"""
+
+import io
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager, style
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..core.printing import printable
-from .canvas import INK, Canvas, Point, text_width
 
-BLUE, ORANGE, GREY, PALE = "#2563a8", "#c05f0c", "#77818d", "#e3e7ec"
-PALETTE = (
-    *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd"),
-    *("#8c564b", "#e377c2", "#555555", "#bcbd22", "#17becf"),
+MAX_CLASSES = 100  # in the confusion matrix
+MAX_CLASSES_WITH_COUNTS = 25  # a larger matrix has no room for numbers in its cells
+MAX_COLOURS = 10  # in matplotlib's colour cycle
+PANEL_WIDTH, PANEL_HEIGHT = 3.7, 2.6  # inches: a panel fits a phone's screen without shrinking
+
+BLUE, ORANGE, GREY, PALE, INK = "#2563a8", "#c05f0c", "#77818d", "#e3e7ec", "#1c2430"
+FONT = "DejaVu Sans"  # comes with matplotlib
+FALLBACK_FONTS = (  # for Chinese, Japanese, Korean and emoji in a PNG, where they are installed
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Micro Hei",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Segoe UI Emoji",
 )
-MOST_CLASSES, NUMBERED_CLASSES = 100, 25
-WIDTH, HEIGHT = 356, 250
-SHARES = {share: f"{share:.0%}" for share in (0, 0.25, 0.5, 0.75, 1)}
+STYLE = {
+    "font.size": 9,
+    "font.sans-serif": [FONT],
+    "text.color": INK,
+    "text.parse_math": False,  # a label such as $x$ is not a formula
+    "axes.edgecolor": PALE,
+    "axes.titlesize": "medium",
+    "grid.color": PALE,
+    "legend.frameon": False,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 5,
+    "ytick.major.pad": 5,
+    "savefig.bbox": "tight",
+    "savefig.pad_inches": 0.04,
+    "svg.fonttype": "none",  # text stays text, so the browser finds a font for any script
+    "svg.hashsalt": "graphtext",  # element ids are otherwise random
+}
 
 
-class Plot(Canvas):
-    """A canvas with axes. `across` and `up` are their ticks, the first and last at the ends."""
-
-    LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 26, 32, HEIGHT - 44
-
-    def __init__(
-        self, title: str, below: str, across: Mapping[float, str], up: Mapping[float, str]
-    ) -> None:
-        super().__init__(WIDTH, HEIGHT)
-        self._across, self._up = (min(across), max(across)), (min(up), max(up))
-        self.text((4, 12), title, "start")
-        self.text(((self.LEFT + self.RIGHT) / 2, HEIGHT - 10), below)
-        for value, name in up.items():
-            y = self.at(0, value)[1]
-            self.line([(self.LEFT, y), (self.RIGHT, y)], PALE)
-            self.text((self.LEFT - 7, y), name, "end", 11)
-        for value, name in across.items():
-            self.text((self.at(value, 0)[0], self.BOTTOM + 14), name, size=11)
-
-    def at(self, x: float, y: float) -> Point:
-        return (
-            float(np.interp(x, self._across, (self.LEFT, self.RIGHT))),
-            float(np.interp(y, self._up, (self.BOTTOM, self.TOP))),
-        )
-
-    def curve(self, xs: Sequence[float], ys: Sequence[float], colour: str) -> list[Point]:
-        points = [self.at(x, y) for x, y in zip(xs, ys, strict=True) if np.isfinite(y)]
-        if len(points) > 1:
-            self.line(points, colour, 2)
-        for point in points if len(points) < 20 else ():
-            self.dot(point, 3, colour)
-        return points
+def svg(chart: Callable[..., Figure], *arguments: Any) -> bytes:
+    """Draw `chart(*arguments)` as SVG. The same arguments give the same bytes."""
+    file = io.BytesIO()
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        # matplotlib only measures the text here. The browser draws it, in its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        chart(*arguments).savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()
 
 
-def confusion_chart(matrix: Mapping[str, Any]) -> Canvas:
-    counts = np.array(matrix["counts"]).reshape(len(matrix["labels"]), len(matrix["labels"]))
-    support = counts.sum(axis=1)
-    shown = np.sort(np.argsort(-support, kind="stable")[:MOST_CLASSES])
-    labels = [short(matrix["labels"][i]) for i in shown]
-    cells = counts[np.ix_(shown, shown)]
-    shares = cells / np.maximum(support[shown, None], 1)
-
-    few = len(shown) <= NUMBERED_CLASSES
-    size = 12 if few else 9
-    cell = max(28, 7 * len(str(cells.max(initial=0))) + 4) if few else 11
-    margin = int(max((text_width(label, size) for label in labels), default=0)) + 30
-    end = margin + cell * len(shown)
-    cut = f" (the {len(shown)} largest of {len(counts):,})" if len(shown) < len(counts) else ""
-    canvas = Canvas(max(end + 2, margin + 120), max(end + 2, margin + 70))
-    canvas.text((margin, 10), f"The model's label{cut}", "start")
-    canvas.text((10, margin), "Your label", "end", upright=True)
-    for edge in range(margin, end + 1, cell):
-        canvas.line([(margin, edge), (end, edge)], PALE)
-        canvas.line([(edge, margin), (edge, end)], PALE)
-    for place, label in enumerate(labels):
-        middle = margin + cell * (place + 0.5)
-        canvas.text((margin - 5, middle), label, "end", size)
-        canvas.text((middle, margin - 5), label, "start", size, upright=True)
-    for row, column in np.argwhere(cells).tolist():
-        left, top, share = margin + cell * column, margin + cell * row, shares[row, column]
-        canvas.box(left, top, cell, cell, _blue(0.12 + 0.88 * min(share, 1) ** 0.5))
-        if few:
-            ink = "#ffffff" if share > 0.45 else INK
-            canvas.text(
-                (left + cell / 2, top + cell / 2), str(cells[row, column]), "middle", 11, ink
-            )
-    return canvas
+def png(chart: Callable[..., Figure], *arguments: Any) -> bytes:
+    """Draw `chart(*arguments)` as PNG. Pass users' text through `escape_missing_glyphs` first."""
+    file = io.BytesIO()
+    with style.context(["default", STYLE, {"font.family": _installed_fonts()}]):
+        chart(*arguments).savefig(file, format="png", dpi=150)
+    return file.getvalue()
 
 
-def calibration_chart(bins: Sequence[Mapping[str, float]]) -> Canvas:
-    plot = Plot("Share of rows that were right", "The model's confidence", SHARES, SHARES)
-    plot.line([plot.at(0, 0), plot.at(1, 1)], GREY)
-    points = plot.curve([b["confidence"] for b in bins], [b["accuracy"] for b in bins], BLUE)
-    rows = sum(line["documents"] for line in bins)
-    for point, line in zip(points, bins, strict=True):
-        plot.dot(point, 2 + 9 * (line["documents"] / rows) ** 0.5, BLUE)
-    return plot
+def escape_missing_glyphs(text: str) -> str:
+    """Write each character that a PNG would show as an empty box as its Python escape."""
+    font_files = map(font_manager.findfont, _installed_fonts())
+    fonts = [font_manager.get_font(file) for file in font_files]
+    return "".join(
+        char if any(font.get_char_index(ord(char)) for font in fonts) else ascii(char)[1:-1]
+        for char in text
+    )
 
 
-def growth_chart(curve: Sequence[Mapping[str, float]], title: str) -> Canvas:
-    """Each point has about twice the labels of the one before."""
-    sizes = {float(place): f"{point['labels']:,}" for place, point in enumerate(curve)}
-    plot = Plot(title, "Labelled rows that it learned from", sizes, SHARES)
-    plot.curve(list(sizes), [point["score"] for point in curve], BLUE)
-    return plot
+def confusion_matrix(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> Figure:
+    """Draw the largest classes. A cell's colour shows its share of the true label's rows."""
+    matrix = np.reshape(counts, (len(labels), len(labels)))
+    support = matrix.sum(axis=1)
+    shown = np.sort(np.argsort(-support, kind="stable")[:MAX_CLASSES])
+    matrix, size = matrix[np.ix_(shown, shown)], len(shown)
+    rows, columns = np.nonzero(matrix)
+    shares = matrix[rows, columns] / support[shown][rows].clip(min=1)
+
+    with_counts = size <= MAX_CLASSES_WITH_COUNTS
+    digits = len(str(matrix.max(initial=0)))
+    cell_inches = max(0.3, 0.09 * digits) if with_counts else 0.115
+    figure = Figure(figsize=(cell_inches * size, cell_inches * size))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, size), ylim=(size, 0))
+    axes.hlines(range(size), 0, size, PALE, linewidth=0.6, zorder=0)
+    axes.vlines(range(size), 0, size, PALE, linewidth=0.6, zorder=0)
+    # Only the filled cells are drawn, which keeps the SVG of a large matrix small.
+    cells = [Rectangle(corner, 1, 1) for corner in zip(columns, rows, strict=True)]
+    shades = np.sqrt(shares)  # so that a rare mistake is still visible
+    axes.add_collection(PatchCollection(cells, array=shades, cmap="Blues", clim=(-0.15, 1.1)))
+    if with_counts:
+        for row, column, share in zip(rows, columns, shares, strict=True):
+            count, colour = matrix[row, column], "white" if share > 0.4 else INK
+            axes.text(column + 0.5, row + 0.5, count, color=colour, ha="center", va="center")
+
+    middles, names = np.arange(size) + 0.5, [_shorten(labels[index]) for index in shown]
+    axes.xaxis.tick_top()
+    axes.xaxis.set_label_position("top")
+    axes.set_xticks(middles, names, rotation=90, rotation_mode="anchor", ha="left", va="center")
+    axes.set_yticks(middles, names)
+    axes.tick_params(labelsize=9 if with_counts else 7)
+    left_out = f" (the {size} largest of {len(labels):,})" if size < len(labels) else ""
+    axes.set_xlabel(f"The model's label{left_out}", loc="left")
+    axes.set_ylabel("Your label", loc="top")
+    return figure
 
 
-def learning_charts(history: Mapping[str, Sequence[float]], chosen: float | None) -> list[Canvas]:
-    """Return the loss and, if rows were held out, their accuracy."""
-    epochs = range(1, len(history.get("train_loss", ())) + 1)
-    across = _ticks(0, max(len(epochs), 4), "{:,.0f}".format)
-    names = {"train_loss": ("training", ORANGE), "validation_loss": ("validation", BLUE)}
-    losses = {name: history[name] for name in names if name in history}
-    highest = max((v for line in losses.values() for v in line if np.isfinite(v)), default=1)
-    plots = [Plot("Loss", "Epoch", across, _ticks(0, highest, "{:.3g}".format))]
-    for place, (name, values) in enumerate(losses.items()):
-        plots[0].curve(epochs, values, names[name][1])
-        plots[0].text((Plot.RIGHT - 75 * place, 12), names[name][0], "end", colour=names[name][1])
-    if accuracy := history.get("validation_accuracy"):
-        low = max(0, min(*accuracy, max(accuracy) - 0.04))
-        up = _ticks(low, max(*accuracy, 0.04), "{:.0%}".format)
-        plots.append(Plot("Validation accuracy", "Epoch", across, up))
-        plots[1].curve(epochs, accuracy, BLUE)
-    for plot in plots if chosen else ():
-        x = plot.at(chosen or 0, 0)[0]
-        plot.line([(x, Plot.TOP), (x, Plot.BOTTOM)], GREY)
-    return list(plots)
+def calibration(bins: Sequence[Mapping[str, float]]) -> Figure:
+    """Draw accuracy against confidence. A dot's area shows its bin's share of the rows."""
+    confidence, accuracy, rows = (
+        np.array([one[key] for one in bins]) for key in ("confidence", "accuracy", "documents")
+    )
+    figure, (axes,) = _panels(["Share of rows that were right"], "The model's confidence")
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    axes.plot(confidence, accuracy, color=BLUE)
+    axes.scatter(confidence, accuracy, 10 + 250 * rows / rows.sum(), BLUE, clip_on=False, zorder=3)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
 
 
-def neighbours_chart(words: Mapping[str, Mapping[str, Sequence[tuple[str, float]]]]) -> Canvas:
-    """Draw each word among its strongest neighbours in each graph. Thicker edges weigh more."""
-    stars = [_star(word, *graph) for word, graphs in words.items() for graph in graphs.items()]
-    return Canvas.grid(stars, max(map(len, words.values()), default=1))
+def score_by_labels(curve: Sequence[Mapping[str, float]], title: str) -> Figure:
+    """Draw the score against the number of labels, which about doubles from point to point."""
+    figure, (axes,) = _panels([title], "Labelled rows that it learned from")
+    axes.plot([point["score"] for point in curve], "o-", color=BLUE, markersize=4, clip_on=False)
+    axes.set_xticks(range(len(curve)), [f"{point['labels']:,}" for point in curve])
+    axes.set_ylim(0, 1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
 
 
-def feature_chart(sides: Mapping[str, np.ndarray], labels: Sequence[str]) -> Canvas:
-    """`sides` are the documents' places in a plane, which are coloured by their true class."""
-    largest = [label for label, _ in Counter(filter(None, labels)).most_common(len(PALETTE))]
-    colours, parts = dict(zip(largest, PALETTE, strict=False)), []
-    for side, points in sides.items():
-        parts.append(part := Canvas(330, 330))
-        part.text((165, 12), f"The {side}'s features")
-        part.line([(8, 24), (322, 24), (322, 328), (8, 328), (8, 24)], PALE)
-        spread = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(min=1e-9)
-        for (x, y), label in zip(spread.tolist(), labels, strict=True):
-            part.dot((20 + 290 * x, 34 + 284 * y), 2.5, colours.get(label, "#cfd4da"))
-    parts.append(key := Canvas(330, 330))
-    for place, (label, colour) in enumerate(colours.items()):
-        key.dot((16, 40 + 22 * place), 5, colour)
-        key.text((28, 40 + 22 * place), short(label), "start")
-    return Canvas.grid(parts, len(parts))
+def learning_panels(history: Mapping[str, Sequence[float]]) -> list[str]:
+    """Return the titles of the learning curves that can be drawn from `history`."""
+    return ["Loss", "Validation accuracy"] if history.get("validation_accuracy") else ["Loss"]
 
 
-def tsne(features: np.ndarray, **options: Any) -> np.ndarray:
-    """Lay documents out by t-SNE, unless they are too few or all alike."""
-    from sklearn.manifold import TSNE
+def learning_curves(
+    history: Mapping[str, Sequence[float]], chosen_epoch: float | None, titles: Sequence[str]
+) -> Figure:
+    """Draw the panels named by `titles`, from `learning_panels`, side by side."""
 
-    if len(np.unique(features, axis=0)) <= 3:
-        return features[:, [0, -1]]
-    layout = TSNE(perplexity=min(30, (len(features) - 1) / 3), random_state=0, **options)
-    return np.asarray(layout.fit_transform(features))
+    def plot(axes: Axes, key: str, label: str, colour: str) -> None:
+        if values := history.get(key):
+            marker = "." if len(values) < 20 else ""
+            axes.plot(range(1, len(values) + 1), values, color=colour, marker=marker, label=label)
+
+    figure, panels = _panels(titles, "Epoch")
+    for title, axes in zip(titles, panels, strict=True):
+        if title == "Loss":
+            plot(axes, "train_loss", "training", ORANGE)
+            plot(axes, "validation_loss", "validation", BLUE)
+            axes.set_ylim(bottom=0)
+            if axes.lines:
+                axes.legend(loc="upper right")
+        else:
+            plot(axes, "validation_accuracy", "validation", BLUE)
+            low, high = axes.get_ylim()
+            axes.set_ylim(max(low, -0.005), min(high, 1.005))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if chosen_epoch:
+            axes.axvline(chosen_epoch, color=GREY, linewidth=0.8)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    return figure
 
 
-def short(text: str, longest: int = 30) -> str:
+def word_neighbours(words: Mapping[str, Mapping[str, Sequence[tuple[str, float]]]]) -> Figure:
+    """Draw each word among its neighbours: a row for each word, and a column for each graph.
+
+    `words[word][graph]` lists (neighbour, weight), the heaviest edge first.
+    """
+    rows, columns = max(len(words), 1), max([1, *map(len, words.values())])
+    figure = Figure(figsize=(3.4 * columns, 2.4 * rows))
+    grid = figure.add_gridspec(rows, columns, left=0, right=1, bottom=0, top=1, wspace=0)
+    for row, (word, graphs) in enumerate(words.items()):
+        for column, (graph, neighbours) in enumerate(graphs.items()):
+            axes = figure.add_subplot(grid[row, column], xlim=(-1.5, 1.5), ylim=(-1.2, 1.2))
+            axes.set_axis_off()
+            axes.set_title(graph if neighbours else f"{graph}: none")
+            for index, (neighbour, weight) in enumerate(neighbours):
+                angle = 2 * np.pi * index / len(neighbours)
+                x, y = np.sin(angle), np.cos(angle)
+                axes.plot([0, x], [0, y], GREY, linewidth=0.3 + 2.2 * weight / neighbours[0][1])
+                _boxed_word(axes, x, y, neighbour, INK, "#e8eff8")
+            _boxed_word(axes, 0, 0, word, "white", BLUE)
+    return figure
+
+
+def feature_map(layouts: Mapping[str, np.ndarray], labels: Sequence[str]) -> Figure:
+    """Draw each of `layouts`, [documents, 2], as a scatter plot. Large classes get colours."""
+    largest = [label for label, _ in Counter(filter(None, labels)).most_common(MAX_COLOURS)]
+    figure, panels = _panels([f"The {name}'s features" for name in layouts], "")
+    figure.set_figheight(PANEL_WIDTH)
+    true_labels = np.array(labels, dtype=object)
+    for axes, points in zip(panels, layouts.values(), strict=True):
+        axes.set(xticks=[], yticks=[])
+        axes.scatter(*points[~np.isin(true_labels, largest)].T, 6, "#cfd4da")
+        dots = [axes.scatter(*points[true_labels == label].T, 6) for label in largest]
+    names = [_shorten(label) for label in largest]
+    panels[-1].legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=2.5)
+    return figure
+
+
+def _panels(titles: Sequence[str], xlabel: str) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(PANEL_WIDTH * len(titles), PANEL_HEIGHT))
+    panels = list(figure.subplots(1, len(titles), squeeze=False)[0])
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set_title(title, loc="left")
+        axes.set_xlabel(xlabel)
+        axes.grid(axis="y")
+    return figure, panels
+
+
+def _boxed_word(axes: Axes, x: float, y: float, word: str, colour: str, fill: str) -> None:
+    box = {"facecolor": fill, "edgecolor": "none", "pad": 3}
+    axes.text(x, y, _shorten(word, 14), color=colour, bbox=box, ha="center", va="center")
+
+
+def _shorten(text: str, max_length: int = 30) -> str:
+    """Fit `text` on one line. The middle is cut, because long labels often start alike."""
     text = printable(" ".join(text.split()))
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    if len(text) <= max_length:
+        return text
+    tail = max_length // 3
+    return f"{text[: max_length - tail - 1]}…{text[-tail:]}"
 
 
-def _star(word: str, graph: str, neighbours: Sequence[tuple[str, float]]) -> Canvas:
-    canvas, (x, y) = Canvas(330, 230), (165, 125)
-
-    def node(at: Point, name: str, fill: str, ink: str) -> None:
-        width = text_width(name := short(name, 14), 12) + 8
-        canvas.box(at[0] - width / 2, at[1] - 10, width, 20, fill)
-        canvas.text(at, name, colour=ink)
-
-    canvas.text((x, 14), graph if neighbours else f"{graph}: none", size=13)
-    for place, (neighbour, weight) in enumerate(neighbours):
-        angle = 2 * np.pi * place / len(neighbours)
-        end = (x + 110 * np.sin(angle), y - 82 * np.cos(angle))
-        canvas.line([(x, y), end], GREY, 0.4 + 3 * weight / neighbours[0][1])
-        node(end, neighbour, "#e8eff8", INK)
-    node((x, y), word, BLUE, "#ffffff")
-    return canvas
-
-
-def _ticks(low: float, high: float, name: Callable[[float], str]) -> dict[float, str]:
-    """Return round values that span `low` to `high` in about five steps."""
-    rough = (high - low) / 5 or 0.2
-    unit = 10.0 ** np.floor(np.log10(rough))
-    step = next(size * unit for size in (1, 2, 5, 10) if size * unit >= rough * 0.999)
-    first, last = int(np.floor(low / step + 1e-6)), int(np.ceil(high / step - 1e-6))
-    return {float(n * step): name(n * step) for n in range(first, max(last, first + 1) + 1)}
-
-
-def _blue(strength: float) -> str:
-    return "#" + "".join(f"{round(255 - strength * (255 - c)):02x}" for c in (16, 74, 143))
+def _installed_fonts() -> list[str]:
+    installed = font_manager.get_font_names()
+    return [FONT, *(name for name in FALLBACK_FONTS if name in installed)]

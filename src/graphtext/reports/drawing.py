@@ -1,24 +1,30 @@
-"""A run's pictures and its report, as bytes."""
+"""The two stages that draw charts: as PNG for kedro viz and MLflow, and as SVG in the report."""
 
 from typing import Any
 
 import pandas as pd
 
 from ..classifier.model import Classifier
-from . import charts
-from .canvas import Canvas
+from ..models.tasks import task_of_metrics
 from .metrics import TrainingSummary
+from .page import ReportCharts, curve_title, render_report
 
 
 def draw_plots(metrics: dict[str, Any], training: TrainingSummary | None = None) -> list[bytes]:
-    """Return the confusion matrix, the calibration and, if there was training, its curves."""
-    drawn = [
-        charts.confusion_chart(metrics["confusion_matrix"]),
-        charts.calibration_chart(metrics["calibration"]),
+    """Return PNGs of the confusion matrix, the calibration and, given `training`, its curves."""
+    from . import charts
+
+    matrix = metrics["confusion_matrix"]
+    labels = [charts.escape_missing_glyphs(label) for label in matrix["labels"]]
+    plots = [
+        charts.png(charts.confusion_matrix, labels, matrix["counts"]),
+        charts.png(charts.calibration, metrics["calibration"]),
     ]
-    if curves := _learning_charts(training):
-        drawn.append(Canvas.grid(curves, len(curves)))
-    return [canvas.png() for canvas in drawn]
+    if training:
+        history, epoch = training.history, training.chosen_epoch
+        panels = charts.learning_panels(history)
+        plots.append(charts.png(charts.learning_curves, history, epoch, panels))
+    return plots
 
 
 def write_report(
@@ -29,17 +35,25 @@ def write_report(
     picture: bytes | None = None,
     review: dict[str, Any] | None = None,
 ) -> bytes:
-    """`picture` is the model's own, which its `caption` describes."""
-    from .page import report_page
+    """Return report.html.
 
-    rows = predictions[predictions["label"].fillna("") != ""]
-    learning = _learning_charts(training) if training and training.history else None
-    words = model.top_words()
-    return report_page(metrics, rows, words, learning, picture, model=model, review=review).encode()
+    `picture` is the model's own SVG, which `model.caption` describes. `review` is the dataset
+    `label_review`.
+    """
+    from . import charts
 
-
-def _learning_charts(training: TrainingSummary | None) -> list[Canvas]:
-    if training is None:
-        return []
-    chosen = training.choices[0].get("epochs") if training.choices else None
-    return charts.learning_charts(training.history, chosen)
+    matrix = metrics["confusion_matrix"]
+    drawn = ReportCharts(
+        confusion=charts.svg(charts.confusion_matrix, matrix["labels"], matrix["counts"]),
+        calibration=charts.svg(charts.calibration, metrics["calibration"]),
+        picture=picture,
+    )
+    if review and len(review.get("curve", ())) > 1:
+        title = curve_title(task_of_metrics(metrics))
+        drawn.more_labels = charts.svg(charts.score_by_labels, review["curve"], title)
+    if training and training.history:
+        history, epoch = training.history, training.chosen_epoch
+        for title in charts.learning_panels(history):  # one image each, to stack on a phone
+            drawn.learning[title] = charts.svg(charts.learning_curves, history, epoch, [title])
+    scored = predictions[predictions["label"].fillna("") != ""]
+    return render_report(metrics, scored, model, drawn, review)

@@ -1,4 +1,4 @@
-"""A saved model scored on another labelled file."""
+"""`graphtext evaluate`: scores a saved model on a labelled file."""
 
 import logging
 from dataclasses import replace
@@ -20,51 +20,89 @@ from ..corpus.labels.spelling import label_key
 from ..corpus.output.own_columns import join_other_columns, with_other_columns
 from ..corpus.reading import Known, read_corpus
 from ..corpus.table import Corpus, ReadOptions
+from .drawing import write_report
 from .metrics import FORMAT_VERSION, unseen_labels
 from .stamp import stamped
 
 log = logging.getLogger(__name__)
 
 KIND = "evaluation"
-FILES = ("metrics.json", "report.html", "predictions.csv")
+OUTPUT_FILES = ("metrics.json", "report.html", "predictions.csv")
 
 
 def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path) -> dict[str, Any]:
-    """Score `file`, and write the metrics, the report and the predictions into `out`."""
-    from .page import report_page
+    """Score a model on every labelled row of a file, as `graphtext evaluate` does.
 
-    if any((out / name).exists() for name in FILES) and not _is_evaluation(out):
+    If the model was trained on some of the rows, a warning is logged.
+
+    Args:
+        model: A model from `graphtext.load`.
+        file: A labelled file, in any format that `graphtext train` reads.
+        options: How to read the file. With `ReadOptions()`, the columns are those that the model
+            was trained on, or else they are detected.
+        out: The folder for metrics.json, report.html and predictions.csv. An earlier evaluation
+            there is replaced. A file that you edited is kept, and the new one gets another name.
+
+    Returns:
+        The contents of metrics.json, such as `accuracy`, `macro_f1`, `per_class` and `warnings`.
+
+    Raises:
+        GraphtextError: If the file cannot be read or has no label, or if `out` holds other results.
+
+    Examples:
+        ```python
+        from pathlib import Path
+
+        import graphtext
+        from graphtext.corpus.table import ReadOptions
+        from graphtext.reports.evaluation import evaluate_file
+
+        model = graphtext.load("first")
+        metrics = evaluate_file(model, Path("checked.csv"), ReadOptions(), Path("evaluation"))
+        print(metrics["accuracy"], metrics["warnings"])
+        ```
+    """
+    if any((out / name).exists() for name in OUTPUT_FILES) and not _holds_evaluation(out):
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
-    metrics, rows = evaluate_model(model, read_for(model, file, options))
-    page = report_page(metrics, rows[rows["label"] != ""], model.top_words(), model=model)
-    report, table = (_place(out, name, file) for name in FILES[1:])
-    with output_file(report) as partial:
-        partial.write_bytes(stamped(page.encode(), None))
-    write_table(rows, table)
-    metrics["files"] = {path.name: sha256(path) for path in (report, table)}
+    metrics, rows = evaluate_model(model, _read_for_model(model, file, options))
+    page = write_report(metrics, rows, model)
+    report_path = _output_path(out, "report.html", file)
+    table_path = _output_path(out, "predictions.csv", file)
+    with output_file(report_path) as partial:
+        partial.write_bytes(stamped(page, None))
+    write_table(rows, table_path)
+    metrics["files"] = {path.name: sha256(path) for path in (report_path, table_path)}
     with output_file(out / "metrics.json") as partial:
         write_json(partial, metrics)
     return metrics
 
 
-def read_for(model: Classifier, file: Path, options: ReadOptions) -> Corpus:
-    """Read a labelled file with the model's task, and with its columns if the file has them."""
-    if options.task not in (None, model.task.name):
-        raise GraphtextError(
-            f"The model is {model.task.name}-label, and --task {options.task} cannot change that. "
-            "Drop it, or train a model with it."
-        )
-    task: Any = model.task.name
-    known = Known(model.text_columns, model.label_column, model.labels)
-    return read_corpus(file, replace(options, task=task), known=known)
-
-
 def evaluate_model(
     model: Classifier, corpus: Corpus, warn: bool = True
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Return the metrics of the labelled rows, and every row with its prediction.
+    """Score a model on a corpus that has been read, and write nothing.
 
-    If the model was trained on some of them, the metrics hold a warning, which `warn` also logs.
+    Args:
+        model: A model from `graphtext.load`.
+        corpus: Rows of which at least one has a label.
+        warn: Whether to log a warning if the model was trained on some of the rows. The metrics
+            have it under `warnings` either way.
+
+    Returns:
+        The metrics of the labelled rows, and a table of every row with its prediction.
+
+    Examples:
+        ```python
+        from pathlib import Path
+
+        import graphtext
+        from graphtext.corpus.reading import read_corpus
+        from graphtext.corpus.table import ReadOptions
+        from graphtext.reports.evaluation import evaluate_model
+
+        corpus = read_corpus(Path("checked.csv"), ReadOptions())
+        metrics, rows = evaluate_model(graphtext.load("first"), corpus)
+        ```
     """
     rows = corpus.rows[["origin", "text", "label"]]
     labelled = rows["label"] != ""
@@ -73,14 +111,12 @@ def evaluate_model(
             f"{corpus.name} has no labelled row to score. Name the label column with --label, "
             "or use `graphtext predict`."
         )
-    spellings = {label_key(label): label for label in model.labels}
-    task = model.task
-    spelt = ([spellings.get(label_key(n), n) for n in task.names(cell)] for cell in rows["label"])
-    rows["label"] = pd.Series(map(task.cell, spelt), rows.index).map(task.shown).where(labelled, "")
+    rows["label"] = _respell_labels(rows["label"], model).where(labelled, "")
     rows = rows.join(model.predict_table(rows["text"]))
-    trained_on, warnings = _overlap(model, rows[labelled], corpus.name)
-    for warning in warnings if warn else ():
-        log.warning("%s", warning)
+    trained_on, warnings = _training_overlap(model, rows[labelled], corpus.name)
+    if warn:
+        for warning in warnings:
+            log.warning("%s", warning)
     metrics = {
         "format_version": FORMAT_VERSION,
         "kind": KIND,
@@ -89,63 +125,92 @@ def evaluate_model(
         "setting": "inductive",
         "transductive": False,
         "documents": {"test": int(labelled.sum()), "unlabelled": int((~labelled).sum())},
-        "unseen_labels": unseen_labels(rows["label"][labelled], model.labels, task),
+        "unseen_labels": unseen_labels(rows["label"][labelled], model.labels, model.task),
         "notes": corpus.notes,
         "trained_on": trained_on,
         "warnings": warnings,
-        **task.metrics(rows[labelled]),
+        **model.task.metrics(rows[labelled]),
     }
     return metrics, join_other_columns(rows, with_other_columns(corpus.rows[[]], corpus))
 
 
-def _overlap(
-    model: Classifier, rows: pd.DataFrame, corpus: str
-) -> tuple[dict[str, Any] | None, list[str]]:
-    """Count the rows that were trained on, and score the rest. An older model cannot tell."""
-    if model.text_checksums is None:
-        guess = (
-            f"The model was trained on a corpus that was also called {corpus}. If these are the "
-            "same rows, the score is too high. Train it again, and it will know its own rows."
+def _read_for_model(model: Classifier, file: Path, options: ReadOptions) -> Corpus:
+    """Read a labelled file with the model's task, and with its columns if the file has them."""
+    if options.task not in (None, model.task.name):
+        raise GraphtextError(
+            f"The model is {model.task.name}-label, and --task {options.task} cannot change that. "
+            "Leave out --task, or train a new model with it."
         )
-        return None, [guess] if model.about.get("corpus") == corpus else []
-    learned = was_learned(rows["text"], model.text_checksums)
-    if not learned.any():
-        return {"rows": 0}, []
-    found: dict[str, Any] = {"rows": int(learned.sum())}
+    task: Any = model.task.name
+    known = Known(model.text_columns, model.label_column, model.labels)
+    return read_corpus(file, replace(options, task=task), known=known)
+
+
+def _respell_labels(labels: pd.Series, model: Classifier) -> pd.Series:
+    """Spell each label as the model does, so that "Billing" matches "billing"."""
+    task, spellings = model.task, {label_key(label): label for label in model.labels}
+
+    def respell(cell: str) -> str:
+        names = [spellings.get(label_key(name), name) for name in task.names(cell)]
+        return task.shown(task.cell(names))
+
+    return labels.map(respell)
+
+
+def _training_overlap(
+    model: Classifier, rows: pd.DataFrame, corpus_name: str
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Count the rows that the model was trained on, and score the rest.
+
+    Returns the metrics' `trained_on` and `warnings`. The first is None for an old model, which has
+    no checksums of its training texts.
+    """
+    if model.text_checksums is None:
+        warning = (
+            f"The model was trained on a corpus that was also called {corpus_name}. If these are "
+            "the same rows, the score is too high. A newly trained model would detect that."
+        )
+        return None, [warning] if model.about.get("corpus") == corpus_name else []
+    in_training = was_learned(rows["text"], model.text_checksums)
+    overlap: dict[str, Any] = {"rows": int(in_training.sum())}
+    if not overlap["rows"]:
+        return overlap, []
     warning = (
-        f"The model was trained on {found['rows']:,} of the {counted(len(rows), 'scored text')}, "
+        f"The model was trained on {overlap['rows']:,} of the {counted(len(rows), 'scored text')}, "
         "so the score overstates how it does on new text."
     )
-    if len(others := rows[~learned]):
-        right = int(model.task.matches(others).sum())
-        found |= {"other_rows": len(others), "other_accuracy": right / len(others)}
-        wholly = "" if model.task.exclusive else "wholly "
-        warning += f" Of the other {len(others):,}, it gets {right:,} {wholly}right"
-        return found, [f"{warning} ({right / len(others):.1%})."]
-    return found, [f"{warning} Evaluate it on rows that it has not seen."]
+    others = rows[~in_training]
+    if others.empty:
+        return overlap, [f"{warning} Evaluate it on rows that it has not seen."]
+    correct = int(model.task.matches(others).sum())
+    accuracy = correct / len(others)
+    right = "right" if model.task.exclusive else "wholly right"
+    warning += f" Of the other {len(others):,}, it gets {correct:,} {right} ({accuracy:.1%})."
+    return overlap | {"other_rows": len(others), "other_accuracy": accuracy}, [warning]
 
 
-def _is_evaluation(folder: Path) -> bool:
+def _holds_evaluation(folder: Path) -> bool:
     try:
         return bool(read_json(folder / "metrics.json")["kind"] == KIND)
     except (OSError, ValueError, LookupError, TypeError):
         return False
 
 
-def _place(out: Path, name: str, source: Path) -> Path:
-    """Choose another name than `name` if the user's input, or own file, or edits are there."""
-    recorded = read_json(out / "metrics.json").get("files") if _is_evaluation(out) else {}
+def _output_path(out: Path, name: str, source: Path) -> Path:
+    """Return `out / name`, or another name if that is the input or a file of the user's."""
+    checksums = read_json(out / "metrics.json").get("files") if _holds_evaluation(out) else {}
 
-    def is_free(path: Path) -> bool:
+    def may_write(path: Path) -> bool:
         if not path.exists():
             return True
         if path.samefile(source) or not path.is_file():
             return False
-        if recorded is None:  # the first release recorded no checksums
+        if checksums is None:  # version 0.1.0 recorded none
             return path.name == name
-        return has_checksum(path, recorded.get(path.name, ""))
+        return has_checksum(path, checksums.get(path.name, ""))
 
-    free = next(filter(is_free, (out / other for other in chain([name], other_names(name)))))
-    if free.name != name:
-        log.warning("Kept your %s. The new one is %s.", out / name, free.name)
-    return free
+    candidates = (out / candidate for candidate in chain([name], other_names(name)))
+    path = next(filter(may_write, candidates))
+    if path.name != name:
+        log.warning("Kept your %s. The new one is %s.", out / name, path.name)
+    return path

@@ -1,4 +1,4 @@
-"""A run's metrics.json: any model's test predictions, scored beside the baseline's."""
+"""Builds a run's metrics.json from the test predictions of any model and of the baseline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,25 +8,29 @@ import numpy as np
 import pandas as pd
 
 from ..models.results import Fits
-from ..models.targets import Targets
-from ..models.tasks import SINGLE_LABEL, Task
+from ..models.targets import targets_of
+from ..models.tasks import Task
 
 FORMAT_VERSION = 1
-NO_DETAILS: dict[str, Any] = {
+# Every metrics.json has these keys. A model fills in those that apply to it.
+DEFAULT_DETAILS: dict[str, Any] = {
     "graph": {},
-    **dict.fromkeys(("lstm", "parsing", "vectors", "tuning")),
+    "lstm": None,
+    "parsing": None,
+    "vectors": None,
+    "tuning": None,
 }
 
 
 @dataclass(frozen=True)
 class TrainingSummary:
-    """What a model may say of its training, for the metrics and the report."""
+    """Facts about a model's training, for the metrics and the report. All are optional."""
 
     device: str = "cpu"
     transductive: bool = False
-    choices: list[dict[str, float]] = field(default_factory=list)  # what each seed chose
+    choices: list[dict[str, float]] = field(default_factory=list)  # hyperparameters, by seed
     history: dict[str, list[float]] = field(default_factory=dict)  # the first seed's curves
-    details: dict[str, Any] = field(default_factory=dict)  # keys of its own in metrics.json
+    details: dict[str, Any] = field(default_factory=dict)  # extra keys for metrics.json
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
@@ -35,59 +39,69 @@ class TrainingSummary:
         choices = [fit.choices.made() for fit in fits.seeds]
         return cls(fits.device, choices=choices, history=fits.seeds[0].history, **fields)
 
+    @property
+    def chosen_epoch(self) -> float | None:
+        return self.choices[0].get("epochs") if self.choices else None
+
     def preview(self) -> list[dict[str, float]]:
         return self.choices
 
 
-@dataclass(frozen=True)
-class Trained:
-    """The model that is scored. With `refit`, the one that is saved has seen the test rows too."""
-
-    model: str
-    recipe: str
-    refit: bool
-    targets: Targets
-    validation: dict[str, Any]
-    training: TrainingSummary
-
-
-def evaluate(
-    trained: Trained,
+def score_model(
     predictions: pd.DataFrame,
     baseline: pd.DataFrame,
     answers: pd.DataFrame,
     corpus: dict[str, Any],
+    labels: pd.DataFrame,
+    validation: dict[str, Any],
+    recipe: str,
+    training: TrainingSummary | None = None,
+    *,
+    model: str,
+    refit: bool,
 ) -> dict[str, Any]:
-    """The two scores are means over the seeds. Intervals and details are the first seed's."""
-    task, training = trained.targets.task, trained.training
-    by_seed = [with_answers(lines, answers) for _, lines in predictions.groupby("seed")]
-    results = [task.metrics(rows) for rows in by_seed]
-    ours, theirs = by_seed[0], with_answers(baseline, answers)
-    rival, p_value = task.metrics(theirs), task.p_value(ours, theirs)
-    main, names = next(iter(task.headline)), dict.fromkeys((*task.headline, "accuracy"))
-    values = {name: [result[name] for result in results] for name in names}
-    with_intervals = [*names, *(f"{name}_interval" for name in names)]
+    """Return the contents of metrics.json.
 
-    def score_of(part: str) -> float:
-        return float(np.mean([task.main_score(r.assign(predicted_label=r[part])) for r in by_seed]))
+    The main scores are means over the seeds. The intervals, the per-class scores and the test
+    against the baseline are the first seed's. `refit` says that the saved model, unlike the
+    scored one, was also trained on the test rows.
+    """
+    training, targets = training or TrainingSummary(), targets_of(labels)
+    task = targets.task
+    rows_by_seed = [with_answers(rows, answers) for _, rows in predictions.groupby("seed")]
+    results = [task.metrics(rows) for rows in rows_by_seed]
+    baseline_rows = with_answers(baseline, answers)
+    baseline_result = task.metrics(baseline_rows)
+
+    main_metric, _ = task.headline
+    names = list(dict.fromkeys((*task.headline, "accuracy")))
+    with_intervals = [*names, *(f"{name}_interval" for name in names)]
+    by_seed = {name: [result[name] for result in results] for name in names}
+
+    def mean_score(column: str) -> float:
+        tables = (rows.assign(predicted_label=rows[column]) for rows in rows_by_seed)
+        return float(np.mean([task.main_score(table) for table in tables]))
 
     return {
         "format_version": FORMAT_VERSION,
         "corpus": corpus["name"],
-        "model": trained.model,
-        "recipe": trained.recipe,
+        "model": model,
+        "recipe": recipe,
         "language": corpus.get("language", "en"),
         "setting": "transductive" if training.transductive else "inductive",
         "transductive": training.transductive,
         "split": corpus["split"],
-        "refit_on_all": trained.refit,
+        "refit_on_all": refit,
         "device": training.device,
         "documents": corpus["documents"],
-        "baseline": {**{name: rival[name] for name in with_intervals}, "p_value": p_value},
-        **NO_DETAILS | training.details,
+        "baseline": {
+            **{name: baseline_result[name] for name in with_intervals},
+            "p_value": task.p_value(rows_by_seed[0], baseline_rows),
+        },
+        **DEFAULT_DETAILS | training.details,
         "classifiers": {
-            part.removeprefix("label_by_"): {main: score_of(part)}
-            for part in predictions.filter(like="label_by_")
+            column.removeprefix("label_by_"): {main_metric: mean_score(column)}
+            for column in predictions.filter(like="label_by_")
         },
         "seeds": [
             {
@@ -95,19 +109,17 @@ def evaluate(
                 **{name: result[name] for name in with_intervals},
                 "validation_loss": seed["log_loss"],
                 "validation_accuracy": seed["accuracy"],
-                **(training.choices[place] if training.choices else {}),
+                **(training.choices[index] if training.choices else {}),
                 "temperature": seed["temperature"],
             }
-            for place, (seed, result) in enumerate(
-                zip(trained.validation["seeds"], results, strict=True)
-            )
+            for index, (seed, result) in enumerate(zip(validation["seeds"], results, strict=True))
         ],
-        "unseen_labels": unseen_labels(ours["label"], trained.targets.classes, task),
+        "unseen_labels": unseen_labels(rows_by_seed[0]["label"], targets.classes, task),
         "notes": corpus["notes"],
         "warnings": corpus.get("warnings", []) + training.warnings,
-        **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in values.items()},
+        **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in by_seed.items()},
         **results[0],
-        **{name: float(np.mean(v)) for name, v in values.items()},
+        **{name: float(np.mean(values)) for name, values in by_seed.items()},
     }
 
 
@@ -117,8 +129,7 @@ def with_answers(predictions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFra
     return rows[rows["label"] != ""]
 
 
-def unseen_labels(
-    truth: pd.Series, known: Sequence[str], task: Task = SINGLE_LABEL
-) -> dict[str, int]:
-    truth = truth.map(task.names).explode().dropna()
-    return {label: int(rows) for label, rows in truth[~truth.isin(known)].value_counts().items()}
+def unseen_labels(true_labels: pd.Series, known: Sequence[str], task: Task) -> dict[str, int]:
+    """Count the rows of each label that is not among the `known` ones."""
+    names = true_labels.map(task.names).explode().dropna()
+    return {label: int(rows) for label, rows in names[~names.isin(known)].value_counts().items()}

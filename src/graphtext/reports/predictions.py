@@ -1,4 +1,4 @@
-"""Tables of labelled rows: from a model's scores, from the baseline, and for the user."""
+"""Tables of predictions: the model's and the baseline's on the test rows, and predictions.csv."""
 
 from typing import Any
 
@@ -13,69 +13,78 @@ from ..models.scores import Scores
 from ..models.targets import targets_of
 from ..models.tasks import task_from
 
-SHOWN = ["predicted_label", "confidence", "label_confidences", "prediction_note"]
+PREDICTION_COLUMNS = ["predicted_label", "confidence", "label_confidences", "prediction_note"]
 
 
 def predict_test_rows(
     scores: Scores, validation: dict[str, Any], texts: pd.DataFrame, labels: pd.DataFrame
 ) -> pd.DataFrame:
-    """Return a line per seed and test row. `label_by_PART` is what each part of a mix says."""
+    """Return a prediction for each seed and test row.
+
+    For a model that mixes several classifiers, `label_by_NAME` has the prediction of each alone.
+    """
     targets = targets_of(labels)
-    held = scores.at(np.intersect1d(targets.monitored, scores.rows))
+    held_out = scores.at(np.intersect1d(targets.monitored, scores.rows))
     scores = scores.at(rows_to_test(labels))
-    notes, tables = notes_on(texts["text"].iloc[scores.rows].tolist(), scores.known), []
-    for place, seed in enumerate(validation["seeds"]):
+    notes = notes_on(texts["text"].iloc[scores.rows].tolist(), scores.known)
+    tables = []
+    for index, seed in enumerate(validation["seeds"]):
         task = task_from(seed.get("task"), scores.classes)
-        probabilities = task.probabilities(scores.values[place], seed["temperature"])
+        probabilities = task.probabilities(scores.values[index], seed["temperature"])
         columns = dict(task.columns(probabilities, scores.classes))
         for name, part in scores.parts.items():
-            alone = targets.task.fitted(held.parts[name][place], targets.y[held.rows])
-            columns[f"label_by_{name}"] = alone.decide(part[place], scores.classes)
-        lines = {"seed": seed["seed"], "row": scores.rows, **columns, "prediction_note": notes}
-        tables.append(pd.DataFrame(lines))
+            part_task = targets.task.fitted(held_out.parts[name][index], targets.y[held_out.rows])
+            columns[f"label_by_{name}"] = part_task.decide(part[index], scores.classes)
+        table = {"seed": seed["seed"], "row": scores.rows, **columns, "prediction_note": notes}
+        tables.append(pd.DataFrame(table))
     return pd.concat(tables, ignore_index=True)
 
 
 def run_baseline(
     texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
 ) -> pd.DataFrame:
-    """The baseline trains on the validation rows too, once they have chosen any thresholds.
+    """Return the baseline's predictions for the test rows.
 
-    With no test set, it is cross-validated over the model's own folds.
+    It uses the validation rows to choose any thresholds, and then trains on them too. With no test
+    set, it is cross-validated on the same folds as the model.
     """
     test = np.flatnonzero(labels["split"] == TEST)
     parts = [test] if len(test) else folds_of(labels)
-    tables = [_baseline_of(rows, texts, labels, class_weight) for rows in parts]
+    tables = [_predict_held_out(rows, texts, labels, class_weight) for rows in parts]
     return pd.concat(tables).sort_values("row", ignore_index=True)
 
 
-def _baseline_of(
+def _predict_held_out(
     rows: np.ndarray, texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
 ) -> pd.DataFrame:
+    """Train the baseline without the labels of `rows`, and predict those rows."""
     from ..models.baseline import baseline_labels
 
-    hidden = labels["label"].mask(np.isin(np.arange(len(labels)), rows), "")
-    targets, unseen = targets_of(labels.assign(label=hidden)), texts["text"].iloc[rows].tolist()
+    other_labels = labels["label"].mask(np.isin(np.arange(len(labels)), rows), "")
+    targets = targets_of(labels.assign(label=other_labels))
+    unseen = texts["text"].iloc[rows].tolist()
     predicted = baseline_labels(texts["text"].tolist(), targets, unseen, class_weight)
     return pd.DataFrame({"row": rows, "predicted_label": predicted})
 
 
 def list_predictions(
     model: Classifier,
-    scored: pd.DataFrame,
+    test_predictions: pd.DataFrame,
     texts: pd.DataFrame,
     answers: pd.DataFrame,
     embeddings: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """Return the test rows as the first seed labelled them, and the rest as `model` does."""
+    """Return the first seed's predictions for the test rows, and `model`'s for unlabelled rows."""
     rows = answers.join(texts)[["origin", "split", "text", "label"]]
-    first = scored[scored["seed"] == scored["seed"].min()].set_index("row")
-    if "prediction_note" not in first:  # a table that the first release stored
-        first["prediction_note"] = model.notes(rows["text"][first.index])
+    seeds = test_predictions["seed"]
+    first_seed = test_predictions[seeds == seeds.min()].set_index("row")
+    if "prediction_note" not in first_seed:  # version 0.1.0 stored no such column
+        first_seed["prediction_note"] = model.notes(rows["text"][first_seed.index])
     rows["label"] = rows["label"].map(model.task.shown)
-    predicted = [first.filter(SHOWN)]
-    if len(waiting := rows["text"][rows["split"] == UNLABELLED]):
+    predicted = [first_seed.filter(PREDICTION_COLUMNS)]
+    unlabelled = rows["text"][rows["split"] == UNLABELLED]
+    if len(unlabelled):
         model = model.recalling(texts["text"], embeddings)
-        predicted.append(model.predict_table(waiting).set_axis(waiting.index))
+        predicted.append(model.predict_table(unlabelled).set_axis(unlabelled.index))
     rows = rows.join(pd.concat(predicted), how="inner").sort_index()
     return join_other_columns(rows, answers).reset_index(drop=True)

@@ -1,4 +1,7 @@
-"""Which run a report is of. A stage that is reused cannot know, so this is added afterwards."""
+"""Writes the time, the run's id and its settings into a finished report.
+
+The stage that writes the report may be reused by a later run, so it cannot add these itself.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -7,28 +10,28 @@ from pathlib import Path
 
 from ..core.printing import printable
 
-PLACE = b"<!-- the run -->"  # users' text is escaped, so it never holds this
+PLACE = b"<!-- the run -->"  # marks where they go; users' text is escaped, so it cannot match
 
 
 def stamped(page: bytes, run_id: str | None, changed: Mapping[str, str] | None = None) -> bytes:
-    """Write the present time into `page`, and the run's id and `changed` settings if it has any."""
+    """Return `page` with the current time and, if given, the run's id and `changed` settings."""
     now = datetime.now().astimezone()
-    moment = now.isoformat(timespec="seconds")
-    parts = [f'<time datetime="{moment}">{now:%Y-%m-%d %H:%M} UTC{now:%z}</time>']
+    timestamp = now.isoformat(timespec="seconds")
+    parts = [f'<time datetime="{timestamp}">{now:%Y-%m-%d %H:%M} UTC{now:%z}</time>']
     if run_id:
         parts.append(f"Run {_code(run_id)}")
     if changed:
-        settings = (_code(f"{name}={_placeless(value)}") for name, value in changed.items())
+        settings = (_code(f"{name}={_hide_folders(value)}") for name, value in changed.items())
         parts.append(f"Settings changed: {', '.join(settings)}")
     elif changed is not None:
         parts.append("Default settings")
     return page.replace(PLACE, f'<p id="run" class="quiet">{" · ".join(parts)}</p>'.encode())
 
 
-def _placeless(value: str) -> str:
-    """A report gets forwarded, and a whole path would show its author's name and folders."""
-    paths = ((part, Path(part)) for part in value.split("+"))
-    return "+".join(f"…/{path.name}" if path.is_absolute() else part for part, path in paths)
+def _hide_folders(value: str) -> str:
+    """Cut absolute paths to the file's name: reports get forwarded, and paths show user names."""
+    parts = value.split("+")  # as in a list of files
+    return "+".join(f"…/{Path(part).name}" if Path(part).is_absolute() else part for part in parts)
 
 
 def _code(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Results in a few sentences, for the terminal. The report shares the cautions and particulars."""
+"""Results as a few sentences for the console. The report repeats some of them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,86 +8,75 @@ from ..corpus.cells import counted
 from ..corpus.splits.folds import BY_FOLDS
 from ..models.tasks import task_of_metrics
 
+# What people call the parts in `metrics["classifiers"]`, by model and stored key.
+PART_NAMES = {
+    "blend": {"encoder": "encoder", "graph": "linear model"},
+    "contexting": {"encoder": "encoder", "graph": "graph network"},
+}
+BAR_WIDTH = 20  # characters, for the most important word of an explanation
+
 
 def recipe_line(metrics: Mapping[str, Any]) -> str | None:
-    """Name a TensorGCN's recipe, and say how it differs from the paper."""
+    """Name a TensorGCN's recipe and how it differs from the paper. Other models give None."""
     if (departures := metrics.get("departures")) is None:
         return None
-    named = f"TensorGCN with the recipe {metrics['recipe']}"
+    name = f"TensorGCN with the recipe {metrics['recipe']}"
     if not departures:
-        return f"{named}, which has the paper's stated settings."
-    return f"{named}. Its departures from the paper: {'; '.join(departures)}."
+        return f"{name}, which has the paper's stated settings."
+    return f"{name}. Its departures from the paper: {'; '.join(departures)}."
 
 
 def headline(metrics: dict[str, Any]) -> str:
+    """Give the two main scores, and the rows that they were measured on."""
     if metrics["accuracy"] is None:
         return "No row has a label, so the model's accuracy is unknown."
     if metrics.get("split") == BY_FOLDS:
-        return cross_validated(metrics)
+        return _cross_validation_line(metrics)
     seeds = len(metrics.get("seeds", ()))
-    scores = [
-        f"{title} {metrics[name]:.2%}"
-        + (f" ± {100 * metrics[f'{name}_std']:.2f}" if seeds > 1 else "")
-        for name, title in task_of_metrics(metrics).headline.items()
-    ]
-    setting = metrics["setting"] + (f", mean of {seeds} seeds" if seeds > 1 else "")
+    scores = []
+    for metric, title in task_of_metrics(metrics).headline.items():
+        spread = f" ± {100 * metrics[f'{metric}_std']:.2f}" if seeds > 1 else ""
+        scores.append(f"{title} {metrics[metric]:.2%}{spread}")
+
     size, overlap = metrics["documents"]["test"], metrics.get("trained_on", {"rows": 0})
-    rows = f"{counted(size, 'test document')} ({setting})"
-    if overlap is None or overlap["rows"]:  # they are not, or may not be, a fair test
-        learned = f", {overlap['rows']:,} of them trained on" if overlap else ""
-        rows = counted(size, "document") + learned
-    return f"{scores[0][0].upper()}{scores[0][1:]} and {scores[1]} on {rows}."
-
-
-def cross_validated(metrics: dict[str, Any]) -> str:
-    folds = metrics["cross_validation"]
-    (main, title), (other, other_title) = task_of_metrics(metrics).headline.items()
-    low, high = folds[f"{main}_interval"]
-    scores = (
-        f"{title} {folds[main]:.2%} (95% interval {low:.1%} to {high:.1%}) and {other_title} "
-        f"{folds[other]:.2%}"
-    )
-    return (
-        f"{scores[0].upper()}{scores[1:]}, by {folds['folds']}-fold cross-validation on "
-        f"{counted(folds['rows'], 'labelled document')}. The saved model learned from them all."
-    )
-
-
-def verdict(metrics: dict[str, Any]) -> str:
-    """Say who won, the model or the baseline, and whether chance could explain it."""
-    baseline, (main, _) = metrics["baseline"], task_of_metrics(metrics).headline
-    lead = 100 * (metrics[main] - baseline[main])
-    rival = f"TF-IDF with a linear SVM scores {baseline[main]:.2%}."
-    if abs(lead) < 0.005:
-        return f"The model and the baseline tie: {rival}"
-    winner = "The model beats the baseline" if lead > 0 else "The baseline wins"
-    doubt = " A gap this small could be chance." if baseline["p_value"] > 0.05 else ""
-    return f"{winner} by {abs(lead):.2f} points: {rival}{doubt}"
-
-
-def no_parser(language: str) -> str:
-    return (
-        f"There is no spaCy parser for the language '{language}', so the model has no syntactic "
-        "graph. To add it, set parsing.model to a spaCy model, or use parser=stanza."
-    )
+    if overlap is None:  # an old model, which cannot tell whether it was trained on them
+        rows = counted(size, "document")
+    elif overlap["rows"]:
+        rows = f"{counted(size, 'document')}, {overlap['rows']:,} of them trained on"
+    else:
+        mean = f", mean of {seeds} seeds" if seeds > 1 else ""
+        rows = f"{counted(size, 'test document')} ({metrics['setting']}{mean})"
+    return _capitalised(f"{' and '.join(scores)} on {rows}.")
 
 
 def findings(metrics: dict[str, Any]) -> list[str]:
-    """Return what a reader must know beside the headline."""
-    lines = [verdict(metrics)] if "baseline" in metrics else []
-    return lines + cautions(metrics) + particulars(metrics)
+    """Return the sentences that follow the headline."""
+    lines = [baseline_verdict(metrics)] if "baseline" in metrics else []
+    return lines + cautions(metrics) + score_notes(metrics)
+
+
+def baseline_verdict(metrics: dict[str, Any]) -> str:
+    """Say who won, the model or the baseline, and whether chance could explain it."""
+    baseline = metrics["baseline"]
+    metric, _ = task_of_metrics(metrics).headline
+    margin = 100 * (metrics[metric] - baseline[metric])
+    baseline_score = f"TF-IDF with a linear SVM scores {baseline[metric]:.2%}."
+    if abs(margin) < 0.005:
+        return f"The model and the baseline tie: {baseline_score}"
+    winner = "The model beats the baseline" if margin > 0 else "The baseline wins"
+    chance = " A gap this small could be chance." if baseline["p_value"] > 0.05 else ""
+    return f"{winner} by {abs(margin):.2f} points: {baseline_score}{chance}"
 
 
 def cautions(metrics: dict[str, Any]) -> list[str]:
-    """Return what may have gone wrong."""
+    """Return the warnings about the run and its data."""
     lines = list(metrics.get("warnings", ()))
     if failed := (metrics.get("parsing") or {}).get("failed"):
         lines.append(f"The parser failed on {counted(failed, 'document')}, in whole or in part.")
-    if cut := metrics.get("graph", {}).get("cut_documents"):
-        longest = metrics["graph"]["longest"]
+    if truncated := metrics.get("graph", {}).get("cut_documents"):
         lines.append(
-            f"{counted(cut, 'document')} had over {longest:,} tokens (words, or pieces of them), "
-            "and lost the rest."
+            f"The model read only the first {metrics['graph']['longest']:,} tokens (words, or "
+            f"pieces of words) of {counted(truncated, 'longer document')}."
         )
     if unseen := metrics["unseen_labels"]:
         names = ", ".join(f"'{label}' ({count:,})" for label, count in unseen.items())
@@ -95,15 +84,19 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
-def particulars(metrics: dict[str, Any]) -> list[str]:
-    """Return what else there is to know of the score."""
+def score_notes(metrics: dict[str, Any]) -> list[str]:
+    """Return the run's other scores, and a note if the saved model is not the scored one."""
     lines = []
     if "cross_validation" in metrics and metrics["split"] != BY_FOLDS:
-        lines.append(f"Apart from the test set: {cross_validated(metrics)}")
-    if sides := metrics.get("classifiers"):
-        main, _ = task_of_metrics(metrics).headline
-        alone = (f"the {side} classifier scores {s[main]:.2%}" for side, s in sides.items())
-        lines.append(f"Taken alone, {' and '.join(alone)}.")
+        lines.append(f"On the training rows: {_cross_validation_line(metrics)}")
+    if parts := metrics.get("classifiers"):
+        metric, _ = task_of_metrics(metrics).headline
+        names = PART_NAMES.get(metrics["model"], {})
+        part_scores = [
+            f"the {names.get(part, f'{part} classifier')} scores {scores[metric]:.2%}"
+            for part, scores in parts.items()
+        ]
+        lines.append(f"Taken alone, {' and '.join(part_scores)}.")
     if metrics.get("refit_on_all"):
         lines.append(
             "After this score was taken, the saved model was refit on every labelled row: trained "
@@ -112,22 +105,48 @@ def particulars(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
-def explanation_lines(explanation: Explanation, most: int, exclusive: bool = True) -> list[str]:
+def no_parser(language: str) -> str:
+    """Return the warning for a language that spaCy cannot parse."""
+    return (
+        f"There is no spaCy parser for the language '{language}', so the model has no syntactic "
+        "graph. To add it, set parsing.model to a spaCy model, or use parser=stanza."
+    )
+
+
+def explanation_lines(explanation: Explanation, max_words: int, exclusive: bool) -> list[str]:
+    """Return what `graphtext explain` prints. `exclusive` is true for a single-label model."""
     lines = [f"{explanation.label} (confidence {explanation.confidence:.1%})"]
     if explanation.note:
         return [*lines, f"This is only a guess: {explanation.note}."]
-    shares = list(explanation.words.items())
-    largest = max((abs(share) for _, share in shares), default=0)
+    weights = list(explanation.words.items())
+    largest = max((abs(weight) for _, weight in weights), default=0)
     sides = {
-        "For": [item for item in shares if item[1] > 0],
-        "Against": [item for item in reversed(shares) if item[1] < 0],
+        "For": [(word, weight) for word, weight in weights if weight > 0],
+        "Against": [(word, weight) for word, weight in reversed(weights) if weight < 0],
     }
     for side, words in sides.items():
         lines += ["", f"{side}:" if words else f"{side}: no word"]
-        for word, share in words[:most]:
-            lines.append(f"  {share:+.3f}  {'#' * round(20 * abs(share) / largest):<20}  {word}")
+        for word, weight in words[:max_words]:
+            bar = "#" * round(BAR_WIDTH * abs(weight) / largest)
+            lines.append(f"  {weight:+.3f}  {bar:<{BAR_WIDTH}}  {word}")
     if explanation.prior is None:
-        return [*lines, "", "Each figure is what the label's lead loses without that word."]
+        return [*lines, "", "Each figure is how far the label's margin falls without that word."]
     total = f"The words and a prior of {explanation.prior:+.3f} add up to {explanation.score:+.3f}"
-    whole = "lead over the average class" if exclusive else "score"
-    return [*lines, "", f"{total}, the label's {whole}."]
+    meaning = "margin over the average class" if exclusive else "score"
+    return [*lines, "", f"{total}, the label's {meaning}."]
+
+
+def _cross_validation_line(metrics: dict[str, Any]) -> str:
+    scores = metrics["cross_validation"]
+    (first, first_title), (second, second_title) = task_of_metrics(metrics).headline.items()
+    low, high = scores[f"{first}_interval"]
+    return _capitalised(
+        f"{first_title} {scores[first]:.2%} (95% interval {low:.1%} to {high:.1%}) and "
+        f"{second_title} {scores[second]:.2%}, by {scores['folds']}-fold cross-validation on "
+        f"{counted(scores['rows'], 'labelled document')}. The saved model learned from them all."
+    )
+
+
+def _capitalised(sentence: str) -> str:
+    """Unlike `str.capitalize`, this leaves the capitals in "F1" alone."""
+    return sentence[0].upper() + sentence[1:]

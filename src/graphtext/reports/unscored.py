@@ -1,4 +1,4 @@
-"""The metrics and the report of a model that had no label to be scored on."""
+"""The metrics, predictions and report of a run in which no row has a label to score."""
 
 from typing import Any
 
@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..classifier.model import Classifier
 from ..corpus.output.own_columns import join_other_columns
-from .metrics import FORMAT_VERSION, NO_DETAILS, TrainingSummary
-from .story import Step
-from .summary import cautions, headline
+from .advice import Step
+from .metrics import DEFAULT_DETAILS, FORMAT_VERSION, TrainingSummary
+from .page import render
+from .summary import headline
 
 FIRST_STEPS = (
     Step(
@@ -22,7 +23,7 @@ FIRST_STEPS = (
         "The report can then say how often the model is right.",
     ),
 )
-EXAMPLES = 3
+EXAMPLES_PER_CLASS = 3
 
 
 def describe_unscored(
@@ -39,8 +40,9 @@ def describe_unscored(
         "refit_on_all": False,
         "device": training.device,
         **{name: corpus[name] for name in ("language", "split", "documents", "notes")},
-        **NO_DETAILS | training.details,
-        **dict.fromkeys(("accuracy", "macro_f1")),
+        **DEFAULT_DETAILS | training.details,
+        "accuracy": None,
+        "macro_f1": None,
         "unseen_labels": {},
         "warnings": corpus["warnings"] + training.warnings,
     }
@@ -52,6 +54,7 @@ def list_guesses(
     answers: pd.DataFrame,
     embeddings: np.ndarray | None = None,
 ) -> pd.DataFrame:
+    """Return every row with the model's prediction and the user's own columns."""
     model = model.recalling(texts["text"], embeddings)
     rows = answers.join(texts)[["origin", "split", "text", "label"]]
     return join_other_columns(rows.join(model.predict_table(rows["text"])), answers)
@@ -60,18 +63,22 @@ def list_guesses(
 def write_unscored_report(
     metrics: dict[str, Any], predictions: pd.DataFrame, model: Classifier
 ) -> bytes:
-    """With nothing to score, show what each class was given, for the user to judge."""
-    from .page import templates
-
-    given = predictions.sort_values("confidence", ascending=False, kind="stable")
-    by_class = dict(list(given.groupby("predicted_label")["text"]))
-    texts = {label: by_class.get(label, given["text"][:0]) for label in model.labels}
-    spread = {
-        label: own.iloc[np.unique(np.linspace(0, len(own) - 1, min(EXAMPLES, len(own)), dtype=int))]
-        for label, own in texts.items()
-    }
-    classes = [(label, len(texts[label]), spread[label].tolist()) for label in model.labels]
-    page = templates().get_template("unscored.html.jinja")
-    said = {"opening": [headline(metrics)], "cautions": cautions(metrics), "steps": FIRST_STEPS}
-    shown = {"name": model.title, "classes": classes, "rows": len(given)}
-    return page.render(metrics=metrics, **said, **shown).encode()
+    """Return a report that shows the rows given to each class, for the user to judge."""
+    by_confidence = predictions.sort_values("confidence", ascending=False, kind="stable")
+    classes = []
+    for label in model.labels:
+        texts = by_confidence["text"][by_confidence["predicted_label"] == label]
+        evenly_spaced = np.linspace(
+            0, len(texts) - 1, min(EXAMPLES_PER_CLASS, len(texts)), dtype=int
+        )
+        classes.append((label, len(texts), texts.iloc[evenly_spaced].tolist()))
+    return render(
+        "unscored.html.jinja",
+        metrics=metrics,
+        model=model,
+        opening=[headline(metrics)],
+        recipe=None,
+        steps=FIRST_STEPS,
+        classes=classes,
+        row_count=len(predictions),
+    )

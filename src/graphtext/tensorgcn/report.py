@@ -1,4 +1,4 @@
-"""What the metrics and the report say about a model over word graphs."""
+"""The training summary and the picture for the report, for TensorGCN and the linear model."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 
 from ..classifier.model import Classifier
 from ..models.results import Fits
-from ..reports import charts
 from ..reports.metrics import TrainingSummary
 from ..reports.summary import no_parser
 from ..text.vocabulary import Tokens, index_words
@@ -15,7 +14,7 @@ from .graphs.tensor import GraphTensor
 from .graphs.word_graph import WordGraph
 from .tuning import Tuning
 
-PICTURED_WORDS, PICTURED_NEIGHBOURS = 2, 8
+MAX_WORDS, MAX_NEIGHBOURS = 2, 8  # in the picture
 
 
 def summarise_training(
@@ -45,16 +44,22 @@ def summarise_training(
 def draw_neighbours(
     model: Classifier, metrics: dict[str, Any], tensor: GraphTensor, tokens: Tokens
 ) -> bytes:
-    """Draw a top word of each of the largest classes, among its neighbours in each graph."""
-    index, classes, top_words = index_words(tokens.words), metrics["per_class"], model.top_words()
+    """Return an SVG of a top word of each of the largest classes, with its neighbours.
+
+    Of a class's top words, it takes the first that has edges in the most graphs.
+    """
+    from ..reports import charts
+
+    word_ids, per_class = index_words(tokens.words), metrics["per_class"]
+    top_words = model.top_words()
     graphs = {name: WordGraph(tokens.words, weights) for name, weights in tensor.graphs.items()}
-    presence = sum(np.diff(weights.indptr) > 0 for weights in tensor.graphs.values())
-    pictured: dict[str, Any] = {}
-    for label in sorted(classes, key=lambda label: -classes[label]["support"]):
-        words = [index[word] for word in top_words.get(label, ()) if word in index]
-        if words and len(pictured) < PICTURED_WORDS:
-            word = words[int(np.argmax(np.take(presence, words)))]
-            pictured[tokens.words[word]] = {
-                name: graph.neighbours(word, PICTURED_NEIGHBOURS) for name, graph in graphs.items()
+    graphs_per_word = sum(np.diff(weights.indptr) > 0 for weights in tensor.graphs.values())
+    neighbours: dict[str, Any] = {}
+    for label in sorted(per_class, key=lambda label: -per_class[label]["support"]):
+        candidates = [word_ids[word] for word in top_words.get(label, ()) if word in word_ids]
+        if candidates and len(neighbours) < MAX_WORDS:
+            word_id = candidates[int(np.argmax(np.take(graphs_per_word, candidates)))]
+            neighbours[tokens.words[word_id]] = {
+                name: graph.neighbours(word_id, MAX_NEIGHBOURS) for name, graph in graphs.items()
             }
-    return charts.neighbours_chart(pictured).svg()
+    return charts.svg(charts.word_neighbours, neighbours)

@@ -1,4 +1,4 @@
-"""What the metrics say about a blend that was cross-validated."""
+"""The training summary of a blend with few labels, including its cross-validated scores."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from .cross_validation import FewLabelFit
 
 UNCALIBRATED = (
     "The model learned from the classes' names and descriptions alone, so its confidence is not "
-    "calibrated: it is no true chance of being right. It may be wrong about whole classes. "
+    "calibrated: 90% does not mean right 9 times in 10. It may be wrong about whole classes. "
     "`graphtext suggest` says which rows to label first."
 )
 
@@ -22,15 +22,18 @@ def summarise_folds(
     fit: FewLabelFit, scores: Scores, graph: DocumentGraph, labels: pd.DataFrame
 ) -> TrainingSummary:
     targets = targets_of(labels)
-    edges = {"documents": len(graph.rows), "edges": graph.adjacency.nnz // 2}
-    details: dict[str, Any] = {"document_graph": edges}
-    if not len(rows := targets.train):
+    graph_size = {"documents": len(graph.rows), "edges": graph.adjacency.nnz // 2}
+    details: dict[str, Any] = {"document_graph": graph_size}
+    rows = targets.train
+    if not len(rows):
         return TrainingSummary(choices=[fit.choices()], details=details, warnings=[UNCALIBRATED])
-    values = scores.at(rows).values[0]
-    task = targets.task.fitted(values, targets.y[rows])
-    scored = task.metrics(
-        labels.iloc[rows].assign(predicted_label=task.decide(values, scores.classes))
-    )
-    kept = {key: scored[key] for name in task.headline for key in (name, f"{name}_interval")}
-    details["cross_validation"] = {"folds": len(folds_of(labels)), "rows": len(rows), **kept}
+    held_out_scores = scores.at(rows).values[0]
+    task = targets.task.fitted(held_out_scores, targets.y[rows])
+    predicted = task.decide(held_out_scores, scores.classes)
+    metrics = task.metrics(labels.iloc[rows].assign(predicted_label=predicted))
+    details["cross_validation"] = {
+        "folds": len(folds_of(labels)),
+        "rows": len(rows),
+        **{key: metrics[key] for name in task.headline for key in (name, f"{name}_interval")},
+    }
     return TrainingSummary(choices=[fit.choices()], details=details)

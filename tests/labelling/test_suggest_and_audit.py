@@ -8,8 +8,8 @@ from graphtext import GraphtextError
 from graphtext.corpus.labels.sets import set_cell
 from graphtext.corpus.table import Corpus
 from graphtext.labelling import suggestions
+from graphtext.labelling.audit import audit_rows
 from graphtext.labelling.coverage import greedy_cover
-from graphtext.labelling.doubts import audit_rows
 from graphtext.labelling.suggestions import suggest_rows
 from graphtext.models.neighbours import unit
 
@@ -57,7 +57,7 @@ def test_groups_with_no_label_come_first_and_the_rest_get_a_guess():
 
 
 def test_no_copy_blank_or_test_row_is_suggested(monkeypatch):
-    monkeypatch.setattr(suggestions, "BATCH", 2)
+    monkeypatch.setattr(suggestions, "BATCH_SIZE", 2)
     texts = ["Order 123 is late", "order 456 is LATE!", "Hello", "hello", "", "Bye", "bye", "Near"]
     points = np.eye(10, dtype=np.float32)[[0, 1, 2, 3, 4, 5, 6, 7, 7, 8]]
     split = ["test" if text == "Bye" else "" for text in [*texts, "Nigh", "Own"]]

@@ -1,4 +1,4 @@
-"""The report's opening says what the rows show."""
+"""The report's opening paragraphs and its advice agree with the scored rows."""
 
 import re
 
@@ -10,7 +10,8 @@ from reports.scored import answered, metrics_of
 from graphtext.models.abstention import Abstention
 from graphtext.models.routing import choose_route
 from graphtext.models.tasks import MULTI_LABEL
-from graphtext.reports.story import next_steps, opening
+from graphtext.reports.advice import next_steps
+from graphtext.reports.overview import opening
 from graphtext.reports.summary import headline
 
 JARGON = re.compile("F1|macro|micro|inductive|SVM|TF-IDF|p.value|calibrat|interval", re.IGNORECASE)
@@ -28,7 +29,7 @@ def advice(metrics, rows, review=None, held=None):
         (0.6, 0.001, "got 180 right (60.0%). The model is ahead, by more than chance"),
         (0.69, 0.5, "The model is ahead, but on this many rows that could be chance"),
         (0.8, 0.001, "The baseline is ahead, by more"),
-        (0.7, 1, "The two are level"),
+        (0.7, 1, "The two are tied"),
     ],
 )
 def test_the_opening_gives_counts_and_a_verdict_in_plain_words(theirs, p_value, verdict):
@@ -96,7 +97,7 @@ def test_more_labels_are_advised_while_the_curve_rises(before, said):
         (None, "only if it was not trained on those rows", "on 300 documents."),
     ],
 )
-def test_a_score_on_training_texts_is_no_forecast(trained_on, said, rows):
+def test_a_score_on_training_texts_is_not_offered_as_a_forecast(trained_on, said, rows):
     metrics = metrics_of(ROWS, trained_on=trained_on)
     assert said in opening(metrics, ROWS)[0]
     assert "scored 64.0% on rows that" in opening(metrics, ROWS, {"accuracy": 0.64})[1]

@@ -1,8 +1,10 @@
-"""The commands, as the guide gives them, and their Python forms."""
+"""The labelling commands, as docs/labelling.md gives them, and their Python forms."""
 
+import inspect
 import json
 import re
 import shlex
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +20,10 @@ import graphtext as package
 from graphtext import GraphtextError
 from graphtext.classifier.folder import save
 from graphtext.corpus.output.writing import write_rows
+from graphtext.labelling.comparison import Comparison
 from graphtext.models.tasks import MULTI_LABEL
 from graphtext.platform.config.loader import parse_params
+from graphtext.reports.evaluation import evaluate_file, evaluate_model
 
 GUIDE = (ROOT / "docs" / "labelling.md").read_text("utf-8")
 SAVED = ROOT / "tests" / "fixtures" / "model-v2-tuned"
@@ -30,7 +34,7 @@ def sheet(name):
     return pd.read_csv(name, keep_default_na=False)
 
 
-def test_the_guide(project, encoder):
+def test_the_guide_and_the_docstrings_examples(project, encoder):
     settings = parse_params(f"{QUICK},blend.encoder={encoder}")
     Path("conf/local/parameters.yml").write_text(yaml.safe_dump(settings))
     truth = tickets(460).rename(columns={"text": "Body"}).rename_axis("Id").reset_index()
@@ -72,6 +76,11 @@ def test_the_guide(project, encoder):
     labels = names["labelled"]["label"].dropna()
     assert labels.to_dict() == truth["label"][[*first["Id"], *second["Id"]]].to_dict()
     assert list(names["batch"].index) == list(names["batch"]["Id"])
+
+    documented = (package.audit, package.add_labels, package.compare, Comparison, package.suggest)
+    for item in (evaluate_file, evaluate_model, *documented):
+        example = re.search(r"```python\n(.*?) *```", inspect.getdoc(item), re.S)[1]
+        exec(textwrap.dedent(example), {"graphtext": package})
 
 
 @pytest.mark.parametrize("name", ["next.csv", "next.xlsx"])
@@ -170,8 +179,8 @@ def test_compare_takes_several_labels():
     found, binarizer = package.compare(bad, good, sets), MultiLabelBinarizer(classes=single.labels)
     truth = binarizer.fit_transform(sets["label"])
     a, b = (binarizer.transform(model.predict(sets["text"])) for model in (bad, good))
-    lead = f1_score(truth, b, average="micro") - f1_score(truth, a, average="micro")
-    assert found.summary["difference"] == pytest.approx(lead)
+    margin = f1_score(truth, b, average="micro") - f1_score(truth, a, average="micro")
+    assert found.summary["difference"] == pytest.approx(margin)
     assert found.summary["p_value"] < 0.01
     assert list(found.rows.index) == list(sets.index[(a != b).any(axis=1)])
     with pytest.raises(GraphtextError, match="cannot be compared"):

@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from graphtext.models.tasks.single_label import calibration, mcnemar, score
-from graphtext.reports.summary import verdict
+from graphtext.reports.summary import baseline_verdict, score_notes
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -41,7 +41,18 @@ def test_mcnemar_is_the_sign_test_on_disagreements():
 
 
 def test_the_verdict_says_plainly_when_the_baseline_wins():
-    lost = verdict({"accuracy": 0.8, "baseline": {"accuracy": 0.85, "p_value": 0.01}})
+    lost = baseline_verdict({"accuracy": 0.8, "baseline": {"accuracy": 0.85, "p_value": 0.01}})
     assert lost.startswith("The baseline wins by 5.00 points")
     assert "chance" not in lost
-    assert "chance" in verdict({"accuracy": 0.8, "baseline": {"accuracy": 0.79, "p_value": 0.4}})
+    assert "chance" in baseline_verdict(
+        {"accuracy": 0.8, "baseline": {"accuracy": 0.79, "p_value": 0.4}}
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [("blend", "linear model"), ("contexting", "graph network"), ("mine", "graph classifier")],
+)
+def test_the_parts_of_a_model_are_named_for_what_they_are(model, name):
+    (note,) = score_notes({"model": model, "classifiers": {"graph": {"accuracy": 0.5}}})
+    assert note == f"Taken alone, the {name} scores 50.00%."
