@@ -167,7 +167,7 @@ def _as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options:
         if name not in (*valid, "params"):
             raise GraphtextError(f"Unknown option '{name}'. {suggest(name, valid)}")
-    given = {
+    given: dict[str, Any] = {
         name: str(value) if isinstance(value, PathLike) else value
         for name, value in options.items()
         if value not in (None, ())

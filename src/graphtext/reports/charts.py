@@ -102,7 +102,9 @@ def confusion_matrix(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> 
     axes.hlines(range(size), 0, size, PALE, linewidth=0.6, zorder=0)
     axes.vlines(range(size), 0, size, PALE, linewidth=0.6, zorder=0)
     # Only the filled cells are drawn, which keeps the SVG of a large matrix small.
-    cells = [Rectangle(corner, 1, 1) for corner in zip(columns, rows, strict=True)]
+    cells = [
+        Rectangle(corner, 1, 1) for corner in zip(columns.tolist(), rows.tolist(), strict=True)
+    ]
     shades = np.sqrt(shares)  # so that a rare mistake is still visible
     axes.add_collection(PatchCollection(cells, array=shades, cmap="Blues", clim=(-0.15, 1.1)))
     if with_counts:
@@ -130,7 +132,8 @@ def calibration(bins: Sequence[Mapping[str, float]]) -> Figure:
     figure, (axes,) = _panels(["Share of rows that were right"], "The model's confidence")
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     axes.plot(confidence, accuracy, color=BLUE)
-    axes.scatter(confidence, accuracy, 10 + 250 * rows / rows.sum(), BLUE, clip_on=False, zorder=3)
+    areas = 10 + 250 * rows / rows.sum()
+    axes.scatter(confidence, accuracy, s=areas, color=BLUE, clip_on=False, zorder=3)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -209,10 +212,13 @@ def feature_map(layouts: Mapping[str, np.ndarray], labels: Sequence[str]) -> Fig
     figure, panels = _panels([f"The {name}'s features" for name in layouts], "")
     figure.set_figheight(PANEL_WIDTH)
     true_labels = np.array(labels, dtype=object)
+    members = [true_labels == label for label in largest]
+    is_other = ~np.isin(true_labels, largest)
     for axes, points in zip(panels, layouts.values(), strict=True):
         axes.set(xticks=[], yticks=[])
-        axes.scatter(*points[~np.isin(true_labels, largest)].T, 6, "#cfd4da")
-        dots = [axes.scatter(*points[true_labels == label].T, 6) for label in largest]
+        x, y = points.T
+        axes.scatter(x[is_other], y[is_other], s=6, color="#cfd4da")
+        dots = [axes.scatter(x[rows], y[rows], s=6) for rows in members]
     names = [_shorten(label) for label in largest]
     panels[-1].legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=2.5)
     return figure

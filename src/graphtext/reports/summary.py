@@ -75,8 +75,8 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
         lines.append(f"The parser failed on {counted(failed, 'document')}, in whole or in part.")
     if truncated := metrics.get("graph", {}).get("cut_documents"):
         lines.append(
-            f"The model read only the first {metrics['graph']['longest']:,} tokens (words, or "
-            f"pieces of words) of {counted(truncated, 'longer document')}."
+            f"{counted(truncated, 'document')} had over {metrics['graph']['longest']:,} tokens "
+            "(words, or pieces of words). The model did not read the rest."
         )
     if unseen := metrics["unseen_labels"]:
         names = ", ".join(f"'{label}' ({count:,})" for label, count in unseen.items())
