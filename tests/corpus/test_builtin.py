@@ -72,6 +72,18 @@ def test_a_bad_download_leaves_nothing_and_can_be_retried(mirror, tmp_path, faul
     assert len(open_toy(tmp_path).rows) == 3
 
 
+@pytest.mark.parametrize("as_url", [False, True])
+def test_the_mirror_may_be_a_folder(tmp_path, monkeypatch, as_url):
+    folder = tmp_path / "mirror"
+    monkeypatch.setenv("GRAPHTEXT_MIRROR", folder.as_uri() if as_url else str(folder))
+    with pytest.raises(GraphtextError, match=r"failed.*GRAPHTEXT_MIRROR"):
+        open_toy(tmp_path / "downloads")
+    (folder / "data/corpus").mkdir(parents=True)
+    for name, body in FILES.items():
+        (folder / name.lstrip("/")).write_bytes(body)
+    assert len(open_toy(tmp_path / "downloads").rows) == 3
+
+
 def built_in(name, folder):
     loader = ConfigLoader(ROOT / "conf", "base", {"corpus": name})
     entry = {**loader["catalog"]["corpus"], "path": folder}

@@ -2,7 +2,7 @@ import json
 
 from corpus.samples import HEADER, ROWS, read, save
 
-from graphtext.corpus.inspection import describe, inspect_corpus, warnings_of
+from graphtext.corpus.inspection import corpus_warnings, describe, inspect_corpus
 
 
 def test_counts_include_duplicates_and_each_fault_has_its_place(tmp_path):
@@ -15,7 +15,7 @@ def test_counts_include_duplicates_and_each_fault_has_its_place(tmp_path):
     assert (summary["format_version"], summary["rows"], summary["unlabelled"]) == (1, 8, 1)
     assert summary["labels"] == summary["tiny_classes"] == {"neg": 4, "pos": 2, "other": 1}
     assert summary["conflicting_labels"]["examples"][0]["labels"] == ["pos", "neg"]
-    assert warnings_of(summary) == [
+    assert corpus_warnings(summary) == [
         "2 rows with no text: see train.csv, row 4.",
         "3 rows repeating an earlier text: see train.csv, row 2 and train.csv, row 3.",
         "1 text with conflicting labels: see train.csv, row 2 and train.csv, row 3.",
@@ -29,7 +29,7 @@ def test_counts_include_duplicates_and_each_fault_has_its_place(tmp_path):
 def test_clean_data_has_no_warnings(tmp_path):
     rows = [(f"ticket number {n}", "ab"[n % 2]) for n in range(10)]
     summary = inspect_corpus(read(save(tmp_path / "data.csv", [HEADER, *rows])))
-    assert warnings_of(summary) == []
+    assert corpus_warnings(summary) == []
     assert describe(summary).startswith("data: 10 rows, 2 classes")
 
 
@@ -41,6 +41,6 @@ def test_data_that_cannot_be_trained_on_is_still_described(tmp_path):
 def test_users_text_cannot_drive_the_terminal(tmp_path):
     rows = [HEADER, ("\x1b[2Jgone \x9b1m", "a\x1b]0;title\x07"), ("\u202eback", "b\rc"), *ROWS]
     summary = inspect_corpus(read(save(tmp_path / "da\x9bta.jsonl", rows)))
-    shown = describe(summary) + "".join(warnings_of(summary))
+    shown = describe(summary) + "".join(corpus_warnings(summary))
     assert not set(shown) & set("\x1b\x9b\x07\r\u202e")
     assert "\\x1b[2Jgone" in shown

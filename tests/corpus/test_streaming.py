@@ -3,13 +3,13 @@
 import csv
 import tracemalloc
 
+import pandas as pd
 import pytest
 from corpus.samples import TEXTS, delimited, save, write
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import streaming
-from graphtext.corpus.formats import decoding
-from graphtext.corpus.output.writing import csv_writer
+from graphtext.corpus.output.writing import write_rows
 from graphtext.corpus.streaming import stream_rows
 from graphtext.corpus.table import ReadOptions
 
@@ -100,7 +100,6 @@ def test_a_folder_of_text_files(tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
 def test_memory_stays_far_below_the_size_of_the_file(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(streaming, "BATCH_CHARACTERS", 200_000)
-    monkeypatch.setattr(decoding, "SAMPLE_BYTES", 10_000)
     path = save(tmp_path / f"big.{suffix}", [("id", "text"), *[(1, "word " * 4000)] * 1000])
     tracemalloc.start()
     try:
@@ -116,36 +115,34 @@ def test_memory_stays_far_below_the_size_of_the_file(tmp_path, monkeypatch, suff
 def test_no_cell_runs_as_a_formula(tmp_path):
     formulas = ["=1+1", "+A1", "-1+2", "@SUM(A1)", "\tx", "\rx", "  =A1", "\n=A1", "-"]
     plain = ["text", "-1", "+3.5", "-1e-05", "a=b", 'café, "x"\ny', ""]
-    with csv_writer(tmp_path / "out.csv") as writer:
-        writer.writerow(plain)
-        writer.writerows([formulas, [-0.5, None]])
+    write_rows(pd.DataFrame({"text": [*plain, *formulas, -0.5, None]}), tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as handle:
-        assert list(csv.reader(handle)) == [plain, [f"'{cell}" for cell in formulas], ["-0.5", ""]]
+        cells = [cell for (cell,) in csv.reader(handle)]
+    assert cells == ["text", *plain, *(f"'{cell}" for cell in formulas), "-0.5", ""]
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = write(tmp_path / "out.csv", "old")
 
     def rows():
-        yield ["new"]
+        yield pd.DataFrame({"text": ["new"]})
         raise GraphtextError("bad row")
 
-    with pytest.raises(GraphtextError, match="bad row"), csv_writer(path) as writer:
-        writer.writerows(rows())
+    with pytest.raises(GraphtextError, match="bad row"):
+        write_rows(rows(), path)
     assert (list(tmp_path.iterdir()), path.read_text("utf-8")) == ([path], "old")
 
 
 @pytest.mark.parametrize("name", [".", "file/out.csv"])
 def test_a_place_that_cannot_be_written(tmp_path, name):
     write(tmp_path / "file", "")
-    with pytest.raises(GraphtextError, match="Cannot write"), csv_writer(tmp_path / name):
-        pass
+    with pytest.raises(GraphtextError, match="Cannot write"):
+        write_rows(pd.DataFrame({"text": ["new"]}), tmp_path / name)
 
 
 def test_standard_output(capsys):
-    with csv_writer(None) as writer:
-        writer.writerow(["é", "=1"])
-    assert capsys.readouterr().out == "é,'=1\r\n"
+    write_rows(pd.DataFrame({"é": ["=1"]}), None)
+    assert capsys.readouterr().out == "é\r\n'=1\r\n"
 
 
 def test_a_title_that_holds_the_separator(tmp_path):

@@ -1,4 +1,4 @@
-"""Looking at a corpus."""
+"""The `inspect` command."""
 
 from contextlib import nullcontext
 from typing import Any

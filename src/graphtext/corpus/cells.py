@@ -1,4 +1,4 @@
-"""Rows of cells, which every tabular format is read into, and single cells as text."""
+"""Rows of text cells, which every format is read into, and helpers to show cells in messages."""
 
 import json
 import math
@@ -17,17 +17,33 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Row(NamedTuple):
-    number: int  # as a spreadsheet or an editor counts
+    number: int  # from 1, as a spreadsheet or an editor counts
     cells: list[str]
 
     @property
     def filled(self) -> int:
+        """The number of cells that are not blank."""
         return sum(1 for cell in self.cells if cell.strip())
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Every row of a file, titles and headers included unless the format keeps them apart."""
+    """The cells of a file as text, which the reader of a format returns.
+
+    Args:
+        name: What messages call the file.
+        rows: Each row's number and cells. It is read once, so a generator keeps memory bounded.
+        header: The column names, if the format stores them apart from the rows. Every row is then
+            a document, with one cell for each name. With None, `rows` is searched for a title
+            and a header, as a CSV file is.
+        unit: What the rows' numbers count, for messages: "row", "line" or another word.
+
+    Examples:
+        >>> from graphtext.corpus.cells import Grid, Row
+        >>> rows = [Row(1, ["I was charged twice", "billing"])]
+        >>> Grid("tickets.log", iter(rows), header=["text", "label"], unit="line").header
+        ['text', 'label']
+    """
 
     name: str
     rows: Iterator[Row]
@@ -35,19 +51,8 @@ class Grid:
     unit: str = "row"
 
 
-def sample_of(rows: Iterable[Row], count: int, characters: int = 1_000_000) -> list[Row]:
-    """Take rows until there are `count`, or a handful that hold `characters` between them."""
-    sample: list[Row] = []
-    for row in rows:
-        sample.append(row)
-        characters -= sum(map(len, row.cells)) + len(row.cells)
-        if len(sample) >= count or (characters <= 0 and len(sample) >= 5):
-            break
-    return sample
-
-
 def cell_text(value: Any) -> str:
-    """Return a typed value as a person sees it: 1 for 1.0, and nothing for null or NaN."""
+    """Return a value as a spreadsheet shows it: "1" for 1.0, and "" for None or NaN."""
     match value:
         case str():
             return value if value.isascii() else SURROGATE.sub("\ufffd", value)
@@ -72,8 +77,7 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
-def is_figure(cell: str) -> bool:
-    """Say whether a cell is a number or a date, and so neither prose nor a header."""
+def is_number_or_date(cell: str) -> bool:
     return len(cell) < 50 and bool(NUMBER.fullmatch(cell) or DATE.fullmatch(cell))
 
 
@@ -82,12 +86,14 @@ def quoted(text: str, width: int = 40) -> str:
     return f"'{printable(text[:width])}{'...' if len(text) > width else ''}'"
 
 
-def listed(items: Iterable[str], most: int = 5) -> str:
+def listed(items: Iterable[str], limit: int = 5) -> str:
+    """Join items for a message: "a, b and 3 more"."""
     items = list(items)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
+    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest
 
 
 def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
     plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"

@@ -1,4 +1,4 @@
-"""What was read, and what in it looks wrong."""
+"""`graphtext inspect`: a summary of a corpus, and warnings about what looks wrong in it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .labels.spelling import check_trainable
 from .table import MULTI, SINGLE, TEST, Corpus, duplicate_key
 
 FORMAT_VERSION = 1
-TINY_CLASS = 5  # a class with fewer rows is tiny
+MIN_CLASS_ROWS = 5  # a class with fewer rows is tiny
 EXAMPLES = 5
 CLASSES_SHOWN = 100
 
@@ -24,8 +24,8 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
     texts, labels, splits, origins = (
         corpus.rows[column].tolist() for column in ("text", "label", "split", "origin")
     )
-    several = has_sets(labels)
-    shown = shown_set if several else str
+    is_multi_label = has_sets(labels)
+    shown = shown_set if is_multi_label else str
     empty, copies = [], defaultdict(list)
     for row, text in enumerate(texts):
         if key := duplicate_key(text):
@@ -54,7 +54,7 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
         "name": corpus.name,
         "rows": len(texts),
         "labels": counts,
-        "task": MULTI if several else SINGLE,
+        "task": MULTI if is_multi_label else SINGLE,
         "unlabelled": labels.count(""),
         "no_label_applies": labels.count(NO_LABEL),
         "splits": dict(Counter(filter(None, splits))),
@@ -72,30 +72,29 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
         "shared_with_test": finding(
             sum(splits[row] == TEST for rows in shared for row in rows), shared
         ),
-        "tiny_classes": {label: count for label, count in counts.items() if count < TINY_CLASS},
-        "test_only_classes": classes_only_in_test(labels, splits),
-        "cannot_train": why_untrainable(labels, corpus),
+        "tiny_classes": {label: count for label, count in counts.items() if count < MIN_CLASS_ROWS},
+        "test_only_classes": _classes_only_in_test(labels, splits),
+        "cannot_train": _why_untrainable(labels, corpus),
     }
 
 
-def classes_only_in_test(labels: list[str], splits: list[str]) -> list[str]:
+def _classes_only_in_test(labels: list[str], splits: list[str]) -> list[str]:
     rows = list(zip(names_by_row(labels), splits, strict=True))
-    taught = {name for names, split in rows if split != TEST for name in names}
-    return sorted({name for names, _ in rows for name in names} - taught)
+    trained = {name for names, split in rows if split != TEST for name in names}
+    return sorted({name for names, _ in rows for name in names} - trained)
 
 
-def why_untrainable(labels: list[str], corpus: Corpus | None = None) -> str | None:
+def _why_untrainable(labels: list[str], corpus: Corpus) -> str | None:
     try:
         check_trainable(labels)
-        if corpus is not None:
-            check_test_labels(corpus)
+        check_test_labels(corpus)
     except GraphtextError as error:
         return str(error)
     return None
 
 
-def warnings_of(summary: dict[str, Any]) -> list[str]:
-    """Return a sentence, safe to print, on each thing that looks wrong."""
+def corpus_warnings(summary: dict[str, Any]) -> list[str]:
+    """Return a printable warning for each problem in a summary from `inspect_corpus`."""
     warnings = [summary["cannot_train"]] if summary["cannot_train"] else []
     warnings += summary.get("language_warnings", ())
     for key, noun, problem in (
@@ -110,7 +109,9 @@ def warnings_of(summary: dict[str, Any]) -> list[str]:
             warnings.append(f"{counted(count, noun)} {problem}: see {places}.")
     if tiny := summary["tiny_classes"]:
         sizes = listed(f"{quoted(label)} ({count})" for label, count in tiny.items())
-        warnings.append(f"{counted(len(tiny), 'class')} with under {TINY_CLASS} examples: {sizes}.")
+        warnings.append(
+            f"{counted(len(tiny), 'class')} with under {MIN_CLASS_ROWS} examples: {sizes}."
+        )
     if unseen := summary["test_only_classes"]:
         warnings.append(
             f"{counted(len(unseen), 'class')} found only in the test set, and so never "
@@ -120,7 +121,7 @@ def warnings_of(summary: dict[str, Any]) -> list[str]:
 
 
 def describe(summary: dict[str, Any]) -> str:
-    """Lay a summary out for the terminal."""
+    """Format a summary from `inspect_corpus` for the terminal."""
     labels, characters = summary["labels"], summary["characters"]
     facts = {
         "Text": listed(map(quoted, summary["text_columns"])),
@@ -145,7 +146,7 @@ def describe(summary: dict[str, Any]) -> str:
         ],
         "Classes": classes,
         "Notes": summary["notes"],
-        "Warnings": warnings_of(summary) or ["Nothing looks wrong."],
+        "Warnings": corpus_warnings(summary) or ["Nothing looks wrong."],
     }
     return "\n\n".join(
         "\n  ".join(map(printable, (title, *lines))) for title, lines in sections.items() if lines

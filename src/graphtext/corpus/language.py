@@ -1,19 +1,33 @@
-"""Whether a corpus is plainly in another language than the chosen one."""
+"""Checking that a corpus is in the chosen language."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from ..core.errors import GraphtextError
 
-SAMPLES, TEXTS_PER_SAMPLE, CHARACTERS = 40, 5, 200
-PLAINLY = 0.7  # of the samples
+SAMPLES, TEXTS_PER_SAMPLE, MAX_TEXT_LENGTH = 40, 5, 200
+MIN_VOTE_SHARE = 0.7  # of the samples
 NO_LANGUAGE = "zxx"
-# English has one of these in 25 to 55 bytes. Seeing that spares loading the model, which is slow.
-ENGLISH = {"the", "of", "and", "to", "is", "it", "for", "that", "this", "with", "my", "you", "have"}
-MOST_BYTES_APART = 60
+# English has one of these words every 25 to 55 bytes. Counting them saves loading py3langid.
+ENGLISH_WORDS = {
+    "the",
+    "of",
+    "and",
+    "to",
+    "is",
+    "it",
+    "for",
+    "that",
+    "this",
+    "with",
+    "my",
+    "you",
+    "have",
+}
+MAX_BYTES_PER_ENGLISH_WORD = 60
 
-# Languages that a sample of text does not tell apart. The first code stands for each group.
-KIN = (
+# Languages that a short sample cannot tell apart. The first code stands for each group.
+SIMILAR_LANGUAGES = (
     ("en", "pcm"),
     ("zh", "yue", "wuu"),
     ("nb", "no", "nn"),
@@ -23,25 +37,25 @@ KIN = (
     ("he", "hbo"),
     ("el", "grc"),
 )
-_GROUP = {code: group[0] for group in KIN for code in group}
+_GROUP = {code: group[0] for group in SIMILAR_LANGUAGES for code in group}
 
 
 def other_language(texts: Sequence[str], language: str) -> str | None:
     """Return the code of the language that most texts are in, unless it is `language`."""
     step = max(1, len(texts) // (SAMPLES * TEXTS_PER_SAMPLE))
-    spread = [text[:CHARACTERS].lower() for text in texts[::step]]
-    english = sum(word in ENGLISH for text in spread for word in text.split())
-    size = len("".join(spread).encode(errors="replace"))
-    if language == "en" and english * MOST_BYTES_APART > size:
+    excerpts = [text[:MAX_TEXT_LENGTH].lower() for text in texts[::step]]
+    english = sum(word in ENGLISH_WORDS for text in excerpts for word in text.split())
+    size = len("".join(excerpts).encode(errors="replace"))
+    if language == "en" and english * MAX_BYTES_PER_ENGLISH_WORD > size:
         return None
 
     import py3langid
 
-    samples = [" ".join(spread[at::SAMPLES]) for at in range(min(SAMPLES, len(spread)))]
+    samples = [" ".join(excerpts[at::SAMPLES]) for at in range(min(SAMPLES, len(excerpts)))]
     codes = [py3langid.classify(text)[0] for text in samples if any(map(str.isalpha, text))]
     votes = Counter(_GROUP.get(code, code) for code in codes)
     others = votes.keys() - {NO_LANGUAGE, _GROUP.get(language, language)}
-    return next((code for code in others if votes[code] >= PLAINLY * len(codes)), None)
+    return next((code for code in others if votes[code] >= MIN_VOTE_SHARE * len(codes)), None)
 
 
 def language_warnings(texts: Sequence[str], language: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""How much input is accepted, and the checks that refuse more."""
+"""Limits on the size of input, and their checks."""
 
 from ..core.errors import GraphtextError
 
@@ -7,7 +7,7 @@ MAX_WORKBOOK_BYTES = 250_000_000  # compressed; a sheet is loaded whole
 MAX_YAML_BYTES = 50_000_000  # its parser is slow
 MAX_CHARACTERS = 10_000_000  # one document
 MAX_COLUMNS = 16_384  # as many as Excel has
-MAX_CLASSES = 2_000  # the exchange and the confusion matrix both grow with its square
+MAX_CLASSES = 2_000  # the confusion matrix grows with its square
 
 
 def check_size(name: str, size: int, limit: int) -> None:

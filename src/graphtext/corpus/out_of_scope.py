@@ -1,4 +1,4 @@
-"""Examples of texts that belong to no class."""
+"""Reading the user's examples of texts that belong to no class."""
 
 import logging
 from typing import Any

@@ -1,4 +1,4 @@
-"""From `corpus=NAME_OR_PATH` to the corpus."""
+"""Opening the corpus that the parameter `corpus` names: a built-in one, a path or an address."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -12,7 +12,7 @@ from ..core.errors import GraphtextError
 from ..core.remote import local_copy
 from .download import fetch
 from .formats.textgcn import read_textgcn
-from .labels.classes import read_described
+from .labels.classes import read_with_classes
 from .labels.files import LabelFiles
 from .labels.spelling import unify_labels
 from .pydocs import read_docstrings
@@ -34,6 +34,8 @@ class Download:
 
 @dataclass(frozen=True)
 class Docstrings:
+    """A corpus of the docstrings in these packages of the standard library."""
+
     packages: tuple[str, ...]
 
 
@@ -52,14 +54,14 @@ def open_corpus(
     The path may be an fsspec address, whose file system takes the options in `remote`.
     """
 
-    def read(plain: ReadOptions) -> Corpus:
-        files = labels or LabelFiles(plain.label_files, test, remote, wants_unlabelled=True)
-        return open_corpus(name, test, plain, built_in, downloads, remote, known, files)
+    def read(options: ReadOptions) -> Corpus:
+        files = labels or LabelFiles(options.label_files, test, remote, wants_unlabelled=True)
+        return open_corpus(name, test, options, built_in, downloads, remote, known, files)
 
     if options.classes:
-        return read_described(read, options, remote)
+        return read_with_classes(read, options, remote)
     source = built_in.get(name.lower())
-    labels = labels or LabelFiles.named_in(options, test, remote)
+    labels = labels or LabelFiles.from_options(options, test, remote)
     if source is None:
         path = Path(name).expanduser()
         if not path.exists() and not path.suffix and len(path.parts) < 2:
@@ -88,7 +90,7 @@ def open_corpus(
 
 
 def as_corpus(loaded: object, options: ReadOptions, test: str | None) -> Corpus:
-    """Take what the catalog's `corpus` gave: ours gives a Corpus, and a stock one a DataFrame."""
+    """Return the catalog's `corpus` as a Corpus. A standard Kedro dataset loads a DataFrame."""
     if isinstance(loaded, Corpus):
         return loaded
     if not isinstance(loaded, pd.DataFrame):
@@ -98,12 +100,12 @@ def as_corpus(loaded: object, options: ReadOptions, test: str | None) -> Corpus:
         )
     with _test_copy(test, None) as held_out:
 
-        def read(plain: ReadOptions) -> Corpus:
-            files = LabelFiles(plain.label_files, test, wants_unlabelled=True)
-            return read_frame(loaded, "corpus", plain, held_out, labels=files)
+        def read(options: ReadOptions) -> Corpus:
+            files = LabelFiles(options.label_files, test, wants_unlabelled=True)
+            return read_frame(loaded, "corpus", options, held_out, labels=files)
 
         if options.classes:
-            return read_described(read, options, None)
+            return read_with_classes(read, options, None)
         return read_frame(loaded, "corpus", options, held_out)
 
 

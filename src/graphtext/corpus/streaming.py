@@ -1,4 +1,4 @@
-"""Documents to label, read a batch at a time."""
+"""Reading the documents to label in batches, so that memory stays bounded."""
 
 import re
 import sys
@@ -15,12 +15,11 @@ from ..core.files import checksums
 from ..core.remote import local_copy
 from .cells import listed
 from .columns.choosing import Columns, joined_text
-from .columns.layout import find_table
-from .formats.archives import spooled
+from .formats.archives import temporary_copy
 from .formats.base import STANDARD_INPUT
 from .formats.decoding import explain_os_errors
-from .formats.folders import name_in, read_documents, text_files
-from .formats.frame import frame_grid
+from .formats.folders import read_documents, relative_name, text_files
+from .formats.frame import frame_table
 from .formats.jsonl import is_json
 from .formats.registry import open_table
 from .table import ReadOptions
@@ -28,12 +27,12 @@ from .table import ReadOptions
 BATCH_CHARACTERS = 4_000_000
 JSON_CELL = re.compile(r'[\[{]+"')
 
-Documents = Iterator[tuple[list[str], str]]
+Documents = Iterator[tuple[list[str], str]]  # each row's cells, and its text
 
 
 @dataclass(frozen=True)
 class UnopenedFile:
-    """A path or an address. Which of its columns is the text depends on the model."""
+    """A path or an address, left unread until a model says which column is the text."""
 
     location: str
     options: dict[str, Any] = field(repr=False)
@@ -52,7 +51,7 @@ def input_copy(location: str) -> AbstractContextManager[Path]:
         return local_copy(location)
     if sys.stdin is None:
         raise GraphtextError("Standard input is closed. Pipe the rows in, or name a file.")
-    return spooled(sys.stdin.buffer, STANDARD_INPUT, STANDARD_INPUT)
+    return temporary_copy(sys.stdin.buffer, STANDARD_INPUT, STANDARD_INPUT)
 
 
 @dataclass
@@ -63,7 +62,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class RowStream:
-    """A file's rows in order, to be read once. `notes` is whole only after the last batch."""
+    """A file's rows in order, to be read once. `notes` is complete only after the last batch."""
 
     header: list[str]
     notes: list[str]
@@ -100,18 +99,16 @@ def stream_rows(
         texts = read_documents(files, options.encoding, notes)
         named = zip(files, texts, strict=True)
         header = ["file", "text"]
-        documents = (([name_in(path, file), text], text) for file, text in named)
+        documents = (([relative_name(path, file), text], text) for file, text in named)
     else:
         if isinstance(path, Path):
-            table = open_table(path, options, notes, False, text_columns)
+            table = open_table(path, options, notes, labelled=False, headers=text_columns)
         else:
-            table = find_table(frame_grid(path, "new_texts"), options.header, set(), notes)
-        chosen = text_of(Columns(table, table.sample), options, text_columns, notes)
-        header = [
-            name
-            or ("text" if chosen == [index] and not any(table.header) else f"column_{index + 1}")
-            for index, name in enumerate(table.header)
-        ]
+            table = frame_table(path, "new_texts")
+        chosen = _choose_text_columns(Columns(table, table.sample), options, text_columns, notes)
+        header = [name or f"column_{number}" for number, name in enumerate(table.header, 1)]
+        if len(chosen) == 1 and not any(table.header):
+            header[chosen[0]] = "text"
         documents = ((row.cells, joined_text(table, row, chosen)) for row in table.rows)
     with closing(documents):
         yield RowStream(header, notes, documents, batch_rows)
@@ -137,7 +134,7 @@ def _is_folder(path: Path) -> bool:
         return path.is_dir()
 
 
-def text_of(
+def _choose_text_columns(
     columns: Columns, options: ReadOptions, trained_on: tuple[str, ...], notes: list[str]
 ) -> list[int]:
     if options.text:

@@ -1,4 +1,4 @@
-"""The one table that every source is read into, and the options for reading a user's file."""
+"""`Corpus`, the table that every source is read into, and `ReadOptions`, which say how."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import Final, Literal
 from ..core.lazy import pd
 
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
-BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # as the summary's `split`
+BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # values of `split` in a corpus's summary
 UNUSED = "unused"  # labelled, but beyond a few-shot budget
-CLASS = "class"  # no document, but a class's name and description
+CLASS = "class"  # a row that holds a class's name and description, not a document
 SINGLE: Final = "single"
 MULTI: Final = "multi"
 
@@ -37,7 +37,7 @@ class ReadOptions:
     task: Literal["single", "multi"] | None = None
     label_separator: str | None = None
     label_files: tuple[str, ...] = ()
-    classes: str | None = None  # a file of their descriptions
+    classes: str | None = None  # the path of a file that describes the classes
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "label_files", tuple(self.label_files))
@@ -57,18 +57,18 @@ class Corpus:
 
     - `text`: the document, which may be empty.
     - `label`: its class, or "" for a row with no label. In multi-label data it is a set of
-      classes, as `label_sets` writes one.
+      classes, as `labels.sets.set_cell` writes one.
     - `split`: TRAIN, VALIDATION or TEST where the source says so, otherwise "".
     - `origin`: where a person finds the row, such as "tickets.csv, row 12".
     - `group` (text) and `date` (datetime), each only when that column was asked for.
 
     `text_columns` and `label_column` are the headers used, empty where the source has none.
     Several label columns are named as `a|b|c`.
-    `notes` tell the user what was decided or changed on the way in.
+    `notes` tell the user what was decided or changed while reading.
 
-    `cells` is the user's own table as text, line for line with `rows`, or None where the source
-    has no columns. Its index is each row's number in its file. `other_columns` are those of its
-    columns that gave neither the text, the label nor the split.
+    `cells` is the user's own table as text, in the order of `rows`, or None where the source has
+    no columns. Its index is each row's number in its file. `other_columns` names its columns
+    other than the text, the label and the split.
     """
 
     name: str
@@ -85,7 +85,7 @@ class Corpus:
         return bool((self.rows["split"] == TEST).any())
 
     def identity(self) -> object:
-        """Return JSON-ready facts that change whenever the corpus does."""
+        """Return a JSON value that changes whenever the corpus does, for the stage cache."""
         cells = None if self.cells is None else [*self.cells.columns, _digest(self.cells)]
         return {**vars(self), "rows": _digest(self.rows), "cells": cells}
 
@@ -109,5 +109,5 @@ def distinct_names(header: Iterable[str]) -> list[str]:
 
 
 def duplicate_key(text: str) -> str:
-    """Return what two texts share when they differ only in letter case or spacing."""
+    """Normalise letter case and spacing, so that copies of a text compare equal."""
     return " ".join(text.casefold().split())

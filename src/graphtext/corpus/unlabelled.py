@@ -1,4 +1,4 @@
-"""A table that has few labels or none, and perhaps no column for them."""
+"""Reading a table that has few labels or none, and may have no label column."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,53 +12,50 @@ from . import limits
 from .cells import Row, listed, quoted
 from .columns.choosing import PROFILED_ROWS, Columns
 from .columns.layout import Table
-from .columns.names import GUESS_NAMES, LABEL_NAMES, name_key, named_columns
+from .columns.names import LABEL_NAMES, OUTPUT_NAMES, name_key, named_columns
 from .columns.profiles import Profile
 from .formats.registry import open_table
-from .labels.columns import find_label_columns, headed_together
+from .labels.columns import columns_for_label, find_label_columns
 from .labels.files import LabelFiles
 from .labels.lists import holds_lists
-from .labels.matching import Sheet, names_in
+from .labels.matching import LabelFile, count_labels_in
 from .labels.spelling import label_key
 from .table import ReadOptions, distinct_names
 
 
-def open_texts(
-    path: Path, options: ReadOptions, notes: list[str], headers: tuple[str, ...] = ()
+def open_table_or_list(
+    path: Path, options: ReadOptions, notes: list[str], headers: tuple[str, ...]
 ) -> Table:
-    """Open a file as a labelled one, unless it is a list of texts, whose commas part nothing."""
+    """Open a file as a labelled table, unless it is a plain list of texts that contain commas."""
     with suppress(GraphtextError):
-        table = open_table(path, options, [], True, headers)
+        table = open_table(path, options, [], labelled=True, headers=headers)
         profiles = Columns(table, table.sample).profiles
         if any(p.repeats and len(p.values) > 1 and not p.is_prose for p in profiles):
-            return open_table(path, options, notes, True, headers)
-    is_list = len(open_table(path, options, [], False, headers).header) == 1
+            return open_table(path, options, notes, labelled=True, headers=headers)
+    is_list = len(open_table(path, options, [], labelled=False, headers=headers).header) == 1
     limits.check_size(path.name, path.stat().st_size, limits.MAX_BYTES)
-    return open_table(path, options, notes, not is_list, headers)
+    return open_table(path, options, notes, labelled=not is_list, headers=headers)
 
 
-def with_label_column(
+def ensure_label_column(
     columns: Columns, options: ReadOptions, files: LabelFiles, notes: list[str]
 ) -> tuple[Table, list[Row], ReadOptions]:
-    """Add an empty column of labels if the table has none. The options name it, or a sparse one.
-
-    Where unlabelled rows are wanted, a column with a value in every row, such as a channel, is
-    taken for labels only if it is headed so.
-    """
+    """Find the label column or add an empty one. The options that are returned name it."""
     table, rows, label = columns.table, list(columns.rows), options.label
-    sheets, own = files.sheets, _own_labels(columns, files.sheets)
     if label is None:
-        if found := _label_columns(columns, options, files):
-            if options.text and len(table.header) > 2:  # otherwise the reader says it
+        if found := _find_existing_labels(columns, options, files):
+            if options.text and len(table.header) > 2:  # otherwise `read_table` adds this note
                 titles = listed(map(columns.title, found))
                 notes.append(f"The labels are in {titles}. Choose others with --label.")
-            return table, rows, replace(options, label=tuple(_name(columns, i) for i in found))
-        label = own[0][0].columns.table.header[own[0][1]] if own else "label"
-        if columns.headed(label):  # which a sheet lacks, and will be told so
+            names = tuple(_name_or_number(columns, index) for index in found)
+            return table, rows, replace(options, label=names)
+        extra = _extra_label_columns(columns, files.opened)
+        label = next((file.columns.table.header[index] for file, index in extra), "label")
+        if columns.headed(label):  # a label file lacks this column, which is reported later
             return table, rows, replace(options, label=label)
-    elif not (isinstance(label, str) and _is_new(label, columns, sheets)):
+    elif not (isinstance(label, str) and _is_new_column(label, columns, files.opened)):
         return table, rows, options
-    if not sheets:
+    if not files.opened:
         notes.append(
             f"{table.name} has no labels yet, so the column {quoted(label)} is new. If it has "
             "some, name their column with --label."
@@ -68,69 +65,83 @@ def with_label_column(
     return replace(table, header=header), rows, replace(options, label=label)
 
 
-def _is_new(name: str, columns: Columns, sheets: Sequence[Sheet]) -> bool:
-    """A name that is nearly a header is more likely a slip."""
-    if columns.headed(name) or headed_together(columns, name) or name.strip().isdecimal():
+def _is_new_column(name: str, columns: Columns, files: Sequence[LabelFile]) -> bool:
+    """Return whether --label asks for a new column. A name close to a header is taken as a typo."""
+    if columns.headed(name) or columns_for_label(columns, name) or name.strip().isdecimal():
         return False
-    if sheets:
-        return any(sheet.columns.headed(name) for sheet in sheets)
-    return not get_close_matches(name_key(name), columns.keys, 1, 0.8)
+    if files:
+        return any(file.columns.headed(name) for file in files)
+    return not get_close_matches(name_key(name), columns.keys, n=1, cutoff=0.8)
 
 
-def _label_columns(columns: Columns, options: ReadOptions, files: LabelFiles) -> list[int]:
-    taken = _not_labels(columns, options, files.sheets)
-    free = [index for index in range(len(columns.keys)) if index not in taken]
-    if headed := columns.known(LABEL_NAMES, free):
-        filled = columns.known(LABEL_NAMES, columns.free(taken))
-        return [columns.only(filled or headed, "labels", "--label")]
+def _find_existing_labels(columns: Columns, options: ReadOptions, files: LabelFiles) -> list[int]:
+    """Return the table's label columns, or an empty list.
+
+    Where unlabelled rows are expected, a column with a value in every row, such as a channel,
+    counts only if it has a label's header.
+    """
+    excluded = _excluded_columns(columns, options, files.opened)
+    candidates = [index for index in range(len(columns.keys)) if index not in excluded]
+    if headed := columns.with_known_name(LABEL_NAMES, candidates):
+        filled = columns.with_known_name(LABEL_NAMES, columns.available(excluded))
+        return [columns.choose_one(filled or headed, "labels", "--label")]
     with suppress(GraphtextError):
-        if len(marks := find_label_columns(columns, list(taken), options.task)) > 1:
-            return marks
-    own = _own_labels(columns, files.sheets)
-    theirs = set().union(*(sheet.values(at) for sheet, at in own))
-    found = [index for index in free if _holds_some_labels(columns, index, theirs)]
-    if not own and (files.sheets or not files.wants_unlabelled):
-        usual = [index for index in columns.label_choices(taken) if _is_classes(columns, index)]
-        fills_gaps = any("doubt" not in sheet.columns.keys for sheet in files.sheets)
-        found = (found or usual) if fills_gaps else (usual or found)
-    return [columns.only(found, "labels", "--label")] if found else []
+        if len(indicators := find_label_columns(columns, list(excluded), options.task)) > 1:
+            return indicators
+    extra = _extra_label_columns(columns, files.opened)
+    given = {key for file, index in extra for key in file.label_keys(index)}
+    found = [index for index in candidates if _is_partly_labelled(columns, index, given)]
+    if not extra and (files.opened or not files.wants_unlabelled):
+        usual = [i for i in columns.label_choices(excluded) if _holds_classes(columns, i)]
+        # The file that `audit` writes corrects a full column. Any other fills in gaps.
+        are_audits = all("doubt" in file.columns.keys for file in files.opened)
+        found = (usual or found) if are_audits else (found or usual)
+    return [columns.choose_one(found, "labels", "--label")] if found else []
 
 
-def _own_labels(columns: Columns, sheets: Sequence[Sheet]) -> list[tuple[Sheet, int]]:
-    """Return the sheets that have a column of labels which the table lacks, with that column."""
-    found = ((sheet, sheet.own_label(columns.table.header)) for sheet in sheets)
-    return [(sheet, index) for sheet, index in found if index is not None]
+def _extra_label_columns(
+    columns: Columns, files: Sequence[LabelFile]
+) -> list[tuple[LabelFile, int]]:
+    """Return each label file that has a label column which the table lacks, and that column."""
+    found = ((file, file.extra_label_column(columns.table.header)) for file in files)
+    return [(file, index) for file, index in found if index is not None]
 
 
-def _not_labels(columns: Columns, options: ReadOptions, sheets: Sequence[Sheet]) -> set[int]:
-    taken = {index for name in named_columns(options) for index in columns.headed(name)}
-    taken |= {int(name) - 1 for name in named_columns(options) if name.strip().isdecimal()}
+def _excluded_columns(
+    columns: Columns, options: ReadOptions, files: Sequence[LabelFile]
+) -> set[int]:
+    """Return the columns that cannot hold the labels."""
+    excluded = {index for name in named_columns(options) for index in columns.headed(name)}
+    excluded |= {int(name) - 1 for name in named_columns(options) if name.strip().isdecimal()}
     if not options.text:
-        taken.add(columns.text(taken))
-    taken |= {index for index, key in enumerate(columns.keys) if key in {"split", *GUESS_NAMES}}
+        excluded.add(columns.text(excluded))
+    excluded |= {index for index, key in enumerate(columns.keys) if key in {"split", *OUTPUT_NAMES}}
     names = distinct_names(columns.table.header)
-    for sheet in sheets:  # its labels are either in a column of its own, or in one of the table's
-        has_own = sheet.own_label(names) is not None
-        taken |= {i for i, name in enumerate(names) if bool(sheet.columns.headed(name)) == has_own}
-    return taken
+    for file in files:
+        shared = {index for index, name in enumerate(names) if file.columns.headed(name)}
+        if file.extra_label_column(names) is None:  # its labels are in a column that both have
+            excluded |= set(range(len(names))) - shared
+        else:
+            excluded |= shared
+    return excluded
 
 
-def _name(columns: Columns, index: int) -> str:
+def _name_or_number(columns: Columns, index: int) -> str:
     header = columns.table.header[index]
     return header if header and columns.headed(header) == [index] else str(index + 1)
 
 
-def _is_classes(columns: Columns, index: int) -> bool:
-    names = names_in(columns.rows, [index])
+def _holds_classes(columns: Columns, index: int) -> bool:
+    names = count_labels_in(columns.rows, [index])
     profile = Profile.of(list(islice(names.elements(), PROFILED_ROWS)))
     are_classes = profile.repeats and profile.dates < 0.5 and len(names) > 1
     return are_classes or holds_lists(profile.values)
 
 
-def _holds_some_labels(columns: Columns, index: int, theirs: set[str]) -> bool:
-    """Say whether a column of classes has some of `theirs`, or with none given, has gaps."""
-    if not _is_classes(columns, index):
+def _is_partly_labelled(columns: Columns, index: int, given: set[str]) -> bool:
+    """Return whether a column of classes has some of the `given` labels or, with none, has gaps."""
+    if not _holds_classes(columns, index):
         return False
-    if theirs:
-        return not theirs.isdisjoint(map(label_key, names_in(columns.rows, [index])))
+    if given:
+        return not given.isdisjoint(map(label_key, count_labels_in(columns.rows, [index])))
     return not all(row.cells[index].strip() for row in columns.rows)

@@ -50,6 +50,12 @@ def test_a_number_is_one_label_however_it_is_typed(labels):
     assert corpus.rows["label"].tolist() == ["3"] * 4 + ["4"] + [""] * 3
 
 
+def test_no_row_of_a_frame_is_taken_for_a_title_or_a_header():
+    rows = [("Tickets of March", ""), HEADER, *ROWS]
+    for frame in (pd.DataFrame(rows), pd.DataFrame(rows, columns=["said", "queue"])):
+        assert pairs(read_frame(frame, "tickets", ReadOptions(header=True))) == rows
+
+
 def test_a_query_with_a_test_file(tmp_path):
     with closing(sqlite3.connect(":memory:")) as database:
         tickets().to_sql("tickets", database)

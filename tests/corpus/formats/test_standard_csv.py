@@ -70,6 +70,31 @@ def test_a_table_with_headers_of_its_own_comes_back_the_same(tmp_path, separator
         assert streamed(path, text=("2",), encoding="utf-8")[:2] == (header, rows), seed
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+def test_commas_in_every_text_do_not_hide_the_separator(tmp_path, separator):
+    rows = [(f"Hello, {text}, thanks", label) for text, label in ROWS]
+    assert pairs(read(write(tmp_path / "data.csv", delimited(rows, delimiter=separator)))) == rows
+
+
+@pytest.mark.parametrize("header", [[HEADER], []])
+def test_a_tsv_that_never_quotes_keeps_its_quote_marks(tmp_path, header):
+    rows = [*ROWS, ('"Great" is not the word', "tech"), ('"Open the app', "tech"), *ROWS[:2]]
+    text = "".join("\t".join(row) + "\n" for row in header + rows)
+    assert pairs(read(write(tmp_path / "data.tsv", text))) == rows
+
+
+def test_many_commas_do_not_outweigh_one_tab(tmp_path):
+    rows = [(",".join([text] * (4 + n % 3)), label) for n, (text, label) in enumerate(ROWS)]
+    text = "".join("\t".join(row) + "\n" for row in rows)
+    assert pairs(read(write(tmp_path / "data.tsv", text))) == rows
+
+
+def test_single_quotes_around_a_line_break_keep_it_in_one_row(tmp_path):
+    rows = [("two\nlines", "tech"), *ROWS[3:]]
+    text = delimited([HEADER, *rows], quotechar="'")
+    assert pairs(read(write(tmp_path / "data.csv", text))) == rows
+
+
 def test_a_quoted_cell_is_one_cell_even_if_its_lines_look_like_rows(tmp_path):
     rows = [[str(n), text] for n, text in enumerate(TEXTS)]
     rows[6][1] = "I was charged twice\n1,200 dollars is too much"

@@ -83,7 +83,7 @@ def test_a_column_name_in_place_of_a_file_is_explained():
         read_corpus(Path("data.csv"), ReadOptions(label_files=("label",)))
 
 
-def test_a_slip_is_kept_and_named(warnings_shown):
+def test_a_typo_is_kept_and_named(warnings_shown):
     corpus = read(TABLE, "row,label\n4,delivery\n7,delivrey\n")
     assert changes(corpus) == {2: "delivery", 5: "delivrey"}
     assert "'delivrey' for 'delivery'" in warnings_shown[0]
@@ -122,7 +122,7 @@ def test_corrections_go_to_the_column_that_train_reads():
         assert list(corpus.rows["label"]) == ["login", *table["Queue"][1:]]
 
 
-def test_commas_part_nothing_in_a_list_of_texts():
+def test_commas_do_not_split_a_list_of_texts():
     texts = [f"Hello, {text}" for text in tickets(20)["text"].str.replace(",", "")]
     sheet = pd.DataFrame({"row": [2], "text": texts[1:2], "label": ["x"]}).to_csv(index=False)
     corpus = read("\n".join(texts), sheet, name="texts.txt")

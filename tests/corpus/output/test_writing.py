@@ -13,7 +13,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from graphtext import GraphtextError
-from graphtext.core import outputs
 from graphtext.corpus.output import excel
 from graphtext.corpus.output.writing import unescape_formula, write_rows
 from graphtext.corpus.streaming import stream_rows
@@ -83,7 +82,7 @@ def test_excels_limits_are_never_passed_in_silence(warnings_shown, monkeypatch, 
     write_rows(table, Path("out.xlsx"))
     assert [len(text) for (text,) in read_back("out.xlsx")[1:]] == [32_767, 32_767, 16_383]
     assert "2 cells (A3, A4)" in warnings_shown[0]
-    monkeypatch.setattr(excel, "MOST_ROWS", 3)
+    monkeypatch.setattr(excel, "MAX_ROWS", 3)
     with pytest.raises(GraphtextError, match=r"limit of 3 rows.*\.parquet"):
         write_rows(table, Path("long.xlsx"))
     assert [path.name for path in tmp_path.iterdir()] == ["out.xlsx"]
@@ -108,7 +107,15 @@ def test_a_private_file_stays_private_also_while_it_is_written(tmp_path, suffix)
 
 def test_what_a_killed_writer_left_is_cleared_and_nothing_else(tmp_path):
     dead = next(pid for pid in range(99_999, 0, -1) if not psutil.pid_exists(pid))
-    end, here, long_ago = "0123456789ab", outputs._host(), (time.time() - 2 * 86_400,) * 2
+    end, long_ago = "0123456789ab", (time.time() - 2 * 86_400,) * 2
+    unfinished = []
+
+    def tables():
+        yield pd.DataFrame({"text": ["a"]})
+        unfinished.extend(tmp_path.glob(".partial-*"))
+
+    write_rows(tables(), tmp_path / "out.csv")
+    here = unfinished[0].name.split("-")[1]
     cleared = [f"{here}-{dead}-{end}/a.csv", f"00000000-1-{end}/old", "a" * 12]
     kept = [f"{here}-{os.getpid()}-{end}/old", f"00000000-{dead}-{end}/a.csv", "b" * 12]
     kept += [f"{end}/old", "notes-old"]

@@ -1,4 +1,4 @@
-"""Choose the text and label columns: as told, by header, or by content."""
+"""Choosing the text and label columns: by the user's flag, by header, or by content."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -8,14 +8,14 @@ from .. import limits
 from ..cells import Row, listed, quoted
 from ..labels.lists import holds_lists
 from .layout import Table
-from .names import GUESS_NAMES, LABEL_NAMES, TEXT_NAMES, name_key, split_of
+from .names import LABEL_NAMES, OUTPUT_NAMES, TEXT_NAMES, name_key, split_of
 from .profiles import Profile
 
 PROFILED_ROWS = 3000
 
 
 class Columns:
-    """A table's columns, judged on rows from all through `rows`."""
+    """Finds a table's columns, by index from 0. Their content is judged on a sample of `rows`."""
 
     def __init__(self, table: Table, rows: Sequence[Row]) -> None:
         self.table = table
@@ -24,16 +24,18 @@ class Columns:
 
     @cached_property
     def profiles(self) -> list[Profile]:
-        # Pairs of neighbours, so that no regular order of the rows hides a value.
+        # Sample neighbouring pairs, so that classes which alternate are both seen.
         step = 2 * (len(self.rows) // PROFILED_ROWS) + 1
         rows = self.rows if step == 1 else [*self.rows[::step], *self.rows[1::step]]
         return [Profile.of([row.cells[index] for row in rows]) for index in range(len(self.keys))]
 
     def title(self, index: int) -> str:
+        """Return a column's name for a message."""
         name = self.table.header[index]
         return quoted(name) if name else f"column {index + 1}"
 
     def menu(self) -> str:
+        """Return a sentence that lists the columns, with an example from each."""
         entries = []
         for index, name in enumerate(self.table.header):
             example = next((row.cells[index] for row in self.rows if row.cells[index].strip()), "")
@@ -42,6 +44,7 @@ class Columns:
         return f"Its columns are: {listed(entries, 30)}."
 
     def headed(self, name: str) -> list[int]:
+        """Return the columns with this header: spelled exactly so, or else loosely."""
         exact = [index for index, header in enumerate(self.table.header) if header == name]
         wanted = name_key(name)
         return exact or [index for index, key in enumerate(self.keys) if key == wanted]
@@ -65,64 +68,77 @@ class Columns:
             f"Give {flag} one header or number."
         )
 
-    def free(self, taken: Iterable[int | None]) -> list[int]:
+    def available(self, taken: Iterable[int | None]) -> list[int]:
+        """Return the columns that have values, and are neither taken nor graphtext's output."""
         taken = set(taken)
-        taken |= {index for index, key in enumerate(self.keys) if key in GUESS_NAMES}
+        taken |= {index for index, key in enumerate(self.keys) if key in OUTPUT_NAMES}
         return [i for i, column in enumerate(self.profiles) if i not in taken and column.values]
 
-    def known(self, names: Sequence[set[str]], among: list[int]) -> list[int]:
-        matches = ([index for index in among if self.keys[index] in tier] for tier in names)
+    def with_known_name(self, tiers: Sequence[set[str]], among: list[int]) -> list[int]:
+        """Return the columns whose header is in the first set of names that has a match."""
+        matches = ([index for index in among if self.keys[index] in tier] for tier in tiers)
         return next(filter(None, matches), [])
 
     def text(self, taken: Iterable[int | None] = ()) -> int:
+        """Return the text column. It is an error if none fits, or several do."""
         if len(self.keys) == 1:
             return 0
-        free, profiles = self.free(taken), self.profiles
-        full = [index for index in free if not profiles[index].nearly_empty]
-        wordy = [i for i in full if profiles[i].figures < 0.5 and profiles[i].words]
-        prose = [index for index in wordy if profiles[index].is_prose]
-        varied = [i for i in wordy if not profiles[i].repeats and profiles[i].codes < 0.8]
-        labels = self.known(LABEL_NAMES, free)
-        # Short texts that repeat are classes, unless another column seems to hold those.
-        numbered = any(profiles[i].repeats and not profiles[i].dates for i in {*full} - {*wordy})
-        short = wordy if labels or numbered else []
-        by_content = [
-            [index for index in found if index not in labels]
-            for found in ([index for index in prose if index in varied], prose, varied, short)
-        ]
-        choices = (
-            self.known(TEXT_NAMES[:1], full)
-            or self.known(TEXT_NAMES[1:], prose or wordy)
-            or self.known(TEXT_NAMES[:1], [] if prose else list(range(len(self.keys))))
-            or next(filter(None, by_content), [])
+        free, profiles = self.available(taken), self.profiles
+        filled = [index for index in free if not profiles[index].nearly_empty]
+        textual = [i for i in filled if profiles[i].numeric < 0.5 and profiles[i].words]
+        prose = [index for index in textual if profiles[index].is_prose]
+        varied = [i for i in textual if not profiles[i].repeats and profiles[i].codes < 0.8]
+        labels = self.with_known_name(LABEL_NAMES, free)
+        # Short texts that repeat are classes, unless another column seems to hold the classes.
+        numeric = [profiles[index] for index in filled if index not in textual]
+        has_classes = labels or any(column.repeats and not column.dates for column in numeric)
+        by_content = (
+            [i for i in prose if i in varied],
+            prose,
+            varied,
+            textual if has_classes else [],
         )
-        return self.only(choices, "text", "--text (repeat it to join several)")
+        best_first = (
+            self.with_known_name(TEXT_NAMES[:1], filled),
+            self.with_known_name(TEXT_NAMES[1:], prose or textual),
+            self.with_known_name(TEXT_NAMES[:1], [] if prose else list(range(len(self.keys)))),
+            *([index for index in found if index not in labels] for found in by_content),
+        )
+        choices = next(filter(None, best_first), [])
+        return self.choose_one(choices, "text", "--text (repeat it to join several)")
 
     def label(self, taken: Iterable[int | None]) -> int:
+        """Return the label column. It is an error if none fits, or several do."""
         choices = self.label_choices(taken)
         flag = "--label (repeat it if each holds a label)" if choices else "--label"
-        return self.only(choices, "labels", flag)
+        return self.choose_one(choices, "labels", flag)
 
     def label_choices(self, taken: Iterable[int | None]) -> list[int]:
-        free, profiles = self.free(taken), self.profiles
-        full = [index for index in free if not profiles[index].nearly_empty]
+        """Return the columns that are most likely to hold the labels."""
+        free, profiles = self.available(taken), self.profiles
+        filled = [index for index in free if not profiles[index].nearly_empty]
         classes = [
             index
-            for index in full
+            for index in filled
             if profiles[index].repeats
             and len(profiles[index].values) > 1
             and profiles[index].dates < 0.5
             and not all(map(split_of, profiles[index].values))
         ]
-        choices = self.known(LABEL_NAMES, full)
-        if not choices and (sparse := self.known(LABEL_NAMES, free)):
-            choices = sparse + classes
-        # With no likely column, the only one left lets the labels be refused for what they are.
-        choices = choices or classes or (full if len(full) == 1 else [])
-        choices = choices or self.known(LABEL_NAMES, list(set(range(len(profiles))) - set(taken)))
-        return choices or [index for index in full if holds_lists(profiles[index].values)]
+        sparse = self.with_known_name(LABEL_NAMES, free)
+        best_first = (
+            self.with_known_name(LABEL_NAMES, filled),
+            sparse + classes,
+            filled
+            if len(filled) == 1
+            else [],  # so that a later check can say what is wrong with it
+            self.with_known_name(LABEL_NAMES, list(set(range(len(profiles))) - set(taken))),
+        )
+        choices = next(filter(None, best_first), [])
+        return choices or [index for index in filled if holds_lists(profiles[index].values)]
 
-    def only(self, choices: list[int], role: str, flag: str) -> int:
+    def choose_one(self, choices: list[int], role: str, flag: str) -> int:
+        """Return the only choice, or raise an error that tells the user to give `flag`."""
         if len(choices) == 1:
             return choices[0]
         problem = f"No column of {self.table.name} looks like the {role}"

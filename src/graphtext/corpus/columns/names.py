@@ -1,11 +1,11 @@
-"""The words that people use to head a column or to name a split."""
+"""Common names for the text column, the label column and the splits."""
 
 import re
 import unicodedata
 
 from ..table import TEST, TRAIN, VALIDATION, ReadOptions
 
-# The first set of each pair beats the second.
+# In each pair, a name from the first set is preferred to one from the second.
 TEXT_NAMES = (
     {"text", "texts", "texte", "texto", "testo", "tekst", "текст", "文本"},
     {
@@ -23,8 +23,8 @@ LABEL_NAMES = (
         *("cats", "intents", "topics"),
     },
 )
-# What graphtext's own tables hold beside a person's labels. These are read only when named.
-GUESS_NAMES = {
+# Columns that graphtext writes beside a person's labels. They are used only if a flag names them.
+OUTPUT_NAMES = {
     *("suggested label", "suggested confidence", "best guess", "disputed", "doubt"),
     *("similar rows", "similar text", "audit note", "predicted label a", "predicted label b"),
 }
@@ -38,16 +38,18 @@ SPLIT_WORDS = {
 
 
 def name_key(name: str) -> str:
-    """Return what spellings of one header share: 'Review_Text:' gives 'review text'."""
+    """Normalise a header for comparison: 'Review_Text:' gives 'review text'."""
     folded = unicodedata.normalize("NFKC", name[:300]).casefold()
     return " ".join(re.sub(r"[_-]", " ", folded).split()).rstrip(": ")
 
 
 def split_of(word: str) -> str | None:
+    """Return the split that a word such as 'Dev set' names, or None."""
     return SPLIT_WORDS.get(re.sub(r"( ?set| ?data)?\.?$", "", name_key(word)))
 
 
 def named_columns(options: ReadOptions) -> list[str]:
+    """Return every column that the options name."""
     named = (*options.text, *options.labels, options.split, options.date, options.group)
     return [name for name in named if name]
 

@@ -1,19 +1,19 @@
-"""What a column's values look like: prose, classes, figures or nothing much."""
+"""Statistics of a column's values, which tell prose from classes, numbers and ids."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import regex
 
-from ..cells import DATE, is_figure
+from ..cells import DATE, is_number_or_date
 
 # In scripts that put no spaces between words, two letters count as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD = regex.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 LETTER = regex.compile(r"\p{L}")
 CODE = regex.compile(r"[!-~]*[\d@/][!-~]*")  # ids, addresses and paths
-NEARLY_EMPTY = 0.2
+MIN_FILLED_SHARE = 0.2
 
 
 def word_count(cell: str) -> int:
@@ -22,31 +22,35 @@ def word_count(cell: str) -> int:
 
 @dataclass(frozen=True)
 class Profile:
-    """A column's values, cut short and in lower case. Shares are of the filled cells."""
+    """Statistics of a column. Means and shares are of its filled cells."""
 
     rows: int
-    values: Counter[str]
-    words: float
-    figures: float
-    dates: float
-    codes: float
+    values: Counter[str]  # by `value_key`
+    words: float  # the mean number in a cell
+    numeric: float  # the share of numbers and dates
+    dates: float  # the share of dates
+    codes: float  # the share of ids, addresses and paths
 
     @classmethod
     def of(cls, cells: Sequence[str]) -> "Profile":
         values = Counter(value for cell in cells if (value := value_key(cell)))
-        filled = max(values.total(), 1)
+
+        def mean(measure: Callable[[str], int]) -> float:
+            total = sum(measure(value) * count for value, count in values.items())
+            return total / max(values.total(), 1)
+
         return cls(
             len(cells),
             values,
-            words=sum(word_count(value) * count for value, count in values.items()) / filled,
-            figures=sum(n for value, n in values.items() if is_figure(value.upper())) / filled,
-            dates=sum(n for value, n in values.items() if DATE.fullmatch(value.upper())) / filled,
-            codes=sum(n for value, n in values.items() if CODE.fullmatch(value[:80])) / filled,
+            words=mean(word_count),
+            numeric=mean(lambda value: is_number_or_date(value.upper())),
+            dates=mean(lambda value: bool(DATE.fullmatch(value.upper()))),
+            codes=mean(lambda value: bool(CODE.fullmatch(value[:80]))),
         )
 
     @property
     def nearly_empty(self) -> bool:
-        return not self.values or self.values.total() < NEARLY_EMPTY * self.rows
+        return not self.values or self.values.total() < MIN_FILLED_SHARE * self.rows
 
     @property
     def repeats(self) -> bool:
@@ -60,4 +64,5 @@ class Profile:
 
 
 def value_key(cell: str) -> str:
+    """Return a cell's start in lower case, by which values are compared."""
     return cell.strip()[:200].casefold()

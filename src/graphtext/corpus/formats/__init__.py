@@ -1,1 +1,1 @@
-"""A file for each format. `base` has the readers' contract, and `registry` lists them."""
+"""A module for each input format. `base` defines a reader, and `registry` lists the readers."""

@@ -1,4 +1,4 @@
-"""Compressed files and pipes, copied to a plain file that every reader can open again."""
+"""Copying compressed files and standard input to a temporary file, which can be read twice."""
 
 import bz2
 import gzip
@@ -23,9 +23,9 @@ OPENERS: dict[bytes, Any] = {
 }
 SUFFIX = re.compile(r"(?<=.)\.(gz|gzip|bz2|xz|zip)$", re.IGNORECASE)
 WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-LITTER = re.compile(r"(^|/)(\.[^/.]|__MACOSX/|thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE)
-PAPERS = re.compile(r"(^|/)(read_?me|licen[cs]e|copying|notice)[^/]*$", re.IGNORECASE)
-DAMAGE = (
+SYSTEM_FILE = re.compile(r"(^|/)(\.[^/.]|__MACOSX/|thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE)
+README_OR_LICENSE = re.compile(r"(^|/)(read_?me|licen[cs]e|copying|notice)[^/]*$", re.IGNORECASE)
+DAMAGE_ERRORS = (
     OSError,
     EOFError,
     ValueError,
@@ -42,7 +42,7 @@ def plain_name(path: Path) -> str:
 
 
 @contextmanager
-def spooled(source: IO[bytes], name: str, origin: str) -> Iterator[Path]:
+def temporary_copy(source: IO[bytes], name: str, origin: str) -> Iterator[Path]:
     """Yield a temporary file called `name` that holds what `source` gives."""
     with TemporaryDirectory(prefix="graphtext-") as folder:
         with Path(folder, name).open("wb") as copy:
@@ -57,7 +57,7 @@ def spooled(source: IO[bytes], name: str, origin: str) -> Iterator[Path]:
 
 
 @contextmanager
-def unpacked(path: Path, notes: list[str]) -> Iterator[Path]:
+def decompressed(path: Path, notes: list[str]) -> Iterator[Path]:
     """Yield the file that `path` holds, or `path` itself if it is not compressed."""
     with path.open("rb") as handle:
         signature = handle.read(16)
@@ -67,18 +67,18 @@ def unpacked(path: Path, notes: list[str]) -> Iterator[Path]:
         try:
             if opener:
                 with opener(path) as source:
-                    path = stack.enter_context(spooled(source, plain_name(path), origin))
+                    path = stack.enter_context(temporary_copy(source, plain_name(path), origin))
             elif signature.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 with zipfile.ZipFile(path) as archive:
                     if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-                        member = only_member(archive, path.name, notes)
+                        member = _only_table(archive, path.name, notes)
                         limits.check_size(origin, member.file_size, limits.MAX_BYTES)
                         name = PurePosixPath(member.filename.replace("\\", "/")).name
                         with archive.open(member.filename) as source:
-                            path = stack.enter_context(spooled(source, name, origin))
+                            path = stack.enter_context(temporary_copy(source, name, origin))
         except GraphtextError:
             raise
-        except DAMAGE as error:
+        except DAMAGE_ERRORS as error:
             raise GraphtextError(
                 f"{path.name} cannot be unpacked: {quoted(str(error), 200)}. If it is damaged, "
                 "cut short or has a password, save it again without one."
@@ -91,9 +91,12 @@ def unpacked(path: Path, notes: list[str]) -> Iterator[Path]:
         yield path
 
 
-def only_member(archive: zipfile.ZipFile, name: str, notes: list[str]) -> zipfile.ZipInfo:
-    files = [member.filename for member in archive.infolist() if not LITTER.search(member.filename)]
-    tables = [file for file in files if not PAPERS.search(file)] or files
+def _only_table(archive: zipfile.ZipFile, name: str, notes: list[str]) -> zipfile.ZipInfo:
+    """Return the archive's one file, not counting system files, a README or a licence."""
+    files = [
+        member.filename for member in archive.infolist() if not SYSTEM_FILE.search(member.filename)
+    ]
+    tables = [file for file in files if not README_OR_LICENSE.search(file)] or files
     if len(tables) != 1:
         held = f"several files: {listed(map(quoted, tables))}" if tables else "no file"
         raise GraphtextError(f"{name} holds {held}. Unpack it, and name one table or the folder.")

@@ -26,11 +26,11 @@ def read(file: InputFile) -> Grid | None:
     for _, line in lines:
         if not (found := ATTRIBUTE.match(line)):
             break
-        header.append(unquoted(found[1]).strip("@"))  # Weka names a folder's class @@class@@
+        header.append(_unquote(found[1]).strip("@"))  # Weka names a folder's class @@class@@
         # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
         first = DENSE.match(found[2].rstrip("}"), 1) if found[2].startswith("{") else None
         is_number = found[2].lower().startswith(("numeric", "real", "integer"))
-        defaults.append(unquoted(first[1]) if first else "0" * is_number)
+        defaults.append(_unquote(first[1]) if first else "0" if is_number else "")
     if not header or not line.lower().startswith("@data"):
         raise GraphtextError(
             f"{name} is not ARFF that can be read. It needs a @relation line, a line for each "
@@ -39,7 +39,7 @@ def read(file: InputFile) -> Grid | None:
 
     def rows() -> Iterator[Row]:
         for number, line in lines:
-            cells = cells_of(WEIGHT.sub("", line), defaults)
+            cells = _parse_row(WEIGHT.sub("", line), defaults)
             if cells is None or len(cells) != len(header):
                 raise GraphtextError(
                     f"{name}, line {number} does not fit the {counted(len(header), 'attribute')}: "
@@ -50,25 +50,28 @@ def read(file: InputFile) -> Grid | None:
     return Grid(name, rows(), header, "line")
 
 
-def cells_of(line: str, defaults: list[str]) -> list[str] | None:
-    is_sparse = line[:1] + line[-1:] == "{}"
-    line, cells, at = line[1:-1].strip() if is_sparse else line, defaults * is_sparse, 0
+def _parse_row(line: str, defaults: list[str]) -> list[str] | None:
+    """Return a row's cells, or None if it is malformed."""
+    is_sparse = line.startswith("{") and line.endswith("}")
+    cells, at = [], 0
+    if is_sparse:
+        line, cells = line[1:-1].strip(), defaults.copy()
     while line:
         found = (SPARSE if is_sparse else DENSE).match(line, at)
         if not found or (is_sparse and int(found[1]) >= len(cells)):
             return None
         *_, value, comma = found.groups()
         if is_sparse:
-            cells[int(found[1])] = unquoted(value)
+            cells[int(found[1])] = _unquote(value)
         else:
-            cells.append(unquoted(value))
+            cells.append(_unquote(value))
         if not comma:
             break
         at = found.end()
     return cells
 
 
-def unquoted(value: str) -> str:
+def _unquote(value: str) -> str:
     if not value.startswith(("'", '"')):
         return "" if value.strip() == "?" else value.strip()
     return re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), value[1:-1])

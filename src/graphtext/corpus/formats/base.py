@@ -1,7 +1,7 @@
-"""The contract of a format: a function `read(file: InputFile) -> Grid | None`.
+"""The reader of a format is a function `read(file: InputFile) -> Grid | None`.
 
-It returns None if the file is not in its format, and raises `GraphtextError` if it is but cannot
-be read. It leaves the choice of header and columns to later steps, and yields its rows lazily.
+It returns None if the file is in another format, and raises `GraphtextError` if the file is in
+its format but cannot be read. It yields rows lazily. Later steps choose the header and columns.
 """
 
 import re
@@ -13,7 +13,7 @@ from ...core.errors import GraphtextError
 from ..table import ReadOptions
 from .decoding import FORMATS, TextFile
 
-OTHER_SIGNATURES = {
+UNSUPPORTED_SIGNATURES = {
     b"\x1f\x8b": "a gzip archive",
     b"BZh91AY": "a bzip2 archive",
     b"\xfd7zXZ": "an xz archive",
@@ -31,32 +31,58 @@ OTHER_SIGNATURES = {
     b"\xff\xd8\xff": "a picture",
     b"SQLite format 3": "a database",
 }
-STANDARD_INPUT = "standard input"  # the name of its copy
+STANDARD_INPUT = "standard input"  # the name of the temporary file that holds it
 HEAD_CHARACTERS = 200_000
-LINE_START = 2000
-BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
+LINE_CHARACTERS = 2000
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 @dataclass(frozen=True)
 class InputFile:
+    """The file that a reader is given.
+
+    Args:
+        path: A local file, already decompressed.
+        signature: Its first 16 bytes.
+        options: The user's options, such as `sheet`, `separator` and `encoding`.
+        expected: The headers that the user or a saved model expects, in lower case.
+        notes: Sentences for the user. A reader adds one for each thing that it decides.
+        labelled: True for data that must have labels and is held in memory. False for texts to
+            label, which are streamed.
+
+    Examples:
+        A reader for lines such as `billing :: I was charged twice`:
+
+        >>> from graphtext.corpus.cells import Grid, Row
+        >>> def read(file):
+        ...     if " :: " not in file.head:
+        ...         return None
+        ...     pairs = (line.strip().partition(" :: ")[::2] for line in file.text.lines())
+        ...     rows = (Row(number, list(pair)) for number, pair in enumerate(pairs, 1))
+        ...     return Grid(file.path.name, rows, header=["label", "text"], unit="line")
+    """
+
     path: Path
-    signature: bytes  # its first few
+    signature: bytes
     options: ReadOptions
-    expected: set[str]  # the headers that it probably has
-    notes: list[str]  # for the user; a reader adds what it decides
-    labelled: bool  # whether it will be held in memory and must have labels
+    expected: set[str]
+    notes: list[str]
+    labelled: bool
 
     @property
     def suffix(self) -> str:
+        """The extension in lower case, such as ".csv"."""
         return self.path.suffix.lower()
 
     @property
     def is_piped(self) -> bool:
+        """Whether the file came from standard input."""
         return self.path.name == STANDARD_INPUT
 
     @cached_property
     def text(self) -> TextFile:
-        for signature, kind in OTHER_SIGNATURES.items():
+        """The decoded file, with `lines()` and `read()`. A known binary format is an error."""
+        for signature, kind in UNSUPPORTED_SIGNATURES.items():
             if self.signature.startswith(signature):
                 fix = f"Unpack or export it as {FORMATS}."
                 raise GraphtextError(f"{self.path.name} is {kind}. {fix}")
@@ -64,12 +90,12 @@ class InputFile:
 
     @cached_property
     def first_lines(self) -> list[str]:
-        """Enough to tell one text format from another. None is blank."""
-        with self.text.opened(None) as handle:  # not by line: a JSON file may be a single one
+        """The starts of the first 20 lines that are not blank, for recognising a format."""
+        with self.text.open() as handle:  # not by line: a JSON file may be a single one
             head = handle.read(HEAD_CHARACTERS).replace("\ufeff", "").split("\n")
-        lines = [line[:LINE_START] for line in map(str.strip, head) if line][:20]
+        lines = [line[:LINE_CHARACTERS] for line in map(str.strip, head) if line][:20]
         start = "\n".join(lines)
-        if len(BINARY.findall(start)) > 2 + len(start) / 20:
+        if len(CONTROL_CHARACTER.findall(start)) > 2 + len(start) / 20:
             raise GraphtextError(
                 f"{self.path.name} is not text when read as {self.text.encoding}. Save it as "
                 f"{FORMATS}, or name its encoding with --encoding."

@@ -1,4 +1,4 @@
-"""CoNLL-U: sentences with their parses, and documents whose comments are their columns."""
+"""CoNLL-U: parsed sentences, grouped into documents. Comments such as `# label` become columns."""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ from .decoding import TextFile
 SUFFIXES = (".conllu", ".conll")
 COLUMNS = 10
 OPENING = re.compile(r"#\s*(newdoc\b|(sent_id|text|global\.columns)\s*=)", re.IGNORECASE)
-OF_A_SENTENCE = re.compile(r"text|sent_id|(newdoc|newpar|global)\b.*")
-MOST_COMMENT_COLUMNS = 100
+STRUCTURAL_COMMENT = re.compile(r"text|sent_id|(newdoc|newpar|global)\b.*")
+MAX_COMMENT_COLUMNS = 100
 
 
 class Word(NamedTuple):
@@ -51,18 +51,16 @@ class Sentence:
 
 
 def read(file: InputFile) -> Grid | None:
-    is_ours = is_conllu(file.path, file.first_lines) and not file.options.separator
-    return read_conllu(file.text, file.labelled) if is_ours else None
+    lines = file.first_lines
+    has_word = any(line.startswith("1\t") and line.count("\t") == COLUMNS - 1 for line in lines)
+    is_conllu = has_conllu_suffix(file.path) or (has_word and any(map(OPENING.match, lines)))
+    if not is_conllu or file.options.separator:
+        return None
+    return _read_documents(file.text, file.labelled)
 
 
 def has_conllu_suffix(path: str | Path) -> bool:
     return Path(path).suffix.lower() in SUFFIXES
-
-
-def is_conllu(path: Path, lines: list[str]) -> bool:
-    """Judge a file by its name, or by its first lines."""
-    has_word = any(line.startswith("1\t") and line.count("\t") == COLUMNS - 1 for line in lines)
-    return has_conllu_suffix(path) or (has_word and any(map(OPENING.match, lines)))
 
 
 def read_sentences(file: TextFile) -> Iterator[Sentence]:
@@ -71,21 +69,23 @@ def read_sentences(file: TextFile) -> Iterator[Sentence]:
     for number, line in enumerate(chain(file.lines(), [""]), 1):  # a blank line ends the last
         line = line.strip(" \t\r\n")
         if has_words and line[:1] in ("", "#"):
-            yield _sentence(file.path.name, block)
+            yield _parse_sentence(file.path.name, block)
             block, has_words = [], False
         if line:
             block.append((number, line))
             has_words = line[0] != "#"
 
 
-def read_conllu(file: TextFile, labelled: bool) -> Grid:
+def _read_documents(file: TextFile, labelled: bool) -> Grid:
     """A document runs from one `# newdoc` to the next. With none, each sentence is one."""
     names: dict[str, None] = {}
-    marked = False
+    has_newdoc = False
     for sentence in read_sentences(file):
-        marked |= sentence.starts_document
-        if len(names) < MOST_COMMENT_COLUMNS:
-            names |= {name: None for name in sentence.comments if not OF_A_SENTENCE.fullmatch(name)}
+        has_newdoc |= sentence.starts_document
+        if len(names) < MAX_COMMENT_COLUMNS:
+            names |= {
+                name: None for name in sentence.comments if not STRUCTURAL_COMMENT.fullmatch(name)
+            }
     if labelled and not names:
         raise GraphtextError(
             f"{file.path.name} has no labels. Put a comment such as `# label = sport` before "
@@ -100,7 +100,7 @@ def read_conllu(file: TextFile, labelled: bool) -> Grid:
     def rows() -> Iterator[Row]:
         document: list[Sentence] = []
         for sentence in read_sentences(file):
-            if document and (sentence.starts_document or not marked):
+            if document and (sentence.starts_document or not has_newdoc):
                 yield row(document)
                 document = []
             document.append(sentence)
@@ -110,9 +110,9 @@ def read_conllu(file: TextFile, labelled: bool) -> Grid:
     return Grid(file.path.name, rows(), ["text", *names], "line")
 
 
-def _sentence(name: str, lines: list[tuple[int, str]]) -> Sentence:
+def _parse_sentence(name: str, lines: list[tuple[int, str]]) -> Sentence:
     sentence = Sentence(lines[0][0])
-    words = contracted_to = farthest = 0
+    words = contraction_end = max_head = 0
     for number, line in lines:
         if line[0] == "#":
             key, equals, value = (part.strip() for part in line[1:].partition("="))
@@ -125,27 +125,27 @@ def _sentence(name: str, lines: list[tuple[int, str]]) -> Sentence:
                 f"{name}, line {number} is {quoted(line)}. In CoNLL-U a word has {COLUMNS} "
                 "columns with tabs between them, and a comment starts with #."
             )
-        place, form, *_, head, relation, _, extras = cells
+        word_id, form, *_, head, relation, _, extras = cells
         token = Token(form, "spaceafter=no" not in extras.lower())
-        if span := re.fullmatch(r"\d{1,9}-(\d{1,9})", place):
+        if span := re.fullmatch(r"\d{1,9}-(\d{1,9})", word_id):
             sentence.tokens.append(token)
-            contracted_to = int(span[1])
-        elif "." not in place:  # else an empty node, which is not in the text
+            contraction_end = int(span[1])
+        elif "." not in word_id:  # else an empty node, which is not in the text
             words += 1
-            if place != str(words) or not re.fullmatch(r"\d{1,9}|_", head):
+            if word_id != str(words) or not re.fullmatch(r"\d{1,9}|_", head):
                 raise GraphtextError(
-                    f"{name}, line {number} has the ID {quoted(place)} and the HEAD "
+                    f"{name}, line {number} has the ID {quoted(word_id)} and the HEAD "
                     f"{quoted(head)}. Number each sentence's words from 1, give the head's "
                     "number, and leave an empty line between sentences."
                 )
-            if words > contracted_to:
+            if words > contraction_end:
                 sentence.tokens.append(token)
             word = Word(form, 0 if head == "_" else int(head), relation)
             sentence.tokens[-1].words.append(word)
-            farthest = max(farthest, word.head)
-    if farthest > words:
+            max_head = max(max_head, word.head)
+    if max_head > words:
         raise GraphtextError(
             f"{name}: the sentence at line {sentence.line} has {words} words, but a HEAD of "
-            f"{farthest}. Restore its missing lines, and remove any empty line inside it."
+            f"{max_head}. Restore its missing lines, and remove any empty line inside it."
         )
     return sentence

@@ -1,211 +1,183 @@
-"""CSV and TSV. A valid file is read as `csv` reads it, and only a broken one is guessed at."""
+"""CSV and TSV: choosing the dialect, and reporting quote marks that may have changed the rows.
 
-import csv
+A valid file is read exactly as `csv` reads it. The separator is the one that the user or a `sep=`
+line gives, or the one in a known header, or else the one that gives the most regular rows.
+`csv.Sniffer` is not used, because it fails on a title row and on ordinary prose.
+"""
+
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
-from itertools import chain, count, islice, product, tee
+from itertools import count, product
 from statistics import mode
-from typing import NamedTuple
 
 from ...core.errors import GraphtextError
-from .. import limits
-from ..cells import Grid, Row, counted, listed, quoted, sample_of
+from ..cells import Grid, Row, counted, listed, quoted
+from ..columns.header import MAX_TITLE_ROWS
 from ..columns.names import ANY_LABEL_NAME, ANY_TEXT_NAME, name_key, named_columns
 from .base import InputFile
+from .csv_records import SEPARATOR_LINE, Dialect, Record, read_records, records_by_line
 from .decoding import TextFile
 
 SEPARATORS = "\t;|,"  # rarest in prose first, which settles a tie
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-NO_SEPARATOR = "\ud800"  # no decoded text holds it
-DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
+NO_SEPARATOR = "\ud800"  # for a single column: no decoded text holds it
 TABLE_SUFFIXES = (".csv", ".tsv")
-WRAPPED = re.compile(r"""\s*+(["']).*\1\s*""", re.DOTALL)
-SAMPLE_ROWS = 300
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quote: str = '"'
-    escape: str | None = None
-    spaced: bool = False  # a space follows each separator
-
-    def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        return csv.reader(
-            lines,
-            delimiter=self.separator,
-            quotechar=self.quote,
-            escapechar=self.escape,
-            skipinitialspace=self.spaced,
-            strict=True,
-        )
-
-    def cells(self, lines: Iterable[str]) -> list[str] | None:
-        try:
-            return next(self.parse(lines), None)
-        except csv.Error:
-            return None
-
-
-class Record(NamedTuple):
-    line: int
-    lines: list[str]
-    cells: list[str] | None  # None where the quote marks do not pair up
-
-    def literal(self, dialect: Dialect) -> list[str]:
-        """Return the cells of the first line, taking its quote marks as text."""
-        return self.lines[0].rstrip("\r\n").split(dialect.separator)
-
-    def is_valid(self, dialect: Dialect) -> bool:
-        """Say whether it parses, with every quote mark in a cell escaped as a writer would."""
-        escaped = "".join(self.lines).count((dialect.escape or dialect.quote) + dialect.quote)
-        return self.cells is not None and escaped >= "".join(self.cells).count(dialect.quote)
-
-    def apart(self, dialect: Dialect) -> Iterator["Record"]:
-        return (Record(n, [s], dialect.cells([s])) for n, s in enumerate(self.lines, self.line))
-
-
-def records(file: TextFile, dialect: Dialect) -> Iterator[Record]:
-    """Yield what `csv` reads. Where it fails, each line is a record, so that none is lost."""
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_CHARACTERS))
-    source, number, taken, again = file.lines(), 1, [], list[str]()
-    padding = re.compile(rf"(?<={dialect.quote}) ++(?={re.escape(dialect.separator)}|\s*$)")
-
-    def feed(room: int = 2 * limits.MAX_CHARACTERS) -> Iterator[str]:
-        for line in chain(again, source):
-            taken.append(line)
-            yield line
-            if (room := room - len(line)) < 0:
-                return
-
-    while (cells := dialect.cells(feed())) is not None or taken:
-        if cells is None:
-            cells = dialect.cells([*taken[:-1], padding.sub("", taken[-1])])
-        again = [taken.pop()] if cells is None and len(taken) > 1 else []  # it may open a cell
-        record = Record(number, taken, cells)
-        if number > 1 or not DECLARATION.fullmatch(taken[0]):
-            yield from record.apart(dialect) if again else [record]
-        number, taken = number + len(taken), []
-
-
-def is_prose(rows: list[list[str]], dialect: Dialect) -> bool:
-    """Say whether the separators are punctuation, which a space follows."""
-    later = [cell for row in rows for cell in row[1:] if cell]
-    spaced = dialect.spaced or 2 * sum(cell[0] == " " for cell in later) > len(later)
-    return dialect.separator in ",;" and spaced
+IN_QUOTES = re.compile(r"""\s*+(["']).*\1\s*""", re.DOTALL)
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 300, 200_000
 
 
 class Sample:
-    """How the start of a file reads in one dialect."""
+    """The first rows of a file, read in one dialect.
+
+    Attributes:
+        width: The commonest number of cells, among rows with more than one.
+        regularity: The share of rows that have that width.
+        is_prose: Whether the separator looks like punctuation, with a space after it.
+        starts_short: Whether the first row's cells are as short as a header's.
+    """
 
     def __init__(self, file: TextFile, dialect: Dialect) -> None:
-        ours, theirs = tee(r for r in records(file, dialect) if "".join(r.cells or r.lines).strip())
-        rows = (Row(r.line, r.cells or r.literal(dialect)) for r in theirs)
-        self.rows = [row.cells for row in sample_of(rows, SAMPLE_ROWS, 200_000)]
-        read = list(islice(ours, len(self.rows)))
-        self.dialect, self.is_prose = dialect, is_prose(self.rows, dialect)
-        self.width = mode(sorted(len(row) for row in self.rows if len(row) > 1) or [1])
-        self.regularity = sum(len(row) == self.width for row in self.rows) / max(len(read), 1)
-        self.failures = sum(record.cells is None for record in read)
-        wrapped = all(any(map(WRAPPED.fullmatch, row)) for row in self.rows)
-        self.is_clean = all(record.is_valid(dialect) for record in read) and not wrapped
-        self.starts_terse = all(len(cell.split()) <= 2 for row in self.rows[:1] for cell in row)
-        is_long = len(self.rows) > (4 if self.is_prose else 1)
-        self.is_strict = self.regularity > 0.95 and self.starts_terse and is_long
+        self.dialect = dialect
+        self.records: list[Record] = []
+        size = 0
+        for record in read_records(file, dialect):
+            if "".join(record.cells).strip():
+                self.records.append(record)
+                size += sum(map(len, record.lines))
+            if len(self.records) >= (5 if size > SAMPLE_CHARACTERS else SAMPLE_ROWS):
+                break
+        self.rows = [record.cells for record in self.records]
+        widths = sorted(map(len, self.rows))
+        self.width = mode([width for width in widths if width > 1] or [1])
+        self.regularity = widths.count(self.width) / max(len(widths), 1)
+        self.is_prose = _is_prose(self.rows, dialect)
+        self.starts_short = all(len(cell.split()) <= 2 for row in self.rows[:1] for cell in row)
+
+    def is_valid(self) -> bool:
+        """Return whether the dialect accounts for every quote mark, and no row is too wide."""
+        return (
+            all(record.is_valid(self.dialect) for record in self.records)
+            and all(len(row) <= self.width for row in self.rows)
+            and not all(any(map(IN_QUOTES.fullmatch, row)) for row in self.rows)
+        )
 
     def has_header(self, names: set[str]) -> bool:
-        """Say whether an early row has a known header, and not just as the start of a sentence."""
-        rows = self.rows[: 30 if self.regularity >= 0.3 and not self.is_prose else 1]
-        found = any(name_key(cell) in names for row in rows if len(row) > 1 for cell in row)
-        return found and (not self.is_prose or (self.starts_terse and self.regularity >= 0.5))
+        """Return whether an early row holds one of `names`, other than as part of a sentence."""
+        if self.is_prose and not (self.starts_short and self.regularity >= 0.5):
+            return False
+        may_have_title = self.regularity >= 0.3 and not self.is_prose
+        rows = self.rows[: MAX_TITLE_ROWS if may_have_title else 1]
+        return any(name_key(cell) in names for row in rows if len(row) > 1 for cell in row)
 
-    def is_row(self, line: str) -> bool:
-        """Say whether a line has a row's cells, and is not a sentence cut at its commas."""
-        row = line.split(self.dialect.separator)
-        return len(row) == self.width and (self.is_prose or not is_prose([row], self.dialect))
+    def is_whole_row(self, line: str) -> bool:
+        """Return whether a line has the table's width, and is not a sentence cut at its commas."""
+        cells = line.split(self.dialect.separator)
+        return len(cells) == self.width and (self.is_prose or not _is_prose([cells], self.dialect))
 
 
 def read(file: InputFile) -> Grid | None:
-    given = given_separator(file.text, file.options.separator)
-    sample = sample_with(file.text, given) if given else find_separator(file)
-    piped_column = file.is_piped and name_key(file.head.strip('"')) in ANY_TEXT_NAME | file.expected
-    if not sample and (piped_column or file.suffix in TABLE_SUFFIXES):
+    separator = _given_separator(file)
+    sample = _find_quoting(file.text, separator) if separator else _find_separator(file)
+    if sample is None:
+        has_text_header = name_key(file.head.strip('"')) in ANY_TEXT_NAME | file.expected
+        if file.suffix not in TABLE_SUFFIXES and not (file.is_piped and has_text_header):
+            return None
         sample = Sample(file.text, Dialect(NO_SEPARATOR))
-    return Grid(file.path.name, rows_of(file.text, sample, file.notes)) if sample else None
+    return Grid(file.path.name, _rows(file.text, sample, file.notes))
 
 
-def given_separator(file: TextFile, separator: str | None) -> str | None:
-    """Return the user's separator, or the one that a first line of `sep=;` gives Excel."""
-    if not separator:
-        declared = DECLARATION.fullmatch(next(file.lines(), ""))
+def _given_separator(file: InputFile) -> str | None:
+    given = file.options.separator
+    if not given:
+        declared = SEPARATOR_LINE.fullmatch(next(file.text.lines(), ""))
         return declared[1] if declared else None
-    found = SEPARATOR_NAMES.get(separator.lower(), separator)
-    if len(found) != 1 or found in "\"'\\\r\n":
+    separator = SEPARATOR_NAMES.get(given.lower(), given)
+    if len(separator) != 1 or separator in "\"'\\\r\n":
         raise GraphtextError(
-            f"--separator {quoted(separator)} cannot separate cells. Give one character other "
+            f"--separator {quoted(given)} cannot separate cells. Give one character other "
             "than a quote mark or a backslash, or one of: tab, comma, semicolon, pipe."
         )
-    return found
+    return separator
 
 
-def sample_with(file: TextFile, separator: str) -> Sample:
-    """Read with standard quoting, unless that fails and another style reads the whole sample."""
-    usual = Sample(file, Dialect(separator))
-    if usual.width == 1 or (usual.is_clean and usual.regularity == 1):
-        return usual
-    opens_single = any(cell.lstrip().startswith("'") for row in usual.rows for cell in row)
-    styles = product("\"'" if opens_single else '"', (None, "\\"), (False, True))
-    rivals = (Sample(file, Dialect(separator, *style)) for style in styles)
-    parsed = [usual, *(sample for sample in rivals if not sample.failures)]
-    return max(parsed, key=lambda sample: (sample.regularity, sample.is_clean))
+def _find_quoting(file: TextFile, separator: str) -> Sample:
+    """Use standard quoting, unless another style is valid and gives more regular rows."""
+    standard = Sample(file, Dialect(separator))
+    if standard.width == 1 or (standard.regularity == 1 and standard.is_valid()):
+        return standard
+    has_single = any(cell.lstrip().startswith("'") for row in standard.rows for cell in row)
+    styles = product("\"'" if has_single else '"', (None, "\\"), (False, True))  # standard first
+    samples = (Sample(file, Dialect(separator, *style)) for style in styles)
+    return max(filter(Sample.is_valid, samples), key=lambda s: s.regularity, default=standard)
 
 
-def find_separator(file: InputFile) -> Sample | None:
-    """Return the reading in which the file is a table, or None if it has one column."""
+def _find_separator(file: InputFile) -> Sample | None:
+    """Return the sample in the file's dialect, or None if the file has a single column."""
     names = ANY_TEXT_NAME | ANY_LABEL_NAME | file.expected
-    several = file.labelled or any(n.isdecimal() and n != "1" for n in named_columns(file.options))
-    if not several and name_key(file.head.strip('"')) in {"text", *file.expected}:
+    numbers = {name for name in named_columns(file.options) if name.isdecimal()}
+    needs_columns = file.labelled or bool(numbers - {"1"})
+    if not needs_columns and name_key(file.head.strip('"')) in {"text", *file.expected}:
         return None
-    found = [s for s in (sample_with(file.text, each) for each in SEPARATORS) if s.width > 1]
-    found = [s for s in found if s.is_clean and s.regularity == 1 and s.starts_terse] or found
-    if headed := [s for s in found if s.has_header(names)]:
-        return max(headed, key=lambda s: (s.regularity, s.is_clean))
-    if several:
-        found = [s for s in found if s.regularity >= (0.7 if s.is_prose else 0.3)]
-    elif any(len(row) == 1 and name_key(row[0]) in names for s in found for row in s.rows[:3]):
-        return None
-    elif file.suffix in TABLE_SUFFIXES:  # even so, it may be sentences that hold a separator
-        found = [s for s in found if s.is_strict or (s.regularity >= 0.5 and not s.is_prose)]
+    samples = [_find_quoting(file.text, separator) for separator in SEPARATORS]
+    samples = [sample for sample in samples if sample.width > 1]
+    # A valid reading wins over one that finds a header's word by cutting up quoted cells.
+    flawless = [s for s in samples if s.regularity == 1 and s.starts_short and s.is_valid()]
+    samples = flawless or samples
+    if with_header := [sample for sample in samples if sample.has_header(names)]:
+        tables = with_header
+    elif needs_columns:
+        tables = [s for s in samples if s.regularity >= (0.7 if s.is_prose else 0.3)]
+    elif any(len(row) == 1 and name_key(row[0]) in names for s in samples for row in s.rows[:3]):
+        return None  # the header of a single column
     else:
-        tabbed = [s for s in found if s.dialect.separator == "\t" and s.regularity >= 0.9]
-        found = tabbed or [s for s in found if s.is_strict and file.is_piped]
-    return max(found, key=lambda s: (s.regularity - 0.5 * s.is_prose, s.is_clean), default=None)
+        tables = [sample for sample in samples if _is_table(sample, file)]
+    return max(tables, key=lambda s: (not s.is_prose, s.regularity, s.is_valid()), default=None)
 
 
-def rows_of(file: TextFile, sample: Sample, notes: list[str]) -> Iterator[Row]:
-    """Yield the rows. Only in a file that is not valid is a quote mark ever taken for a stray."""
-    dialect, name, numbers, strays, joined = sample.dialect, file.path.name, count(1), [], []
-    is_valid = cache(lambda: all(record.is_valid(dialect) for record in records(file, dialect)))
-    for whole in records(file, dialect):
-        like_rows = len(whole.lines) > 1 and all(map(sample.is_row, filter(str.strip, whole.lines)))
-        swallows = like_rows and sample.width > 1 and not is_valid()
-        if like_rows and not swallows:
-            joined.append(f"{whole.line} to {whole.line + len(whole.lines) - 1}")
-        for record in whole.apart(dialect) if swallows else [whole]:
-            if record.cells is None and not sample.is_row(record.lines[0]):
-                reach = f" within the limit of {limits.MAX_CHARACTERS:,} characters"
-                reach *= file.path.stat().st_size > limits.MAX_CHARACTERS
-                raise GraphtextError(
-                    f"{name}, line {record.line}: a quote mark is not closed{reach}: "
-                    f"{quoted(record.lines[0].strip(), 60)}. "
-                    f"Close it, and double each one inside a quoted cell ({dialect.quote * 2})."
-                )
-            strays += [str(record.line)] * (record.cells is None)
-            yield Row(
-                next(numbers), record.literal(dialect) if record.cells is None else record.cells
-            )
+def _is_table(sample: Sample, file: InputFile) -> bool:
+    """Tell a table with no known header from a list of texts that contain the separator."""
+    min_rows = 5 if sample.is_prose else 2
+    is_certain = sample.regularity > 0.95 and sample.starts_short and len(sample.rows) >= min_rows
+    if file.suffix in TABLE_SUFFIXES:
+        return is_certain or (sample.regularity >= 0.5 and not sample.is_prose)
+    is_tsv = sample.dialect.separator == "\t" and sample.regularity >= 0.9
+    return is_tsv or (is_certain and file.is_piped)
+
+
+def _is_prose(rows: list[list[str]], dialect: Dialect) -> bool:
+    """Return whether the separator is used as punctuation, with a space after it."""
+    later_cells = [cell for row in rows for cell in row[1:] if cell]
+    mostly_spaced = 2 * sum(cell[0] == " " for cell in later_cells) > len(later_cells)
+    return dialect.separator in ",;" and (dialect.skip_spaces or mostly_spaced)
+
+
+def _rows(file: TextFile, sample: Sample, notes: list[str]) -> Iterator[Row]:
+    """Yield the rows, and note the lines where a quote mark may be a mistake."""
+    dialect, name, numbers = sample.dialect, file.path.name, count(1)
+    strays, joined = [], []
+
+    @cache
+    def file_is_valid() -> bool:
+        return all(record.is_valid(dialect) for record in read_records(file, dialect))
+
+    for record in read_records(file, dialect):
+        first, lines, parts = record.line_number, record.lines, [record]
+        if len(lines) > 1 and all(map(sample.is_whole_row, filter(str.strip, lines))):
+            if sample.width == 1 or file_is_valid():
+                joined.append(f"{first} to {first + len(lines) - 1}")
+            else:  # two stray quote marks have paired up
+                parts = list(records_by_line(first, lines, dialect))
+        for part in parts:
+            if part.has_stray_quote:
+                if not sample.is_whole_row(part.lines[0]):
+                    raise GraphtextError(
+                        f"{name}, line {part.line_number}: a quote mark is not closed: "
+                        f"{quoted(part.lines[0].strip(), 60)}. Close it, and double each one "
+                        f"inside a quoted cell ({dialect.quote * 2})."
+                    )
+                strays.append(str(part.line_number))
+            yield Row(next(numbers), part.cells)
     if joined:
         notes.append(
             f"In {name}, quote marks join lines {listed(joined)} into one row. "

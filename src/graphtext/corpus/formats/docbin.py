@@ -6,7 +6,7 @@ from ...core.errors import GraphtextError
 from .. import limits
 from ..cells import Grid, Row, cell_text, quoted
 from .base import InputFile
-from .exports import true_cats
+from .exports import positive_cats
 
 
 def read(file: InputFile) -> Grid | None:
@@ -22,7 +22,7 @@ def read(file: InputFile) -> Grid | None:
                 size += len(unpacker.decompress(block))
                 limits.check_size(f"{name}, unpacked,", max(size, handle.tell()), limits.MAX_BYTES)
         docs = DocBin().from_bytes(file.path.read_bytes()).get_docs(Vocab())
-        cells = [[cell_text(doc.text), cell_text(true_cats(doc.cats))] for doc in docs]
+        cells = [[cell_text(doc.text), cell_text(positive_cats(doc.cats))] for doc in docs]
     except GraphtextError:
         raise
     except (zlib.error, ValueError, LookupError, TypeError, AssertionError) as error:

@@ -1,6 +1,6 @@
-"""What labelling tools export as JSON, turned into rows that have a text and a label.
+"""Converting the JSON exports of labelling tools into rows with a text and a label.
 
-Several labels are handed on as a list. `None` is a row that is not labelled yet.
+A row's label is a list of names, or None if the row is not labelled yet.
 """
 
 import json
@@ -14,14 +14,14 @@ from ..cells import Row, cell_text, counted, quoted
 from ..columns.layout import Table
 
 Fields = dict[Any, Any]
-Items = list[tuple[int, Fields]]  # each with its line or place in the file
+Items = list[tuple[int, Fields]]  # each record with its number in the file
 Converter = Callable[[Items, set[str], list[str]], Items]
 
 ANSWERS = ("accept", "reject", "ignore")
 
 
 def converter_for(records: list[Fields]) -> Converter | None:
-    """Tell the tool from the first records of a file."""
+    """Return the converter for the tool that wrote these records, or None."""
     if any(
         isinstance(r.get("data"), dict) and r.keys() & {"annotations", "completions"}
         for r in records
@@ -46,11 +46,13 @@ def _without(record: Fields, *keys: object) -> Fields:
 
 
 def label_studio(items: Items, expected: set[str], notes: list[str]) -> Items:
-    """Give a column to each control. Skipped annotations and a model's predictions are no label."""
+    """Make a column of each control's majority vote, ignoring predictions and skipped tasks."""
     tasks = [(number, task, _votes(task)) for number, task in items]
     controls = list(dict.fromkeys(name for *_, votes in tasks for vote in votes for name in vote))
-    is_one = len(controls) <= 1 and not any(name.casefold() in expected for name in controls)
-    columns = {"".join(controls): "label"} if is_one else {name: name for name in controls}
+    has_one_control = len(controls) <= 1 and not any(
+        name.casefold() in expected for name in controls
+    )
+    columns = {"".join(controls): "label"} if has_one_control else {name: name for name in controls}
     rows, ties = [], []
     for number, task, votes in tasks:
         data = task["data"] if isinstance(task.get("data"), dict) else {}
@@ -60,7 +62,8 @@ def label_studio(items: Items, expected: set[str], notes: list[str]) -> Items:
             ranked = Counter(vote.get(control, ()) for vote in votes).most_common(2)
             is_tied = len(ranked) > 1 and ranked[0][1] == ranked[1][1]
             row[column] = list(ranked[0][0]) if ranked and not is_tied else None
-            ties += [task.get("id", number)] * is_tied
+            if is_tied:
+                ties.append(task.get("id", number))
         rows.append((number, row))
     if ties:
         notes.append(
@@ -74,19 +77,20 @@ def _votes(task: Fields) -> list[dict[str, tuple[str, ...]]]:
     """Return each annotation's labels by control. One marked as the truth overrules the others."""
     given = _objects(task, "annotations") or _objects(task, "completions")
     done = [one for one in given if not one.get("was_cancelled") and not one.get("skipped")]
+    ground_truth = [one for one in done if one.get("ground_truth")]
     return [
         {
             cell_text(result.get("from_name", "label")): tuple(sorted(names))
             for result in _objects(one, "result")
             if (names := _choices(result.get("value"))) is not None
         }
-        for one in [one for one in done if one.get("ground_truth")] or done
+        for one in ground_truth or done
     ]
 
 
 def _choices(value: Any) -> list[str] | None:
     match value:
-        case {"start": _}:  # of a span, not of the document
+        case {"start": _}:  # the label of a span, not of the document
             return None
         case {"choices": list(names)}:
             return list(map(cell_text, names))
@@ -99,7 +103,7 @@ def _choices(value: Any) -> list[str] | None:
     return None
 
 
-def with_plain_choices(table: Table) -> Table:
+def unwrap_choices(table: Table) -> Table:
     """Unwrap the `{"choices": [...]}` cells of Label Studio's CSV and JSON-MIN."""
     if not {"annotation_id", "annotator"} <= set(table.header):
         return table
@@ -124,24 +128,23 @@ def prodigy(items: Items, expected: set[str], notes: list[str]) -> Items:
     for number, task in items:
         is_question = "accept" not in task and isinstance(task.get("text"), str)
         groups[task["text"] if is_question else object()].append((number, task))
-    rows, doubts = [], 0
+    rows, unlabelled = [], 0
     for group in groups.values():
         tasks = [task for _, task in group]
-        accepted, rejected = (_answered(tasks, answer) for answer in ANSWERS[:2])
+        accepted, rejected = _count_answers(tasks, "accept"), _count_answers(tasks, "reject")
+        chose_none = tasks[0].get("accept") == [] and tasks[0].get("answer") == "accept"
         names: list[str] | None = [n for n in accepted if accepted[n] > rejected[n]]
         if is_binary and not names and rejected.total() > accepted.total():
             names = [f"not {name}" for name in asked]
-        elif not names and not (
-            tasks[0].get("accept") == [] and tasks[0].get("answer") == "accept"
-        ):
-            names, doubts = None, doubts + 1
+        elif not names and not chose_none:
+            names, unlabelled = None, unlabelled + 1
         own = _without(tasks[0], "answer", "accept", "options", "config", "tokens")
         rows.append((group[0][0], own | {"label": names}))
     if is_binary:
         notes.append(f"Prodigy's rejected rows are the class {quoted(f'not {min(asked)}')}.")
-    if doubts:
+    if unlabelled:
         notes.append(
-            f"Took {counted(doubts, 'text')} whose label was rejected or ignored in Prodigy as "
+            f"Took {counted(unlabelled, 'text')} whose label was rejected or ignored in Prodigy as "
             "not labelled yet."
         )
     if len(rows) < len(items):
@@ -149,7 +152,8 @@ def prodigy(items: Items, expected: set[str], notes: list[str]) -> Items:
     return rows
 
 
-def _answered(tasks: Iterable[Fields], answer: str) -> Counter[str]:
+def _count_answers(tasks: Iterable[Fields], answer: str) -> Counter[str]:
+    """Count the labels that got this answer."""
     chosen = (t.get("accept", t.get("label")) for t in tasks if t.get("answer", "accept") == answer)
     names = (name for each in chosen for name in (each if isinstance(each, list) else [each]))
     return Counter(filter(None, map(cell_text, names)))
@@ -161,7 +165,7 @@ def spacy(items: Items, expected: set[str], notes: list[str]) -> Items:
 
     def row(record: Fields) -> Fields:
         own = {"text": record[0], **_without(record, 0, 1)} if 0 in record else record
-        return _without(own, "cats") | {column: true_cats(_cats(record) or {})}
+        return _without(own, "cats") | {column: positive_cats(_cats(record) or {})}
 
     return [(number, row(record)) for number, record in items]
 
@@ -171,8 +175,8 @@ def _cats(record: Fields) -> Fields | None:
     return holder["cats"] if isinstance(holder.get("cats"), dict) else None
 
 
-def true_cats(cats: Fields) -> list[str] | None:
-    """Return the categories that score over a half. One category alone is a yes or a no."""
+def positive_cats(cats: Fields) -> list[str] | None:
+    """Return the categories that score over 0.5. A lone one that does not gives `not NAME`."""
     names = [name for name, score in cats.items() if isinstance(score, int | float) and score > 0.5]
     if len(cats) == 1 and not names:
         return [f"not {name}" for name in cats]
@@ -180,11 +184,13 @@ def true_cats(cats: Fields) -> list[str] | None:
 
 
 def doccano(items: Items, expected: set[str], notes: list[str]) -> Items:
-    """Read the `annotations` of Doccano's early versions. Today's `label` is a plain list."""
+    """Read the `annotations` of Doccano's early versions. Later ones need no converter."""
     return [(n, _without(r, "annotations") | {"label": _document_labels(r)}) for n, r in items]
 
 
 def _document_labels(record: Fields) -> list[str] | None:
-    marks = _objects(record, "annotations")
-    whole = (one for one in marks if "label" in one and not one.keys() & {"start", "start_offset"})
-    return list(dict.fromkeys(cell_text(one["label"]) for one in whole)) or None
+    annotations = _objects(record, "annotations")
+    of_document = (
+        one for one in annotations if "label" in one and not one.keys() & {"start", "start_offset"}
+    )
+    return list(dict.fromkeys(cell_text(one["label"]) for one in of_document)) or None

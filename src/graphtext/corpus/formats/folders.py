@@ -22,25 +22,26 @@ NOT_TEXT = {
 UNLABELLED_FOLDERS = {"unlabelled", "unlabeled", "unsup"}
 
 
-def entries(folder: Path) -> list[Path]:
+def _entries(folder: Path) -> list[Path]:
     with explain_os_errors(folder):
         names = sorted(path.name for path in folder.iterdir())
     shown = (name for name in names if not name.startswith((".", "~$")))
     return [folder / name for name in shown if name.lower() not in SYSTEM_FILES]
 
 
-def files_in(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
-    """Yield the files at any depth, in order of name. A link back up is not followed."""
+def _walk(folder: Path, ancestors: tuple[str, ...] = ()) -> Iterator[Path]:
+    """Yield the files at any depth, in order of name. A link to an ancestor is not followed."""
     real = os.path.realpath(folder)
-    for path in entries(folder) if real not in above else []:
-        yield from files_in(path, (*above, real)) if path.is_dir() else [path]
+    for path in _entries(folder) if real not in ancestors else []:
+        yield from _walk(path, (*ancestors, real)) if path.is_dir() else [path]
 
 
 def text_files(folder: Path, notes: list[str]) -> list[Path]:
+    """Return the files that can be documents, and note the others."""
     with explain_os_errors(folder):
-        files = list(files_in(folder))
+        files = list(_walk(folder))
     skipped = [path for path in files if path.suffix.lower() in NOT_TEXT]
-    names = listed((quoted(name_in(folder, path)) for path in skipped), 3)
+    names = listed((quoted(relative_name(folder, path)) for path in skipped), 3)
     if len(skipped) == len(files):
         found = f", only {names}" if skipped else ""
         raise GraphtextError(
@@ -52,23 +53,23 @@ def text_files(folder: Path, notes: list[str]) -> list[Path]:
     return [path for path in files if path.suffix.lower() not in NOT_TEXT]
 
 
-def name_in(folder: Path, path: Path) -> str:
+def relative_name(folder: Path, path: Path) -> str:
     return cell_text(path.relative_to(folder).as_posix())
 
 
 def read_documents(files: list[Path], encoding: str | None, notes: list[str]) -> Iterator[str]:
-    guesses: list[str] = []
+    encoding_notes: list[str] = []
     for path in files:
         with explain_os_errors(path):
-            limits.check_length(str(path), path.stat().st_size // 4)  # a character's most bytes
+            limits.check_length(str(path), path.stat().st_size // 4)  # at most 4 bytes each
         if not path.is_file():
             raise GraphtextError(f"{path} is a pipe or a device. Move it out of the folder.")
-        text = TextFile.at(path, encoding, guesses).read().strip()
+        text = TextFile.at(path, encoding, encoding_notes).read().strip()
         limits.check_length(str(path), len(text))
         yield text
-    notes += guesses[:1]
-    if len(guesses) > 1:
-        notes.append(f"In all, {len(guesses):,} files are not UTF-8.")
+    notes += encoding_notes[:1]
+    if len(encoding_notes) > 1:
+        notes.append(f"In all, {len(encoding_notes):,} files are not UTF-8.")
 
 
 def read_folder(
@@ -82,19 +83,19 @@ def read_folder(
     with explain_os_errors(folder):
         size = sum(path.stat().st_size for path in files)
     limits.check_size(f"The folder {folder}", size, limits.MAX_BYTES)
-    places = {path: name_in(folder, path).split("/") for path in files}
-    tops = {parts[0] for parts in places.values() if len(parts) > 2}
-    splits = {top: split_of(top.rsplit("-", 1)[-1]) or "" for top in tops}
-    depth = 2 if TRAIN in splits.values() else 1
-    loose = [parts for parts in places.values() if len(parts) <= depth]
-    is_flat = len(loose) == len(files)
+    parts_of = {path: relative_name(folder, path).split("/") for path in files}
+    top_folders = {parts[0] for parts in parts_of.values() if len(parts) > 2}
+    splits = {top: split_of(top.rsplit("-", 1)[-1]) or "" for top in top_folders}
+    depth = 2 if TRAIN in splits.values() else 1  # the number of folders above a document
+    outside_classes = [parts for parts in parts_of.values() if len(parts) <= depth]
+    is_flat = len(outside_classes) == len(files)
     if is_flat and needs_labels:
         raise GraphtextError(
             f"The folder {folder} has no folders of documents inside it. "
             "Put each class's files in a folder named after the class, or name one table."
         )
     rows, skipped = {}, []
-    for path, parts in places.items():
+    for path, parts in parts_of.items():
         origin = "/".join((cell_text(folder.resolve().name), *parts))
         if is_flat or (parts[0].lower() in UNLABELLED_FOLDERS and len(parts) > 1):
             rows[path] = ("", "", origin)

@@ -1,4 +1,4 @@
-"""Structured text that has no reader. It is refused, as its lines would pass for documents."""
+"""Refusing HTML, XML and YAML, whose lines would otherwise be read as documents."""
 
 import re
 

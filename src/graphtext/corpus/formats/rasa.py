@@ -32,7 +32,7 @@ def read(file: InputFile) -> Grid | None:
 
     def rows() -> Iterator[Row]:
         intents = (block for block in blocks if isinstance(block, dict) and "intent" in block)
-        pairs = ((text, b["intent"]) for b in intents for text in examples_of(b, name))
+        pairs = ((text, b["intent"]) for b in intents for text in _examples(b, name))
         size = 0
         for number, (text, intent) in enumerate(pairs, 1):
             size += len(text) + 1  # aliases can repeat a block without end
@@ -42,7 +42,7 @@ def read(file: InputFile) -> Grid | None:
     return Grid(name, rows(), ["text", "intent"], "example")
 
 
-def examples_of(block: dict[str, Any], name: str) -> list[str]:
+def _examples(block: dict[str, Any], name: str) -> list[str]:
     examples = block.get("examples", "")
     if isinstance(examples, str):
         examples = [line.strip().removeprefix("-") for line in examples.split("\n") if line.strip()]

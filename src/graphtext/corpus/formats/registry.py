@@ -1,4 +1,4 @@
-"""Tell a file's format from its content, and open it as a table."""
+"""Recognising a file's format from its content, and opening it as a table."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -24,14 +24,14 @@ from . import (
     rasa,
     workbook,
 )
-from .archives import unpacked
+from .archives import decompressed
 from .base import InputFile
 from .decoding import explain_os_errors
-from .exports import with_plain_choices
+from .exports import unwrap_choices
 
-# Asked in turn. Binary formats come first, as those of text refuse a file that is not text.
+# Tried in order. Binary formats come first, because a text format refuses a binary file.
 READERS = (workbook, parquet, docbin, conllu, jsonl, arff, rasa, markup, fasttext, delimited, lines)
-SHEETED = (workbook, jsonl)  # those that take --sheet
+READERS_WITH_SHEETS = (workbook, jsonl)  # those that take --sheet
 
 
 def open_table(
@@ -41,19 +41,23 @@ def open_table(
     labelled: bool,
     headers: tuple[str, ...] = (),
 ) -> Table:
-    """Open any file that has rows. They are read as the table's `rows` are used.
+    """Open a file in any format. Its rows are read lazily.
 
-    `labelled` is for a file that will be held in memory and must have labels.
-    `headers` are those that the file probably has, besides the ones in `options`.
+    Args:
+        path: The file, which may be compressed.
+        options: The user's options for reading it.
+        notes: Receives a sentence on each decision.
+        labelled: Whether the file must have labels, and will be held in memory.
+        headers: Headers that it probably has, besides those that `options` name.
     """
     expected = expected_names(options, headers)
     with explain_os_errors(path):
-        grid = open_grid(path, options, expected, notes, labelled)
+        grid = _open_grid(path, options, expected, notes, labelled)
     table = find_table(grid, options.header, expected, notes)
-    return with_plain_choices(table) if labelled else table
+    return unwrap_choices(table) if labelled else table
 
 
-def open_grid(
+def _open_grid(
     path: Path, options: ReadOptions, expected: set[str], notes: list[str], labelled: bool
 ) -> Grid:
     size = path.stat().st_size
@@ -65,11 +69,11 @@ def open_grid(
     if labelled:
         limits.check_size(path.name, size, limits.MAX_BYTES)
     with ExitStack() as stack:
-        path = stack.enter_context(unpacked(path, notes))
+        path = stack.enter_context(decompressed(path, notes))
         with path.open("rb") as handle:
             file = InputFile(path, handle.read(16), options, expected, notes, labelled)
         reader, grid = next((reader, grid) for reader in READERS if (grid := reader.read(file)))
-        if options.sheet is not None and reader not in SHEETED:
+        if options.sheet is not None and reader not in READERS_WITH_SHEETS:
             raise GraphtextError(
                 f"{path.name} is not a workbook, so it has no sheets. Drop --sheet."
             )

@@ -11,7 +11,7 @@ from ..table import TEST, TRAIN
 from .decoding import TextFile, explain_os_errors
 
 
-def texts_beside(index: Path) -> Path | None:
+def find_texts_file(index: Path) -> Path | None:
     """Return the documents' file, if `index` is data/NAME.txt with data/corpus/NAME.txt."""
     texts = index.parent / "corpus" / index.name
     return texts if index.suffix.lower() == ".txt" and texts.is_file() else None
@@ -22,8 +22,8 @@ def read_textgcn(
 ) -> pd.DataFrame:
     """Pair each `id<TAB>split<TAB>label` line of `index` with the same line of `texts`."""
     notes = [] if notes is None else notes
-    entries = [line for line in lines_of(index, encoding, notes) if line]
-    documents = lines_of(texts, encoding, notes)
+    entries = [line for line in _read_lines(index, encoding, notes) if line]
+    documents = _read_lines(texts, encoding, notes)
     while len(documents) > len(entries) and not documents[-1]:
         documents.pop()
     if not entries:
@@ -49,7 +49,7 @@ def read_textgcn(
     return pd.DataFrame(rows, columns=["text", "label", "split", "origin"])
 
 
-def lines_of(path: Path, encoding: str | None, notes: list[str]) -> list[str]:
+def _read_lines(path: Path, encoding: str | None, notes: list[str]) -> list[str]:
     with explain_os_errors(path):
         limits.check_size(path.name, path.stat().st_size, limits.MAX_BYTES)
     # Only \n ends a line: documents hold form feeds, lone \r and the like.

@@ -19,12 +19,12 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read(file: InputFile) -> Grid | None:
     if file.signature.startswith(SIGNATURES):
-        return read_workbook(file.path, file.options.sheet, file.expected, file.notes)
+        return _read_grid(file.path, file.options.sheet, file.expected, file.notes)
     return None
 
 
 @contextmanager
-def open_workbook(path: Path) -> Iterator[CalamineWorkbook]:
+def _open(path: Path) -> Iterator[CalamineWorkbook]:
     limits.check_size(path.name, path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
     try:
         if zipfile.is_zipfile(path):
@@ -42,24 +42,24 @@ def open_workbook(path: Path) -> Iterator[CalamineWorkbook]:
         ) from error
 
 
-def read_workbook(path: Path, sheet: str | None, expected: set[str], notes: list[str]) -> Grid:
-    with open_workbook(path) as book:
+def _read_grid(path: Path, sheet: str | None, expected: set[str], notes: list[str]) -> Grid:
+    with _open(path) as book:
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         if sheet is None:
-            chosen = data_sheet(path, book, names, expected, notes)
-        elif (name := find_sheet(sheet, names)) is not None:
+            chosen = _choose_sheet(path, book, names, expected, notes)
+        elif (name := _find_sheet(sheet, names)) is not None:
             chosen = book.get_sheet_by_name(name)
         else:
             raise GraphtextError(
                 f"{path.name} has no sheet {quoted(sheet)}. "
                 f"Give --sheet one of: {listed(map(quoted, names), 30)}."
             )
-        values = values_of(chosen)
-    rows = (Row(number, list(map(displayed, row))) for number, row in enumerate(values, 1))
+        values = _cell_values(chosen)
+    rows = (Row(number, list(map(_as_text, row))) for number, row in enumerate(values, 1))
     return Grid(path.name if len(names) == 1 else f"{path.name}, sheet {chosen.name}", rows)
 
 
-def displayed(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return str(value).upper() if isinstance(value, bool) else cell_text(value)
 
 
@@ -67,26 +67,26 @@ def has_sheet(path: Path, sheet: str) -> bool:
     with path.open("rb") as handle:
         if handle.read(4) not in SIGNATURES:
             return False
-    with open_workbook(path) as book:
-        return find_sheet(sheet, book.sheet_names) is not None
+    with _open(path) as book:
+        return _find_sheet(sheet, book.sheet_names) is not None
 
 
-def find_sheet(wanted: str, names: list[str]) -> str | None:
+def _find_sheet(wanted: str, names: list[str]) -> str | None:
     numbered = {str(number): name for number, name in enumerate(names, 1)}
     spelled = {name.strip().casefold(): name for name in names}
     return (numbered | spelled).get(wanted.strip().casefold())
 
 
-def data_sheet(
+def _choose_sheet(
     path: Path, book: CalamineWorkbook, names: list[str], expected: set[str], notes: list[str]
 ) -> CalamineSheet:
-    """Return the only sheet that holds documents, and say which others were left."""
+    """Return the only sheet that holds documents, and note which others were not read."""
     sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
     if not sheets:
         raise GraphtextError(f"{path.name} is empty. Give a workbook with a row per document.")
     hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
     visible = [sheet for sheet in sheets if sheet.name not in hidden] or sheets
-    headed = [sheet for sheet in visible if is_headed(sheet, ANY_TEXT_NAME | expected)]
+    headed = [sheet for sheet in visible if _has_header(sheet, ANY_TEXT_NAME | expected)]
     tables = [sheet for sheet in visible if sheet.width > 1 and sheet.height > 2]
     choices = headed or tables or visible
     if len(choices) > 1 or any(sheet.height > choices[0].height for sheet in tables):
@@ -103,11 +103,11 @@ def data_sheet(
     return choices[0]
 
 
-def is_headed(sheet: CalamineSheet, names: set[str]) -> bool:
+def _has_header(sheet: CalamineSheet, names: set[str]) -> bool:
     return any(name_key(str(cell)) in names for row in sheet.to_python(nrows=30) for cell in row)
 
 
-def values_of(sheet: CalamineSheet) -> list[list[Any]]:
+def _cell_values(sheet: CalamineSheet) -> list[list[Any]]:
     """Return the cells from A1 on. A cell merged down several rows belongs to each of them."""
     values = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:

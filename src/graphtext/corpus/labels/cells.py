@@ -1,11 +1,11 @@
-"""A column of labels as the user wrote it, turned into one label a row or into sets of them."""
+"""Parsing the user's label cells into one label for each row, or a set of labels for each."""
 
 from collections.abc import Collection, Sequence
 
 from ...core.errors import GraphtextError
 from ..cells import counted, listed, quoted
 from ..table import MULTI, SINGLE
-from .lists import SEPARATORS, Evidence, bracketed, evidence_for, parts_of
+from .lists import SEPARATORS, Evidence, evidence_for, parse_list, parts_of
 from .sets import JOIN, NO_LABEL, set_cell
 from .spelling import tidy, unify_labels
 
@@ -26,113 +26,127 @@ def read_labels(
     """
     if task == SINGLE and separator:
         raise GraphtextError(
-            "--label-separator parts several labels in a cell, but the task is single. Drop one."
+            "--label-separator splits a cell into several labels, but the task is single. "
+            "Drop one of the two options."
         )
     tidied = [tidy(cell) for cell in cells]
-    places = dict(zip(reversed(tidied), reversed(origins), strict=True))  # each cell's first
+    first_origins = dict(zip(reversed(tidied), reversed(origins), strict=True))
     distinct = [cell for cell in dict.fromkeys(tidied) if cell]
-    lists = _lists([cell for cell in distinct if cell not in known], places)
+    lists = _parse_lists([cell for cell in distinct if cell not in known], first_origins)
     plain, notes = [cell for cell in distinct if cell not in lists], list[str]()
-    whole = {*known, *(name for names in lists.values() for name in names)}
-    parted, used = _separated(plain, whole, task, separator, notes)
-    names: dict[str, list[str]] = lists | parted | {"": []}
+    unsplittable = {*known, *(name for names in lists.values() for name in names)}
+    separated, used = _split_on_separators(plain, unsplittable, task, separator, notes)
+    names: dict[str, list[str]] = lists | separated | {"": []}
     several = [cell for cell in distinct if len({*map(str.casefold, names[cell])}) > 1]
 
     if task == SINGLE or (task is None and not several):
         changed = {
             cell: JOIN.join(sorted(set(names[cell]))) for cell in (distinct if used else lists)
         }
-        labels, merged = unify_labels(
-            [changed.get(a, b) for a, b in zip(tidied, cells, strict=True)]
-        )
-        none = sum(not changed.get(cell, cell) for cell in tidied if cell)
-        return labels, notes + _single_notes(bool(lists), several, none) + merged
+        rewritten = [changed.get(key, cell) for key, cell in zip(tidied, cells, strict=True)]
+        labels, spelling_notes = unify_labels(rewritten)
+        empty_lists = sum(not changed.get(cell, cell) for cell in tidied if cell)
+        return labels, notes + _single_label_notes(
+            bool(lists), several, empty_lists
+        ) + spelling_notes
 
-    unified, merged = unify_labels([name for cell in tidied for name in names[cell]])
-    spelling = dict(zip((name for cell in tidied for name in names[cell]), unified, strict=True))
+    written = [name for cell in tidied for name in names[cell]]
+    unified, spelling_notes = unify_labels(written)
+    spelling = dict(zip(written, unified, strict=True))
     sets = {cell: set_cell(filter(None, map(spelling.get, names[cell]))) for cell in distinct}
     labels = [sets.get(cell, "") for cell in tidied]
-    example = f", as {places[several[0]]} has {quoted(several[0])}" if several else ""
-    parting = f" Labels are separated by {listed(map(quoted, used))}." if used else ""
-    overrule = "" if task else " If each cell is one class, use --task single."
-    notes.append(f"The data is multi-label{example}.{parting}{overrule}")
+    example = f", as {first_origins[several[0]]} has {quoted(several[0])}" if several else ""
+    about_separators = f" Labels are separated by {listed(map(quoted, used))}." if used else ""
+    how_to_overrule = "" if task else " If each cell is one class, use --task single."
+    notes.append(f"The data is multi-label{example}.{about_separators}{how_to_overrule}")
     if (empty := labels.count("")) and NO_LABEL not in labels:
         notes.append(
             f"Took {counted(empty, 'row')} with an empty cell as not labelled yet. "
             f"Where no label applies, write {NO_LABEL}, or 0 in every label column."
         )
-    return labels, notes + merged
+    return labels, notes + spelling_notes
 
 
-def _single_notes(has_lists: bool, several: list[str], none: int) -> list[str]:
+def _single_label_notes(has_lists: bool, several: list[str], empty_lists: int) -> list[str]:
     notes = []
     if several:
         notes.append(f"Each list of labels, such as {quoted(several[0])}, is taken as one class.")
     elif has_lists:
         notes.append("No row has more than one label, so the data is single-label.")
-    if none:
+    if empty_lists:
         notes.append(
-            f"Took {counted(none, 'row')} with an empty list as not labelled yet. "
+            f"Took {counted(empty_lists, 'row')} with an empty list as not labelled yet. "
             "With --task multi, such a row says that no label applies."
         )
     return notes
 
 
-def _lists(cells: list[str], places: dict[str, str]) -> dict[str, list[str]]:
+def _parse_lists(cells: list[str], first_origins: dict[str, str]) -> dict[str, list[str]]:
     """Return the names in each cell that is a list in brackets."""
 
     def parsed(among_lists: bool) -> dict[str, list[str]]:
         found = {}
         for cell in cells:
             try:
-                if (names := bracketed(cell, among_lists)) is not None:
+                if (names := parse_list(cell, among_lists)) is not None:
                     found[cell] = names
             except ValueError:
                 raise GraphtextError(
-                    f"{places[cell]} has {quoted(cell)}, which is not a list of labels. Write it "
-                    'as in ["billing", "delivery"], or name another column with --label.'
+                    f"{first_origins[cell]} has {quoted(cell)}, which is not a list of labels. "
+                    'Write it as in ["billing", "delivery"], or name another column with --label.'
                 ) from None
         return found
 
-    lists = parsed(among_lists=True) if any(parsed(among_lists=False).values()) else parsed(False)
+    lists = parsed(among_lists=False)
+    if any(lists.values()):
+        lists = parsed(among_lists=True)
     vectors = [names for names in lists.values() if names]
-    is_hot = all(len(v) == len(vectors[0]) > 1 and set(v) <= {"0", "1"} for v in vectors)
-    if is_hot and len(vectors) > 1:  # a 0 or a 1 for each label, which its position names
+    is_multi_hot = all(len(v) == len(vectors[0]) > 1 and set(v) <= {"0", "1"} for v in vectors)
+    if is_multi_hot and len(vectors) > 1:  # the labels are the positions of the 1s
         return {c: [str(at) for at, on in enumerate(v) if on == "1"] for c, v in lists.items()}
     return lists
 
 
-def _separated(
-    cells: list[str], whole: set[str], task: str | None, separator: str | None, notes: list[str]
+def _split_on_separators(
+    cells: list[str],
+    unsplittable: set[str],
+    task: str | None,
+    separator: str | None,
+    notes: list[str],
 ) -> tuple[dict[str, list[str]], list[str]]:
-    """Return the names in each cell, and the separators that parted them."""
+    """Return the names in each cell, and the separators that were used."""
     names, used = {cell: [cell] for cell in cells}, []
 
     def unsplit() -> list[str]:
-        return [name for row in names.values() for name in row if name not in whole]
+        return [name for row in names.values() for name in row if name not in unsplittable]
 
-    def split(by: str) -> None:
-        used.append(by)
+    def split(mark: str) -> None:
+        used.append(mark)
         for cell, row in names.items():
-            names[cell] = [p for n in row for p in ([n] if n in whole else parts_of(n, by))]
+            names[cell] = [
+                p for n in row for p in ([n] if n in unsplittable else parts_of(n, mark))
+            ]
 
-    def example(by: str) -> str | None:
-        return next((name for name in unsplit() if len(parts_of(name, by)) > 1), None)
+    def example(mark: str) -> str | None:
+        return next((name for name in unsplit() if len(parts_of(name, mark)) > 1), None)
 
     if separator:
         split(ESCAPES.get(separator, separator))
     if separator or task == SINGLE:
         return names, used
     doubtful = []
-    for by in filter(example, SEPARATORS):
-        evidence = evidence_for(by, unsplit(), whole)
-        if evidence == Evidence.CERTAIN or (by == JOIN and whole):  # as graphtext writes them
-            split(by)
+    for mark in filter(example, SEPARATORS):
+        evidence = evidence_for(mark, unsplit(), unsplittable)
+        if evidence == Evidence.CERTAIN or (
+            mark == JOIN and unsplittable
+        ):  # as graphtext writes them
+            split(mark)
         elif evidence:
-            doubtful.append(by)
+            doubtful.append(mark)
     if task == MULTI and not used:
-        for by in [*doubtful, *([] if whole else filter(example, SEPARATORS))][:1]:
-            split(by)
+        present = [] if unsplittable else list(filter(example, SEPARATORS))
+        if candidates := doubtful or present:
+            split(candidates[0])
     elif doubtful:
         notes.append(
             f"Took {quoted(example(doubtful[0]) or '')} as one label. If it is several, add "

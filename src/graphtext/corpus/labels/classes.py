@@ -9,8 +9,8 @@ from ...core.errors import GraphtextError
 from ...core.remote import local_copy
 from .. import limits
 from ..cells import counted, listed, quoted
-from ..columns.layout import MOST_TITLE_ROWS
-from ..columns.names import GUESS_NAMES, LABEL_NAMES, name_key
+from ..columns.header import MAX_TITLE_ROWS
+from ..columns.names import LABEL_NAMES, OUTPUT_NAMES, name_key
 from ..formats.registry import open_table
 from ..table import MULTI, TEST, Corpus, ReadOptions
 from .sets import names_by_row
@@ -21,15 +21,15 @@ DESCRIPTION_HEADERS = {"description", "descriptions", "definition", "meaning", "
 FIX = "Give it the columns label and description, with a row for each class."
 
 
-def read_described(
+def read_with_classes(
     read: Callable[[ReadOptions], Corpus], options: ReadOptions, remote: Mapping[str, Any] | None
 ) -> Corpus:
-    """Return the corpus that `read` gives, which may have no labels, with `options.classes`."""
+    """Call `read` for the corpus, which may have no labels, and add the class descriptions."""
     with local_copy(str(options.classes), remote) as path:
         descriptions = read_classes(path)
-    corpus = read(plain := replace(options, classes=None))
+    corpus = read(without_classes := replace(options, classes=None))
     if not options.label and (column := _column_of_classes(corpus, descriptions)):
-        corpus = read(replace(plain, label=column))
+        corpus = read(replace(without_classes, label=column))
     if options.task == MULTI and not corpus.rows["label"].any():
         raise GraphtextError(
             "Descriptions alone cannot tell how many labels a row takes. Label some rows, or drop "
@@ -42,35 +42,38 @@ def read_classes(path: Path) -> dict[str, str]:
     """Return each class's description, which may be empty."""
     if not path.is_file():
         raise GraphtextError(f"{path} is not a file. --classes takes a table of the classes.")
-    # No value of such a file repeats, so only its words tell a header from a class.
-    table = open_table(path, ReadOptions(header=False), [], True)
+    # The usual search for a header relies on repeated values, and this file has none.
+    table = open_table(path, ReadOptions(header=False), [], labelled=True)
     lines = [list(table.header), *(list(row.cells) for row in table.rows)]
-    lines = [line for line in lines if "".join(line).strip().strip("`")]  # or a code fence
-    at = next((at for at, line in enumerate(lines[:MOST_TITLE_ROWS]) if _is_header(line)), None)
+    lines = [line for line in lines if "".join(line).strip().strip("`")]  # no blanks or code fences
+    at = next((at for at, line in enumerate(lines[:MAX_TITLE_ROWS]) if _is_header(line)), None)
     if at is None and len(table.header) > 1:
         raise GraphtextError(f"{table.name} has no header that names its columns. {FIX}")
     if at is None:
-        return check_classes([(line[0], "") for line in lines], table.name)
+        return _check_classes([(line[0], "") for line in lines], table.name)
     keys = [name_key(cell) for cell in lines[at]]
-    named = [keys.index(key) for key in NAME_HEADERS if key in keys]
-    said = [place for place, key in enumerate(keys) if key in DESCRIPTION_HEADERS]
-    others = [place for place in range(len(keys)) if place not in (*named[:1], *said)]
-    if (len(others) > 1 and not (named and said)) or not (named or others):
+    names_at = [keys.index(key) for key in NAME_HEADERS if key in keys]
+    descriptions_at = [place for place, key in enumerate(keys) if key in DESCRIPTION_HEADERS]
+    others = [place for place in range(len(keys)) if place not in (*names_at[:1], *descriptions_at)]
+    if (len(others) > 1 and not (names_at and descriptions_at)) or not (names_at or others):
         raise GraphtextError(f"It is unclear which columns of {table.name} to read. {FIX}")
-    name, said = (named or others)[0], said or others
-    pairs = [(line[name], line[said[0]] if said else "") for line in lines[at + 1 :]]
-    return check_classes(pairs, table.name)
+    name, descriptions_at = (names_at or others)[0], descriptions_at or others
+    pairs = [
+        (line[name], line[descriptions_at[0]] if descriptions_at else "")
+        for line in lines[at + 1 :]
+    ]
+    return _check_classes(pairs, table.name)
 
 
 def _is_header(line: list[str]) -> bool:
-    """`question,asks for something` is a class, though its first word could head a column."""
+    """Accept few names, since a row such as `question,asks for something` is a class."""
     keys = [key for key in map(name_key, line) if key]
     if len(line) == 1:
-        return keys[0:1] in (["label"], ["labels"], ["class"], ["classes"], ["category"], ["name"])
+        return name_key(line[0]) in {"label", "labels", "class", "classes", "category", "name"}
     return len(keys) > 1 and not {"label", *DESCRIPTION_HEADERS}.isdisjoint(keys)
 
 
-def check_classes(pairs: list[tuple[str, str]], source: str) -> dict[str, str]:
+def _check_classes(pairs: list[tuple[str, str]], source: str) -> dict[str, str]:
     descriptions: dict[str, tuple[str, str]] = {}
     for label, description in pairs:
         if not label_key(label):
@@ -102,18 +105,18 @@ def with_classes(corpus: Corpus, descriptions: Mapping[str, str]) -> Corpus:
     if missing := sorted(used - described.keys()):
         notes.append(f"No description is given for {listed(map(quoted, missing), 5)}.")
     if used and (unused := sorted(described.keys() - used)):
-        share = f"{counted(len(unused), 'label')} of the classes file"
-        notes.append(f"No training row has {share}: {listed(map(quoted, unused), 5)}.")
+        count = f"{counted(len(unused), 'label')} of the classes file"
+        notes.append(f"No training row has {count}: {listed(map(quoted, unused), 5)}.")
     return replace(corpus, descriptions=described, notes=notes)
 
 
 def _column_of_classes(corpus: Corpus, descriptions: Mapping[str, str]) -> str | None:
-    """Return the header of a column that was passed over, though it holds these classes."""
+    """If no labels were found, return the header of a column that holds these classes."""
     if corpus.cells is None or corpus.rows["label"][corpus.rows["split"] != TEST].any():
         return None
     keys = set(map(label_key, descriptions))
     for name in corpus.other_columns:
         filled = corpus.cells[name][corpus.cells[name] != ""]
-        if name_key(name) not in GUESS_NAMES and filled.map(label_key).isin(keys).mean() > 0.5:
+        if name_key(name) not in OUTPUT_NAMES and filled.map(label_key).isin(keys).mean() > 0.5:
             return name
     return None

@@ -1,4 +1,4 @@
-"""The ways that people write several labels in one cell: in brackets, or with a separator."""
+"""Recognising several labels in one cell: a list in brackets, or names with a separator."""
 
 import ast
 import json
@@ -13,7 +13,7 @@ from ..cells import cell_text
 from .spelling import BRACKETED_LIST, label_key
 
 SEPARATORS = ("|", ";", "；", "#", "\n", "、", ",", "，")  # the least likely inside a name first
-LONGEST_NAME = 500  # longer is prose, which is refused as ids are
+MAX_NAME_LENGTH = 500  # anything longer is prose, not a label
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S)
 NUMPY_SCALAR = re.compile(rf"np\.\w+\(({QUOTED.pattern}|[-\d.]+)\)")
 NUMBERS = re.compile(r"[-\d.\s]+")
@@ -25,19 +25,19 @@ class Evidence(IntEnum):
     NONE, SOME, CERTAIN = range(3)
 
 
-def bracketed(cell: str, among_lists: bool = False) -> list[str] | None:
+def parse_list(cell: str, among_lists: bool = False) -> list[str] | None:
     """Return the items of a list as JSON, Python or NumPy writes it, or None for another cell.
 
-    `[urgent]` is a class's name, unless it is `among_lists`. Raises ValueError for a list of
-    anything but names and numbers.
+    `[urgent]` is a class's name, unless `among_lists` says that other cells are lists. Raises
+    ValueError for a list of anything but names and numbers.
     """
     if cell in ("[]", "()", "{}", "set()"):
         return [] if among_lists or cell == "[]" else None
     cell = NUMPY_SCALAR.sub(r"\1", cell) if cell[:1] in "[({" else cell
-    inner, ends = cell[1:-1].strip(), cell[:1] + cell[-1:]
-    is_one = inner.isdecimal() or bool(QUOTED.fullmatch(inner.rstrip(",")))
-    is_list = (among_lists or is_one) if ends in ("[]", "()", "{}") else False
-    if ends != "[]" and inner.isdecimal():
+    inner, brackets = cell[1:-1].strip(), cell[:1] + cell[-1:]
+    has_one_item = inner.isdecimal() or bool(QUOTED.fullmatch(inner.rstrip(",")))
+    is_list = (among_lists or has_one_item) if brackets in ("[]", "()", "{}") else False
+    if brackets != "[]" and inner.isdecimal():
         is_list &= among_lists
     if not (is_list or BRACKETED_LIST.fullmatch(cell)):
         return None
@@ -67,7 +67,7 @@ def parts_of(cell: str, separator: str) -> list[str]:
 
 
 def evidence_for(separator: str, cells: Iterable[str], names: Collection[str] = ()) -> Evidence:
-    """Judge whether `separator` parts labels. `names` are known to be whole ones.
+    """Judge whether `separator` separates labels. `names` are known to be single labels.
 
     'Health, beauty' is one class. There is some evidence when a cell's parts also occur apart.
     That is true of paths too, such as 'Hardware|Printer', so it is certain only when a later part
@@ -75,26 +75,26 @@ def evidence_for(separator: str, cells: Iterable[str], names: Collection[str] = 
     """
     split = {cell: [*map(label_key, parts_of(cell, separator))] for cell in set(cells)}
     several = {cell: parts for cell, parts in split.items() if len(set(parts)) > 1}
-    several = {c: parts for c, parts in several.items() if max(map(len, parts)) < LONGEST_NAME}
+    several = {c: parts for c, parts in several.items() if max(map(len, parts)) < MAX_NAME_LENGTH}
     if not several:
         return Evidence.NONE
     sequences = [*filter(None, split.values()), *([label_key(name)] for name in names)]
-    combinations, leaders = set(map(frozenset, sequences)), {parts[0] for parts in sequences}
+    combinations, first_parts = set(map(frozenset, sequences)), {parts[0] for parts in sequences}
     uses = Counter(part for combination in combinations for part in combination)
-    suspects = [
+    likely_lists = [
         parts
         for cell, parts in several.items()
         if all(uses[part] > 1 for part in parts)
         or (", " not in cell and any(frozenset([part]) in combinations for part in parts))
     ]
-    if not suspects:
+    if not likely_lists:
         return Evidence.NONE
-    moves = any(part in leaders for parts in suspects for part in parts[1:])
-    return Evidence.CERTAIN if moves and not _may_be_decimals(several) else Evidence.SOME
+    changes_position = any(part in first_parts for parts in likely_lists for part in parts[1:])
+    return Evidence.CERTAIN if changes_position and not _may_be_decimals(several) else Evidence.SOME
 
 
 def holds_lists(cells: Collection[str]) -> bool:
-    """Say whether these are lists of labels, whose names repeat even if no two lists are alike."""
+    """Return whether the cells are lists of labels: their parts repeat, even if no cell does."""
 
     def repeat(separator: str) -> bool:
         parts = (part.strip("[]'\" ") for cell in cells for part in parts_of(cell, separator))
@@ -105,7 +105,7 @@ def holds_lists(cells: Collection[str]) -> bool:
 
 
 def _may_be_decimals(cells: Iterable[str]) -> bool:
-    """Pairs of numbers, such as 2,5, are lists only if there are many, and each one ascends."""
+    """Return whether cells such as `2,5` may be numbers. Three or more ascending pairs are not."""
     pairs = [pair.groups() for cell in cells if (pair := ONE_COMMA.fullmatch(cell))]
     if len(pairs) < len(list(cells)):
         return False

@@ -1,4 +1,4 @@
-"""Which row of the user's table each row of a file of labels is for."""
+"""Matching the rows of a label file to the rows of the user's table, and copying their labels."""
 
 import logging
 from collections import Counter, defaultdict
@@ -19,14 +19,14 @@ from .spelling import label_key, tidy
 
 log = logging.getLogger(__name__)
 
-ROW = "row"
-COMPARED = 5000  # characters of a cell, since Excel cuts a long one
-MOST_SLIPS = 50  # rare new names that are compared with the others
+ROW = "row"  # the header of the column of row numbers
+COMPARED_CHARACTERS = 5000  # Excel cuts a long cell, so only the start is compared
+MAX_TYPO_CHECKS = 50
 
 
 @dataclass(frozen=True)
 class Target:
-    """The table that labels are for. `text` and `label` are columns."""
+    """The table that receives the labels, with the indexes of its text and label columns."""
 
     table: Table
     rows: Sequence[Row]
@@ -50,142 +50,166 @@ class Target:
 
 
 @dataclass
-class Sheet:
-    """One file of labels. `waiting` are its filled-in rows that have found no row yet."""
+class LabelFile:
+    """One opened file of labels, and what has been taken from it so far."""
 
     columns: Columns
-    waiting: list[Row] | None = None
+    unmatched: list[Row] | None = None  # labelled rows with no match yet; None before any matching
     counts: Counter[str] = field(default_factory=Counter)
 
     @property
     def name(self) -> str:
         return self.columns.table.name
 
-    def own_label(self, header: Sequence[str]) -> int | None:
-        """Return a column that is headed as labels, and that a table with `header` lacks."""
-        theirs = set(map(name_key, header))
-        extra = [index for index, key in enumerate(self.columns.keys) if key not in theirs]
-        return next(iter(self.columns.known(LABEL_NAMES, extra)), None)
+    def extra_label_column(self, header: Sequence[str]) -> int | None:
+        """Return a column with a label's header, such as `category`, that is not in `header`."""
+        keys = set(map(name_key, header))
+        extra = [index for index, key in enumerate(self.columns.keys) if key not in keys]
+        return next(iter(self.columns.with_known_name(LABEL_NAMES, extra)), None)
 
-    def values(self, index: int) -> set[str]:
-        return set(map(label_key, names_in(self.columns.rows, [index])))
+    def label_keys(self, index: int) -> set[str]:
+        return set(map(label_key, count_labels_in(self.columns.rows, [index])))
 
 
-class Transfer:
-    """One sheet's labels into one table. The sheet has the headers of `first`."""
+class Matcher:
+    """Copies one file's labels into `target`, which is the training table or the test table.
 
-    def __init__(self, sheet: Sheet, target: Target, first: Target) -> None:
-        self.sheet, self.target = sheet, target
-        self.number = self._column(ROW, renamed=False)
-        self.label = self._label_columns(first)
-        self.text = self._text_columns(first)
-        if self.number is None and not self.text and len(sheet.columns.keys) == len(self.label):
-            raise GraphtextError(
-                f"{sheet.name} has only labels. Add the column of texts, of ids, or of row "
-                f"numbers headed '{ROW}', to say which rows they are for."
-            )
-        self.shared = [
-            (ours, theirs)
-            for theirs, name in enumerate(target.names)
-            if theirs not in (*target.text, *target.label)
-            and (ours := self._column(name)) is not None
+    The file's headers are those of the `training` table in both cases.
+    """
+
+    def __init__(self, file: LabelFile, target: Target, training: Target) -> None:
+        self.file, self.target = file, target
+        self.number_column = self._column(ROW)
+        self.label_columns = self._find_label_columns(training)
+        self.text_columns = self._find_text_columns(training)
+        if self.number_column is None and not self.text_columns:
+            self._check_has_other_columns()
+        # The other columns that both have, as (index in the file, index in the target).
+        self.shared_columns = [
+            (in_file, in_target)
+            for in_target, name in enumerate(target.names)
+            if in_target not in (*target.text, *target.label)
+            and (in_file := self._user_column(name)) is not None
         ]
 
-    def run(self, later: str | None) -> None:
-        """Rows whose `origin` is the file called `later` are left waiting for it."""
-        sheet, target, left = self.sheet, self.target, []
-        if sheet.waiting is None:
-            rows = [row for row in sheet.columns.rows if row.cells != sheet.columns.table.header]
-            sheet.waiting = [row for row in rows if any(self._labels(row))]
-            sheet.counts["empty"] = len(rows) - len(sheet.waiting)
-            if len(self.label) == 1:
-                given_names = names_in(sheet.waiting, self.label)
-                _warn_of_slips(sheet.name, given_names, names_in(target.rows, target.label))
-        origin = None if later in (None, target.table.name) else self._column("origin", False)
-        given: dict[int, list[str]] = {}
-        for row in sheet.waiting:
-            elsewhere = origin is not None and row.cells[origin].startswith(f"{later}, ")
-            found, labels = [] if elsewhere else self._find(row), self._labels(row)
-            if not found or len(labels) != len(target.label):
-                left.append(row)
+    def copy_labels(self, test_name: str | None) -> None:
+        """Change the target's cells. Rows whose `origin` is the file `test_name` are left."""
+        file, target = self.file, self.target
+        rows = self._labelled_rows() if file.unmatched is None else file.unmatched
+        origin = None if test_name in (None, target.table.name) else self._column("origin")
+        copied: dict[int, list[str]] = {}
+        file.unmatched = []
+        for row in rows:
+            is_test_row = origin is not None and row.cells[origin].startswith(f"{test_name}, ")
+            matches, labels = [] if is_test_row else self._find_matches(row), self._labels(row)
+            if not matches or len(labels) != len(target.label):
+                file.unmatched.append(row)
                 continue
-            before = [found[0].cells[index].strip() for index in target.label]
-            same = _same(before, labels)
-            sheet.counts["same" if same else "changed" if any(before) else "new"] += 1
-            sheet.counts["twice"] += not _same(given.get(found[0].number, labels), labels)
-            for match in found:
-                given[match.number] = labels
+            before = [matches[0].cells[index].strip() for index in target.label]
+            if _same_labels(before, labels):
+                file.counts["same"] += 1
+            else:
+                file.counts["changed" if any(before) else "new"] += 1
+            file.counts["twice"] += not _same_labels(copied.get(matches[0].number, labels), labels)
+            for match in matches:
+                copied[match.number] = labels
                 for index, label in zip(target.label, labels, strict=True):
                     match.cells[index] = label
-        sheet.waiting = left
+
+    def _labelled_rows(self) -> list[Row]:
+        file, target = self.file, self.target
+        rows = [row for row in file.columns.rows if row.cells != file.columns.table.header]
+        labelled = [row for row in rows if any(self._labels(row))]
+        file.counts["empty"] = len(rows) - len(labelled)
+        if len(self.label_columns) == 1:
+            given = count_labels_in(labelled, self.label_columns)
+            _warn_of_typos(file.name, given, count_labels_in(target.rows, target.label))
+        return labelled
 
     def _labels(self, row: Row) -> list[str]:
-        return [unescape_formula(row.cells[index]).strip() for index in self.label]
+        return [unescape_formula(row.cells[index]).strip() for index in self.label_columns]
 
-    def _find(self, row: Row) -> list[Row]:
-        """A row's number is trusted only if its text agrees, as the table may have been sorted."""
-        target, number = self.target, "" if self.number is None else row.cells[self.number]
-        numbered = target.by_number.get(number.strip().removesuffix(".0"))
-        if not self.text:
-            if self._id is None:
-                return [numbered] if numbered else []
-            ours, by_id = self._id
-            return [by_id[key]] if (key := cell_key(row.cells[ours])) in by_id else []
-        copies = target.by_text.get(key := _text_key(row, self.text), [])
-        fits = numbered is not None and _text_key(numbered, target.text) == key
-        if numbered and fits and self._agreement(row, numbered) == len(self.shared):
-            return [numbered]
-        if (
-            len(copies) > 1
-            and self._id
-            and (same := self._id[1].get(cell_key(row.cells[self._id[0]])))
-        ):
-            copies = [same] if _text_key(same, target.text) == key else copies
-        return [numbered] if numbered and fits and len(copies) > 1 else copies
+    def _find_matches(self, row: Row) -> list[Row]:
+        """Match by row number only if the text agrees too, since the table may have been sorted."""
+        number = "" if self.number_column is None else row.cells[self.number_column]
+        by_number = self.target.by_number.get(number.strip().removesuffix(".0"))
+        if not self.text_columns:
+            match = self._match_by_id(row) if self._id_column else by_number
+            return [match] if match else []
 
-    def _agreement(self, ours: Row, theirs: Row) -> int:
-        return sum(cell_key(ours.cells[a]) == cell_key(theirs.cells[b]) for a, b in self.shared)
+        key = _text_key(row, self.text_columns)
+        if by_number and _text_key(by_number, self.target.text) != key:
+            by_number = None
+        if by_number and self._other_cells_agree(row, by_number):
+            return [by_number]
+        same_text = self.target.by_text.get(key, [])
+        if len(same_text) < 2:
+            return same_text
+        by_id = self._match_by_id(row)
+        if by_id and _text_key(by_id, self.target.text) == key:
+            return [by_id]
+        return [by_number] if by_number else same_text
+
+    def _other_cells_agree(self, row: Row, match: Row) -> bool:
+        pairs = ((row.cells[a], match.cells[b]) for a, b in self.shared_columns)
+        return all(cell_key(a) == cell_key(b) for a, b in pairs)
+
+    def _match_by_id(self, row: Row) -> Row | None:
+        if self._id_column is None:
+            return None
+        index, rows_by_id = self._id_column
+        return rows_by_id.get(cell_key(row.cells[index]))
 
     @cached_property
-    def _id(self) -> tuple[int, dict[str, Row]] | None:
-        """Return a column of the sheet whose values are unique in the table, and their rows."""
-        for ours, theirs in self.shared:
-            by_id = {cell_key(row.cells[theirs]): row for row in self.target.rows}
-            if len(by_id) == len(self.target.rows) and "" not in by_id:
-                return ours, by_id
+    def _id_column(self) -> tuple[int, dict[str, Row]] | None:
+        """A column of the file whose values are unique in the target, and the row of each."""
+        for in_file, in_target in self.shared_columns:
+            rows_by_id = {cell_key(row.cells[in_target]): row for row in self.target.rows}
+            if len(rows_by_id) == len(self.target.rows) and "" not in rows_by_id:
+                return in_file, rows_by_id
         return None
 
-    def _column(self, name: str, renamed: bool = True) -> int | None:
-        """A header that is also one of graphtext's was written with `input_` before it."""
-        names = [f"input_{name}", name] if renamed else [name]
-        found = (index for name in names for index in self.sheet.columns.headed(name))
-        return next(found, None)
+    def _column(self, name: str) -> int | None:
+        return next(iter(self.file.columns.headed(name)), None)
 
-    def _all(self, first: Target, columns: Sequence[int]) -> list[int]:
-        found = [self._column(first.names[index]) for index in columns]
+    def _user_column(self, name: str) -> int | None:
+        """Find a user's column, which has the prefix `input_` if its name is also one of ours."""
+        prefixed = self._column(f"input_{name}")
+        return self._column(name) if prefixed is None else prefixed
+
+    def _user_columns(self, training: Target, columns: Sequence[int]) -> list[int]:
+        """Return the file's column for each of these training columns, or [] if it lacks one."""
+        found = [self._user_column(training.names[index]) for index in columns]
         return [] if None in found else [index for index in found if index is not None]
 
-    def _label_columns(self, first: Target) -> list[int]:
-        if found := self._all(first, first.label):
+    def _find_label_columns(self, training: Target) -> list[int]:
+        if found := self._user_columns(training, training.label):
             return found
-        others = [name for index, name in enumerate(first.names) if index not in first.label]
-        if len(first.label) == 1 and (own := self.sheet.own_label(others)) is not None:
-            return [own]
-        wanted = listed(quoted(first.names[index]) for index in first.label)
+        others = [name for index, name in enumerate(training.names) if index not in training.label]
+        extra = self.file.extra_label_column(others)
+        if len(training.label) == 1 and extra is not None:
+            return [extra]
+        wanted = listed(quoted(training.names[index]) for index in training.label)
         raise GraphtextError(
-            f"{self.sheet.name} has no column {wanted} of labels. {self.sheet.columns.menu()} "
-            "Head its labels so, or name their column in both files with --label."
+            f"{self.file.name} has no column {wanted} of labels. {self.file.columns.menu()} "
+            "Give its labels that header, or name their column in both files with --label."
         )
 
-    def _text_columns(self, first: Target) -> list[int]:
-        if found := self._all(first, first.text):
+    def _find_text_columns(self, training: Target) -> list[int]:
+        if found := self._user_columns(training, training.text):
             return found
-        if len(first.text) == 1 and (own := self.sheet.columns.all_headed(["text"])):
-            return own
-        return []
+        return self.file.columns.all_headed(["text"]) if len(training.text) == 1 else []
+
+    def _check_has_other_columns(self) -> None:
+        if len(self.file.columns.keys) == len(self.label_columns):
+            raise GraphtextError(
+                f"{self.file.name} has only labels. Add the column of texts, of ids, or of row "
+                f"numbers headed '{ROW}', to say which rows they are for."
+            )
 
 
-def names_in(rows: Iterable[Row], columns: Sequence[int]) -> Counter[str]:
+def count_labels_in(rows: Iterable[Row], columns: Sequence[int]) -> Counter[str]:
+    """Count each label in these columns, where a cell may hold several."""
     cells = Counter(row.cells[index] for row in rows for index in columns)
     names: Counter[str] = Counter()
     for cell, count in cells.items():
@@ -193,33 +217,34 @@ def names_in(rows: Iterable[Row], columns: Sequence[int]) -> Counter[str]:
     return names
 
 
-def _warn_of_slips(source: str, given: Counter[str], known: Counter[str]) -> None:
-    """Name each label that is used once and looks like a commoner one. It is kept."""
+def cell_key(cell: str) -> str:
+    """Return a form of a cell that survives being written, opened in Excel and saved again."""
+    return duplicate_key(tidy(unescape_formula(cell))[:COMPARED_CHARACTERS])
+
+
+def _warn_of_typos(source: str, given: Counter[str], known: Counter[str]) -> None:
+    """Warn of each label that is used once and looks like a commoner one. It is still kept."""
     counts: Counter[str] = Counter()
     for name, count in (*given.items(), *known.items()):
         counts[label_key(name)] += count
     common = {label_key(name): name for name in (*given, *known) if counts[label_key(name)] > 1}
     rare = [name for name in given if counts[label_key(name)] == 1 and name.isprintable()]
-    slips = [
+    typos = [
         f"{quoted(name)} for {quoted(common[close])}"
-        for name in rare[:MOST_SLIPS]
-        for close in get_close_matches(label_key(name), common, 1, 0.85)
+        for name in rare[:MAX_TYPO_CHECKS]
+        for close in get_close_matches(label_key(name), common, n=1, cutoff=0.85)
         if abs(len(close) - len(name)) < 2 and not any(map(str.isdigit, set(close) ^ set(name)))
     ]
-    if slips:
-        log.warning("%s may have slips, which make new classes: %s.", source, listed(slips))
-
-
-def cell_key(cell: str) -> str:
-    return duplicate_key(tidy(unescape_formula(cell))[:COMPARED])
+    if typos:
+        log.warning("%s may have typos, which make new classes: %s.", source, listed(typos))
 
 
 def _text_key(row: Row, columns: Sequence[int]) -> str:
     return "\n".join(cell_key(row.cells[index]) for index in columns)
 
 
-def _same(first: Sequence[str], second: Sequence[str]) -> bool:
-    def names(cell: str) -> tuple[bool, set[str]]:
+def _same_labels(first: Sequence[str], second: Sequence[str]) -> bool:
+    def key(cell: str) -> tuple[bool, set[str]]:
         return bool(cell), set(map(label_key, split_names(cell)))
 
-    return list(map(names, first)) == list(map(names, second))
+    return list(map(key, first)) == list(map(key, second))

@@ -1,4 +1,4 @@
-"""Several labels in one cell.
+"""How multi-label data stores a set of labels in one cell.
 
 In a corpus, a set of labels is a JSON array of sorted names. `[]` says that no label applies, and
 an empty cell that the row is not labelled yet. Users are shown the names joined by `|`.
@@ -18,6 +18,7 @@ NO_LABEL, JOIN = "[]", "|"
 
 
 def set_cell(names: Iterable[str]) -> str:
+    """Return the cell that stores a set of labels."""
     return json.dumps(sorted(set(names)), ensure_ascii=False)
 
 
@@ -33,7 +34,7 @@ def parse_set(cell: str) -> list[str] | None:
 
 
 def has_sets(cells: Iterable[str]) -> bool:
-    """Say whether a corpus's label column is multi-label: whether every label is a set."""
+    """Return whether a corpus's label column is multi-label, so that every label is a set."""
     filled = set(cells) - {""}
     return bool(filled) and all(parse_set(cell) is not None for cell in filled)
 
@@ -45,7 +46,7 @@ def join_names(names: Sequence[str]) -> str:
 
 
 def shown_set(cell: str) -> str:
-    """Return a set as users are shown it, which reads back as the same set."""
+    """Return a stored set as `a|b`, for output. It reads back as the same set."""
     return cell and (join_names(split_names(cell)) or NO_LABEL)
 
 
@@ -58,8 +59,8 @@ def split_names(cell: str) -> list[str]:
 def names_by_row(cells: Iterable[str]) -> list[list[str]]:
     """Return each row's labels, for either kind of label column."""
     cells = list(cells)
-    several = has_sets(cells)
-    names = {c: split_names(c) if several else [c] if c else [] for c in set(cells)}
+    is_multi_label = has_sets(cells)
+    names = {c: split_names(c) if is_multi_label else [c] if c else [] for c in set(cells)}
     return [names[cell] for cell in cells]
 
 
@@ -75,7 +76,7 @@ def memberships(rows: Sequence[Sequence[str]]) -> tuple[list[str], csr_array]:
 def indicator_matrix(
     cells: pd.Series, classes: Sequence[str] | None = None
 ) -> tuple[list[str], np.ndarray]:
-    """Return the classes, sorted unless given, and [rows, classes] of 1 and 0. -1 is unlabelled."""
+    """Return the classes, sorted unless given, and a 0/1 matrix with -1 in unlabelled rows."""
     codes, distinct = pd.factorize(cells)
     names, members = memberships([split_names(cell) for cell in distinct])
     table = pd.DataFrame(members.astype(np.int8).toarray(), columns=names)
@@ -86,7 +87,7 @@ def indicator_matrix(
 
 
 def strata(cells: pd.Series) -> pd.Series:
-    """Return one label for each row to be stratified by: its rarest, or else its own cell."""
+    """Return each row's rarest label, to stratify by. A row with no label keeps its cell."""
     rows = names_by_row(cells)
     counts = pd.Series([name for row in rows for name in row]).value_counts().to_dict()
     pairs = zip(rows, cells, strict=True)

@@ -1,4 +1,4 @@
-"""Labels: which spellings are one class, and which columns cannot be labels at all."""
+"""Merging the spellings of a class, and checking that labels can be trained on."""
 
 import re
 import unicodedata
@@ -14,15 +14,16 @@ INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 BRACKETED_LIST = re.compile(
     r"""\[\s*(['"].*|.*,.*|\d+(\s+\d+)+\s*|)\]|[({]\s*['"].*,.*[)}]""", re.S
 )
-MOST_NOTES = 10
+MAX_NOTES = 10
 
 
 def tidy(label: str) -> str:
+    """Remove invisible characters and outer spaces, and compose accents."""
     return unicodedata.normalize("NFC", label.translate(INVISIBLE)).strip()
 
 
 def label_key(label: str) -> str:
-    """Return what the spellings of one class share, whatever their letter case and spacing."""
+    """Normalise letter case and spacing, so that the spellings of one class compare equal."""
     return " ".join(tidy(label).casefold().split())
 
 
@@ -43,13 +44,13 @@ def unify_labels(labels: Sequence[str]) -> tuple[list[str], list[str]]:
                 f"The labels {listed(map(quoted, spellings))} differ only in letter case or "
                 f"spaces, so they are one class, {quoted(name)}."
             )
-    if len(notes) > MOST_NOTES:
-        notes[MOST_NOTES:] = [f"Spellings were merged in {len(notes):,} classes in all."]
+    if len(notes) > MAX_NOTES:
+        notes[MAX_NOTES:] = [f"Spellings were merged in {len(notes):,} classes in all."]
     return [chosen[label] for label in labels], notes
 
 
 def check_trainable(labels: Sequence[str]) -> None:
-    """Refuse labels that no classifier can be learned from. An empty label is no label."""
+    """Raise an error if no classifier can be trained on these labels. "" means unlabelled."""
     by_row = names_by_row(labels)
     counts = Counter(name for names in by_row for name in names)
     if not counts:
@@ -58,23 +59,25 @@ def check_trainable(labels: Sequence[str]) -> None:
             "Fill in the labels, name their column with --label, or "
             "describe the classes in a file for --classes."
         )
-    examples, is_uniform = listed(map(quoted, counts), 3), len({*labels} - {""}) == 1
-    if is_uniform and len(counts) > 1:
+    examples, all_alike = listed(map(quoted, counts), 3), len({*labels} - {""}) == 1
+    if all_alike and len(counts) > 1:
         raise GraphtextError(
             f"Every labelled row has the same labels, {examples}, so there is nothing to tell "
             "apart. Add rows with other labels, or name the right column with --label."
         )
-    if is_uniform:
+    if all_alike:
         raise GraphtextError(
             f"There is only one class, {examples}, and a classifier needs at least two. "
             "Add examples of another class, or name the right column with --label."
         )
     rows = sum(map(bool, labels))
-    alone = sum(bool(row) and all(counts[name] == 1 for name in row) for row in by_row)
-    is_begun = 2 * rows < len(labels)  # a few first labels may all differ; ids would fill the rest
-    if not is_begun and (alone == rows or (alone >= 10 and alone > 0.6 * rows)):
+    unique = sum(bool(row) and all(counts[name] == 1 for name in row) for row in by_row)
+    mostly_unlabelled = 2 * rows < len(
+        labels
+    )  # then the few labels may all differ without being ids
+    if not mostly_unlabelled and (unique == rows or (unique >= 10 and unique > 0.6 * rows)):
         raise GraphtextError(
-            f"The labels look like ids, not classes: {alone:,} of {counted(rows, 'row')} have a "
+            f"The labels look like ids, not classes: {unique:,} of {counted(rows, 'row')} have a "
             f"label that no other row has ({examples}). Name the column of classes with --label, "
             "or add more examples of each class."
         )

@@ -1,1 +1,1 @@
-"""Tables of results, written in the user's own columns and formats."""
+"""Writing tables of results, with the user's own columns and in the user's format."""

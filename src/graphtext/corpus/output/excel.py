@@ -1,4 +1,4 @@
-"""A table as an Excel workbook, written a row at a time."""
+"""Writing an Excel workbook, a row at a time."""
 
 import logging
 import math
@@ -16,14 +16,14 @@ from ..cells import cell_text, counted, listed
 
 log = logging.getLogger(__name__)
 
-MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_576, 16_384, 32_767
+MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 FIX = "Write a .csv, .jsonl or .parquet file, which has no such limit."
 
 
 def write_workbook(header: list[str], rows: Iterable[list[Any]], file: Path, name: str) -> None:
     """Write `file`, using its folder as scratch space. `name` is what messages call it."""
-    if len(header) > MOST_COLUMNS:
-        raise GraphtextError(f"{name} would pass Excel's limit of {MOST_COLUMNS:,} columns. {FIX}")
+    if len(header) > MAX_COLUMNS:
+        raise GraphtextError(f"{name} would pass Excel's limit of {MAX_COLUMNS:,} columns. {FIX}")
     options = {"constant_memory": True, "tmpdir": str(file.parent), "use_zip64": True}
     book = Workbook(str(file), options)
     sheet = book.add_worksheet()
@@ -33,9 +33,9 @@ def write_workbook(header: list[str], rows: Iterable[list[Any]], file: Path, nam
     widths, cut = [0] * len(header), []
     try:
         for row, values in enumerate(chain([header], rows)):
-            if row >= MOST_ROWS:
+            if row >= MAX_ROWS:
                 raise GraphtextError(
-                    f"{name} would pass Excel's limit of {MOST_ROWS:,} rows, with its header. {FIX}"
+                    f"{name} would pass Excel's limit of {MAX_ROWS:,} rows, with its header. {FIX}"
                 )
             for column, value in enumerate(values):
                 if isinstance(value, bool):
@@ -43,7 +43,7 @@ def write_workbook(header: list[str], rows: Iterable[list[Any]], file: Path, nam
                 elif isinstance(value, int | float) and math.isfinite(value):
                     sheet.write_number(row, column, value)
                 elif cell := cell_text(value):
-                    if (kept := _fitted(cell)) != cell:
+                    if (kept := _truncate(cell)) != cell:
                         cut.append(xl_rowcol_to_cell(row, column))
                     sheet.write_string(row, column, kept, text if row else bold)
                     widths[column] = max(widths[column], len(kept))
@@ -58,12 +58,12 @@ def write_workbook(header: list[str], rows: Iterable[list[Any]], file: Path, nam
         log.warning(
             "In %s, the end was cut from %s (%s), as Excel holds %s characters in each. The "
             "whole text was used. %s",
-            *(name, counted(len(cut), "cell"), listed(cut), f"{MOST_CHARACTERS:,}", FIX),
+            *(name, counted(len(cut), "cell"), listed(cut), f"{MAX_CHARACTERS:,}", FIX),
         )
 
 
-def _fitted(cell: str) -> str:
-    """Excel counts in UTF-16, where an emoji is two characters."""
-    if len(cell) <= MOST_CHARACTERS // 2:
+def _truncate(cell: str) -> str:
+    """Cut a cell to Excel's limit, which counts in UTF-16, where an emoji is two characters."""
+    if len(cell) <= MAX_CHARACTERS // 2:
         return cell
-    return cell.encode("utf-16-le")[: 2 * MOST_CHARACTERS].decode("utf-16-le", "ignore")
+    return cell.encode("utf-16-le")[: 2 * MAX_CHARACTERS].decode("utf-16-le", "ignore")

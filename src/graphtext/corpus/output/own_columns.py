@@ -1,4 +1,4 @@
-"""The user's own table, kept beside the corpus so that results can be given back in it."""
+"""Keeping the user's own columns beside the corpus, so that tables of results can include them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,19 +9,19 @@ import pandas as pd
 from ..cells import Row
 from ..table import Corpus, distinct_names
 
-STORED = "input:"  # before their names in the catalog's `answers`, apart from its own
+STORED_PREFIX = "input:"  # marks the user's columns in the catalog's `answers`
 
 
 @dataclass(frozen=True)
 class OwnColumns:
-    """`cells` is indexed by row number. `read` names the columns of the text, then the label."""
+    """The user's table as text."""
 
-    cells: pd.DataFrame
-    read: tuple[str, ...]
-    others: tuple[str, ...]
+    cells: pd.DataFrame  # indexed by row number
+    read: tuple[str, ...]  # the text columns, and then the label columns
+    others: tuple[str, ...]  # the rest, except the split column
 
     @classmethod
-    def of(
+    def from_rows(
         cls, header: Sequence[str], rows: Sequence[Row], read: Sequence[int], split: int | None
     ) -> Self:
         names = distinct_names(header)
@@ -31,12 +31,12 @@ class OwnColumns:
         return cls(cells, tuple(names[index] for index in read), tuple(others))
 
     @classmethod
-    def lacking(cls, rows: pd.DataFrame) -> Self:
-        """Stand in for a folder, whose documents are numbered in order."""
+    def from_documents(cls, rows: pd.DataFrame) -> Self:
+        """Make a table for a source that has none, such as a folder, numbering its documents."""
         cells = rows[["text", "label"]].set_axis(pd.RangeIndex(1, len(rows) + 1, name="row"))
         return cls(cells, ("text", "label"), ())
 
-    def followed_by(self, test: Self) -> Self:
+    def with_test_rows(self, test: Self) -> Self:
         """Add a test file's rows. Its text and label go under ours, whatever their headers."""
         renamed = dict(zip(test.read, self.read, strict=False))
         renamed = renamed if len(test.read) == len(self.read) else {}
@@ -48,16 +48,16 @@ class OwnColumns:
 
 
 def with_other_columns(answers: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    """Keep them with the test labels, which they may give away, and which no model learns from."""
+    """Add the user's other columns to `answers`, which no model sees: they may reveal labels."""
     if corpus.cells is None:
         return answers
-    others = corpus.cells[list(corpus.other_columns)].add_prefix(STORED)
+    others = corpus.cells[list(corpus.other_columns)].add_prefix(STORED_PREFIX)
     return answers.join(others.set_axis(answers.index))
 
 
-def other_columns_of(answers: pd.DataFrame) -> pd.DataFrame:
-    stored = [name for name in answers.columns if name.startswith(STORED)]
-    return answers[stored].rename(columns=lambda name: name.removeprefix(STORED))
+def _stored_columns(answers: pd.DataFrame) -> pd.DataFrame:
+    stored = [name for name in answers.columns if name.startswith(STORED_PREFIX)]
+    return answers[stored].rename(columns=lambda name: name.removeprefix(STORED_PREFIX))
 
 
 def names_beside(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
@@ -73,5 +73,5 @@ def names_beside(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
 
 def join_other_columns(results: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """Add the user's columns after those of `results`, whose index is that of `answers`."""
-    others = other_columns_of(answers)
+    others = _stored_columns(answers)
     return results.join(others.set_axis(names_beside([*others], [*results]), axis=1))

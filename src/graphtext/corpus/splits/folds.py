@@ -11,14 +11,14 @@ from ..cells import counted
 from ..labels.sets import names_by_row, strata
 from ..labels.spelling import check_trainable
 from ..table import BY_FOLDS, NO_SPLIT, TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
-from .holdout import part_labels
+from .holdout import separate_labels
 from .split import SplitSettings, assign_splits, group_ids
 
-LabelRegime = Literal["many", "few", "none"]  # of labels
+LabelRegime = Literal["many", "few", "none"]  # how many labels there are
 
 FOLDS = 10
-FEW = 4000  # labels, beyond which the unlabelled rows add little, and the folds cost much
-FOLD = "fold"  # the column of `training_labels`: -1 for a row that is in none
+FEW = 4000  # with more labels than this, unlabelled rows add little and the folds are slow
+FOLD = "fold"  # a column of `training_labels`, with -1 for a row that is in no fold
 
 
 def count_labels(corpus: Corpus, settings: SplitSettings) -> tuple[int, int]:
@@ -31,7 +31,7 @@ def count_labels(corpus: Corpus, settings: SplitSettings) -> tuple[int, int]:
     return len(given), len(rows) - len(given)
 
 
-def mostly_unlabelled(labelled: int, unlabelled: int) -> bool:
+def _mostly_unlabelled(labelled: int, unlabelled: int) -> bool:
     return labelled <= min(FEW, unlabelled)
 
 
@@ -40,7 +40,7 @@ def tests_by_date(corpus: Corpus) -> bool:
 
 
 def label_regime(corpus: Corpus, settings: SplitSettings) -> LabelRegime:
-    """Say whether a model that can cross-validate should, which it does unless they are many."""
+    """Return "many" to hold rows out, "few" to cross-validate, or "none" for no labels."""
     labelled, unlabelled = count_labels(corpus, settings)
     if not labelled:
         return "none" if corpus.descriptions else "many"
@@ -52,14 +52,14 @@ def label_regime(corpus: Corpus, settings: SplitSettings) -> LabelRegime:
     if tests_by_date(corpus) or settings.cross_validate is False:
         return "many"
     described = bool(corpus.descriptions) and labelled <= FEW
-    few = settings.cross_validate is True or described or mostly_unlabelled(labelled, unlabelled)
+    few = settings.cross_validate is True or described or _mostly_unlabelled(labelled, unlabelled)
     return "few" if few else "many"
 
 
 def split_into_folds(
     corpus: Corpus, settings: SplitSettings, language: str = "en"
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
-    """Like `split_corpus`, but every label trains, unless it is in a test set that was given.
+    """Like `split_corpus`, but train on every labelled row outside a test set that was given.
 
     With `few_shot` the other labels would go unused, so a test set is made of them as usual.
     """
@@ -71,9 +71,9 @@ def split_into_folds(
     splits = np.where(is_test, TEST, np.where(rows["label"] == "", UNLABELLED, TRAIN))
     if settings.few_shot and TRAIN in splits:
         splits = assign_splits(corpus, replace(settings, validation_fraction=0))
-    texts, labels, answers, summary = part_labels(corpus, splits, settings, language)
+    texts, labels, answers, summary = separate_labels(corpus, splits, settings, language)
     labelled, folds = splits == TRAIN, np.full(len(rows), -1)
-    folds[labelled] = assign_folds(rows[labelled], settings.seed)
+    folds[labelled] = _assign_folds(rows[labelled], settings.seed)
     if folds.max() == 0 and not corpus.descriptions:
         raise GraphtextError(
             "The labelled rows are all of one group, or copies of one text, so none can be "
@@ -82,27 +82,28 @@ def split_into_folds(
     if TEST not in splits:
         summary["split"] = BY_FOLDS if labelled.any() else NO_SPLIT
     sizes = pd.Series(names_by_row(rows["label"][labelled])).explode().value_counts()
-    if alone := int((sizes == 1).sum()):
+    if single_row_classes := int((sizes == 1).sum()):
         summary["warnings"].append(
-            f"Cross-validation understates the model, as it leaves {counted(alone, 'class')} with "
-            "no example while their only one is scored. Label a second row of each."
+            "Cross-validation understates the model, as it leaves "
+            f"{counted(single_row_classes, 'class')} with no example while their only one is "
+            "scored. Label a second row of each."
         )
     return texts, labels.assign(**{FOLD: folds}), answers, summary
 
 
-def assign_folds(rows: pd.DataFrame, seed: int) -> np.ndarray:
-    """Deal each class's rows over the folds. Copies of a text, and a group, share a fold."""
+def _assign_folds(rows: pd.DataFrame, seed: int) -> np.ndarray:
+    """Spread each class evenly over the folds. Copies of a text, and a group, share a fold."""
     if rows.empty:
         return np.empty(0, int)
-    bundles = group_ids(rows)
+    groups = group_ids(rows)
     classes = pd.factorize(strata(rows["label"]), sort=True)[0]
-    first = np.unique(bundles, return_index=True)[1]
+    first = np.unique(groups, return_index=True)[1]
     order = np.lexsort((np.random.default_rng(seed).permutation(len(first)), classes[first]))
-    return (np.argsort(order) % FOLDS)[bundles]
+    return (np.argsort(order) % FOLDS)[groups]
 
 
 def folds_of(labels: pd.DataFrame) -> list[np.ndarray]:
-    """Return the rows of each fold of `training_labels`, which may have none."""
+    """Return the rows in each fold of `training_labels`, or [] if it has no folds."""
     folds = labels[FOLD].to_numpy() if FOLD in labels else np.empty(0, int)
     return [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
 

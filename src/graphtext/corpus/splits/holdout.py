@@ -1,4 +1,4 @@
-"""The corpus, checked and split. Test labels part from everything else here."""
+"""Checking and splitting a corpus, and keeping its test labels away from training."""
 
 import logging
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import GraphtextError
-from ..inspection import inspect_corpus, warnings_of
+from ..inspection import corpus_warnings, inspect_corpus
 from ..labels.lookalikes import check_test_labels
 from ..labels.spelling import check_trainable
 from ..language import language_warnings
@@ -21,7 +21,7 @@ NO_VALIDATION = (
     "No document is held out for validation, so the training documents stand in. Nothing is "
     "tuned, and the validation figures and the model's confidence will be too high."
 )
-NO_CLASSES = (
+CLASSES_UNUSED = (
     "The classes file is not used. Only --model auto and blend read it, when they cross-validate: "
     "with up to 4,000 labels, and no --date."
 )
@@ -40,21 +40,23 @@ def split_corpus(
     if len(labels):
         check_trainable(labels.tolist())
     check_test_labels(corpus)
-    parts = part_labels(corpus, assign_splits(corpus, settings), settings, language)
+    parts = separate_labels(corpus, assign_splits(corpus, settings), settings, language)
     _, training, _, summary = parts
     if training["label"][training["label"] != ""].nunique() < 2:
         raise GraphtextError(
             "The split leaves only one class to train on. Split the rows another way, or add "
             "earlier examples of another class."
         )
-    unvalidated = not summary["documents"][VALIDATION]
-    for warning in [NO_VALIDATION] * unvalidated + [NO_CLASSES] * bool(corpus.descriptions):
+    warnings = [] if summary["documents"][VALIDATION] else [NO_VALIDATION]
+    if corpus.descriptions:
+        warnings.append(CLASSES_UNUSED)
+    for warning in warnings:
         summary["warnings"].append(warning)
         log.warning("%s", warning)
     return parts
 
 
-def part_labels(
+def separate_labels(
     corpus: Corpus, splits: np.ndarray, settings: SplitSettings, language: str
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """Return what `split_corpus` does, given each row's split."""
@@ -70,8 +72,8 @@ def part_labels(
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
     inspected = inspect_corpus(corpus)
-    inspected["cannot_train"] = None  # which the caller has judged
-    untaught = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
+    inspected["cannot_train"] = None  # the caller has checked this already
+    never_trained = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
     summary: dict[str, Any] = {
         "name": corpus.name,
@@ -79,7 +81,10 @@ def part_labels(
         "documents": {s: int(sizes.get(s, 0)) for s in names},
         "text_columns": corpus.text_columns,
         "label_column": corpus.label_column,
-        "notes": [*corpus.notes, *warnings_of(inspected | {"test_only_classes": untaught})],
+        "notes": [
+            *corpus.notes,
+            *corpus_warnings(inspected | {"test_only_classes": never_trained}),
+        ],
         "language": language,
         "warnings": language_warnings(rows["text"].tolist(), language),
     }
@@ -90,5 +95,5 @@ def part_labels(
 
 
 def release_test_labels(answers: pd.DataFrame) -> pd.DataFrame:
-    """Make training rows of the test rows, for the refit that follows the score."""
+    """Turn the test rows into training rows, for the refit after scoring."""
     return answers[["split", "label"]].replace({"split": {TEST: TRAIN}})

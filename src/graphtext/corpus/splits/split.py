@@ -1,6 +1,6 @@
-"""Training, validation and test rows.
+"""Assigning rows to the training, validation and test splits.
 
-Rows move in bundles, never alone: copies of one text, and the rows of one group, stay together.
+Rows are assigned in groups: copies of one text, and rows with one `--group` value, stay together.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ...core.errors import GraphtextError
 from ...core.settings import seed_field, within
 from ..labels.sets import has_sets
 from ..table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus, duplicate_key
-from .stratify import few_of_each, hold_out_sets
+from .stratify import hold_out_sets, sample_per_label
 
 
 @dataclass(frozen=True)
@@ -47,40 +47,42 @@ def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
             )
     if settings.few_shot:  # validation rows then come out of the budget
         splits[splits == VALIDATION] = UNUSED
-        splits[_beyond_budget(rows["label"][splits == TRAIN], settings.few_shot, random)] = UNUSED
+        splits[_unused_in_few_shot(rows["label"][splits == TRAIN], settings.few_shot, random)] = (
+            UNUSED
+        )
     if settings.validation_fraction and not (splits == VALIDATION).any():
         splits[_hold_out(rows[splits == TRAIN], settings.validation_fraction, random)] = VALIDATION
     return splits
 
 
 def describe_split(corpus: Corpus) -> str:
-    """Say how the test rows were chosen."""
+    """Return how the test rows were chosen, such as "by date"."""
     if corpus.has_test_set:
         return "given"
     return " and ".join(f"by {c}" for c in ("date", "group") if c in corpus.rows) or "stratified"
 
 
-def _beyond_budget(labels: pd.Series, each: int, random: np.random.Generator) -> pd.Index:
+def _unused_in_few_shot(labels: pd.Series, per_class: int, random: np.random.Generator) -> pd.Index:
     if has_sets(labels):
-        return labels.index[~few_of_each(labels, each, random)]
+        return labels.index[~sample_per_label(labels, per_class, random)]
     shuffled = labels.sample(frac=1, random_state=random)
-    return shuffled.index[shuffled.groupby(shuffled).cumcount() >= each]
+    return shuffled.index[shuffled.groupby(shuffled).cumcount() >= per_class]
 
 
 def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) -> np.ndarray:
-    bundles = group_ids(rows)
+    groups = group_ids(rows)
     wanted = max(1, round(fraction * len(rows)))
     if "date" in rows:
-        held = _latest(rows["date"], bundles, wanted)
+        held = _latest(rows["date"], groups, wanted)
     elif has_sets(rows["label"]):
-        held = hold_out_sets(rows["label"], bundles, wanted, random)
+        held = hold_out_sets(rows["label"], groups, wanted, random)
     else:
-        held = _stratified(pd.factorize(rows["label"], sort=True)[0], bundles, wanted, random)
+        held = _stratified(pd.factorize(rows["label"], sort=True)[0], groups, wanted, random)
     return rows.index.to_numpy()[held]
 
 
 def group_ids(rows: pd.DataFrame) -> np.ndarray:
-    """Number the sets of rows that a shared text or a shared group ties together."""
+    """Return each row's group id. Rows with the same text or `--group` value share one."""
     keys = [rows["text"].map(duplicate_key)] + ([rows["group"]] if "group" in rows else [])
     count = len(rows)
     position = np.arange(count)
@@ -93,39 +95,39 @@ def group_ids(rows: pd.DataFrame) -> np.ndarray:
     return connected_components(links, directed=False)[1]
 
 
-def _latest(dates: pd.Series, bundles: np.ndarray, wanted: int) -> np.ndarray:
-    """Hold out the bundles that begin last. Those that begin on one date stay together."""
-    begins = dates.groupby(bundles).transform("min").to_numpy()
+def _latest(dates: pd.Series, groups: np.ndarray, wanted: int) -> np.ndarray:
+    """Hold out the groups that begin last. Those that begin on one date stay together."""
+    begins = dates.groupby(groups).transform("min").to_numpy()
     cut = np.sort(begins)[-wanted]
     return (begins >= cut) & (begins > begins.min())
 
 
 def _stratified(
-    labels: np.ndarray, bundles: np.ndarray, wanted: int, random: np.random.Generator
+    labels: np.ndarray, groups: np.ndarray, wanted: int, random: np.random.Generator
 ) -> np.ndarray:
-    """Hold out about `wanted` rows, in proportion to the classes, leaving each class a row."""
-    left = np.bincount(labels)
-    exact = left * wanted / len(labels)
+    """Hold out about `wanted` rows, in proportion to the classes, but never a whole class."""
+    remaining = np.bincount(labels)
+    exact = remaining * wanted / len(labels)
     quota = np.floor(exact).astype(int)
-    spare = np.where(quota < left - 1, exact - quota, -1)
-    quota[np.argsort(-spare, kind="stable")[: wanted - quota.sum()]] += 1
+    remainders = np.where(quota < remaining - 1, exact - quota, -1)
+    quota[np.argsort(-remainders, kind="stable")[: wanted - quota.sum()]] += 1
 
-    members = coo_array((np.ones_like(labels), (bundles, labels))).tocsr()  # bundle x class
+    members = coo_array((np.ones_like(labels), (groups, labels))).tocsr()  # group x class
     chosen = np.zeros(members.shape[0], dtype=bool)
     order = random.permutation(len(chosen))
-    # Bundles that bring the classes nearer their quotas; failing any, the smallest that can go.
+    # Take groups that bring the classes nearer their quotas. If none does, take the smallest.
     for strict in (True, False):
-        for bundle in order:
-            span = slice(members.indptr[bundle], members.indptr[bundle + 1])
+        for group in order:
+            span = slice(members.indptr[group], members.indptr[group + 1])
             classes, sizes = members.indices[span], members.data[span]
             nearer = np.abs(quota[classes] - sizes).sum() < np.abs(quota[classes]).sum()
-            if (sizes < left[classes]).all() and (nearer or not strict):
-                chosen[bundle] = True
+            if (sizes < remaining[classes]).all() and (nearer or not strict):
+                chosen[group] = True
                 quota[classes] -= sizes
-                left[classes] -= sizes
+                remaining[classes] -= sizes
                 if not strict or quota.max() <= 0:
                     break
         if chosen.any():
             break
         order = np.argsort(members.sum(axis=1), kind="stable")
-    return chosen[bundles]
+    return chosen[groups]
