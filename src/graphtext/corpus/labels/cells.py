@@ -46,9 +46,8 @@ def read_labels(
         rewritten = [changed.get(key, cell) for key, cell in zip(tidied, cells, strict=True)]
         labels, spelling_notes = unify_labels(rewritten)
         empty_lists = sum(not changed.get(cell, cell) for cell in tidied if cell)
-        return labels, notes + _single_label_notes(
-            bool(lists), several, empty_lists
-        ) + spelling_notes
+        notes += _single_label_notes(bool(lists), several, empty_lists)
+        return labels, notes + spelling_notes
 
     written = [name for cell in tidied for name in names[cell]]
     unified, spelling_notes = unify_labels(written)
@@ -137,9 +136,8 @@ def _split_on_separators(
     doubtful = []
     for mark in filter(example, SEPARATORS):
         evidence = evidence_for(mark, unsplit(), unsplittable)
-        if evidence == Evidence.CERTAIN or (
-            mark == JOIN and unsplittable
-        ):  # as graphtext writes them
+        # Once some labels are known, `|` always separates, since graphtext writes sets with it.
+        if evidence == Evidence.CERTAIN or (mark == JOIN and unsplittable):
             split(mark)
         elif evidence:
             doubtful.append(mark)

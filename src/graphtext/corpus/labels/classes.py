@@ -52,16 +52,14 @@ def read_classes(path: Path) -> dict[str, str]:
     if at is None:
         return _check_classes([(line[0], "") for line in lines], table.name)
     keys = [name_key(cell) for cell in lines[at]]
-    names_at = [keys.index(key) for key in NAME_HEADERS if key in keys]
-    descriptions_at = [place for place, key in enumerate(keys) if key in DESCRIPTION_HEADERS]
-    others = [place for place in range(len(keys)) if place not in (*names_at[:1], *descriptions_at)]
-    if (len(others) > 1 and not (names_at and descriptions_at)) or not (names_at or others):
+    names = [keys.index(key) for key in NAME_HEADERS if key in keys]
+    descriptions = [index for index, key in enumerate(keys) if key in DESCRIPTION_HEADERS]
+    others = [index for index in range(len(keys)) if index not in (*names[:1], *descriptions)]
+    if (len(others) > 1 and not (names and descriptions)) or not (names or others):
         raise GraphtextError(f"It is unclear which columns of {table.name} to read. {FIX}")
-    name, descriptions_at = (names_at or others)[0], descriptions_at or others
-    pairs = [
-        (line[name], line[descriptions_at[0]] if descriptions_at else "")
-        for line in lines[at + 1 :]
-    ]
+    name, descriptions = (names or others)[0], descriptions or others
+    body = lines[at + 1 :]
+    pairs = [(line[name], line[descriptions[0]] if descriptions else "") for line in body]
     return _check_classes(pairs, table.name)
 
 
