@@ -8,7 +8,12 @@ from scipy.sparse import csr_array
 from graphtext import GraphtextError
 from graphtext.blend.few_labels.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
 from graphtext.blend.few_labels.teacher import Examples
-from graphtext.blend.few_labels.train import Learner, learn_blind_head, learn_head, link_documents
+from graphtext.blend.few_labels.train import (
+    Learner,
+    learn_head,
+    learn_validation_head,
+    link_documents,
+)
 from graphtext.corpus.labels.sets import set_cell
 from graphtext.models.class_names import class_texts, with_class_rows
 from graphtext.models.kernel_ridge import RIDGE, BlendSettings, kernel, train_head
@@ -63,7 +68,7 @@ def test_held_out_labels_change_nothing():
     labels.loc[:7, "split"] = "validation"
     wrong = labels.assign(label=labels["label"].mask(labels.index < 8, "3"))
     graph = link_documents(x, labels, 10)
-    heads = [learn_blind_head(x, given, SETTINGS, None, graph) for given in (labels, wrong)]
+    heads = [learn_validation_head(x, given, SETTINGS, None, graph) for given in (labels, wrong)]
     np.testing.assert_array_equal(heads[0].weights, heads[1].weights)
 
 
@@ -73,10 +78,10 @@ def test_where_a_word_decides_and_not_the_topic_the_words_take_the_vote():
     words = csr_array(unit(np.column_stack([y, 1 - y, random.random((len(x), 40)) < 0.1])))
     labels = labels_of(y, 40)
     learner = Learner(x, link_documents(x, labels, 10), labels, SETTINGS, False, words)
-    trust = learner.choose()
-    learned = learner.fit(trust)
-    by_words = words @ learned.table + learned.bias
-    assert accuracy(trust.words * by_words + (1 - trust.words) * learned.head.scores(x), y) > 0.95
+    weights = learner.choose()
+    model = learner.fit(weights)
+    by_words = words @ model.table + model.bias
+    assert accuracy(weights.words * by_words + (1 - weights.words) * model.head.scores(x), y) > 0.95
 
 
 def test_several_labels_a_row():
@@ -93,7 +98,7 @@ def test_leave_one_out_is_a_fit_without_each_row(balanced):
     x, y = clusters(3, 14)
     labels = pd.DataFrame({"split": "train", "label": y.astype(str)})
     examples = Examples.of(targets_of(labels), np.arange(11), np.arange(11, 14), balanced)
-    examples, gram = examples.weighing_names(4).without(np.array([2])), kernel(x, x)
+    examples, gram = examples.with_name_weight(4).without(np.array([2])), kernel(x, x)
     fits = {row: examples.without(np.array([row])).fit(gram, 0.3) for row in examples.documents}
     slow = [gram[row] @ fit.weights + fit.bias for row, fit in fits.items()]
     np.testing.assert_allclose(examples.leave_one_out(gram, 0.3), slow, atol=1e-5)
@@ -111,7 +116,7 @@ def test_the_student_is_weighted_kernel_ridge_without_the_held_out_rows():
     np.testing.assert_allclose(head.scores(x), slow.predict(kernel(x, x[kept])) + bias, atol=2e-3)
 
 
-def test_small_gaps_in_the_classes_shares_close_but_large_ones_stay():
+def test_small_gaps_in_class_proportions_close_but_large_ones_stay():
     def shares(sizes):
         chances = np.eye(len(sizes))[np.repeat(range(len(sizes)), sizes)] + 0.01
         return rebalance(chances, np.ones(len(sizes))).mean(0)
@@ -120,7 +125,7 @@ def test_small_gaps_in_the_classes_shares_close_but_large_ones_stay():
     assert shares([900, 50, 50])[0] > 0.8
 
 
-def test_names_that_say_nothing_are_no_evidence():
+def test_meaningless_class_names_are_left_out():
     names = ["card_arrival", "TopUp/failed", "0", "B", "label_1", "label_2", "体育", "7"]
     assert class_texts(names, {"7": "Seven", "体育": "sport"}) == [
         *("card arrival", "Top Up failed", "", "", "", "", "体育: sport", "Seven")

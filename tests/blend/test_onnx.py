@@ -52,7 +52,7 @@ def in_int8(encoder, tmp_path_factory):
     head = KernelHead(embeddings, np.eye(len(TEXTS), 3), np.zeros(3))
     reader, weights, graph = freeze(source, 24, "int8")
     words = load(FIXTURES / "model-v2-tuned")
-    save(BlendClassifier.around(words, "mine", reader, weights, head, 1.0, MEAN, graph), folder)
+    save(BlendClassifier.from_parts(words, "mine", reader, weights, head, 1.0, MEAN, graph), folder)
     return folder, embeddings
 
 
@@ -94,7 +94,7 @@ def test_an_encoder_that_cannot_be_converted_runs_in_torch(tiny, monkeypatch, wa
     assert sum("would differ" in warning for warning in warnings_shown) == 1
 
 
-@pytest.mark.parametrize("limit", ["USUAL_ERROR", "WORST_ERROR"])
+@pytest.mark.parametrize("limit", ["MAX_MEAN_ERROR", "MAX_ERROR"])
 def test_int8_is_refused_where_it_disagrees(encoder, monkeypatch, limit):
     monkeypatch.setattr(embedding, limit, 1e-4)
     assert choose_precision(TABLE, PretrainedEncoder(encoder), 24, "auto", "cpu") == "float32"
@@ -114,7 +114,7 @@ def test_a_saved_blend_embeds_as_training_did_in_any_batch(in_int8):
 
 
 def test_the_sums_for_other_processors_are_the_same(in_int8, monkeypatch):
-    monkeypatch.setattr(runtime, "HAS_VNNI", False)
+    monkeypatch.setattr(runtime, "has_vnni", lambda: False)
     model = load(in_int8[0])
     assert_allclose(model.embeddings(model.features(TEXTS)), in_int8[1], rtol=0, atol=1e-6)
 

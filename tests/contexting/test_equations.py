@@ -13,6 +13,7 @@ from graphtext.contexting.batches import Documents
 from graphtext.contexting.graph import document_graphs
 from graphtext.contexting.model import ConTextING, mix
 from graphtext.contexting.settings import ContextingSettings
+from graphtext.models.tasks import SINGLE_LABEL
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.subwords import SubwordReader, Subwords
 
@@ -104,7 +105,7 @@ def test_each_documents_graph(seed, window):
 def test_the_mixed_loss_and_its_gradients(seed, eta):
     (lists, documents), network = random_documents(seed), tiny_network(seed)
     order = np.random.default_rng(seed).permutation(len(lists))
-    ours = mix(network(documents.batch(order)), eta)
+    ours = mix(network(documents.batch(order)), eta, SINGLE_LABEL)
     plain = torch.stack([plain_probabilities(network, lists[d], eta) for d in order]).log()
     assert_close(ours, plain, atol=1e-5, rtol=1e-4)
     y, weights = torch.tensor(order % CLASSES), list(network.parameters())
@@ -133,8 +134,10 @@ def test_gradients_reach_the_encoder_through_each_classifier(side):
 )
 def test_a_prediction_is_finite_and_does_not_depend_on_its_batch(changes):
     (lists, documents), network = random_documents(0), tiny_network(0, **changes)
-    together = mix(network(documents.batch(np.arange(len(lists)))), 0.3)
-    alone = [mix(network(documents.batch(np.array([d]))), 0.3) for d in range(len(lists))]
+    together = mix(network(documents.batch(np.arange(len(lists)))), 0.3, SINGLE_LABEL)
+    alone = [
+        mix(network(documents.batch(np.array([d]))), 0.3, SINGLE_LABEL) for d in range(len(lists))
+    ]
     assert together.isfinite().all()
     assert_close(together, torch.cat(alone), atol=1e-5, rtol=1e-4)
 
@@ -143,8 +146,8 @@ def test_a_prediction_is_finite_and_does_not_depend_on_its_batch(changes):
     "name", ["sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-base"]
 )
 def test_real_tokenizers_give_subword_and_whole_word_nodes(hub, name):
-    tokenizer, longest = PretrainedEncoder(name).tokenizer()
-    assert longest == 512
+    tokenizer, max_length = PretrainedEncoder(name).tokenizer()
+    assert max_length == 512
     texts = ["Unbelievableness cat unbelievableness", "", "word " * 40, "[SEP] </s>"]
     pieces, words = (
         SubwordReader(tokenizer, 16, u, None, False).read(texts) for u in ("subword", "word")

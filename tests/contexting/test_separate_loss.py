@@ -1,4 +1,4 @@
-"""What keeps `tuned` from losing to its encoder."""
+"""The safeguards by which the `tuned` recipe does no worse than its encoder alone."""
 
 from dataclasses import replace
 
@@ -9,11 +9,10 @@ from support import tickets
 from torch.testing import assert_close
 
 from graphtext.contexting.batches import Documents
-from graphtext.contexting.eta import safe_eta
 from graphtext.contexting.graph import document_graphs
 from graphtext.contexting.model import Outputs
 from graphtext.contexting.settings import ContextingSettings, FineTuningSettings
-from graphtext.contexting.train import FineTuner
+from graphtext.contexting.train import FineTuner, conservative_eta
 from graphtext.core.devices import CPU
 from graphtext.models.targets import Targets
 from graphtext.models.tasks import SINGLE_LABEL
@@ -40,8 +39,8 @@ def fit(folder, variant="joint", validation=6, class_weight=None, **changes):
 
 
 def test_the_encoder_ends_exactly_as_it_would_alone(encoder):
-    joint, network, outputs = fit(encoder, class_weight="balanced")
-    alone, _, expected = fit(encoder, "encoder_only", class_weight="balanced")
+    joint, network, outputs, _ = fit(encoder, class_weight="balanced")
+    alone, _, expected, _ = fit(encoder, "encoder_only", class_weight="balanced")
     assert torch.equal(outputs.encoder, expected.encoder)
     assert joint.history == alone.history
     assert outputs.graph.std(1).min() > 0.01  # it started with no opinion
@@ -50,12 +49,14 @@ def test_the_encoder_ends_exactly_as_it_would_alone(encoder):
 
 
 def test_the_papers_loss_lets_the_graph_change_the_encoder(tiny):
-    mixed, alone = (fit(tiny, variant, loss="mixed")[2] for variant in ("joint", "encoder_only"))
+    mixed, alone = (
+        fit(tiny, variant, loss="mixed").test_outputs for variant in ("joint", "encoder_only")
+    )
     assert not torch.allclose(mixed.encoder_features, alone.encoder_features, atol=1e-3)
 
 
 def test_the_graph_starts_as_a_pooling_of_the_encoders_features(encoder):
-    _, network, outputs = fit(encoder, epochs=1, learning_rate=1e-12, new_learning_rate=1e-12)
+    _, network, outputs, _ = fit(encoder, epochs=1, learning_rate=1e-12, new_learning_rate=1e-12)
     assert_close(outputs.graph.exp(), torch.full_like(outputs.graph, 1 / 3))
     h, edges = torch.randn(2, 384), torch.tensor([[0, 1], [1, 0]])
     assert (network.graph.layers[0](h, edges, torch.ones(2)) - h).norm() < 0.1 * h.norm()
@@ -65,7 +66,7 @@ def test_the_graph_starts_as_a_pooling_of_the_encoders_features(encoder):
 def test_few_documents_cannot_choose_an_early_epoch(tiny, validation):
     # At this rate every epoch ties, and a tie would go to the first.
     still = {"learning_rate": 1e-30, "new_learning_rate": 1e-30}
-    result = fit(tiny, validation=validation, fewest_steps=12, **still)[0]
+    result = fit(tiny, validation=validation, fewest_steps=12, **still).fit
     assert result.choices.epochs == len(result.history["train_loss"]) == 4
     assert result.choices.eta == 0.5
 
@@ -82,7 +83,7 @@ def sides(seed, encoder_skill, graph_skill):
 
 def test_eta_leaves_the_encoder_only_on_evidence():
     useless, equal, better = (
-        [safe_eta(*sides(seed, *skills), SINGLE_LABEL) for seed in range(8)]
+        [conservative_eta(*sides(seed, *skills), SINGLE_LABEL) for seed in range(8)]
         for skills in ((2, 0), (2, 2), (0, 2))
     )
     assert set(useless) == {0}

@@ -8,45 +8,45 @@ from scipy.stats import binom
 from graphtext import GraphtextError
 from graphtext.models.calibration import (
     AdaptiveTemperature,
-    fit_curve,
+    fit_adaptive_temperature,
     fit_temperature,
     probabilities,
 )
-from graphtext.models.familiarity import SeenWords, Spans, hashed_counts
-from graphtext.models.routing import SURE, choose_route, rows_needed
+from graphtext.models.familiarity import EmbeddingFamiliarity, WordFamiliarity, hashed_counts
+from graphtext.models.routing import CONFIDENCE_LEVEL, choose_route, rows_needed
 from graphtext.models.scope import Sample, conformal_quantile, fit_scope
 from graphtext.models.tasks import SINGLE_LABEL, task_from
 from graphtext.models.tasks.single_label import calibration
 
 
 def drawn(random, rows, power):
-    """Scores, and labels that follow them through a curve of this power."""
+    """Scores, and labels drawn from them at an adaptive temperature with this power."""
     scores = random.normal(0, 0.3, (rows, 8))
     scores[:, 0] += random.exponential(1, rows)
     chances = probabilities(AdaptiveTemperature(1, power).apply(scores), 0.3)
     return scores, (chances.cumsum(1) < random.random((rows, 1))).sum(1)
 
 
-def test_a_curve_corrects_what_one_temperature_cannot_and_changes_no_label():
+def test_an_adaptive_temperature_improves_calibration_and_changes_no_label():
     random = np.random.default_rng(0)
     held_out, (scores, y) = drawn(random, 400, 0.7), drawn(random, 8000, 0.7)
     temperature = fit_temperature(*held_out)
     task = task_from(SINGLE_LABEL.refined(*held_out, temperature).settings([]), [])
-    flat, curved = (t.probabilities(scores, temperature) for t in (SINGLE_LABEL, task))
+    flat, adaptive = (t.probabilities(scores, temperature) for t in (SINGLE_LABEL, task))
 
     def error(chances):
         return calibration(chances.argmax(1) == y, chances.max(1))["expected_calibration_error"]
 
-    assert error(curved) < 0.04 < error(flat)
-    assert (curved.argsort(1) == scores.argsort(1)).all()
+    assert error(adaptive) < 0.04 < error(flat)
+    assert (adaptive.argsort(1) == scores.argsort(1)).all()
     assert task.probabilities(np.ones((1, 4)), temperature)[0] == pytest.approx(0.25)
 
 
 @pytest.mark.parametrize("rows", [12, 300])
-def test_chance_seldom_earns_a_curve(rows):
+def test_an_adaptive_temperature_is_seldom_fitted_to_chance(rows):
     random = np.random.default_rng(0)
     samples = [drawn(random, rows, 0) for _ in range(30)]
-    assert sum(fit_curve(*s, fit_temperature(*s)) is not None for s in samples) <= 3
+    assert sum(fit_adaptive_temperature(*s, fit_temperature(*s)) is not None for s in samples) <= 3
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -58,7 +58,7 @@ def test_the_route_is_the_widest_that_a_binomial_test_supports(seed):
     def supported(threshold):
         taken = right[confidence >= threshold]
         chance = binom.sf(taken.sum() - 1, len(taken), 0.9)
-        return len(taken) >= rows_needed(0.9) and chance <= 1 - SURE
+        return len(taken) >= rows_needed(0.9) and chance <= 1 - CONFIDENCE_LEVEL
 
     route = choose_route(confidence, right, 0.9)
     assert route.promised
@@ -94,12 +94,14 @@ def test_a_precision_out_of_range_is_refused(precision):
         choose_route(np.ones(3), np.ones(3, bool), precision)
 
 
-def test_spans_are_their_formula():
+def test_embedding_familiarity_matches_its_formula():
     random = np.random.default_rng(0)
     points = random.normal(size=(640, 12))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     known, new, group = points[:40], points[40:], random.integers(4, size=40)
-    spans = Spans.of(known, csc_array(group[:, None] == [0, 1, 9, 2]), group == 3)
+    familiarity = EmbeddingFamiliarity.fit(
+        known, csc_array(group[:, None] == [0, 1, 9, 2]), group == 3
+    )
     each = [
         (
             (new @ z.T @ np.linalg.inv(z @ z.T + np.eye(len(z)) * max(1, len(z) / 10) ** 0.5) @ z)
@@ -107,12 +109,12 @@ def test_spans_are_their_formula():
         ).sum(1)
         for z in (known[group == number] for number in range(4))
     ]
-    assert spans.measure(new) == pytest.approx(np.max(each[:3], 0) - each[3] / 2, abs=2e-3)
+    assert familiarity.measure(new) == pytest.approx(np.max(each[:3], 0) - each[3] / 2, abs=2e-3)
 
 
-def test_seen_words_rank_one_class_over_a_mixture_over_the_unknown():
+def test_word_familiarity_ranks_one_class_over_a_mixture_over_unknown_words():
     counts = hashed_counts(["red green", "red blue", "cat dog", "dog bird"], "unicode")
-    words = SeenWords.of(counts, csc_array(np.repeat(np.eye(2), 2, 0)), np.zeros(4, bool))
+    words = WordFamiliarity.fit(counts, csc_array(np.repeat(np.eye(2), 2, 0)), np.zeros(4, bool))
     texts = ["Green BLUE", "green cat", "green zebra", "zebra", ""]
     assert words.measure(hashed_counts(texts, "unicode")) == pytest.approx(
         [1, 0.75, (1 + np.log(2.5)) ** 2 / ((1 + np.log(2.5)) ** 2 + (1 + np.log(5)) ** 2), 0, 0]
@@ -120,7 +122,7 @@ def test_seen_words_rank_one_class_over_a_mixture_over_the_unknown():
 
 
 @pytest.mark.parametrize("rows", [6, 20, 200])
-def test_the_cut_keeps_its_share_of_new_values(rows):
+def test_the_conformal_quantile_has_its_coverage(rows):
     from scipy.stats import norm
 
     cuts = [

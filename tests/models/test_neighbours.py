@@ -10,9 +10,10 @@ from graphtext.models.kernel_ridge import (
     kernel,
     leave_one_out,
     regress,
-    signs_and_shares,
+    signs_and_weights,
 )
 from graphtext.models.neighbours import document_graph, nearest, smooth, unit
+from graphtext.models.tasks import SINGLE_LABEL
 
 
 def points(count, width=16):
@@ -21,7 +22,7 @@ def points(count, width=16):
 
 @pytest.mark.parametrize("count", [1, 2, 4, 50])
 def test_the_graph_joins_each_chosen_row_to_its_nearest(count, monkeypatch):
-    monkeypatch.setattr(neighbours, "PAIRS", 300)
+    monkeypatch.setattr(neighbours, "SEARCH_MEMORY_MB", 0.001)  # several blocks
     embeddings, rows = points(2 * count), np.arange(count) * 2
     graph = document_graph(embeddings, rows, 5)
     centred = unit(embeddings[rows] - embeddings[rows].mean(0))
@@ -35,7 +36,7 @@ def test_the_graph_joins_each_chosen_row_to_its_nearest(count, monkeypatch):
 def test_the_index_finds_nearly_the_same_neighbours_every_time(monkeypatch):
     vectors = points(600, 32)
     exact = nearest(vectors, 10)[0]
-    monkeypatch.setattr(neighbours, "EXACT", 100)
+    monkeypatch.setattr(neighbours, "MAX_EXACT_SEARCH", 100)
     found, cosines = nearest(vectors, 10)
     assert np.mean([len({*a} & {*b}) for a, b in zip(exact, found, strict=True)]) > 9.5
     assert_allclose(cosines, np.take_along_axis(vectors @ vectors.T, found, 1), atol=1e-6)
@@ -45,7 +46,7 @@ def test_the_index_finds_nearly_the_same_neighbours_every_time(monkeypatch):
 @pytest.mark.parametrize("exact", [1000, 10])
 @pytest.mark.parametrize("distinct", [1, 3])
 def test_copies_are_neighbours_but_nothing_is_its_own(exact, distinct, monkeypatch):
-    monkeypatch.setattr(neighbours, "EXACT", exact)
+    monkeypatch.setattr(neighbours, "MAX_EXACT_SEARCH", exact)
     vectors = np.tile(points(distinct), (40, 1))
     assert_allclose(nearest(vectors, 5)[1][distinct:, 0], 1, atol=1e-6)
     adjacency = document_graph(vectors).adjacency
@@ -66,11 +67,11 @@ def test_smoothing_tends_to_personalised_pagerank():
 @pytest.mark.parametrize("landmarks", [30, 12])
 def test_leave_one_out_is_a_fit_without_each_row(balanced, landmarks):
     x, y = points(30), np.random.default_rng(0).choice(3, 30, p=(0.6, 0.25, 0.15))
-    signs, shares = signs_and_shares(y, 3, balanced)
+    signs, sample_weight = signs_and_weights(y, 3, balanced, SINGLE_LABEL)
     settings = BlendSettings(landmarks=landmarks)
-    kept = regress(x, signs, shares, settings).landmarks.astype(float)
-    for row, found in enumerate(leave_one_out(x, signs, shares, settings)):
-        weights, basis = shares * (np.arange(30) != row), kernel(x, kept)
+    kept = regress(x, signs, sample_weight, settings).landmarks.astype(float)
+    for row, found in enumerate(leave_one_out(x, signs, sample_weight, settings)):
+        weights, basis = sample_weight * (np.arange(30) != row), kernel(x, kept)
         bias = np.average(signs, 0, weights)
         system = basis.T * weights @ basis + 0.5 * kernel(kept, kept)
         fitted = np.linalg.solve(system, basis.T * weights @ (signs - bias))

@@ -20,8 +20,8 @@ PARTS = [
 @pytest.mark.parametrize("cleaning", TOKENIZERS)
 @pytest.mark.parametrize("seed", range(3))
 def test_remembered_chunks_give_the_tokens_of_the_whole_text(cleaning, seed, monkeypatch):
-    monkeypatch.setattr(lookup, "MOST_CHUNKS", 50)
-    monkeypatch.setattr("graphtext.text.vocabulary.BATCH", 100)
+    monkeypatch.setattr(lookup, "MAX_CACHED_CHUNKS", 50)
+    monkeypatch.setattr("graphtext.text.vocabulary.BATCH_SIZE", 100)
     choose = random.Random(seed)
     texts = ["".join(choose.choices(PARTS, k=choose.randrange(20))) for _ in range(1500)]
     texts += ["call 0170 123 45", "call ０１７\u00a0１２３\u3000４５"]

@@ -1,4 +1,4 @@
-"""What every parser owes the later stages, and what is Stanza's own."""
+"""The contract that every parser must meet, and Stanza's own behaviour."""
 
 import shutil
 import threading
@@ -92,7 +92,7 @@ def test_stanza_gives_what_its_own_pipeline_does():
 
 @needs_shared
 def test_stanza_cuts_long_sentences(monkeypatch):
-    monkeypatch.setattr(stanza_parser, "LONGEST_SENTENCE", 5)
+    monkeypatch.setattr(stanza_parser, "MAX_SENTENCE_WORDS", 5)
     [found] = tiny().parse([SENTENCE])
     place = {word: at for at, word in enumerate([*SENTENCE[:-1].split(), "."])}
     assert len(found) == 12 - 3
@@ -109,7 +109,7 @@ def test_stanzas_multi_word_tokens_are_spelt_as_in_the_text():
         {"id": (3, 4), "text": "can't", "start_char": 4, "end_char": 9},
         *words(3, "ca", "n't"),
     ]
-    [found] = stanza_parser._sentences(import_stanza().Document([sentence], "zum can't"))
+    [found] = stanza_parser.sentences_of(import_stanza().Document([sentence], "zum can't"))
     assert [word.form for word in found] == ["zu", "dem", "ca", "n't"]
     assert [word.spelling for word in found] == ["zum", "zum", "ca", "n't"]
 

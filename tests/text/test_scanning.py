@@ -29,10 +29,13 @@ def texts_of(parts, seed, count=2000):
 
 
 def check_scan(texts, cleaning):
-    """Return the share of the texts of which the scan left nothing."""
+    """Compare the scan with the tokeniser, and return the share of texts scanned in full."""
     spans, split = scan(texts, cleaning), TOKENIZERS[cleaning]
-    pieces = [*([token.decode()] for token in spans.spelled(slice(None))), *map(split, spans.left)]
-    places = np.append(spans.starts, spans.left_starts)
+    pieces = [
+        *([token.decode()] for token in spans.tokens(slice(None))),
+        *map(split, spans.skipped),
+    ]
+    places = np.append(spans.starts, spans.skipped_starts)
     rows, found = np.searchsorted(spans.bounds, places, "right") - 1, [[] for _ in texts]
     for piece in np.argsort(places, kind="stable").tolist():
         found[rows[piece]] += pieces[piece]
@@ -58,14 +61,14 @@ def test_the_scan_cleans_any_text_as_the_papers_do(seed):
     assert check_scan(texts_of([*"nNtTsSdverl''' (", "ll", "ve", "n't"], seed), "paper") == 1
 
 
-def test_only_the_stretch_that_may_be_masked_is_left():
+def test_only_the_stretch_that_may_be_masked_is_skipped():
     texts = [
         "Call 0170 123 456, or write to (Ann@B.org) now",
         "Cafe\u0301 at 12345",
         "1 2 3",
         "4567",
     ]
-    assert scan(texts, "unicode").left == ["0170 123 456,", "(ann@b.org)", texts[1]]
+    assert scan(texts, "unicode").skipped == ["0170 123 456,", "(ann@b.org)", texts[1]]
 
 
 def test_any_character_is_scanned_as_it_is_tokenised():
@@ -86,7 +89,7 @@ def test_no_text_is_scanned_in_which_two_characters_could_compose():
 @pytest.mark.parametrize("cleaning", TOKENIZERS)
 @pytest.mark.parametrize("most", [3_000, 1_000_000])
 def test_many_texts_get_the_numbers_of_their_known_words(cleaning, most, monkeypatch):
-    monkeypatch.setattr(lookup, "MOST_SCANNED", most)
+    monkeypatch.setattr(lookup, "MAX_SCAN_CHARACTERS", most)
     texts = [*texts_of(COVERED * 4 + OTHERS, 0), "", "x" * 16, "x" * 17, "x " * 4000, ""]
     plain = list(map(TOKENIZERS[cleaning], texts))
     words = sorted({word for tokens in plain[::2] for word in tokens} - {"x" * 17})

@@ -57,15 +57,17 @@ def make(name="mine", pooling=None, reading=None, prompts=None, after="Normalize
     return PretrainedEncoder(name)
 
 
-def embed(encoder, longest=24):
-    return embed_texts(pd.DataFrame({"text": TEXTS}), encoder, longest, "float32", "cpu")
+def embed(encoder, max_length=24):
+    return embed_texts(pd.DataFrame({"text": TEXTS}), encoder, max_length, "float32", "cpu")
 
 
-def by_hand(encoder, modes, prompt="", skipped=0, longest=24, change=str):
+def by_hand(encoder, modes, prompt="", skipped=0, max_length=24, change=str):
     network = AutoModel.from_pretrained(encoder.name)
     tokenizer = PreTrainedTokenizerFast.from_pretrained(encoder.name)
     for text in TEXTS:
-        ids = tokenizer.encode(change(prompt + text).strip(), truncation=True, max_length=longest)
+        ids = tokenizer.encode(
+            change(prompt + text).strip(), truncation=True, max_length=max_length
+        )
         tokens = network(torch.tensor([ids])).last_hidden_state[0, skipped:].detach().numpy()
         joined = np.concatenate([PLAIN[mode](tokens) for mode in modes])
         yield joined / np.linalg.norm(joined)
@@ -74,7 +76,7 @@ def by_hand(encoder, modes, prompt="", skipped=0, longest=24, change=str):
 CASES = [
     ({"pooling": {"pooling_mode": list(PLAIN)}}, {"modes": PLAIN}),
     ({"pooling": {"pooling_mode_cls_token": True}}, {"modes": ["cls"]}),
-    ({"reading": {"max_seq_length": 9}}, {"longest": 9}),
+    ({"reading": {"max_seq_length": 9}}, {"max_length": 9}),
     ({"reading": {"do_lower_case": True}}, {"change": str.lower}),
     ({"prompts": PROMPT}, {"prompt": "ab: "}),
     ({"prompts": PROMPT, "pooling": {"include_prompt": False}}, {"prompt": "ab: ", "skipped": 5}),
@@ -102,7 +104,10 @@ def test_a_saved_blend_keeps_them_and_its_version_says_if_it_must(case, version)
     embeddings, (reader, weights, graph) = embed(encoder), freeze(encoder, 24, "float32")
     head = KernelHead(embeddings, np.eye(5, 3, dtype=np.float32), np.zeros(3, np.float32))
     words, pooling = load(ROOT / "tests/fixtures/model-v2-tuned"), pooling_of(encoder, reader)
-    save(BlendClassifier.around(words, "mine", reader, weights, head, 1.0, pooling, graph), "saved")
+    save(
+        BlendClassifier.from_parts(words, "mine", reader, weights, head, 1.0, pooling, graph),
+        "saved",
+    )
     model, manifest = load("saved"), json.loads(Path("saved/model.json").read_bytes())
     assert_allclose(model.decision_function(TEXTS), head.scores(embeddings), atol=1e-5)
     assert manifest["format_version"] == version
@@ -121,7 +126,7 @@ def test_what_cannot_be_followed_is_named(warnings_shown):
     assert "Dense after its pooling is left out" in warnings_shown[0]
     with pytest.raises(GraphtextError, match="no pooling called median"):
         embed(make("median", {"pooling_mode": "median"}))
-    with pytest.raises(GraphtextError, match="not sentence-transformers'"):
+    with pytest.raises(GraphtextError, match="not in sentence-transformers' format"):
         embed(make("list", ["mean"]))
     with pytest.raises(GraphtextError, match=r"Raise blend\.longest"):
-        embed(make("long", prompts=PROMPT), longest=6)
+        embed(make("long", prompts=PROMPT), max_length=6)

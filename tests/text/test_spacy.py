@@ -29,7 +29,7 @@ def test_worker_processes_give_the_same_parses(monkeypatch):
 @pytest.mark.parametrize("text", ["A short sentence. " * 900, "word " * 3000, "x" * 12_000])
 def test_long_texts_are_cut_without_losing_anything(text):
     cut = list(parsing.split_text(text))
-    assert max(map(len, cut)) <= parsing.LONGEST_PIECE
+    assert max(map(len, cut)) <= parsing.MAX_PIECE_CHARACTERS
     assert "".join(cut).replace(" ", "") == text.replace(" ", "")
 
 

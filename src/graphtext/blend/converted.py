@@ -1,4 +1,4 @@
-"""A frozen encoder and its pooling as an ONNX graph, which is traced once for each architecture."""
+"""Converts a frozen encoder and its pooling to ONNX. The trace is cached for each architecture."""
 
 import hashlib
 from contextlib import suppress
@@ -23,20 +23,20 @@ LIBRARIES = ("onnxruntime", "torch", "transformers")
 
 
 class _Embedder(torch.nn.Module):
-    """Token ids, [documents, length] with no padding, to unit rows."""
+    """The module that is traced: unpadded token ids, [documents, length], to unit embeddings."""
 
     def __init__(self, network: Any, pooling: Pooling) -> None:
         super().__init__()
         self.network, self.pooling = network, pooling
 
     def forward(self, ids: Tensor) -> Tensor:
-        real = torch.ones_like(ids)
-        tokens = self.network(input_ids=ids, attention_mask=real).last_hidden_state
+        mask = torch.ones_like(ids)
+        tokens = self.network(input_ids=ids, attention_mask=mask).last_hidden_state
         modes, skipped = self.pooling.modes, self.pooling.skipped
-        counted = real.cumsum(1) > skipped
-        # `pool` finds the first token by adding up booleans, which ONNX cannot.
+        is_pooled = mask.cumsum(1) > skipped
+        # `pool` finds the first token by summing booleans, which ONNX does not support.
         pooled = [
-            tokens[:, skipped] if mode == "cls" else sentences.pool(tokens, counted, mode)
+            tokens[:, skipped] if mode == "cls" else sentences.pool(tokens, is_pooled, mode)
             for mode in modes
         ]
         return torch.nn.functional.normalize(torch.cat(pooled, 1))
@@ -47,40 +47,44 @@ def weights_of(network: Any) -> dict[str, np.ndarray]:
 
 
 def convert(
-    network: Any, pooling: Pooling, longest: int, int8: bool = False
+    network: Any, pooling: Pooling, max_length: int, int8: bool = False
 ) -> tuple[Graph, dict[str, np.ndarray]]:
-    """Return the graph and weights of an encoder that is on the CPU. Raises ConversionError."""
-    file = _cache_file(network, pooling, longest)
+    """Return the ONNX graph and weights of an encoder that is on the CPU.
+
+    Raises ConversionError if it cannot be traced, or if the graph's embeddings differ from torch's.
+    """
+    file = _cache_file(network, pooling, max_length)
     with suppress(OSError):
         checksum, _, traced = file.read_bytes().partition(b"\n")
         if checksum == _checksum(traced):
             return bind(traced, weights_of(network), int8)
-    traced = _traced(network, pooling, longest)
-    with suppress(OSError), atomic(file) as partial:  # a home that is read-only only costs time
+    traced = _trace_and_check(network, pooling, max_length)
+    with suppress(OSError), atomic(file) as partial:  # the cache may be read-only
         partial.write_bytes(_checksum(traced) + b"\n" + traced)
     return bind(traced, weights_of(network), int8)
 
 
-def _traced(network: Any, pooling: Pooling, longest: int) -> bytes:
-    """A trace keeps only the branches that it took, so it is tried on other shapes."""
-    embedder, random = _Embedder(network, pooling), np.random.default_rng(0)
-    shapes = (2, min(pooling.skipped + 5, longest)), (3, pooling.skipped + 1), (1, longest)
-    tokens = network.config.vocab_size
-    example, *trials = (torch.from_numpy(random.integers(tokens, size=s)) for s in shapes)
+def _trace_and_check(network: Any, pooling: Pooling, max_length: int) -> bytes:
+    """Trace, and compare with torch on other shapes: a trace records only the branches taken."""
+    embedder, rng = _Embedder(network, pooling), np.random.default_rng(0)
+    shapes = (2, min(pooling.skipped + 5, max_length)), (3, pooling.skipped + 1), (1, max_length)
+    vocabulary_size = network.config.vocab_size
+    example, *trials = (torch.from_numpy(rng.integers(vocabulary_size, size=s)) for s in shapes)
     with converting():
-        network.set_attn_implementation("eager")  # which traces to fewer operators
+        network.set_attn_implementation("eager")  # traces to fewer operators
         traced = trace(embedder, {"ids": example})
         session = Session(*bind(traced, weights_of(network)))
         with torch.no_grad():
-            gaps = [np.abs(session.run(ids=t.numpy()) - embedder(t).numpy()).max() for t in trials]
-    if not (gap := np.max(gaps)) <= TOLERANCE:
-        raise ConversionError(f"its embeddings would differ by {gap:.1g}")
+            differences = [session.run(ids=ids.numpy()) - embedder(ids).numpy() for ids in trials]
+    error = np.abs(np.concatenate(differences)).max()
+    if not error <= TOLERANCE:  # also true for NaN
+        raise ConversionError(f"its embeddings would differ by {error:.1g}")
     return traced
 
 
-def _cache_file(network: Any, pooling: Pooling, longest: int) -> Path:
+def _cache_file(network: Any, pooling: Pooling, max_length: int) -> Path:
     code = [sha256(Path(file)) for file in (__file__, sentences.__file__, conversion.__file__)]
-    key = network.config.to_json_string(), pooling, longest, code, *map(version, LIBRARIES)
+    key = network.config.to_json_string(), pooling, max_length, code, *map(version, LIBRARIES)
     return user_cache_path("graphtext") / "onnx" / f"{_checksum(repr(key).encode()).decode()}.v1"
 
 

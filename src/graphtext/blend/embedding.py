@@ -1,9 +1,9 @@
-"""Each text's sentence embedding, cached by text. Importing this does not import torch."""
+"""The stages that embed a corpus, with a cache keyed by text. This does not import torch."""
 
 import heapq
 import logging
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -25,139 +25,162 @@ from ..text.encoders.weights import Weights
 
 log = logging.getLogger(__name__)
 
-# int8 must move the checked texts' embeddings little beside the squared spread between them.
-CHECKED_TEXTS, USUAL_ERROR, WORST_ERROR = 32, 0.02, 0.1
+# `auto` compares int8 with float32 on this many texts. A text's error is the squared distance
+# between its two embeddings, as a share of the variance among the texts.
+CHECKED_TEXTS = 32
+MAX_MEAN_ERROR = 0.02
+MAX_ERROR = 0.1
 SHARD_TEXTS = 256
 SHARD = pa.schema([("key", text_cache.KEY), ("embedding", pa.binary()), ("cut", pa.bool_())])
 
 _unconvertible: WeakSet[PretrainedEncoder] = WeakSet()  # so that a run tries and warns once
 
 
-def sentence_reader(encoder: PretrainedEncoder, longest: int) -> SubwordReader:
-    own = encoder.sentence_settings
-    tokenizer, limit = encoder.tokenizer(own.lowercase)
-    longest = min(limit, longest, own.longest or limit)
-    reader = SubwordReader(tokenizer, longest, "subword", None, False, own.prompt)
-    if own.prompt and reader.read(["a"]).cut[0]:
+def sentence_reader(encoder: PretrainedEncoder, max_length: int) -> SubwordReader:
+    """Return a reader that follows the encoder's own prompt, letter case and length limit."""
+    settings = encoder.sentence_settings
+    tokenizer, limit = encoder.tokenizer(settings.lowercase)
+    max_length = min(limit, max_length, settings.max_length or limit)
+    reader = SubwordReader(tokenizer, max_length, "subword", None, False, settings.prompt)
+    if settings.prompt and reader.read(["a"]).cut[0]:
         raise GraphtextError(
-            f"The encoder's prompt fills all {longest} tokens that it reads. Raise blend.longest."
+            f"The encoder's prompt fills all {max_length} tokens that it reads, and leaves no room "
+            "for the text. Raise blend.longest."
         )
     return reader
 
 
 def pooling_of(encoder: PretrainedEncoder, reader: SubwordReader) -> Pooling:
-    own = encoder.sentence_settings
-    if own.pools_prompt or not own.prompt:
-        return Pooling(own.modes)
-    return Pooling(own.modes, skipped=len(reader.read([""]).ids) - 1)  # all but the closing token
+    settings = encoder.sentence_settings
+    if settings.pools_prompt or not settings.prompt:
+        return Pooling(settings.modes)
+    prompt_length = len(reader.read([""]).ids) - 1  # without the closing special token
+    return Pooling(settings.modes, skipped=prompt_length)
 
 
 def freeze(
-    encoder: PretrainedEncoder, longest: int, precision: str
+    encoder: PretrainedEncoder, max_length: int, precision: str
 ) -> tuple[SubwordReader, Weights, Graph | None]:
-    """Return what a saved model keeps of the encoder. It has no graph if it cannot be converted."""
+    """Return the encoder as a saved model keeps it. The graph is None if conversion fails."""
     from .converted import weights_of
 
-    reader, network = sentence_reader(encoder, longest), encoder.load()
-    graph, weights = _converted(encoder, network, reader, precision) or (None, weights_of(network))
+    reader, network = sentence_reader(encoder, max_length), encoder.load()
+    graph, weights = _try_to_convert(encoder, network, reader, precision) or (
+        None,
+        weights_of(network),
+    )
     return reader, Weights(network.config.to_json_string(), weights, {}), graph
 
 
 def known_rows(
-    texts: pd.DataFrame, labels: pd.DataFrame, encoder: PretrainedEncoder, longest: int
+    texts: pd.DataFrame, labels: pd.DataFrame, encoder: PretrainedEncoder, max_length: int
 ) -> np.ndarray:
-    """Say for each of `rows_to_score` whether the encoder knows anything in its text."""
+    """Return, for each of `rows_to_score`, whether the encoder knows any token of its text."""
     chosen = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
-    return sentence_reader(encoder, longest).read(chosen.tolist()).known
+    return sentence_reader(encoder, max_length).read(chosen.tolist()).known
 
 
 def choose_precision(
-    texts: pd.DataFrame, encoder: PretrainedEncoder, longest: int, precision: str, device: str
+    texts: pd.DataFrame, encoder: PretrainedEncoder, max_length: int, precision: str, device: str
 ) -> str:
-    """Turn `auto` into `int8`, if the device is a CPU and these texts allow it, or `float32`."""
+    """Resolve `auto` to `int8` on a CPU if it is accurate on `texts`, and else to `float32`."""
     from ..core.devices import resolve_device
 
     if precision != "auto":
         return precision
     if resolve_device(device).type != "cpu":
         return "float32"
-    # By hash, so that the sample outlasts a change of order, and most additions.
+    # Sampling by hash gives the same texts after a change of order, and after most additions.
     sample = heapq.nsmallest(CHECKED_TEXTS, set(texts["text"]), key=text_cache.key_of)
-    reader, network = sentence_reader(encoder, longest), encoder.load()
-    subwords, found = reader.read(sample), []
-    for tried in ("float32", "int8"):
-        if not (sample and (converted := _converted(encoder, network, reader, tried))):
+    reader, network = sentence_reader(encoder, max_length), encoder.load()
+    subwords, embeddings = reader.read(sample), []
+    for candidate in ("float32", "int8"):
+        if not (sample and (converted := _try_to_convert(encoder, network, reader, candidate))):
             return "float32"
-        found.append(Session(*converted).embed(subwords))
-    errors = np.square(found[1] - found[0]).sum(1) / max(found[0].var(0).sum(), 1e-12)
-    agrees = errors.mean() <= USUAL_ERROR and errors.max() <= WORST_ERROR
-    log.info(
-        "  The encoder runs in %s: on %s, the error of int8 is %.1f%% of their spread",
-        *(precision := "int8" if agrees else "float32", counted(len(sample), "text")),
+        embeddings.append(Session(*converted).embed(subwords))
+    exact, quantised = embeddings
+    errors = np.square(quantised - exact).sum(1) / max(exact.var(0).sum(), 1e-12)
+    is_accurate = errors.mean() <= MAX_MEAN_ERROR and errors.max() <= MAX_ERROR
+    precision = "int8" if is_accurate else "float32"
+    log.info("  Using the %s encoder.", precision)
+    log.debug(
+        "On %s, the squared error of int8 is %.1f%% of the embeddings' variance, at worst %.1f%%.",
+        counted(len(sample), "text"),
         100 * errors.mean(),
+        100 * errors.max(),
     )
     return precision
 
 
 def embed_texts(
-    texts: pd.DataFrame, encoder: PretrainedEncoder, longest: int, precision: str, device: str
+    texts: pd.DataFrame, encoder: PretrainedEncoder, max_length: int, precision: str, device: str
 ) -> np.ndarray:
-    """Return a row for each text. Each shard is cached as it ends, so none is embedded twice."""
-    precision = choose_precision(texts, encoder, longest, precision, device)
-    reader, network = sentence_reader(encoder, longest), encoder.load()
-    if left_out := encoder.sentence_settings.left_out:
-        log.warning("The encoder's own %s after its pooling is left out.", " and ".join(left_out))
-    pooling = pooling_of(encoder, reader)
-    settings = text_cache.key_of(repr((reader, pooling, precision))).hex()
-    keys = [text_cache.key_of(f"{settings} {text}") for text in texts["text"]]
-    waiting = dict(zip(keys, texts["text"], strict=True))
-    places = {key: place for place, key in enumerate(waiting)}
-    width = len(pooling.modes) * network.config.hidden_size
-    needs = {"choose a narrower encoder, or use fewer documents": 8 * len(keys) * width}
-    require_memory("Embedding", needs)
-    embeddings, cut = np.empty((len(places), width), np.float32), np.zeros(len(places), bool)
-
-    def take(shard: pa.Table) -> None:
-        for key, row, lost in zip(*shard.to_pydict().values(), strict=True):
-            embeddings[places[key]], cut[places[key]] = np.frombuffer(row, "<f4"), lost
-            waiting.pop(key, None)
-
-    for shard in text_cache.find(places, SHARD):
-        take(shard)
-    if found := len(places) - len(waiting):
-        log.info("  %s already embedded", counted(found, "text"))
-    order = sorted(waiting, key=lambda key: -len(waiting[key]))  # like lengths need little padding
-    embedder = cache(partial(_embedder, encoder, network, reader, precision, device))
-    with Progress("Embedding", len(order), "texts") as progress:
-        for part in (order[at : at + SHARD_TEXTS] for at in range(0, len(order), SHARD_TEXTS)):
-            subwords = reader.read([waiting[key] for key in part])
-            rows = [row.astype("<f4").tobytes() for row in embedder()(subwords)]
-            text_cache.keep(shard := pa.table([part, rows, subwords.cut], schema=SHARD))
-            take(shard)
-            progress.advance(len(part))
-    of_text = [places[key] for key in keys]
-    if lost := int(cut[of_text].sum()):
+    """Return [texts, width]. Each finished shard is cached, so no text is embedded twice."""
+    precision = choose_precision(texts, encoder, max_length, precision, device)
+    reader, network = sentence_reader(encoder, max_length), encoder.load()
+    if layers := encoder.sentence_settings.unsupported_layers:
         log.warning(
-            "The encoder reads only the first %d tokens of %s. The linear half reads them all.",
-            *(reader.longest, counted(lost, "longer document")),
+            "The encoder's %s after its pooling is left out, because graphtext cannot run it.",
+            " and ".join(layers),
         )
-    return embeddings[of_text]
+    pooling = pooling_of(encoder, reader)
+    settings_key = text_cache.key_of(repr((reader, pooling, precision))).hex()
+    keys = [text_cache.key_of(f"{settings_key} {text}") for text in texts["text"]]
+    pending = dict(zip(keys, texts["text"], strict=True))
+    index = {key: position for position, key in enumerate(pending)}
+    width = len(pooling.modes) * network.config.hidden_size
+    fix = "choose a narrower encoder, or use fewer documents"
+    require_memory("Embedding", {fix: 8 * len(keys) * width})
+    embeddings, truncated = np.empty((len(index), width), np.float32), np.zeros(len(index), bool)
+
+    def fill_from(shard: pa.Table) -> None:
+        for key, embedding, is_truncated in zip(*shard.to_pydict().values(), strict=True):
+            embeddings[index[key]] = np.frombuffer(embedding, "<f4")
+            truncated[index[key]] = is_truncated
+            pending.pop(key, None)
+
+    for shard in text_cache.find(index, SHARD):
+        fill_from(shard)
+    if cached := len(index) - len(pending):
+        log.info("  %s already embedded", counted(cached, "text"))
+
+    order = sorted(pending, key=lambda key: -len(pending[key]))  # by length, to reduce padding
+    embed = None
+    with Progress("Embedding", len(order), "texts") as progress:
+        for start in range(0, len(order), SHARD_TEXTS):
+            embed = embed or _make_embedder(encoder, network, reader, precision, device)
+            shard_keys = order[start : start + SHARD_TEXTS]
+            subwords = reader.read([pending[key] for key in shard_keys])
+            rows = [row.astype("<f4").tobytes() for row in embed(subwords)]
+            shard = pa.table([shard_keys, rows, subwords.cut], schema=SHARD)
+            text_cache.keep(shard)
+            fill_from(shard)
+            progress.advance(len(shard_keys))
+
+    positions = [index[key] for key in keys]
+    if truncated_count := int(truncated[positions].sum()):
+        log.warning(
+            "The encoder reads only the first %d tokens of %s. The linear model reads every word.",
+            reader.longest,
+            counted(truncated_count, "longer document"),
+        )
+    return embeddings[positions]
 
 
-def _embedder(
+def _make_embedder(
     encoder: PretrainedEncoder, network: Any, reader: SubwordReader, precision: str, device: str
 ) -> Callable[[Subwords], np.ndarray]:
-    """ONNX Runtime serves the CPU, and so all of int8. torch serves a GPU, and any encoder."""
+    """Use ONNX Runtime on a CPU, and always for int8. Use torch on a GPU, or as the fallback."""
     from ..core.devices import CPU, resolve_device
     from .sentences import embed
 
-    place = CPU if precision == "int8" else resolve_device(device)
-    if place.type == "cpu" and (converted := _converted(encoder, network, reader, precision)):
+    target = CPU if precision == "int8" else resolve_device(device)
+    if target.type == "cpu" and (converted := _try_to_convert(encoder, network, reader, precision)):
         return Session(*converted).embed
-    return partial(embed, network.to(place), pooling=pooling_of(encoder, reader))
+    return partial(embed, network.to(target), pooling=pooling_of(encoder, reader))
 
 
-def _converted(
+def _try_to_convert(
     encoder: PretrainedEncoder, network: Any, reader: SubwordReader, precision: str
 ) -> tuple[Graph, dict[str, np.ndarray]] | None:
     from ..text.encoders.conversion import ConversionError

@@ -1,4 +1,8 @@
-"""The mix of any model's scores with the head's."""
+"""The blend's scores: (1 - weight) * the linear model's + weight * the head's.
+
+The weight is a maximum a posteriori estimate from the validation labels. Its normal prior stops a
+small validation set from silencing either model.
+"""
 
 from __future__ import annotations
 
@@ -12,65 +16,70 @@ from ..models.kernel_ridge import BlendSettings
 from ..models.results import BestHyperparameters, Fit, Fits
 from ..models.scores import Scores
 from ..models.targets import targets_of
-from ..models.tasks import SINGLE_LABEL, Task
+from ..models.tasks import Task
 
-WEIGHTS = tuple(tenths / 10 for tenths in range(11))
-EVEN, SPREAD = 0.5, 0.25  # a normal prior on the weight, which a few documents cannot outvote
-
-
-def mix(graph: np.ndarray, encoder: np.ndarray, weight: float) -> np.ndarray:
-    return (1 - weight) * graph + weight * encoder
+CANDIDATE_WEIGHTS = tuple(tenths / 10 for tenths in range(11))
+PRIOR_MEAN, PRIOR_STD = 0.5, 0.25
 
 
-def choose_mix(
-    choices: BestHyperparameters,
-    graph: np.ndarray,
-    encoder: np.ndarray,
+def mix(word_scores: np.ndarray, head_scores: np.ndarray, weight: float) -> np.ndarray:
+    return (1 - weight) * word_scores + weight * head_scores
+
+
+def choose_weight(
+    best: BestHyperparameters,
+    word_scores: np.ndarray,
+    head_scores: np.ndarray,
     y: np.ndarray,
-    weights: Sequence[float],
-    task: Task = SINGLE_LABEL,
+    candidates: Sequence[float],
+    task: Task,
 ) -> BestHyperparameters:
-    """Return `choices` for the weight that is most probable, given how its mix predicts `y`."""
+    """Return `best` with the most probable weight, and with that mix's temperature and scores."""
 
-    def judged(weight: float) -> BestHyperparameters:
-        scores = mix(graph, encoder, weight)
+    def evaluate(weight: float) -> BestHyperparameters:
+        scores = mix(word_scores, head_scores, weight)
         fitted = task.fitted(scores, y)
         temperature = fitted.calibrate(scores, y)
         return replace(
-            choices,
+            best,
             encoder_weight=float(weight),
             temperature=temperature,
             validation_loss=task.log_loss(fitted.probabilities(scores, temperature), y),
             validation_accuracy=float(task.credit(scores, y).mean()),
         )
 
-    def cost(made: BestHyperparameters) -> float:
-        return (
-            len(y) * made.validation_loss + (((made.encoder_weight or 0) - EVEN) / SPREAD) ** 2 / 2
-        )
+    def negative_log_posterior(result: BestHyperparameters) -> float:
+        deviation = ((result.encoder_weight or 0) - PRIOR_MEAN) / PRIOR_STD
+        return len(y) * result.validation_loss + deviation**2 / 2
 
-    return min(map(judged, weights), key=cost)
+    return min(map(evaluate, candidates), key=negative_log_posterior)
 
 
 def blend_scores(
-    graph: Scores, head: Scores, fits: Fits, labels: pd.DataFrame, settings: BlendSettings
+    words: Scores, head: Scores, fits: Fits, labels: pd.DataFrame, settings: BlendSettings
 ) -> tuple[Scores, Fits]:
-    """Mix each seed with the head, at the weight that the validation rows choose for it."""
-    targets, head = targets_of(labels), head.at(graph.rows)
-    ours, theirs = (side.at(targets.monitored) for side in (graph, head))
-    weights = WEIGHTS if ours.held_out.all() else (EVEN,)
+    """Mix each seed of the linear model with the head, choosing a weight for each seed."""
+    targets, head = targets_of(labels), head.at(words.rows)
+    validation = words.at(targets.monitored)
+    head_validation = head.at(targets.monitored).values[0]
+    y = targets.y[validation.rows]
+    candidates = CANDIDATE_WEIGHTS if validation.held_out.all() else (PRIOR_MEAN,)
     if settings.weight != "auto":
-        weights = (settings.weight,)
-    seeds, y = [], targets.y[ours.rows]
-    for fit, values in zip(fits.seeds, ours.values, strict=True):
-        choices = choose_mix(fit.choices, values, theirs.values[0], y, weights, targets.task)
-        seeds.append(Fit(fit.seed, choices, fit.history))
-    chosen = [fit.choices.encoder_weight or 0 for fit in seeds]
-    mixed = [mix(v, head.values[0], weight) for v, weight in zip(graph.values, chosen, strict=True)]
+        candidates = (settings.weight,)
+
+    seeds, mixed = [], []
+    for fit, values, word_validation in zip(
+        fits.seeds, words.values, validation.values, strict=True
+    ):
+        best = choose_weight(
+            fit.choices, word_validation, head_validation, y, candidates, targets.task
+        )
+        seeds.append(Fit(fit.seed, best, fit.history))
+        mixed.append(mix(values, head.values[0], best.encoder_weight or 0))
     scores = replace(
-        graph,
+        words,
         values=np.stack(mixed),
-        known=graph.known | head.known if chosen[0] else graph.known,
-        parts={"encoder": head.values.repeat(len(seeds), 0), "graph": graph.values},
+        known=words.known | head.known if seeds[0].choices.encoder_weight else words.known,
+        parts={"encoder": head.values.repeat(len(seeds), 0), "graph": words.values},
     )
     return scores, replace(fits, model="blend", seeds=seeds)

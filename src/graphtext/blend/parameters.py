@@ -1,4 +1,4 @@
-"""The blend's parameters: those of the linear model, and the group `blend`."""
+"""The schema of the blend's parameters: the linear model's, and the group `blend`."""
 
 from typing import Self
 

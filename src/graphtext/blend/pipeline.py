@@ -1,6 +1,7 @@
-"""The blend's stages: the linear model's own, so that they are reused, and then an encoder's.
+"""The blend's Kedro pipeline.
 
-With few labels, one stage learns both halves through the document graph, and cross-validates them.
+With many labels it is the linear model's pipeline, whose results it reuses, plus the encoder's
+stages. With few labels, the single stage `cross_validate` trains and scores both models.
 """
 
 from typing import Any
@@ -25,24 +26,24 @@ from ..tensorgcn.predict import WordClassifier
 from ..text.encoders.pretrained import PretrainedEncoder, choose_encoder
 from ..text.vocabulary import Tokens, TokenSettings
 from .embedding import choose_precision, embed_texts, freeze, known_rows, pooling_of
-from .few_labels.cross_validation import FewLabelFit, assume_calibration, cross_validate
+from .few_labels.cross_validation import FewLabelFit, cross_validate, default_calibration
 from .few_labels.report import summarise_folds
-from .few_labels.train import learn_blind_head, learn_head, link_documents
+from .few_labels.train import learn_head, learn_validation_head, link_documents
 from .model import blend_scores
 from .predict import BlendClassifier
 
 SETTINGS = ["params:blend", "params:training.class_weight"]
 PRECISION = "encoder_precision"
-FROZEN = ["encoder", "params:blend", PRECISION]
-GRAPH = "knn_document_graph"  # `document_graph` would be a user's word graph called `document`
+ENCODER_INPUTS = ["encoder", "params:blend", PRECISION]
+GRAPH = "knn_document_graph"  # `document_graph` would clash with a user's word graph `document`
 
 
 def stages(plan: Plan[WordGraphParameters]) -> Pipeline:
     if plan.supply != "many":
         return few_label_stages(plan)
     head = "all_rows.head" if plan.refit else "head"
-    saved = [head, "blend_fits", *FROZEN, *saved_inputs(plan)]
-    nodes = [Node(package_blend, saved, "model", name="package_model")]
+    package_inputs = [head, "blend_fits", *ENCODER_INPUTS, *saved_inputs(plan)]
+    nodes = [Node(package_blend, package_inputs, "model", name="package_model")]
     if plan.refit:
         inputs = ["embeddings", ALL_LABELS, *SETTINGS, f"all_rows.{GRAPH}"]
         nodes.append(_graph_stage(ALL_LABELS, "all_rows"))
@@ -51,42 +52,59 @@ def stages(plan: Plan[WordGraphParameters]) -> Pipeline:
 
 
 def blending_stages() -> Pipeline:
-    """From any model's `scores` and `fits` to `blend_scores` and `blend_fits`."""
-    head = ["embeddings", LABELS, *SETTINGS, GRAPH]
-    sides = ["scores", "head_scores", "fits", LABELS, "params:blend"]
+    """Return the stages from a model's `scores` and `fits` to `blend_scores` and `blend_fits`."""
+    head_inputs = ["embeddings", LABELS, *SETTINGS, GRAPH]
+    blend_inputs = ["scores", "head_scores", "fits", LABELS, "params:blend"]
     return _encoder_stages() + Pipeline(
         [
-            Node(learn_head, head, "head", name="train_head"),
-            Node(score_head, ["head", "encoder", "texts", *head], "head_scores", name="score_head"),
-            Node(blend_scores, sides, ["blend_scores", "blend_fits"], name="weigh_blend"),
+            Node(learn_head, head_inputs, "head", name="train_head"),
+            Node(
+                score_head,
+                ["head", "encoder", "texts", *head_inputs],
+                "head_scores",
+                name="score_head",
+            ),
+            Node(blend_scores, blend_inputs, ["blend_scores", "blend_fits"], name="weigh_blend"),
         ]
     )
 
 
 def few_label_stages(plan: Plan[WordGraphParameters]) -> Pipeline:
     fit = "few_label_fit"
-    taught = ["embeddings", GRAPH, "encoder", "tokens", "texts", LABELS, *SETTINGS, "params:seed"]
-    summarised = [fit, "blend_scores", GRAPH, LABELS]
-    saved = [fit, *FROZEN, "tokens", "model_facts"]
+    training_inputs = [
+        "embeddings",
+        GRAPH,
+        "encoder",
+        "tokens",
+        "texts",
+        LABELS,
+        *SETTINGS,
+        "params:seed",
+    ]
+    summary_inputs = [fit, "blend_scores", GRAPH, LABELS]
+    package_inputs = [fit, *ENCODER_INPUTS, "tokens", "model_facts"]
     nodes = [
         Node(count_words, ["texts", LABELS, "params:tokens"], "tokens", name="preprocess"),
-        Node(learn_from_few, taught, [fit, "blend_scores"], name="cross_validate"),
-        Node(summarise_folds, summarised, "training_summary", name="summarise_training"),
-        Node(package_few_labels, saved, "model", name="package_model"),
+        Node(
+            train_and_cross_validate, training_inputs, [fit, "blend_scores"], name="cross_validate"
+        ),
+        Node(summarise_folds, summary_inputs, "training_summary", name="summarise_training"),
+        Node(package_few_labels, package_inputs, "model", name="package_model"),
     ]
     if plan.supply == "none":
-        nodes.append(Node(assume_calibration, "blend_scores", "validation", name="calibrate"))
+        nodes.append(Node(default_calibration, "blend_scores", "validation", name="calibrate"))
     return _encoder_stages() + Pipeline(nodes)
 
 
 def _encoder_stages() -> Pipeline:
-    read = ["texts", "encoder", "params:blend.longest"]
-    choose, embed = ([*read, how, "params:device"] for how in ("params:blend.precision", PRECISION))
+    inputs = ["texts", "encoder", "params:blend.longest"]
+    precision_inputs = [*inputs, "params:blend.precision", "params:device"]
+    embedding_inputs = [*inputs, PRECISION, "params:device"]
     return Pipeline(
         [
             Node(choose_encoder, "params:blend.encoder", "encoder", name="choose_encoder"),
-            Node(choose_precision, choose, PRECISION, name="choose_precision"),
-            Node(embed_texts, embed, "embeddings", name="embed_texts"),
+            Node(choose_precision, precision_inputs, PRECISION, name="choose_precision"),
+            Node(embed_texts, embedding_inputs, "embeddings", name="embed_texts"),
             _graph_stage(LABELS),
         ]
     )
@@ -106,18 +124,18 @@ def score_head(
     labels: pd.DataFrame,
     settings: BlendSettings,
     class_weight: str | None,
-    graph: DocumentGraph | None = None,
+    graph: DocumentGraph,
 ) -> Scores:
     known = known_rows(texts, labels, encoder, settings.longest)
-    blind = learn_blind_head(embeddings, labels, settings, class_weight, graph) if graph else None
-    return score_with_head(head, embeddings, known, labels, settings, class_weight, blind)
+    validation_head = learn_validation_head(embeddings, labels, settings, class_weight, graph)
+    return score_with_head(head, embeddings, known, labels, settings, class_weight, validation_head)
 
 
 def count_words(texts: pd.DataFrame, labels: pd.DataFrame, settings: TokenSettings) -> Tokens:
     return preprocess(texts, labels, settings, transductive=False)
 
 
-def learn_from_few(
+def train_and_cross_validate(
     embeddings: np.ndarray,
     graph: DocumentGraph,
     encoder: PretrainedEncoder,
@@ -136,15 +154,15 @@ def learn_from_few(
 
 def package_blend(
     head: KernelHead,
-    blend: Fits,
+    fits: Fits,
     encoder: PretrainedEncoder,
     settings: BlendSettings,
     precision: str,
     *linear_parts: Any,
 ) -> Classifier:
-    weight = blend.seeds[0].choices.encoder_weight or 0
-    half = package_model(*linear_parts, classifier=LinearClassifier)
-    return _around(half, head, weight, encoder, settings, precision)
+    weight = fits.seeds[0].choices.encoder_weight or 0
+    word_model = package_model(*linear_parts, classifier=LinearClassifier)
+    return _with_head(word_model, head, weight, encoder, settings, precision)
 
 
 def package_few_labels(
@@ -155,15 +173,15 @@ def package_few_labels(
     tokens: Tokens,
     facts: dict[str, Any],
 ) -> Classifier:
-    half = LinearClassifier(
+    word_model = LinearClassifier(
         words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer, **facts
     )
-    half = half.with_facts(graphs=["document" if fit.trust.graph else "none"])
-    return _around(half, fit.head, fit.encoder_weight, encoder, settings, precision)
+    word_model = word_model.with_facts(graphs=["document" if fit.trust.graph else "none"])
+    return _with_head(word_model, fit.head, fit.encoder_weight, encoder, settings, precision)
 
 
-def _around(
-    half: WordClassifier,
+def _with_head(
+    word_model: WordClassifier,
     head: KernelHead,
     weight: float,
     encoder: PretrainedEncoder,
@@ -172,7 +190,9 @@ def _around(
 ) -> Classifier:
     reader, weights, graph = freeze(encoder, settings.longest, precision)
     pooling = pooling_of(encoder, reader)
-    return BlendClassifier.around(half, encoder.name, reader, weights, head, weight, pooling, graph)
+    return BlendClassifier.from_parts(
+        word_model, encoder.name, reader, weights, head, weight, pooling, graph
+    )
 
 
 KIND = ModelKind(

@@ -1,17 +1,18 @@
-"""The linear model, blended with a head over a frozen encoder.
+"""A saved blend: the linear model, a frozen encoder, and the head over its embeddings.
 
-The encoder runs in ONNX Runtime. torch is imported only for a GPU, or if the model has no graph.
+The encoder runs in ONNX Runtime. torch is imported only for a GPU, or if there is no ONNX graph.
 """
 
 from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -28,12 +29,20 @@ from ..text.encoders.subwords import SubwordReader, Subwords
 from ..text.encoders.weights import Weights
 from .model import mix
 
-ONNX_LIBRARIES = ("onnxruntime", "psutil", "tokenizers")  # all that a blend with a graph needs
-LATER_WORDS = 30  # that an explanation tries from beyond the encoder's reach
+ONNX_LIBRARIES = ("onnxruntime", "psutil", "tokenizers")  # all that a blend in ONNX needs
+MAX_TRUNCATED_WORDS = 30  # words beyond the encoder's length limit that an explanation tries
+
+
+class BlendFeatures(NamedTuple):
+    tokens: Any  # the linear model's features
+    subwords: Subwords | None  # None if the head has no weight
+    embed: Callable[[], np.ndarray]  # embeds the texts on its first call, and caches the result
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BlendClassifier(WordClassifier):
+    """A trained blend. It inherits the linear model from `WordClassifier`, and adds the head."""
+
     kind: ClassVar[str] = "blend"
     title: ClassVar[str] = "Blend"
     files: ClassVar[tuple[str, ...]] = (
@@ -49,7 +58,8 @@ class BlendClassifier(WordClassifier):
     encoder_weight: float
     pooling: Pooling = MEAN
     graph: Graph | None = field(default=None, repr=False)
-    recalled: dict[str, np.ndarray] | None = field(default=None, repr=False)  # it is not saved
+    # Embeddings by text, from the training run. They are not saved.
+    cached_embeddings: dict[str, np.ndarray] | None = field(default=None, repr=False)
 
     @property
     def precision(self) -> str:
@@ -57,26 +67,37 @@ class BlendClassifier(WordClassifier):
 
     @property
     def format_version(self) -> int:
-        own = 3 if self.reader.prompt or self.pooling != MEAN else 2
-        return max(4 if self.precision == "int8" else own, super().format_version)
+        if self.precision == "int8":
+            version = 4
+        elif self.reader.prompt or self.pooling != MEAN:
+            version = 3
+        else:
+            version = 2
+        return max(version, super().format_version)
 
     @classmethod
-    def around(
+    def from_parts(
         cls,
-        words: WordClassifier,
-        name: str,
+        word_model: WordClassifier,
+        encoder_name: str,
         reader: SubwordReader,
         encoder: Weights,
         head: KernelHead,
-        weight: float,
-        pooling: Pooling = MEAN,
-        graph: Graph | None = None,
+        encoder_weight: float,
+        pooling: Pooling,
+        graph: Graph | None,
     ) -> Self:
-        """Add the encoder called `name`, and its head, to a linear model."""
-        kept = {field.name: getattr(words, field.name) for field in fields(words)}
-        kept |= {"encoder_weight": weight, "pooling": pooling, "graph": graph}
-        blend = cls(reader=reader, encoder=encoder, head=head, **kept)
-        return blend.with_facts(encoder=public_name(name))
+        """Add an encoder and its head to a linear model."""
+        blend = cls(
+            **{field.name: getattr(word_model, field.name) for field in fields(word_model)},
+            reader=reader,
+            encoder=encoder,
+            head=head,
+            encoder_weight=encoder_weight,
+            pooling=pooling,
+            graph=graph,
+        )
+        return blend.with_facts(encoder=public_name(encoder_name))
 
     def facts(self) -> dict[str, str]:
         return {
@@ -95,11 +116,11 @@ class BlendClassifier(WordClassifier):
     def write(self, folder: Path) -> dict[str, Any]:
         save_record(self.head, folder, "head")
         reader = write_encoder(folder, self.encoder, self.reader, self.precision)
-        own = {"encoder_weight": self.encoder_weight, "pooling": asdict(self.pooling)}
+        settings = {"encoder_weight": self.encoder_weight, "pooling": asdict(self.pooling)}
         if self.graph:
             self.graph.write(folder / "encoder")
-            own["onnx"] = self.precision
-        return super().write(folder) | {"reader": reader, **own}
+            settings["onnx"] = self.precision
+        return super().write(folder) | {"reader": reader, **settings}
 
     @classmethod
     def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
@@ -118,50 +139,58 @@ class BlendClassifier(WordClassifier):
         )
 
     def features(self, texts: list[str]) -> Any:
-        """The last part embeds the texts, once, when it is first called."""
         subwords = self.reader.read(texts) if self.encoder_weight else None
-        return super().features(texts), subwords, cache(partial(self._embed, texts, subwords))
+        embed = cache(partial(self._embed, texts, subwords))
+        return BlendFeatures(super().features(texts), subwords, embed)
 
     def scores(self, features: Any) -> np.ndarray:
-        graph = super().scores(features[0])
+        word_scores = super().scores(features.tokens)
         if not self.encoder_weight:
-            return graph
-        return mix(graph, self.head.scores(self.embeddings(features)), self.encoder_weight)
+            return word_scores
+        return mix(word_scores, self.head.scores(self.embeddings(features)), self.encoder_weight)
 
     def embeddings(self, features: Any) -> np.ndarray:
-        return features[2]()
+        return features.embed()
 
     def known(self, features: Any) -> np.ndarray:
         tokens, subwords, _ = features
         return super().known(tokens) | (subwords is not None and subwords.known)
 
     def recalling(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
+        """Return a copy that looks these texts' embeddings up, and does not compute them again."""
         if embeddings is None:
             return self
-        return replace(self, recalled=dict(zip(texts, embeddings, strict=True)))
+        return replace(self, cached_embeddings=dict(zip(texts, embeddings, strict=True)))
 
     def _embed(self, texts: list[str], subwords: Subwords | None) -> np.ndarray:
-        if self.recalled and all(text in self.recalled for text in texts):
-            return np.stack([self.recalled[text] for text in texts])
-        read = self.reader.read(texts) if subwords is None else subwords
+        if self.cached_embeddings and all(text in self.cached_embeddings for text in texts):
+            return np.stack([self.cached_embeddings[text] for text in texts])
+        if subwords is None:
+            subwords = self.reader.read(texts)
         if self._session:
-            return self._session.embed(read)
+            return self._session.embed(subwords)
         from .sentences import embed
 
-        return self._network.run(lambda network: embed(network, read, self.pooling))
+        return self._network.run(lambda network: embed(network, subwords, self.pooling))
 
     def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        read, exact = words_of(self.reader.part_read(text)), super()._shares(text, label)[0]
-        later = (exact.keys() & words_of(text)) - set(read)
-        strongest = sorted(later, key=lambda word: (-abs(exact[word]), word))[:LATER_WORDS]
-        return omission_shares(self, text, [*read, *strongest], label), None
+        """Omit each word that the encoder reads, and the linear model's strongest later words."""
+        encoded = words_of(self.reader.part_read(text))
+        linear_shares, _ = super()._shares(text, label)
+        truncated = (linear_shares.keys() & words_of(text)) - set(encoded)
+        strongest = sorted(truncated, key=lambda word: (-abs(linear_shares[word]), word))
+        words = [*encoded, *strongest[:MAX_TRUNCATED_WORDS]]
+        return omission_shares(self, text, words, label), None
 
     @cached_property
     def _session(self) -> Session | None:
-        """Under `auto`, int8 keeps to the CPU, whose arithmetic it was trained and scored in."""
-        seeks_gpu = self.device == "auto" and self.precision == "float32" and _may_have_gpu()
-        asks_torch = seeks_gpu or self.device.startswith("cuda")
-        if self.graph is None or (asks_torch and self._network.device.type != "cpu"):
+        """The ONNX Runtime session, or None if the encoder runs in torch.
+
+        Under `device=auto` an int8 model stays on the CPU, where it was trained and scored.
+        """
+        may_use_gpu = self.device == "auto" and self.precision == "float32" and _may_have_gpu()
+        wants_gpu = may_use_gpu or self.device.startswith("cuda")
+        if self.graph is None or (wants_gpu and self._network.device.type != "cpu"):
             return None
         return Session(self.graph, self.encoder.encoder)
 
@@ -175,7 +204,7 @@ class BlendClassifier(WordClassifier):
 
 
 def _may_have_gpu() -> bool:
-    """Look for a driver, as asking torch takes seconds. /dev/kfd is AMD's."""
+    """Look for an NVIDIA or AMD driver, because importing torch to ask it takes seconds."""
     try:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:

@@ -1,4 +1,4 @@
-"""Sentence embeddings: a frozen encoder's outputs, pooled and scaled to unit length."""
+"""Sentence embeddings in torch: a frozen encoder's outputs, pooled and scaled to unit length."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..core.batching import length_batches, padded
-from ..core.devices import FastLinear, resolve_device, seeded
+from ..core.devices import FastLinear, seeded
 from ..text.encoders.pretrained import build_encoder
 from ..text.encoders.runtime import in_float32
 from ..text.encoders.sentence_settings import MEAN, Pooling
@@ -16,10 +16,8 @@ from ..text.encoders.subwords import Subwords
 BATCH_TOKENS = 2048
 
 
-def restore_encoder(
-    config: str, weights: dict[str, np.ndarray], device: torch.device | None = None
-) -> Any:
-    device = device or resolve_device("auto")
+def restore_encoder(config: str, weights: dict[str, np.ndarray], device: torch.device) -> Any:
+    """Rebuild a saved encoder in float32, even if its weights are stored in int8."""
     with seeded(0, device):
         encoder = build_encoder(config)
     state = {name: torch.from_numpy(value) for name, value in in_float32(weights).items()}
@@ -29,31 +27,34 @@ def restore_encoder(
 
 @torch.no_grad()
 def embed(encoder: Any, subwords: Subwords, pooling: Pooling = MEAN) -> np.ndarray:
-    """Return unit rows, [documents, width]."""
+    """Return the documents' embeddings, [documents, width], each of unit length."""
     device, lengths = next(encoder.eval().parameters()).device, np.diff(subwords.offsets)
     width = len(pooling.modes) * encoder.config.hidden_size
     embeddings = np.empty((len(lengths), width), np.float32)
     with FastLinear():
         for batch in length_batches(lengths, BATCH_TOKENS):
             ids = padded(subwords.ids, subwords.offsets[batch], lengths[batch]).to(device)
-            real = torch.from_numpy(np.arange(ids.shape[1]) < lengths[batch, None]).to(device)
-            tokens = encoder(input_ids=ids, attention_mask=real.long()).last_hidden_state
-            real[:, : pooling.skipped] = False
-            pooled = torch.cat([pool(tokens.float(), real, mode) for mode in pooling.modes], 1)
+            mask = torch.from_numpy(np.arange(ids.shape[1]) < lengths[batch, None]).to(device)
+            tokens = encoder(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            mask[:, : pooling.skipped] = False
+            pooled = torch.cat([pool(tokens.float(), mask, mode) for mode in pooling.modes], 1)
             embeddings[batch] = torch.nn.functional.normalize(pooled).cpu().numpy()
     return embeddings
 
 
-def pool(tokens: Tensor, counted: Tensor, mode: str) -> Tensor:
-    """[documents, length, width] to [documents, width], over the tokens that are `counted`."""
+def pool(tokens: Tensor, mask: Tensor, mode: str) -> Tensor:
+    """Pool the tokens that `mask` selects: [documents, length, width] -> [documents, width].
+
+    `mode` is one of sentence-transformers' pooling modes.
+    """
     if mode == "max":
-        return tokens.masked_fill(~counted[..., None], -torch.inf).amax(1)
-    places = counted * torch.arange(1, counted.shape[1] + 1, device=counted.device)
+        return tokens.masked_fill(~mask[..., None], -torch.inf).amax(1)
+    positions = mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)
     weights = {
-        "cls": counted & (counted.cumsum(1) == 1),
-        "lasttoken": places == places.amax(1, keepdim=True),
-        "weightedmean": places,
-    }.get(mode, counted)
+        "cls": mask & (mask.cumsum(1) == 1),
+        "lasttoken": positions == positions.amax(1, keepdim=True),
+        "weightedmean": positions,
+    }.get(mode, mask)
     total = weights.sum(1, keepdim=True).clamp(min=1)
     divisor = total.sqrt() if mode == "mean_sqrt_len_tokens" else total
     return (tokens * weights[..., None]).sum(1) / divisor

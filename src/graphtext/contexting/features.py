@@ -1,4 +1,4 @@
-"""The document features that the paper's Figure 3 shows. Importing this does not import torch."""
+"""Document features for the t-SNE plot (the paper's Figure 3). This does not import torch."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,10 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Features:
-    """Each side's document features, for a sample of the test `rows`."""
+    """The features that the two classifiers read, for a sample of the test documents."""
 
-    rows: np.ndarray
-    sides: dict[str, np.ndarray]
+    rows: np.ndarray  # [documents]: their rows of the corpus
+    sides: dict[str, np.ndarray]  # "encoder" and "graph", each [documents, width]
 
     def preview(self) -> dict[str, list[object]]:
         shapes: list[object] = [str(features.shape) for features in self.sides.values()]

@@ -1,4 +1,8 @@
-"""Fine-tuning as one stage. Its key follows these imports, which load no torch and no report."""
+"""The `fine_tune` stage.
+
+It has its own module because a stage's reuse key covers every module that it imports, and a change
+to the report must not force new training. torch is imported only when the stage runs.
+"""
 
 from typing import Any
 
@@ -29,13 +33,20 @@ def fine_tune(
     seed: int,
     seeds: int,
 ) -> tuple[Fits, Weights, Scores, Features]:
+    """Train once for each seed. `layer` is an input only so that its code is in the reuse key."""
     from ..core.devices import resolve_device
     from .batches import Documents
     from .train import FineTuner, fit_seeds
 
     tuner = FineTuner(
-        *(encoder, Documents(subwords, graphs), targets_of(labels), rows_to_score(labels)[1]),
-        *(settings, finetuning, None if eta == "auto" else eta, class_weight),
+        encoder=encoder,
+        documents=Documents(subwords, graphs),
+        targets=targets_of(labels),
+        test=rows_to_score(labels)[1],
+        settings=settings,
+        finetuning=finetuning,
+        eta=None if eta == "auto" else eta,
+        class_weight=class_weight,
         device=resolve_device(device),
     )
     return fit_seeds(tuner, labels, range(seed, seed + seeds))

@@ -1,4 +1,10 @@
-"""A graph for each document, over its distinct units (ConTextING, equations 1 and 2)."""
+"""Each document's own graph (ConTextING, equation 1).
+
+The nodes are the document's distinct units: its sub-words, or its whole words. Two nodes are joined
+by their pointwise mutual information over the document's sliding windows, if that is positive:
+
+    PMI(i, j) = log(p(i, j) / (p(i) p(j)))
+"""
 
 from dataclasses import dataclass
 
@@ -11,28 +17,30 @@ from ..text.term_weights import owners
 
 @dataclass(frozen=True)
 class DocumentGraphs:
-    """Document `d` has the nodes from `offsets[d]` to `offsets[d + 1]`, and may have none.
+    """The graphs of all documents, as one block-diagonal adjacency matrix."""
 
-    `edges` is block-diagonal. `node_of` is each token's node, or -1 if it is special.
-    """
-
-    offsets: np.ndarray
-    edges: csr_array
-    node_of: np.ndarray
+    offsets: np.ndarray  # document d has the nodes from offsets[d] to offsets[d + 1], if any
+    edges: csr_array  # [nodes, nodes]
+    node_of: np.ndarray  # [tokens]: each token's node, or -1 for a special token
 
     def of_document(self, subwords: Subwords, document: int) -> dict[str, np.ndarray]:
-        """Return one graph, numbered from 0, and the place and node of each token in it."""
+        """Return one document's graph, with its nodes numbered from 0.
+
+        `token_place` has the position of each token that is not special, and `node_index` has its
+        node. `node_id` has each node's number among the nodes of all documents.
+        """
         first, end = self.offsets[document : document + 2]
         node_of = self.node_of[slice(*subwords.offsets[document : document + 2])]
-        places, starts = np.flatnonzero(node_of >= 0), self.edges.indptr[first : end + 1]
-        entries = slice(starts[0], starts[-1])
-        ends = np.stack([self.edges.indices[entries] - first, owners(starts)])
+        positions = np.flatnonzero(node_of >= 0)
+        indptr = self.edges.indptr[first : end + 1]
+        entries = slice(indptr[0], indptr[-1])
+        edge_index = np.stack([self.edges.indices[entries] - first, owners(indptr)])
         return {
-            "edge_index": ends.astype(np.int64),
+            "edge_index": edge_index.astype(np.int64),
             "edge_weight": self.edges.data[entries],
-            "node_index": node_of[places] - first,
-            "token_place": places,
-            "node_id": np.arange(first, end),  # among the nodes of all documents
+            "node_index": node_of[positions] - first,
+            "token_place": positions,
+            "node_id": np.arange(first, end),
         }
 
     def preview(self) -> dict[str, list[object]]:
@@ -44,41 +52,49 @@ class DocumentGraphs:
 
 
 def document_graphs(subwords: Subwords, window: int) -> DocumentGraphs:
-    """Join a document's nodes by their positive PMI over that document's own windows.
+    """Build every document's graph at once, with NumPy alone.
 
-    Windows and pairs are counted as in the sequential graph, and from positions alone.
-    NumPy does it all, as an exported model has no SciPy.
+    Windows and pairs are counted as in TensorGCN's sequential graph. A document shorter than
+    `window` is one window.
     """
-    spans, document = subwords.unit_offsets, owners(subwords.unit_offsets)
-    kinds = int(subwords.units.max(initial=0)) + 1
-    keys, node = np.unique(document.astype(np.int64) * kinds + subwords.units, return_inverse=True)
-    size, node_document = len(keys), keys // kinds
+    offsets, document = subwords.unit_offsets, owners(subwords.unit_offsets)
+    unit_count = int(subwords.units.max(initial=0)) + 1
+    keys = document.astype(np.int64) * unit_count + subwords.units
+    node_keys, node = np.unique(keys, return_inverse=True)
+    node_count, node_document = len(node_keys), node_keys // unit_count
 
-    # A window is known by where it starts. Those from `first` to `last` hold a given place.
-    place = np.arange(len(node))
-    first = np.maximum(spans[document], place - window + 1)
-    last = np.minimum(place, np.maximum(spans[document], spans[document + 1] - window))
+    # A window is numbered by its start. Windows `first` to `last` contain a given position.
+    position = np.arange(len(node))
+    first = np.maximum(offsets[document], position - window + 1)
+    last = np.minimum(position, np.maximum(offsets[document], offsets[document + 1] - window))
 
+    # Count the windows that contain each node, skipping those of its previous occurrence.
     order = np.argsort(node, kind="stable")
-    counted = np.full(len(node), -1)  # the last window of the same node's previous place
-    repeats = node[order[1:]] == node[order[:-1]]
-    counted[order[1:][repeats]] = last[order[:-1][repeats]]
-    holding = np.bincount(node, last - np.maximum(first, counted + 1) + 1, size)
+    is_repeat = node[order[1:]] == node[order[:-1]]
+    previous_last = np.full(len(node), -1)
+    previous_last[order[1:][is_repeat]] = last[order[:-1][is_repeat]]
+    node_windows = np.bincount(node, last - np.maximum(first, previous_last + 1) + 1, node_count)
 
-    ends, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    # Count the windows that each pair of occurrences shares, in both directions.
+    pair_keys, shared = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for gap in range(1, window):
         left = np.flatnonzero((document[:-gap] == document[gap:]) & (node[:-gap] != node[gap:]))
-        ends += [node[left] * size + node[left + gap], node[left + gap] * size + node[left]]
-        counts += [last[left] - first[left + gap] + 1] * 2
-    pairs, pair_of = np.unique(np.concatenate(ends), return_inverse=True)
-    row, column = np.divmod(pairs, size)
+        right = left + gap
+        pair_keys += [node[left] * node_count + node[right], node[right] * node_count + node[left]]
+        shared += [last[left] - first[right] + 1] * 2
+    pairs, pair_of = np.unique(np.concatenate(pair_keys), return_inverse=True)
+    pair_windows = np.bincount(pair_of, np.concatenate(shared))
+    row, column = np.divmod(pairs, node_count)
 
-    windows = np.maximum(np.diff(spans) - window + 1, 1)[node_document[row]]
-    lift = np.bincount(pair_of, np.concatenate(counts)) * windows / (holding[row] * holding[column])
-    kept = lift > 1
-    starts = np.searchsorted(row[kept], np.arange(size + 1))
-    index = np.int32 if len(pairs) < 2**31 else np.int64
-    parts = np.log(lift[kept]).astype(np.float32), column[kept].astype(index), starts.astype(index)
-    edges = csr_array(parts, shape=(size, size))
-    offsets = np.searchsorted(node_document, np.arange(len(spans)))
-    return DocumentGraphs(offsets, edges, np.append(node, -1)[subwords.unit_of])
+    all_windows = np.maximum(np.diff(offsets) - window + 1, 1)[node_document[row]]
+    ratio = pair_windows * all_windows / (node_windows[row] * node_windows[column])
+    is_edge = ratio > 1
+    pmi = np.log(ratio[is_edge]).astype(np.float32)
+    index_type = np.int32 if len(pairs) < 2**31 else np.int64
+    indices = column[is_edge].astype(index_type)
+    indptr = np.searchsorted(row[is_edge], np.arange(node_count + 1)).astype(index_type)
+    return DocumentGraphs(
+        offsets=np.searchsorted(node_document, np.arange(len(offsets))),
+        edges=csr_array((pmi, indices, indptr), shape=(node_count, node_count)),
+        node_of=np.append(node, -1)[subwords.unit_of],
+    )

@@ -1,4 +1,4 @@
-"""A corpus as the sub-words that ConTextING reads, and a summary of their graphs."""
+"""The stages that split a corpus into sub-words, and summarise its graphs."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ def summarise_graphs(
     tokens: TokenSettings,
 ) -> dict[str, Any]:
     split = TOKENIZERS[_without_pairs(tokens)]
-    seen, tested = (
+    train_words, test_words = (
         {word for text in texts["text"][labels["split"] == name] for word in split(text)}
         for name in (TRAIN, TEST)
     )
@@ -49,12 +49,12 @@ def summarise_graphs(
         "longest": reader.longest,
         "cut_documents": int(subwords.cut.sum()),
         "nodes": int(graphs.offsets[-1]),
-        "words": len(seen),
-        "unseen_test_words": len(tested - seen),
+        "words": len(train_words),
+        "unseen_test_words": len(test_words - train_words),
         "edges": {reader.units: int(graphs.edges.nnz)},
     }
 
 
 def _without_pairs(tokens: TokenSettings) -> Cleaning:
-    """An encoder must not read each character three times."""
+    """Return the cleaning without character pairs, which would repeat each character thrice."""
     return "unicode" if tokens.cleaning == "pairs" else tokens.cleaning

@@ -1,8 +1,13 @@
-"""Message passing over a batch of document graphs.
+"""Message-passing layers for the documents' graphs.
 
-A layer is made as `Layer(width)`, and maps `h [nodes, width], edge_index, edge_weight` to a new
-`h`. The weights are PMI, not normalised. Each step has its own layer, unless `recurrent` is set.
-`finetuning.identity_start` calls a layer's `start_as_identity()`, if it has one.
+A layer is constructed as `Layer(width)`, and called as `layer(h, edge_index, edge_weight)`:
+
+    h:           [nodes, width], and the result has the same shape
+    edge_index:  [2, edges]
+    edge_weight: [edges], the PMI, not normalised
+
+Each step gets its own instance, unless the class sets `recurrent = True`. If a layer has the method
+`start_as_identity()`, `finetuning.identity_start` calls it.
 """
 
 import math
@@ -13,21 +18,29 @@ from torch.nn.functional import elu
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 from torch_geometric.utils import add_self_loops
 
-HEADS = 8
-NEARLY_SHUT = -3.0  # a gate with this bias lets 5% through
+MAX_ATTENTION_HEADS = 8
+CLOSED_GATE_BIAS = -3.0  # sigmoid(-3) is about 0.05
 
 
-def _with_loops(h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> tuple[Tensor, Tensor]:
-    """The convolutions' own way first looks for loops, which stalls a GPU. Our graphs have none."""
+def _with_self_loops(h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Add self-loops of weight 1.
+
+    PyTorch Geometric's layers would first look for existing ones, which makes the host wait for the
+    GPU. Our graphs have none.
+    """
     looped: tuple[Tensor, Tensor] = add_self_loops(edge_index, edge_weight, 1.0, h.size(0))
     return looped
 
 
 class Gated(nn.Module):
-    """TextING's gated update, where Â is the symmetrically normalised graph with no self-loops:
+    """TextING's gated update, a GRU over the neighbours' messages.
 
-    a = Â H W,  z = σ(W_z a + U_z H),  r = σ(W_r a + U_r H),
-    H' = z ⊙ tanh(W_h a + U_h (r ⊙ H)) + (1 - z) ⊙ H
+        a  = Â H W
+        z  = σ(W_z a + U_z H)
+        r  = σ(W_r a + U_r H)
+        H' = z ⊙ tanh(W_h a + U_h (r ⊙ H)) + (1 - z) ⊙ H
+
+    Â = D^-½ A D^-½ is the normalised adjacency matrix, with no self-loops.
     """
 
     recurrent = True
@@ -40,7 +53,8 @@ class Gated(nn.Module):
         self.candidate_from_self = nn.Linear(width, width, bias=False)  # U_h
 
     def start_as_identity(self) -> None:
-        nn.init.constant_(self.from_neighbours.bias.data.chunk(3)[0], NEARLY_SHUT)
+        """Nearly close the update gate z, so that H' ≈ H."""
+        nn.init.constant_(self.from_neighbours.bias.data.chunk(3)[0], CLOSED_GATE_BIAS)
 
     def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
         a_z, a_r, a_h = self.from_neighbours(self.gather(h, edge_index, edge_weight)).chunk(3, 1)
@@ -50,28 +64,30 @@ class Gated(nn.Module):
 
 
 class Attention(nn.Module):
-    """GAT, which learns its own weights for the edges."""
+    """A graph attention layer (GAT). It learns its own edge weights, and ignores the PMI."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        heads = math.gcd(width, HEADS)
+        heads = math.gcd(width, MAX_ATTENTION_HEADS)
         self.conv = GATConv(width, width // heads, heads, add_self_loops=False)
 
     def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
-        return elu(self.conv(h, _with_loops(h, edge_index, edge_weight)[0]))
+        return elu(self.conv(h, _with_self_loops(h, edge_index, edge_weight)[0]))
 
 
 class Convolution(nn.Module):
+    """A graph convolution (GCN), weighted by the PMI."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv = GCNConv(width, width, add_self_loops=False)
 
     def forward(self, h: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
-        return elu(self.conv(h, *_with_loops(h, edge_index, edge_weight)))
+        return elu(self.conv(h, *_with_self_loops(h, edge_index, edge_weight)))
 
 
 class Sage(nn.Module):
-    """GraphSAGE, with the plain mean of the neighbours."""
+    """GraphSAGE with the mean aggregator. It ignores the PMI."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

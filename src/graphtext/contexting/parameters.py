@@ -1,4 +1,4 @@
-"""ConTextING's parameters."""
+"""The schema of ConTextING's parameters."""
 
 from typing import Annotated, Literal, Self
 

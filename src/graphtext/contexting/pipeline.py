@@ -1,4 +1,4 @@
-"""ConTextING's stages."""
+"""ConTextING's Kedro pipeline."""
 
 from typing import Any
 
@@ -22,26 +22,61 @@ from .settings import LAYERS, ContextingSettings, DocumentGraphSettings, Layer
 
 
 def stages(plan: Plan[ContextingParameters]) -> Pipeline:
-    read = ["texts", "encoder", "params:subwords", "params:tokens"]
-    graphs, linked = ["subwords", "document_graphs"], ["subwords", "params:document_graphs"]
-    counted = ["subword_reader", *graphs, "texts", LABELS, "params:tokens"]
-    given = ("contexting", "finetuning", "eta", "training.class_weight", "device", "seed", "seeds")
-    taught = ["encoder", "layer", *graphs, LABELS, *(f"params:{name}" for name in given)]
-    learned = ["fits", "network_weights", "scores", "document_features"]
-    summarised, pictured = ["fits", "graph_summary"], ["document_features", "answers"]
-    saved = ["network_weights", "subword_reader", "fits", "texts", LABELS, "model_facts"]
-    saved += ["params:encoder", "params:document_graphs", "params:contexting", "params:device"]
     return Pipeline(
         [
             Node(choose_encoder, "params:encoder", "encoder", name="choose_encoder"),
             Node(choose_layer, "params:contexting", "layer", name="choose_layer"),
-            Node(tokenize_subwords, read, ["subword_reader", "subwords"], name="tokenize_subwords"),
-            Node(build_document_graphs, linked, "document_graphs", name="build_document_graphs"),
-            Node(summarise_graphs, counted, "graph_summary", name="summarise_graphs"),
-            Node(fine_tune, taught, learned, name="fine_tune"),
-            Node(summarise_training, summarised, "training_summary", name="summarise_training"),
-            Node(package_contexting, saved, "model", name="package_model"),
-            Node(draw_feature_map, pictured, "feature_map", name="draw_feature_map"),
+            Node(
+                tokenize_subwords,
+                ["texts", "encoder", "params:subwords", "params:tokens"],
+                ["subword_reader", "subwords"],
+                name="tokenize_subwords",
+            ),
+            Node(
+                build_document_graphs,
+                ["subwords", "params:document_graphs"],
+                "document_graphs",
+                name="build_document_graphs",
+            ),
+            Node(
+                summarise_graphs,
+                ["subword_reader", "subwords", "document_graphs", "texts", LABELS, "params:tokens"],
+                "graph_summary",
+                name="summarise_graphs",
+            ),
+            Node(
+                fine_tune,
+                [
+                    *("encoder", "layer", "subwords", "document_graphs", LABELS),
+                    *("params:contexting", "params:finetuning", "params:eta"),
+                    "params:training.class_weight",
+                    *("params:device", "params:seed", "params:seeds"),
+                ],
+                ["fits", "network_weights", "scores", "document_features"],
+                name="fine_tune",
+            ),
+            Node(
+                summarise_training,
+                ["fits", "graph_summary"],
+                "training_summary",
+                name="summarise_training",
+            ),
+            Node(
+                package_contexting,
+                [
+                    *("network_weights", "subword_reader", "fits", "texts", LABELS, "model_facts"),
+                    *("params:encoder", "params:document_graphs", "params:contexting"),
+                    "params:device",
+                ],
+                "model",
+                name="package_model",
+            ),
+            Node(
+                draw_feature_map,
+                ["document_features", "answers"],
+                "feature_map",
+                name="draw_feature_map",
+            ),
         ]
     )
 
@@ -64,7 +99,7 @@ def package_contexting(
     encoder: str,
     graphs: DocumentGraphSettings,
     settings: ContextingSettings,
-    device: str = "auto",
+    device: str,
 ) -> Classifier:
     model = ContextualClassifier(
         reader=reader,
@@ -75,8 +110,8 @@ def package_contexting(
         device=device,
         **facts,
     )
-    known = texts["text"][labels["label"] != ""]
-    return model.with_facts(encoder=public_name(encoder)).with_top_words(known)
+    labelled_texts = texts["text"][labels["label"] != ""]
+    return model.with_facts(encoder=public_name(encoder)).with_top_words(labelled_texts)
 
 
 KIND = ModelKind(

@@ -1,4 +1,4 @@
-"""A trained ConTextING, which reads a text with its encoder. It imports torch on first use."""
+"""A saved ConTextING model. torch is imported when it first scores a text."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,20 +16,23 @@ from ..classifier.model import Classifier, strongest_words
 from ..core.imports import check_trusted
 from ..text.encoders.subwords import SubwordReader, Subwords
 from ..text.encoders.weights import Weights
-from ..text.tokens import unicode_tokens
+from ..text.tokens import EMAIL, NUMBER, unicode_tokens
 from .graph import document_graphs
 from .settings import LAYERS, ContextingSettings
 
-CANDIDATE_WORDS, TOP_WORDS = 2000, 10
+CANDIDATE_WORDS = 2000  # the commonest words, among which each class's top words are found
+TOP_WORDS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ContextualClassifier(Classifier):
+    """A trained ConTextING: its tokenizer, the network's weights, and the chosen η."""
+
     kind: ClassVar[str] = "contexting"
     title: ClassVar[str] = "ConTextING"
     caption: ClassVar[tuple[str, str]] = (
         "Document features",
-        "Each dot is a test row, placed (by t-SNE) near those that the model finds alike. The "
+        "Each dot is a test row, placed (by t-SNE) near those that the model finds similar. The "
         "commonest labels have colours. Labels that overlap here are hard to tell apart.",
     )
     files: ClassVar[tuple[str, ...]] = ("encoder", "network.safetensors")
@@ -51,19 +54,20 @@ class ContextualClassifier(Classifier):
         return {label: words[:count] for label, words in self.class_words.items()}
 
     def with_top_words(self, texts: Iterable[str]) -> Self:
-        """Score the commonest words of `texts`, each alone, and keep each class's best."""
-        seen = Counter(
-            w for text in texts for w in dict.fromkeys(unicode_tokens(text)) if w[0] != "<"
-        )
-        common = dict(seen.most_common(CANDIDATE_WORDS))
+        """Find each class's top words, by scoring each common word of `texts` as a text."""
+        document_frequency: Counter[str] = Counter()
+        for text in texts:
+            words = dict.fromkeys(unicode_tokens(text))
+            document_frequency.update(word for word in words if word not in (EMAIL, NUMBER))
+        common = dict(document_frequency.most_common(CANDIDATE_WORDS))
         if not common:
             return self
         scores = self.decision_function(list(common))
-        commonness = np.log(list(common.values()))
-        found = strongest_words(
-            self.labels, list(common), scores - scores.mean(0), commonness, TOP_WORDS, self.task
+        log_frequency = np.log(list(common.values()))
+        top_words = strongest_words(
+            self.labels, list(common), scores - scores.mean(0), log_frequency, TOP_WORDS, self.task
         )
-        return replace(self, class_words=found)
+        return replace(self, class_words=top_words)
 
     def facts(self) -> dict[str, str]:
         return {
@@ -104,13 +108,15 @@ class ContextualClassifier(Classifier):
 
     def scores(self, features: Subwords) -> np.ndarray:
         from .batches import Documents
-        from .inference import run
+        from .inference import predict_outputs
         from .model import mix
 
         documents = Documents(features, document_graphs(features, self.window))
         lengths = documents.lengths
         rows = np.arange(len(lengths))
-        outputs = self._network.run(lambda network: run(network, documents.batch, rows, lengths))
+        outputs = self._network.run(
+            lambda network: predict_outputs(network, documents.batch, rows, lengths)
+        )
         return mix(outputs, self.eta, self.task).numpy()
 
     def known(self, features: Subwords) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""Classifiers that start as a linear probe of the pretrained features.
+"""Initialises the multi-label classifiers with a linear probe of the pretrained features.
 
-A sigmoid for each label sees few positive examples in a step. From zero, a small corpus would
-spend all its steps before the classifiers could tell the encoder anything.
+Each label's sigmoid sees few positive examples in a step. Starting from zero, the classifiers would
+use up a small corpus's steps before they gave the encoder a useful gradient.
 """
 
 import numpy as np
@@ -11,34 +11,35 @@ from torch import Tensor, nn
 from ..models.tasks.thresholds import fit_sigmoids
 from .model import ConTextING, Outputs
 
-PROBED_DOCUMENTS = 4096
-LEAST_DROPOUT = 0.05
+MAX_PROBE_DOCUMENTS = 4096
+MIN_DROPOUT = 0.05  # keeps the ridge penalty positive and finite
 
 
 @torch.no_grad()
-def start_as_probe(network: ConTextING, outputs: Outputs, given: np.ndarray) -> None:
-    """`outputs` are for training documents, whose labels are the ones and zeros of `given`."""
+def start_as_probe(network: ConTextING, outputs: Outputs, indicators: np.ndarray) -> None:
+    """Fit the classifiers to the `outputs` and label `indicators` of some training documents."""
     x, g = outputs.encoder_features, outputs.graph_features
-    read = {
+    features = {
         "encoder_classifier": x,
         "graph_classifier": torch.cat([x, g], 1) if network.variant == "concat" else g,
     }
     for name, layer in network.named_children():
-        if name in read and isinstance(layer, nn.Linear):
-            weight, bias = fit_probe(read[name], given, network.dropout.p)
+        if name in features and isinstance(layer, nn.Linear):
+            weight, bias = fit_probe(features[name], indicators, network.dropout.p)
             layer.weight.copy_(weight.T)
             layer.bias.copy_(bias)
 
 
-def fit_probe(features: Tensor, given: np.ndarray, dropout: float) -> tuple[Tensor, Tensor]:
-    """Return the weights and biases of least squares under dropout, scaled to log-odds.
+def fit_probe(features: Tensor, indicators: np.ndarray, dropout: float) -> tuple[Tensor, Tensor]:
+    """Fit least squares under dropout, and return the weights and biases, scaled to log-odds.
 
-    That is ridge regression, with a penalty of p / (1 - p) times each feature's sum of squares.
+    Dropout at rate p equals a ridge penalty of p / (1 - p) times each feature's sum of squares.
     """
-    x, y = features.double(), torch.from_numpy(given).double()
-    rate, centred = max(dropout, LEAST_DROPOUT), x - x.mean(0)
-    penalty = rate / max(1 - rate, LEAST_DROPOUT) * x.square().sum(0) + 1e-6
+    x, y = features.double(), torch.from_numpy(indicators).double()
+    rate, centred = max(dropout, MIN_DROPOUT), x - x.mean(0)
+    penalty = rate / max(1 - rate, MIN_DROPOUT) * x.square().sum(0) + 1e-6
     weight = torch.linalg.solve(centred.T @ centred + penalty.diag(), centred.T @ y)
     bias = y.mean(0) - x.mean(0) @ weight
-    slopes, intercepts = torch.from_numpy(fit_sigmoids((x @ weight + bias).numpy(), given > 0)[1])
+    _, sigmoids = fit_sigmoids((x @ weight + bias).numpy(), indicators > 0)
+    slopes, intercepts = torch.from_numpy(sigmoids)
     return weight * slopes, bias * slopes + intercepts

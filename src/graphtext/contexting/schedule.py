@@ -1,4 +1,4 @@
-"""Which documents each step trains on, and at what rate: both follow from the step's number."""
+"""The training schedule, in which everything follows from the seed and the step's number."""
 
 import math
 from dataclasses import dataclass
@@ -11,8 +11,10 @@ from .settings import FineTuningSettings
 
 @dataclass(frozen=True)
 class Schedule:
-    documents: np.ndarray
-    lengths: np.ndarray
+    """The batch, learning rate and dropout seed of each step."""
+
+    documents: np.ndarray  # the training documents
+    lengths: np.ndarray  # of every document in the corpus, in tokens
     settings: FineTuningSettings
     seed: int
 
@@ -21,13 +23,13 @@ class Schedule:
         return math.ceil(len(self.documents) / self.settings.batch_size)
 
     @property
-    def fewest_epochs(self) -> int:
+    def min_epochs(self) -> int:
+        """The epochs needed to reach `finetuning.fewest_steps`, which matters on a small corpus."""
         return max(1, math.ceil(self.settings.fewest_steps / self.steps_per_epoch))
 
     @property
     def epochs(self) -> int:
-        """A small corpus gets more epochs, or it would have too few steps to learn in."""
-        return max(self.settings.epochs, self.fewest_epochs)
+        return max(self.settings.epochs, self.min_epochs)
 
     @property
     def steps(self) -> int:
@@ -35,15 +37,16 @@ class Schedule:
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         lengths = self.lengths if self.settings.group_by_length else np.ones_like(self.lengths)
-        random = np.random.default_rng([self.seed, epoch])
-        return shuffled_batches(self.documents, lengths, self.settings.batch_size, random)
+        rng = np.random.default_rng([self.seed, epoch])
+        return shuffled_batches(self.documents, lengths, self.settings.batch_size, rng)
 
-    def rate(self, step: int) -> float:
-        """Return the share of the full learning rate at a step, counted from 0."""
+    def learning_rate_factor(self, step: int) -> float:
+        """Return the share of the peak rate: a linear warm-up, and then any linear decay."""
         warmup = math.ceil(self.settings.warmup * self.steps)
         if step < warmup:
             return (step + 1) / warmup
         return (self.steps - step) / (self.steps - warmup) if self.settings.decay else 1.0
 
-    def dropout_seed(self, step: int, part: int = 0) -> int:
-        return int(np.random.SeedSequence([self.seed, step]).generate_state(part + 1)[part])
+    def dropout_seed(self, step: int, micro_batch: int) -> int:
+        seeds = np.random.SeedSequence([self.seed, step]).generate_state(micro_batch + 1)
+        return int(seeds[micro_batch])

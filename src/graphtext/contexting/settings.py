@@ -18,7 +18,7 @@ LAYERS = {
 
 @dataclass(frozen=True)
 class Layer:
-    """A message-passing layer, whose `code` is part of what training depends on."""
+    """The chosen message-passing layer. The stage cache adds its `code` to the reuse key."""
 
     path: str
 
@@ -32,11 +32,15 @@ class Layer:
 
 @dataclass(frozen=True)
 class DocumentGraphSettings:
+    """The `document_graphs` group of parameters."""
+
     window: int = within(ge=2, le=1000)
 
 
 @dataclass(frozen=True)
 class ContextingSettings:
+    """The `contexting` group of parameters, which shape the network."""
+
     variant: Variant
     layer: str
     steps: int = within(ge=1, le=16)
@@ -50,6 +54,8 @@ class ContextingSettings:
 
 @dataclass(frozen=True)
 class FineTuningSettings:
+    """The `finetuning` group of parameters."""
+
     precision: Literal["auto", "float32", "bfloat16"]
     group_by_length: bool
     decay: bool

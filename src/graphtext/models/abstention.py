@@ -1,4 +1,4 @@
-"""What any model keeps so as to know when not to answer. It is made from the model's `Scores`."""
+"""What a saved model needs in order to withhold a label: held-out results, and a scope detector."""
 
 from __future__ import annotations
 
@@ -15,14 +15,18 @@ from .scores import Scores
 from .targets import targets_of
 from .tasks import task_from
 
-ENOUGH_APART, MOST_JUDGED = 100, 5000
+MAX_CALIBRATION_ROWS = 5000
+# After a split by date or group, this many held-out rows calibrate the scope on their own.
+MIN_SEPARATED_ROWS = 100
 
 
 @dataclass(frozen=True)
 class Abstention:
-    confidence: np.ndarray  # of each held-out row
-    right: np.ndarray  # whether its whole decision was
-    scope: Scope | None
+    """The data behind `--precision` and `--reject-unknown`."""
+
+    confidence: np.ndarray  # [held-out rows]
+    right: np.ndarray  # [held-out rows]: whether the prediction was correct
+    scope: Scope | None  # None if there were too few labelled rows
 
     def preview(self) -> dict[str, Any]:
         return {"confidence": self.confidence, "right": self.right}
@@ -39,33 +43,44 @@ def prepare_abstention(
     examples: pd.DataFrame | None = None,
     example_embeddings: np.ndarray | None = None,
 ) -> Abstention:
-    """Learn from every row that has a label in `labels`. `examples` are out-of-scope texts."""
-    seed, cells = validation["seeds"][0], labels["label"].to_numpy()
-    task = task_from(seed.get("task"), scores.classes)
-    held = scores.at(scores.rows[scores.held_out & (cells[scores.rows] != "")])
-    values = held.values[0]
-    decided = task.columns(task.probabilities(values, seed["temperature"]), scores.classes)
-    right = task.matches(decided.assign(label=cells[held.rows]))
+    """Record the first seed's results on held-out rows, and fit the scope detector.
+
+    Every row with a label in `labels` is used. `validation` is the result of `scores.calibrate`,
+    and `examples` are optional out-of-scope texts.
+    """
+    calibration, true_labels = validation["seeds"][0], labels["label"].to_numpy()
+    task = task_from(calibration.get("task"), scores.classes)
+    held_out = scores.at(scores.rows[scores.held_out & (true_labels[scores.rows] != "")])
+    values = held_out.values[0]
+    probabilities = task.probabilities(values, calibration["temperature"])
+    predictions = task.columns(probabilities, scores.classes)
+    correct = task.matches(predictions.assign(label=true_labels[held_out.rows]))
 
     targets = targets_of(labels)
-    rows, random = targets.labelled, np.random.default_rng(0)
-    places = random.permutation(np.flatnonzero(held.known))[:MOST_JUDGED]
-    judged, leads = held.rows[places], task.margin(values[places]).max(axis=1)
-    by_lead = embeddings is None and len(judged) >= FEWEST_ROWS
-    # Any row can be left out of familiarity, but only those held out keep dates and groups apart.
-    apart = corpus["split"].startswith(("by date", "by group")) and len(judged) >= ENOUGH_APART
-    if not (by_lead or apart):
-        ours = rows[labels["split"].isin((TRAIN, VALIDATION, TEST)).to_numpy()[rows]]
-        others = random.permutation(np.setdiff1d(ours, held.rows))
-        judged = np.concatenate([judged, others[: MOST_JUDGED - len(judged)]])
-    vectors = None if embeddings is None else embeddings[rows]
+    labelled, rng = targets.labelled, np.random.default_rng(0)
+    sampled = rng.permutation(np.flatnonzero(held_out.known))[:MAX_CALIBRATION_ROWS]
+    calibration_rows = held_out.rows[sampled]
+    margins = task.margin(values[sampled]).max(axis=1)
+
+    # Any labelled row can calibrate the scope, with two exceptions. Only held-out rows have honest
+    # margins, and only they come from other dates or groups than the training rows.
+    use_margins = embeddings is None and len(calibration_rows) >= FEWEST_ROWS
+    is_separated = corpus["split"].startswith(("by date", "by group"))
+    if not (use_margins or (is_separated and len(calibration_rows) >= MIN_SEPARATED_ROWS)):
+        is_document = labels["split"].isin((TRAIN, VALIDATION, TEST)).to_numpy()
+        others = rng.permutation(np.setdiff1d(labelled[is_document[labelled]], held_out.rows))
+        room = MAX_CALIBRATION_ROWS - len(calibration_rows)
+        calibration_rows = np.concatenate([calibration_rows, others[:room]])
+
+    vectors = None if embeddings is None else embeddings[labelled]
     if vectors is not None and example_embeddings is not None:
         vectors = np.concatenate([vectors, example_embeddings])
     sample = Sample(
-        [*texts["text"].iloc[rows], *(() if examples is None else examples["text"])],
-        vectors,
-        task.indicators(targets.y[rows], len(targets.classes)) > 0,
-        np.searchsorted(rows, judged),
-        leads if by_lead else None,
+        texts=[*texts["text"].iloc[labelled], *(() if examples is None else examples["text"])],
+        embeddings=vectors,
+        membership=task.indicators(targets.y[labelled], len(targets.classes)) > 0,
+        calibration_rows=np.searchsorted(labelled, calibration_rows),
+        margins=margins if use_margins else None,
     )
-    return Abstention(decided["confidence"].to_numpy(), right, fit_scope(sample, tokens.cleaning))
+    scope = fit_scope(sample, tokens.cleaning)
+    return Abstention(predictions["confidence"].to_numpy(), correct, scope)

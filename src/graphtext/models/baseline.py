@@ -15,7 +15,7 @@ from .targets import Targets
 
 FOLDS = 5
 
-# scikit-learn's words, except that Chinese or Japanese gives characters and pairs of them.
+# Terms are scikit-learn's default words. Chinese and Japanese give characters and their pairs.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{2,}}")
 _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
@@ -28,18 +28,23 @@ def _terms(text: str) -> list[str]:
 def baseline_labels(
     texts: Sequence[str], targets: Targets, unseen: Sequence[str], class_weight: str | None
 ) -> list[str]:
-    """Train on the labelled rows of `texts`, and return each `predicted_label` of `unseen`."""
+    """Train on the labelled rows of `texts`, and return a `predicted_label` for each `unseen`."""
     rows, task = targets.labelled, targets.task
-    known, y = [texts[row] for row in rows], targets.y[rows]
+    train_texts, y = [texts[row] for row in rows], targets.y[rows]
     if task.exclusive:
-        return predict_with_baseline(known, [targets.classes[c] for c in y], unseen, class_weight)
+        return predict_with_baseline(
+            train_texts, [targets.classes[c] for c in y], unseen, class_weight
+        )
     vectorizer = _vectorizer()
-    if not any(map(vectorizer.build_analyzer(), known)):
+    if not any(map(vectorizer.build_analyzer(), train_texts)):
         return [""] * len(unseen)
-    x, truth = vectorizer.fit_transform(known), task.indicators(y, len(targets.classes))
-    # Thresholds are chosen on the validation rows, or else on every row in turn.
-    is_held = np.isin(rows, targets.validation)
-    folds = [is_held] if is_held.any() else [np.arange(len(y)) % FOLDS == f for f in range(FOLDS)]
+    x, truth = vectorizer.fit_transform(train_texts), task.indicators(y, len(targets.classes))
+    # Thresholds are chosen on the validation rows or, if there are none, by cross-validation.
+    is_validation = np.isin(rows, targets.validation)
+    if is_validation.any():
+        folds = [is_validation]
+    else:
+        folds = [np.arange(len(y)) % FOLDS == fold for fold in range(FOLDS)]
     held_out = [_svm_scores(x[~f], truth[~f], x[f], class_weight) for f in folds if f.any()]
     task = task.fitted(np.concatenate(held_out), np.concatenate([y[f] for f in folds]))
     scores = _svm_scores(x, truth, vectorizer.transform(unseen), class_weight)
@@ -57,20 +62,20 @@ def predict_with_baseline(
     return svm.predict(vectorizer.transform(unseen)).tolist()
 
 
-def word_features(texts: Sequence[str], most: int) -> Any:
-    """Return the TF-IDF of the `most` commonest words, or None if the texts have no word."""
-    vectorizer = _vectorizer().set_params(max_features=most, dtype=np.float32)
+def word_features(texts: Sequence[str], max_words: int) -> Any:
+    """Return the TF-IDF matrix over the commonest words, or None if the texts have no word."""
+    vectorizer = _vectorizer().set_params(max_features=max_words, dtype=np.float32)
     return vectorizer.fit_transform(texts) if any(map(vectorizer.build_analyzer(), texts)) else None
 
 
 def _svm_scores(x: Any, truth: np.ndarray, unseen: Any, class_weight: str | None) -> np.ndarray:
-    """Return [unseen, labels], from an SVM for each label. One that never varies needs none."""
+    """Return one-vs-rest scores, [unseen, labels]. A label that never varies scores 1 or -1."""
     scores = np.empty((unseen.shape[0], truth.shape[1]), np.float32)
-    for label, given in enumerate(truth.T):
-        if given.all() or not given.any():
-            scores[:, label] = 1 if given.any() else -1
+    for label, has_label in enumerate(truth.T):
+        if has_label.all() or not has_label.any():
+            scores[:, label] = 1 if has_label.any() else -1
         else:
-            svm = _fit_svm(x, given, class_weight)
+            svm = _fit_svm(x, has_label, class_weight)
             scores[:, label] = unseen @ svm.coef_[0] + svm.intercept_
     return scores
 

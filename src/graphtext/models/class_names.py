@@ -1,4 +1,4 @@
-"""What a class's name and description say, as one more labelled text."""
+"""Turns each class's name and description into one more labelled training text."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,41 +13,47 @@ from ..corpus.table import CLASS
 from ..text.tokens import UNSPACED
 from .targets import targets_of
 
-JOINT = regex.compile(r"[_./:|>\-\s]+|(?<=\p{Ll})(?=\p{Lu})")
+SEPARATOR = regex.compile(r"[_./:|>\-\s]+|(?<=\p{Ll})(?=\p{Lu})")
 WORD = regex.compile(
     rf"(?V1)[{UNSPACED}\p{{Hangul}}\p{{Extended_Pictographic}}]|[\p{{L}}\p{{M}}]{{2,}}"
 )
 
 
 def class_texts(classes: Sequence[str], descriptions: Mapping[str, str]) -> list[str]:
-    """Return a text for each class, which is empty if nothing is said of it.
+    """Return "name: description" for each class, or "" if it has neither.
 
-    A name says nothing if it has no word, as `3` and `B`, or the words of another, as `label_3`.
+    A name is left out if it has no word, like `3` or `B`, or if another class has the same words,
+    like `label_3` and `label_4`.
     """
-    names = [JOINT.sub(" ", label).strip() for label in classes]
-    words = [tuple(WORD.findall(name.casefold())) for name in names]
-    uses = Counter(words)
-    said = [name if own and uses[own] == 1 else "" for name, own in zip(names, words, strict=True)]
-    parts = zip(said, (descriptions.get(label, "") for label in classes), strict=True)
-    return [": ".join(filter(None, pair)) for pair in parts]
+    names = [SEPARATOR.sub(" ", label).strip() for label in classes]
+    words_of_names = [tuple(WORD.findall(name.casefold())) for name in names]
+    uses = Counter(words_of_names)
+    texts = []
+    for label, name, words in zip(classes, names, words_of_names, strict=True):
+        is_meaningful = words and uses[words] == 1
+        parts = (name if is_meaningful else "", descriptions.get(label, ""))
+        texts.append(": ".join(filter(None, parts)))
+    return texts
 
 
 def with_class_rows(
     texts: pd.DataFrame, labels: pd.DataFrame, descriptions: Mapping[str, str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Add a row for each class of which something is said, after the corpus's own."""
+    """Return `texts` and `labels` with a row appended for each class that has a text."""
     targets = targets_of(labels)
     classes = sorted({*targets.classes, *descriptions})
-    said = dict(zip(classes, class_texts(classes, descriptions), strict=True))
-    silent = [name for name in classes if not said[name] and name not in targets.classes]
-    if 2 * len(silent) < sum(map(bool, said.values())):  # among real names, `w2` is likely one too
-        said |= {name: name for name in silent}
-    elif silent:
+    text_of = dict(zip(classes, class_texts(classes, descriptions), strict=True))
+    unknown = [name for name in classes if not text_of[name] and name not in targets.classes]
+    # Where most names are meaningful, an odd one such as `w2` probably is too.
+    if 2 * len(unknown) < sum(map(bool, text_of.values())):
+        text_of |= {name: name for name in unknown}
+    elif unknown:
         raise GraphtextError(
-            f"Nothing is known of the classes {listed(map(quoted, silent), 5)}: no row has them, "
-            "and their names say nothing. Describe them in the classes file, or label some rows."
+            f"Nothing is known of the classes {listed(map(quoted, unknown), 5)}: no row has them, "
+            "and their names carry no meaning. Describe them in the classes file, or label some "
+            "rows."
         )
-    added = {targets.task.cell([name]): text for name, text in said.items() if text}
+    added = {targets.task.cell([name]): text for name, text in text_of.items() if text}
     if not added:
         return texts, labels
     rows = pd.DataFrame({"text": [*added.values()], "split": CLASS, "label": [*added], FOLD: -1})

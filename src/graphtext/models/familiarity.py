@@ -1,8 +1,11 @@
-"""How much of a text the labelled texts of one class account for.
+"""Familiarity: how well the labelled texts of a single class account for a new text.
 
-There are two measures: one over an encoder's vectors, and one over words. Each is made from
-`members`, a [rows, classes] matrix of which class has which row, and `examples`, which marks the
-rows that are out of scope. Likeness to those examples counts against a text.
+`EmbeddingFamiliarity` measures it on an encoder's embeddings, and `WordFamiliarity` on words. Both
+are fitted from:
+
+- `membership`, a [rows, classes] matrix that is 1 where a row belongs to a class.
+- `is_example`, which marks the rows that are examples of out-of-scope texts. Resembling those
+  lowers a text's familiarity.
 """
 
 from dataclasses import dataclass
@@ -18,77 +21,91 @@ from ..text.term_weights import entry_rows, with_values
 from ..text.tokens import Cleaning
 from ..text.vocabulary import count_words
 
-SMALL_CLASS = 10  # rows, beyond which the ridge grows from 1 as their square root
-BLOCK = 512  # texts whose products exist at once
-HASHES = 2**31 - 1
+SMALL_CLASS_ROWS = 10  # the ridge penalty is 1 up to this size, and then grows as its square root
+BLOCK_SIZE = 512  # texts measured at once, which bounds memory
+HASH_BUCKETS = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Spans:
-    """The most of a unit vector q that one class's vectors Z span: qᵀ Zᵀ (Z Zᵀ + λI)⁻¹ Z q."""
+class EmbeddingFamiliarity:
+    """The squared length of a unit embedding q's ridge projection onto a class's embeddings Z.
 
-    most_in_class: ClassVar[int] = 100
-    most_rows: ClassVar[int] = 16_384
+    That is qᵀ Zᵀ (Z Zᵀ + λI)⁻¹ Z q, for the class where it is largest. With the Cholesky factor L
+    Lᵀ = Z Zᵀ + λI it equals ‖L⁻¹ Z q‖², so only each class's basis L⁻¹ Z is stored.
+    """
+
+    max_rows_per_class: ClassVar[int] = 100
+    max_rows: ClassVar[int] = 16_384
     example_weight: ClassVar[float] = 0.5
 
-    bases: np.ndarray  # [rows, width]: L⁻¹ Z of each class in turn, where L Lᵀ = Z Zᵀ + λI
-    starts: np.ndarray  # [classes]
-    examples: np.ndarray  # [examples, width], likewise
+    bases: np.ndarray  # [rows, width]: the classes' bases, stacked
+    starts: np.ndarray  # [classes]: each class's first row in `bases`
+    examples: np.ndarray  # [examples, width]: the basis of the out-of-scope examples
 
     @classmethod
-    def of(cls, vectors: np.ndarray, members: csc_array, examples: np.ndarray) -> Self:
-        groups = np.split(members.indices, members.indptr[1:-1])
-        bases = [_basis(vectors[rows]) for rows in groups if len(rows)]
+    def fit(cls, embeddings: np.ndarray, membership: csc_array, is_example: np.ndarray) -> Self:
+        rows_by_class = np.split(membership.indices, membership.indptr[1:-1])
+        bases = [_basis(embeddings[rows]) for rows in rows_by_class if len(rows)]
         starts = np.cumsum([0, *map(len, bases[:-1])])
-        return cls(np.concatenate(bases), starts, _basis(vectors[examples]))
+        return cls(np.concatenate(bases), starts, _basis(embeddings[is_example]))
 
-    def measure(self, vectors: np.ndarray) -> np.ndarray:
-        (bases, examples), points = self._widened, _unit(vectors)
-        blocks = np.split(points, range(BLOCK, len(points), BLOCK))
-        best = [np.add.reduceat(np.square(b @ bases.T), self.starts, 1).max(1) for b in blocks]
+    def measure(self, embeddings: np.ndarray) -> np.ndarray:
+        bases, examples = self._in_float32
+        points, best = _normalise(embeddings), []
+        for block in np.split(points, range(BLOCK_SIZE, len(points), BLOCK_SIZE)):
+            by_class = np.add.reduceat(np.square(block @ bases.T), self.starts, axis=1)
+            best.append(by_class.max(1))
         return np.concatenate(best) - self.example_weight * np.square(points @ examples.T).sum(1)
 
     @cached_property
-    def _widened(self) -> tuple[np.ndarray, np.ndarray]:
+    def _in_float32(self) -> tuple[np.ndarray, np.ndarray]:
         return self.bases.astype(np.float32), self.examples.astype(np.float32)
 
 
 @dataclass(frozen=True)
-class SeenWords:
-    """The share of a text's words, weighed by idf², that one class has, plus that any class has.
+class WordFamiliarity:
+    """The share of a text's words that its best class has seen, plus the share that any class has.
 
-    A word that is in n texts counts as n / (n + 1) seen. Texts come as `hashed_counts`. The tables
-    have a line for each of `hashes`, and a last one for every other word.
+    Words are weighted by idf², and a word that is in n texts counts as n / (n + 1) seen. Texts are
+    given as `hashed_counts`. Each table has a row for each of `hashes`, and a last row for all
+    other words.
     """
 
-    most_in_class: ClassVar[int] = 2_000
-    most_rows: ClassVar[int] = 40_000
+    max_rows_per_class: ClassVar[int] = 2_000
+    max_rows: ClassVar[int] = 40_000
     example_weight: ClassVar[float] = 2
 
-    hashes: np.ndarray  # sorted
-    weights: np.ndarray
-    by_class: csr_array
-    overall: np.ndarray  # seen in any class, less typical of the examples
+    hashes: np.ndarray  # [words], sorted
+    weights: np.ndarray  # [words + 1]: idf²
+    by_class: csr_array  # [words + 1, classes]: how far each class has seen the word
+    overall: np.ndarray  # [words + 1]: how far any class has, minus a penalty for example words
 
     @classmethod
-    def of(cls, counts: csr_array, members: csc_array, examples: np.ndarray) -> Self:
+    def fit(cls, counts: csr_array, membership: csc_array, is_example: np.ndarray) -> Self:
         hashes, words = np.unique(counts.indices, return_inverse=True)
         shape = (len(hashes) + 1, counts.shape[0])
-        present = csc_array((np.ones(counts.nnz, np.float32), words, counts.indptr), shape)
-        labelled = members.sum(axis=1) > 0
-        texts, theirs = (present @ rows.astype(np.float32) for rows in (labelled, examples))
-        by_class = csr_array(present @ members.astype(np.float32))
-        typical = theirs / (theirs + texts * examples.sum() / labelled.sum() + 1)
+        occurs = csc_array((np.ones(counts.nnz, np.float32), words, counts.indptr), shape)
+        is_labelled = membership.sum(axis=1) > 0
+
+        # The number of texts that hold each word.
+        in_labelled = occurs @ is_labelled.astype(np.float32)
+        in_examples = occurs @ is_example.astype(np.float32)
+        in_class = csr_array(occurs @ membership.astype(np.float32))
+
+        idf = 1 + np.log((1 + is_labelled.sum()) / (1 + in_labelled))
+        expected_in_examples = in_labelled * is_example.sum() / is_labelled.sum()
+        penalty = cls.example_weight * (in_examples / (in_examples + expected_in_examples + 1))
         return cls(
-            hashes,
-            np.square(1 + np.log((1 + labelled.sum()) / (1 + texts))).astype(np.float32),
-            with_values(by_class, by_class.data / (by_class.data + 1)),
-            (texts / (texts + 1) - cls.example_weight * typical).astype(np.float32),
+            hashes=hashes,
+            weights=np.square(idf).astype(np.float32),
+            by_class=with_values(in_class, in_class.data / (in_class.data + 1)),
+            overall=(in_labelled / (in_labelled + 1) - penalty).astype(np.float32),
         )
 
     def measure(self, counts: csr_array) -> np.ndarray:
         words, rows = np.searchsorted(self.hashes, counts.indices), entry_rows(counts)
-        words[np.append(self.hashes, -1)[words] != counts.indices] = len(self.hashes)
+        is_unseen = np.append(self.hashes, -1)[words] != counts.indices
+        words[is_unseen] = len(self.hashes)
         weights = self.weights[words]
         shares = csr_array(
             (weights / np.bincount(rows, weights)[rows], words, counts.indptr),
@@ -98,21 +115,22 @@ class SeenWords:
 
 
 def hashed_counts(texts: list[str], cleaning: Cleaning) -> csr_array:
-    """Count each text's words by their hashes, so that one in no vocabulary counts too."""
-    return count_words(texts, _lookup(cleaning), HASHES)
+    """Count each text's words by their hashes, so that out-of-vocabulary words count too."""
+    return count_words(texts, _hashing_lookup(cleaning), HASH_BUCKETS)
 
 
 @lru_cache(maxsize=1)
-def _lookup(cleaning: Cleaning) -> WordLookup:
-    return WordLookup(cleaning, lambda word: crc32(word.encode(errors="replace")) % HASHES)
+def _hashing_lookup(cleaning: Cleaning) -> WordLookup:
+    return WordLookup(cleaning, lambda word: crc32(word.encode(errors="replace")) % HASH_BUCKETS)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def _normalise(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
 
 
-def _basis(vectors: np.ndarray) -> np.ndarray:
-    points = _unit(vectors)
-    ridge = np.sqrt(max(1, len(points) / SMALL_CLASS))
-    root = np.linalg.cholesky(points @ points.T + ridge * np.eye(len(points)))
-    return (np.linalg.inv(root).astype(np.float32) @ points).astype(np.float16)
+def _basis(embeddings: np.ndarray) -> np.ndarray:
+    """Return L⁻¹ Z, in float16 to keep the saved model small."""
+    points = _normalise(embeddings)
+    ridge = np.sqrt(max(1, len(points) / SMALL_CLASS_ROWS))
+    factor = np.linalg.cholesky(points @ points.T + ridge * np.eye(len(points)))
+    return (np.linalg.inv(factor).astype(np.float32) @ points).astype(np.float16)

@@ -1,4 +1,4 @@
-"""The document graph: each document joined to those whose embeddings are nearest."""
+"""The k-nearest-neighbour graph over documents' embeddings, and smoothing along its edges."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,19 +7,22 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 NEIGHBOURS = 10
-EXACT = 20_000  # documents, up to which comparing every pair is quicker than an index
-PAIRS = 2**23  # whose cosines exist at once
-ALPHA, STEPS = 0.8, 12
+MAX_EXACT_SEARCH = 20_000  # documents; with more, an approximate index is faster
+SEARCH_MEMORY_MB = 64  # for each block of distances in the exact search
+ALPHA = 0.8  # the neighbours' share in each step of smoothing
+SMOOTHING_STEPS = 12
 
 
 @dataclass(frozen=True)
 class DocumentGraph:
+    """A graph whose nodes are some of the corpus's rows."""
+
     rows: np.ndarray  # [nodes]: each node's row of the corpus
-    centre: np.ndarray  # [width]: their mean embedding
-    adjacency: csr_array  # [nodes, nodes]: symmetric, with no self-loop, and not normalised
+    centre: np.ndarray  # [width]: the nodes' mean embedding
+    adjacency: csr_array  # [nodes, nodes]: symmetric, with no self-loops, and not normalised
 
     def points(self, embeddings: np.ndarray) -> np.ndarray:
-        """Return the nodes' embeddings, centred and of unit length, from the whole corpus's."""
+        """Select the nodes from the whole corpus's `embeddings`, then centre and normalise them."""
         return unit(embeddings[self.rows] - self.centre)
 
     def preview(self) -> dict[str, Any]:
@@ -29,70 +32,80 @@ class DocumentGraph:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row to unit length. A row of zeros stays zero."""
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
 
 
 def document_graph(
     embeddings: np.ndarray, rows: np.ndarray | None = None, neighbours: int = NEIGHBOURS
 ) -> DocumentGraph:
-    """Join each of `rows`, or of all rows, to its nearest among them, by the cosine cubed."""
+    """Join each of `rows` (by default, all) to its nearest neighbours among them.
+
+    An edge's weight is the cube of the cosine between the centred embeddings.
+    """
     rows = np.arange(len(embeddings)) if rows is None else rows
     centre = embeddings[rows].mean(0)
-    found, cosines = nearest(unit(embeddings[rows] - centre), neighbours)
-    starts = np.arange(len(rows)).repeat(found.shape[1])
+    indices, cosines = nearest(unit(embeddings[rows] - centre), neighbours)
+    sources = np.arange(len(rows)).repeat(indices.shape[1])
     weights = cosines.ravel().clip(min=0) ** 3
-    edges = csr_array((weights, (starts, found.ravel())), shape=(len(rows), len(rows)))
+    edges = csr_array((weights, (sources, indices.ravel())), shape=(len(rows), len(rows)))
     return DocumentGraph(rows, centre, edges.maximum(edges.T))
 
 
 def nearest(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each unit vector's `count` nearest others, nearest first, and their cosines."""
-    wanted = min(count + 1, len(points))
-    found, cosines = (_compare_all if len(points) <= EXACT else _search_index)(points, wanted)
-    cosines[found == np.arange(len(points))[:, None]] = -np.inf  # among copies it may be absent
-    order = np.lexsort((found, -cosines))[:, :-1]
-    return np.take_along_axis(found, order, 1), np.take_along_axis(cosines, order, 1)
+    """Return the indices and cosines of each unit vector's `count` neighbours, nearest first."""
+    search = _search_exactly if len(points) <= MAX_EXACT_SEARCH else _search_approximately
+    indices, cosines = search(points, min(count + 1, len(points)))
+    # Drop the point itself or, if only its duplicates were found, the farthest result.
+    cosines[indices == np.arange(len(points))[:, None]] = -np.inf
+    order = np.lexsort((indices, -cosines))[:, :-1]
+    return np.take_along_axis(indices, order, 1), np.take_along_axis(cosines, order, 1)
 
 
 def smooth(
-    adjacency: csr_array, values: np.ndarray, reach: float = ALPHA, steps: int = STEPS
+    adjacency: csr_array, values: np.ndarray, alpha: float = ALPHA, steps: int = SMOOTHING_STEPS
 ) -> np.ndarray:
-    """Repeat Z ← reach × Â Z + (1 − reach) × `values`, where Â = D^-½ A D^-½."""
+    """Smooth `values` by personalised PageRank.
+
+    Each step is Z ← α Â Z + (1 − α) `values`, where Â = D^-½ A D^-½.
+    """
     scale = diags_array(adjacency.sum(1).clip(min=1e-6) ** -0.5)
-    step = (reach * scale @ adjacency @ scale).astype(values.dtype)
-    kept, smoothed = (1 - reach) * values, values
+    transition = (alpha * scale @ adjacency @ scale).astype(values.dtype)
+    restart, smoothed = (1 - alpha) * values, values
     for _ in range(steps):
-        smoothed = step @ smoothed
-        smoothed += kept
+        smoothed = transition @ smoothed
+        smoothed += restart
     return smoothed
 
 
 def smoothed_points(graph: DocumentGraph, embeddings: np.ndarray) -> np.ndarray:
-    """Return a unit vector for each node, drawn toward those of its neighbourhood."""
+    """Return each node's embedding, smoothed over the graph and scaled to unit length."""
     return unit(smooth(graph.adjacency, graph.points(embeddings)))
 
 
-def _compare_all(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    found, cosines, size = [], [], max(1, PAIRS // len(points))
-    for at in range(0, len(points), size):
-        block = points[at : at + size] @ points.T
-        found.append(np.argpartition(block, -count)[:, -count:].copy())
-        cosines.append(np.take_along_axis(block, found[-1], 1))
-    return np.concatenate(found), np.concatenate(cosines)
+def _search_exactly(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn import config_context
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=count, metric="cosine", algorithm="brute").fit(points)
+    with config_context(working_memory=SEARCH_MEMORY_MB):
+        distances, indices = search.kneighbors(points)
+    return indices, 1 - distances
 
 
-def _search_index(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _search_approximately(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     from usearch.index import Index
 
-    index = Index(ndim=points.shape[1], metric="cos", dtype="i8", expansion_add=64)
-    # Copies of one text would be each other's only links, and trap every search that met them.
+    # Only distinct points are indexed. Duplicates would link only to each other, and trap a search.
     as_bytes = np.ascontiguousarray(points).view(f"V{points[0].nbytes}").ravel()
     _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-    keys = np.sort(first)
-    index.add(keys, points[keys], threads=1)  # more threads would build another index each time
+    distinct = np.sort(first)
+    index = Index(ndim=points.shape[1], metric="cos", dtype="i8", expansion_add=64)
+    index.add(distinct, points[distinct], threads=1)  # with more threads it is not deterministic
+
     matches: Any = index.search(points, count)
-    found = matches.keys.reshape(len(points), count).astype(np.int64)
-    missed = np.arange(count) >= np.reshape(matches.counts, (-1, 1))
-    found = np.where(missed, first[copy_of, None], found)
-    cosines = np.stack([np.einsum("rw,rw->r", points, points[column]) for column in found.T], 1)
-    return found, np.where(missed, -1, cosines)
+    indices = matches.keys.reshape(len(points), count).astype(np.int64)
+    is_missing = np.arange(count) >= np.reshape(matches.counts, (-1, 1))
+    indices = np.where(is_missing, first[copy_of, None], indices)
+    cosines = np.stack([np.einsum("rw,rw->r", points, points[column]) for column in indices.T], 1)
+    return indices, np.where(is_missing, -1, cosines)

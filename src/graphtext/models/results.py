@@ -1,4 +1,4 @@
-"""What training leaves behind. Importing this does not import torch."""
+"""The results of training. Importing this does not import torch."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from .word_scorer import Scorer
 
 @dataclass(frozen=True)
 class BestHyperparameters:
-    """What the validation documents decided."""
+    """The hyperparameters that were chosen on the validation documents, and their scores there."""
 
     epochs: int
     temperature: float
@@ -22,28 +22,34 @@ class BestHyperparameters:
     penalty: float | None = added_field()  # the linear model's
 
     def made(self) -> dict[str, float]:
+        """Return the fields that apply to this model."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One seed. `history` has a value per epoch, from before any refit."""
+    """The result of training with one seed.
+
+    Only TensorGCN and the linear model fill in the last three fields.
+    """
 
     seed: int
     choices: BestHyperparameters
-    history: dict[str, list[float]]
-    scorer: Scorer | None = None  # of a model over word graphs
-    scores: np.ndarray | None = None  # that model's own, for every document of the graph
-    held_out: np.ndarray | None = None  # and for the validation documents, from before any refit
+    history: dict[str, list[float]]  # learning curves: a value per epoch, from before any refit
+    scorer: Scorer | None = None
+    scores: np.ndarray | None = None  # of every document in the graph
+    held_out: np.ndarray | None = None  # scores of the validation documents, from before any refit
 
 
 @dataclass(frozen=True)
 class Fits:
+    """The results of training one model, with a `Fit` for each seed."""
+
     model: str
     classes: list[str]
     device: str
     seeds: list[Fit]
 
     def preview(self) -> dict[str, list[object]]:
-        lines = [{"seed": fit.seed, **fit.choices.made()} for fit in self.seeds]
-        return {column: [line[column] for line in lines] for column in lines[0]}
+        rows = [{"seed": fit.seed, **fit.choices.made()} for fit in self.seeds]
+        return {column: [row[column] for row in rows] for column in rows[0]}

@@ -1,4 +1,4 @@
-"""How many rows can be answered at a given precision, judging by held-out rows."""
+"""Selective prediction: the confidence threshold that gives a requested precision."""
 
 import math
 from dataclasses import dataclass
@@ -8,16 +8,30 @@ import numpy as np
 
 from ..core.errors import GraphtextError
 
-SURE = 0.8  # that the true precision is at least the one asked for
-CHANCE = 0.05  # a run of right answers that is likelier than this by luck promises nothing
+CONFIDENCE_LEVEL = 0.8  # of the one-sided lower bound on the precision
+SIGNIFICANCE = 0.05  # sets the minimum number of answers: see `rows_needed`
 
 
 @dataclass(frozen=True)
 class Route:
-    """Answer from the confidence `threshold` up.
+    """The confidence threshold for a requested precision, and its results on held-out rows.
 
-    Of the `rows` held out, that answers `answered`, and `right` of those rightly. Unless
-    `promised`, they are too few to show the precision, and the threshold is a best effort.
+    `Classifier.route` returns it. A text is answered if its confidence is at least `threshold`.
+    Printing a route describes it in a sentence.
+
+    Attributes:
+        precision: The requested share of correct answers, between 0 and 1.
+        threshold: The lowest confidence that is answered.
+        promised: Whether the held-out rows support the precision statistically. If not, the
+            threshold is a best effort.
+        rows: The number of held-out rows.
+        answered: How many of those rows reach the threshold.
+        right: How many of the answered rows are predicted correctly.
+
+    Examples:
+        >>> route = Route(0.95, threshold=0.8, promised=True, rows=200, answered=150, right=147)
+        >>> route.coverage
+        0.75
     """
 
     precision: float
@@ -29,43 +43,46 @@ class Route:
 
     @property
     def coverage(self) -> float:
-        """The share of the held-out rows that is answered."""
+        """The share of the held-out rows that reach the threshold."""
         return self.answered / max(self.rows, 1)
 
     @property
     def columns(self) -> dict[str, float | bool]:
-        """What a server adds to each answer, since its client sees no log."""
+        """The fields that a server adds to each prediction, since its client sees no log."""
         return {"expected_coverage": self.coverage, "precision_promised": self.promised}
 
     def __str__(self) -> str:
-        asked = f"{100 * self.precision:g}% precision"
-        found = (
+        requested = f"{100 * self.precision:g}% precision"
+        result = (
             f"a confidence of {self.threshold:.4f} or more answers {self.coverage:.0%} of the "
             f"{self.rows:,} held-out rows, and {self.right:,} of those {self.answered:,} are right."
         )
         if self.promised:
-            return f"For {asked}, {found}"
+            return f"For {requested}, {result}"
+        fix = "Label more rows and train again, or ask for a lower precision."
         if self.answered:
             return (
-                f"There are too few labels to promise {asked}. As a best effort, {found} "
-                "Label more rows and train again, or ask for less."
+                f"There are too few labels to promise {requested}. As a best effort, {result} {fix}"
             )
         if self.rows < rows_needed(self.precision):
             cause = (
-                f"There are too few labels to promise {asked}: that takes at least "
+                f"There are too few labels to promise {requested}: that takes at least "
                 f"{rows_needed(self.precision):,} held-out rows, and the model has {self.rows:,}."
             )
         else:
-            cause = f"The model cannot promise {asked}: its {self.rows:,} held-out rows fall short."
-        return (
-            f"{cause} Only a confidence of {self.threshold:.4f} or more is answered. "
-            "Label more rows and train again, or ask for less."
-        )
+            cause = (
+                f"The model cannot promise {requested}: its {self.rows:,} held-out rows fall short "
+                "of it at every threshold."
+            )
+        return f"{cause} Only a confidence of {self.threshold:.4f} or more is answered. {fix}"
 
 
 def rows_needed(precision: float) -> int:
-    """Return how many answers, all of them right, it takes to show `precision`."""
-    return math.ceil(math.log(CHANCE) / math.log(precision))
+    """Return the fewest answered rows that can support a promise of `precision`: 59 for 0.95.
+
+    With fewer, a model of lower precision could get them all right by luck over 5% of the time.
+    """
+    return math.ceil(math.log(SIGNIFICANCE) / math.log(precision))
 
 
 def check_precision(precision: object) -> None:
@@ -76,25 +93,30 @@ def check_precision(precision: object) -> None:
 
 
 def choose_route(confidence: np.ndarray, right: np.ndarray, precision: float) -> Route:
-    """Return the lowest threshold whose held-out answers show `precision`.
+    """Choose a threshold from each held-out row's `confidence`, and whether it was `right`.
 
-    They show it if their Clopper-Pearson lower bound reaches it. Failing that, both their share of
-    right answers and their mean confidence must, and nothing is promised.
+    The first of these rules that can be met decides:
+
+    1. The lowest threshold at which the Clopper-Pearson lower bound reaches `precision`, with at
+       least `rows_needed` answers. Only this is promised.
+    2. The lowest at which both the observed precision and the mean confidence reach it.
+    3. A threshold above every held-out row's confidence, and no lower than `precision`.
     """
     from scipy.special import betaincinv
 
     check_precision(precision)
     order = np.argsort(-confidence, kind="stable")
     ranked = confidence[order]
-    ends = np.flatnonzero(np.diff(ranked, append=-1))  # a threshold cannot part equal confidences
-    answered, hits = ends + 1, right[order].cumsum()[ends]
-    bound = betaincinv(hits, answered - hits + 1, 1 - SURE)
-    shown = (bound >= precision) & (answered >= rows_needed(precision))
-    likely = np.minimum(hits, ranked.cumsum()[ends]) >= precision * answered
-    for promised, enough in ((True, shown), (False, likely)):
-        if enough.any():
-            last = np.flatnonzero(enough)[-1]
-            counts = (len(ranked), int(answered[last]), int(hits[last]))
+    # Each distinct confidence is a candidate threshold. These are the last rows that each answers.
+    ends = np.flatnonzero(np.diff(ranked, append=-1))
+    answered, correct = ends + 1, right[order].cumsum()[ends]
+    lower_bound = betaincinv(correct, answered - correct + 1, 1 - CONFIDENCE_LEVEL)
+    is_supported = (lower_bound >= precision) & (answered >= rows_needed(precision))
+    is_plausible = np.minimum(correct, ranked.cumsum()[ends]) >= precision * answered
+    for promised, is_acceptable in ((True, is_supported), (False, is_plausible)):
+        if is_acceptable.any():
+            last = np.flatnonzero(is_acceptable)[-1]
+            counts = (len(ranked), int(answered[last]), int(correct[last]))
             return Route(precision, float(ranked[ends[last]]), promised, *counts)
     above_all = float(np.nextafter(ranked.max(initial=0), 2))
     return Route(precision, max(precision, above_all), False, len(ranked), 0, 0)

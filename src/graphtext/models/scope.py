@@ -1,8 +1,14 @@
-"""Whether a text is like any class.
+"""Out-of-scope detection: whether a text resembles any class that the model was trained on.
 
-With an encoder's vectors the one signal is familiarity. Words say less, so the lead of the model's
-best class is a second. Each is scaled by its spread over labelled rows that it was made without,
-and their sum is cut so as to keep 95% or more of new texts. No out-of-scope example is needed.
+A text's *evidence* is a weighted sum of two standardised signals:
+
+1. Its familiarity, measured on embeddings if the model has an encoder, and otherwise on words.
+2. The margin of the model's best class. Only models without an encoder use it, because words alone
+   are a weak signal.
+
+A text is out of scope if its evidence is below a threshold. The threshold is a conformal quantile
+of the evidence of labelled rows, so that 95% or more of new in-scope texts pass it. Examples of
+out-of-scope texts are optional.
 """
 
 from collections.abc import Callable
@@ -12,121 +18,138 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from ..text.tokens import Cleaning
-from .familiarity import SeenWords, Spans, hashed_counts
+from .familiarity import EmbeddingFamiliarity, WordFamiliarity, hashed_counts
 
-# The share of the labelled rows that is kept, for each size of class. A large class holds
-# rewordings of its own rows, which a new text has fewer of.
-KEPT_BY_SIZE = {10: 0.955, 100: 0.9725}
-# Texts of few distinct words, as from a template, do not show how much a new wording may differ.
-# So for each such number, a text with this share of the usual evidence is always in scope.
-ENOUGH_BY_WORDS = {SeenWords: {100: 0.3, 1000: 0.75}, Spans: {100: 0.65, 300: 1.0}}
-LEAST_SPREAD = 0.2  # of a signal, as a share of its usual size
-FEWEST_ROWS, FOLDS = 5, 10
-MOST_EXAMPLES = 1000
+# The share of the calibration rows that must pass, by class size. It is higher for large classes,
+# whose rows often paraphrase each other and so look more familiar than new texts will.
+COVERAGE_BY_CLASS_SIZE = {10: 0.955, 100: 0.9725}
+# A corpus with few distinct words, such as one made from a template, hides how much new texts vary.
+# So the threshold is capped at this share of the mean evidence, by the number of distinct words.
+THRESHOLD_CAP_BY_VOCABULARY = {
+    WordFamiliarity: {100: 0.3, 1000: 0.75},
+    EmbeddingFamiliarity: {100: 0.65, 300: 1.0},
+}
+MIN_RELATIVE_STD = 0.2  # a floor on a signal's standard deviation, as a share of its mean size
+FEWEST_ROWS = 5
+FOLDS = 10
+MAX_EXAMPLES = 1000
 
 
 @dataclass(frozen=True)
 class Scope:
-    """It has either `spans` or `words`. `weights` are those of familiarity and of the lead."""
+    """A fitted out-of-scope detector. Exactly one of `spans` and `words` is set."""
 
-    weights: np.ndarray
-    cut: float
-    rows: int  # that set the cut
-    examples: int
+    weights: np.ndarray  # [2]: of the familiarity and of the margin
+    cut: float  # the threshold on the evidence
+    rows: int  # the number of calibration rows
+    examples: int  # the number of out-of-scope examples
     cleaning: Cleaning
-    spans: Spans | None = None
-    words: SeenWords | None = None
+    spans: EmbeddingFamiliarity | None = None
+    words: WordFamiliarity | None = None
 
     def in_scope(
-        self, texts: list[str], leads: np.ndarray, vectors: Callable[[], np.ndarray]
+        self, texts: list[str], margins: np.ndarray, embed: Callable[[], np.ndarray]
     ) -> np.ndarray:
-        """Return a score from 0 to 1 for each text. Below a half it is out of scope."""
+        """Return a score from 0 to 1 for each text. Below 0.5, it is out of scope.
+
+        `embed` returns the texts' embeddings, and is called only if they are needed.
+        """
         if self.words:
             familiarity = self.words.measure(hashed_counts(texts, self.cleaning))
         else:
             assert self.spans
-            familiarity = self.spans.measure(vectors())
-        evidence = np.column_stack([familiarity, leads]) @ self.weights
+            familiarity = self.spans.measure(embed())
+        evidence = np.column_stack([familiarity, margins]) @ self.weights
         return (1 + np.tanh(evidence - self.cut)) / 2
 
 
 @dataclass(frozen=True)
 class Sample:
-    """What a `Scope` is made from: labelled rows, and then any out-of-scope examples."""
+    """The training data of a `Scope`."""
 
-    texts: list[str]
-    vectors: np.ndarray | None  # an encoder's, for each of `texts`
-    members: np.ndarray  # [labelled rows, classes]: whether the row is of the class
-    judged: np.ndarray  # the rows that set the cut
-    leads: np.ndarray | None  # of those rows, by a model that did not see their labels
+    texts: list[str]  # the labelled rows, and then any out-of-scope examples
+    embeddings: np.ndarray | None  # [texts, width], if the model has an encoder
+    membership: np.ndarray  # [labelled rows, classes]: whether the row belongs to the class
+    calibration_rows: np.ndarray  # the labelled rows that set the threshold
+    margins: np.ndarray | None  # of the calibration rows, from a model not trained on them
 
 
 def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
-    """Return None if too few rows are judged to say what is usual."""
-    if len(sample.judged) < FEWEST_ROWS:
+    """Fit a detector, or return None if there are too few calibration rows."""
+    if len(sample.calibration_rows) < FEWEST_ROWS:
         return None
-    kind = SeenWords if sample.vectors is None else Spans
-    labelled, random = len(sample.members), np.random.default_rng(0)
-    members = _limited(sample.members, kind.most_in_class, kind.most_rows, random)
-    examples = labelled + random.permutation(len(sample.texts) - labelled)[:MOST_EXAMPLES]
-    used = np.union1d(np.union1d(members[0], examples), sample.judged)
-    counts = hashed_counts([sample.texts[row] for row in used], cleaning)
-    points = counts if sample.vectors is None else sample.vectors[used]
-
-    def measure_without(rows: np.ndarray) -> Spans | SeenWords:
-        kept = members[:, ~np.isin(members[0], rows)]
-        places = (np.searchsorted(used, kept[0]), kept[1])
-        shape = (len(used), sample.members.shape[1] + 1)
-        return kind.of(points, csc_array((np.ones(kept.shape[1]), places), shape), used >= labelled)
-
-    signals = np.zeros((len(sample.judged), 2))
-    signals[:, 1] = 0 if sample.leads is None else sample.leads
-    for fold in np.array_split(random.permutation(len(signals)), min(FOLDS, len(signals))):
-        rows = sample.judged[fold]
-        signals[fold, 0] = measure_without(rows).measure(points[np.searchsorted(used, rows)])
-    weights = _scales(signals)
-    weights *= _scales(signals @ weights)
-    evidence = signals @ weights
-    size = np.bincount(members[1])[members[1]].mean()
-    share = _between(KEPT_BY_SIZE, size)
-    enough = _between(ENOUGH_BY_WORDS[kind], len(np.unique(counts[used < labelled].indices)))
-    cut = min(
-        conformal_quantile(evidence, share), evidence.mean() - (1 - enough) * abs(evidence).mean()
+    kind = WordFamiliarity if sample.embeddings is None else EmbeddingFamiliarity
+    labelled, rng = len(sample.membership), np.random.default_rng(0)
+    member_rows, member_classes = _sample_each_class(
+        sample.membership, kind.max_rows_per_class, kind.max_rows, rng
     )
-    scope = Scope(weights, float(cut), len(signals), len(examples), cleaning)
-    whole = measure_without(np.empty(0, int))
-    return replace(scope, spans=whole) if isinstance(whole, Spans) else replace(scope, words=whole)
+    examples = labelled + rng.permutation(len(sample.texts) - labelled)[:MAX_EXAMPLES]
+    used = np.union1d(np.union1d(member_rows, examples), sample.calibration_rows)
+    counts = hashed_counts([sample.texts[row] for row in used], cleaning)
+    features = counts if sample.embeddings is None else sample.embeddings[used]
+
+    def fit_without(rows: np.ndarray) -> EmbeddingFamiliarity | WordFamiliarity:
+        kept = ~np.isin(member_rows, rows)
+        entries = (np.searchsorted(used, member_rows[kept]), member_classes[kept])
+        shape = (len(used), sample.membership.shape[1] + 1)
+        membership = csc_array((np.ones(kept.sum()), entries), shape)
+        return kind.fit(features, membership, used >= labelled)
+
+    # Each calibration row's familiarity is cross-validated, so that it looks like a new text's.
+    signals = np.zeros((len(sample.calibration_rows), 2))
+    signals[:, 1] = 0 if sample.margins is None else sample.margins
+    for fold in np.array_split(rng.permutation(len(signals)), min(FOLDS, len(signals))):
+        rows = sample.calibration_rows[fold]
+        signals[fold, 0] = fit_without(rows).measure(features[np.searchsorted(used, rows)])
+    weights = _inverse_std(signals)
+    weights *= _inverse_std(signals @ weights)
+    evidence = signals @ weights
+
+    class_size = np.bincount(member_classes)[member_classes].mean()
+    vocabulary_size = len(np.unique(counts[used < labelled].indices))
+    coverage = _interpolate(COVERAGE_BY_CLASS_SIZE, class_size)
+    cap = _interpolate(THRESHOLD_CAP_BY_VOCABULARY[kind], vocabulary_size)
+    max_threshold = evidence.mean() - (1 - cap) * abs(evidence).mean()
+    threshold = min(conformal_quantile(evidence, coverage), max_threshold)
+
+    scope = Scope(weights, float(threshold), len(signals), len(examples), cleaning)
+    familiarity = fit_without(np.empty(0, int))
+    if isinstance(familiarity, EmbeddingFamiliarity):
+        return replace(scope, spans=familiarity)
+    return replace(scope, words=familiarity)
 
 
-def conformal_quantile(values: np.ndarray, kept: float) -> float:
-    """Return what a new value passes with the chance `kept`.
+def conformal_quantile(values: np.ndarray, coverage: float) -> float:
+    """Return the conformal quantile: a new in-scope score exceeds it with probability `coverage`.
 
-    That is one of `values`, whatever their distribution. With too few, they are taken as normal.
+    It is an order statistic of `values`, which holds for any distribution. If there are too few
+    values for that, they are assumed to be normal.
     """
     from scipy.special import stdtrit
 
     count = len(values)
-    if rank := int((1 - kept) * (count + 1)):
+    if rank := int((1 - coverage) * (count + 1)):
         return float(np.sort(values)[rank - 1])
-    reach = stdtrit(count - 1, kept) * values.std(ddof=1) * np.sqrt(1 + 1 / count)
-    return float(min(values.min(), values.mean() - reach))
+    half_width = stdtrit(count - 1, coverage) * values.std(ddof=1) * np.sqrt(1 + 1 / count)
+    return float(min(values.min(), values.mean() - half_width))
 
 
-def _between(table: dict[int, float], size: float) -> float:
+def _interpolate(table: dict[int, float], size: float) -> float:
+    """Look `size` up in `table`, interpolating on a logarithmic scale."""
     return float(np.interp(np.log(max(size, 1)), np.log(list(table)), list(table.values())))
 
 
-def _scales(signals: np.ndarray) -> np.ndarray:
-    spread = np.maximum(signals.std(axis=0), LEAST_SPREAD * np.abs(signals).mean(axis=0))
-    return (spread > 0) / spread.clip(min=1e-6)
+def _inverse_std(signals: np.ndarray) -> np.ndarray:
+    """Return 1 / the standard deviation of each column, or 0 for a column of zeros."""
+    std = np.maximum(signals.std(axis=0), MIN_RELATIVE_STD * np.abs(signals).mean(axis=0))
+    return (std > 0) / std.clip(min=1e-6)
 
 
-def _limited(
-    members: np.ndarray, most_in_class: int, most_rows: int, random: np.random.Generator
-) -> np.ndarray:
-    """Return the rows and classes of a sample of each class. Rows of no class make one more."""
-    columns = [*members.T, ~members.any(axis=1)]
-    most = max(FEWEST_ROWS, min(most_in_class, most_rows // members.shape[1]))
-    groups = [random.permutation(np.flatnonzero(column))[:most] for column in columns]
-    classes = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    return np.stack([np.concatenate(groups), classes])
+def _sample_each_class(
+    membership: np.ndarray, max_rows_per_class: int, max_rows: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sampled rows, and the class of each. Rows with no class form one extra class."""
+    columns = [*membership.T, ~membership.any(axis=1)]
+    limit = max(FEWEST_ROWS, min(max_rows_per_class, max_rows // membership.shape[1]))
+    groups = [rng.permutation(np.flatnonzero(column))[:limit] for column in columns]
+    return np.concatenate(groups), np.repeat(np.arange(len(groups)), list(map(len, groups)))

@@ -1,4 +1,4 @@
-"""What every model returns. Calibration, blending and reports are stages that read it."""
+"""The raw scores that every model returns, and the stage that calibrates them."""
 
 from __future__ import annotations
 
@@ -14,21 +14,49 @@ from .targets import targets_of
 
 
 def rows_to_score(labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the validation rows, or the training rows if there are none, and the test rows."""
+    """Return the validation rows and the test rows.
+
+    If there are no validation rows, the training rows take their place.
+    """
     return targets_of(labels).monitored, np.flatnonzero(labels["split"] == TEST)
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Raw scores, which are not yet calibrated. A higher one speaks more for its class."""
+    """A model's uncalibrated scores for the validation and test rows.
 
-    rows: np.ndarray  # of the corpus
+    Calibration, predictions, metrics and the report are all computed from this record. Make one
+    with `Scores.of`.
+
+    Attributes:
+        rows: The scored rows' positions in the corpus, [rows].
+        classes: The class names, sorted.
+        seeds: The seed of each training run.
+        values: The scores, [seeds, rows, classes]. A higher score means a likelier class.
+        held_out: Whether the model was trained without the row's label, [rows].
+        known: Whether the model recognised anything in the row's text, [rows].
+        parts: For an ensemble, each member's scores by its name, shaped like `values`.
+
+    Examples:
+        >>> import numpy as np, pandas as pd
+        >>> labels = pd.DataFrame(
+        ...     {"split": ["train", "validation", "test"], "label": ["late", "lost", ""]}
+        ... )
+        >>> values = np.array([[0.1, 0.9], [0.7, 0.3]])
+        >>> scores = Scores.of(labels, {0: values}, known=np.array([True, True]))
+        >>> scores.rows.tolist(), scores.classes
+        ([1, 2], ['late', 'lost'])
+        >>> scores.at(np.array([2])).values.tolist()
+        [[[0.7, 0.3]]]
+    """
+
+    rows: np.ndarray
     classes: list[str]
     seeds: list[int]
-    values: np.ndarray  # [seeds, rows, classes]
-    held_out: np.ndarray  # [rows]: whether the model was trained without the row's label
-    known: np.ndarray  # [rows]: whether it knew anything in the row's text
-    parts: dict[str, np.ndarray] = field(default_factory=dict)  # of a mix, each like `values`
+    values: np.ndarray
+    held_out: np.ndarray
+    known: np.ndarray
+    parts: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -38,7 +66,20 @@ class Scores:
         known: np.ndarray,
         parts: Mapping[str, Sequence[np.ndarray]] | None = None,
     ) -> Self:
-        """From arrays that have a line for each of `rows_to_score(labels)`, in that order."""
+        """Make the record from a model's arrays of scores.
+
+        Each array covers the rows of `rows_to_score(labels)`: first the validation rows, or the
+        training rows if there are none, and then the test rows.
+
+        Args:
+            labels: The dataset `training_labels`, with the columns `split` and `label`.
+            by_seed: Each seed's scores, [rows, classes].
+            known: Whether the model recognised anything in each row's text, [rows].
+            parts: For an ensemble, each member's name and its scores for each seed.
+
+        Returns:
+            The scores, with every row but the training rows marked as held out.
+        """
         rows = np.concatenate(rows_to_score(labels))
         return cls(
             rows,
@@ -51,15 +92,25 @@ class Scores:
         )
 
     def at(self, rows: np.ndarray) -> Self:
-        """Return the scores of these corpus rows. Raises KeyError for one that was not scored."""
-        places = pd.Series(range(len(self.rows)), self.rows).loc[rows].to_numpy(int)
+        """Select some of the scored rows.
+
+        Args:
+            rows: Positions in the corpus.
+
+        Returns:
+            The scores of those rows, in that order.
+
+        Raises:
+            KeyError: If one of the rows was not scored.
+        """
+        positions = pd.Series(range(len(self.rows)), self.rows).loc[rows].to_numpy(int)
         return replace(
             self,
             rows=rows,
-            values=self.values[:, places],
-            held_out=self.held_out[places],
-            known=self.known[places],
-            parts={name: part[:, places] for name, part in self.parts.items()},
+            values=self.values[:, positions],
+            held_out=self.held_out[positions],
+            known=self.known[positions],
+            parts={name: part[:, positions] for name, part in self.parts.items()},
         )
 
     def preview(self) -> dict[str, Any]:
@@ -68,7 +119,7 @@ class Scores:
 
 
 def calibrate(scores: Scores, labels: pd.DataFrame) -> dict[str, Any]:
-    """Calibrate each seed on the validation rows, and say how well it does there."""
+    """Calibrate each seed on the validation rows, and report its accuracy and log loss there."""
     targets = targets_of(labels)
     seeds: list[dict[str, Any]] = []
     scores = scores.at(targets.monitored)

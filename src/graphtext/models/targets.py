@@ -1,4 +1,4 @@
-"""The labels that training may see."""
+"""The labels that training may use, encoded as arrays."""
 
 from __future__ import annotations
 
@@ -14,7 +14,16 @@ from .tasks import SINGLE_LABEL, Task, task_of
 
 @dataclass(frozen=True)
 class Targets:
-    """The documents' targets, in the task's form: -1 where unlabelled or kept for the test."""
+    """The encoded labels of a corpus, and its training and validation rows.
+
+    Attributes:
+        classes: The class names, sorted.
+        y: Each row's class index, [rows], or with several labels a row, ones and zeros, [rows,
+            classes]. It is -1 for unlabelled rows and test rows.
+        train: The positions of the training rows.
+        validation: The positions of the validation rows. There may be none.
+        task: The `Task` that encoded the labels.
+    """
 
     classes: list[str]
     y: np.ndarray
@@ -24,22 +33,42 @@ class Targets:
 
     @property
     def labelled(self) -> np.ndarray:
+        """The positions of all rows that have a label."""
         return np.flatnonzero(self.task.is_labelled(self.y))
 
     @property
     def monitored(self) -> np.ndarray:
-        """The documents that decide when to stop: training ones if none could be held out."""
+        """The rows for early stopping and calibration: the validation rows, or else `train`."""
         return self.validation if len(self.validation) else self.train
 
 
 def targets_of(labels: pd.DataFrame) -> Targets:
-    """`labels` has `split` and `label` for each document that the model is given."""
+    """Encode a table of labels for training.
+
+    Args:
+        labels: The dataset `training_labels`, with the columns `split` and `label`. An empty label
+            marks an unlabelled row or a test row.
+
+    Returns:
+        The `Targets`: `classes`, the encoded labels `y`, the `train` and `validation` rows, and the
+        single-label or multi-label `task`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> labels = pd.DataFrame(
+        ...     {"split": ["train", "validation", "test"], "label": ["lost", "late", ""]}
+        ... )
+        >>> targets = targets_of(labels)
+        >>> targets.classes, targets.y.tolist(), targets.train.tolist()
+        (['late', 'lost'], [1, 0, -1], [0])
+    """
     train, validation = (np.flatnonzero(labels["split"] == name) for name in (TRAIN, VALIDATION))
     task = task_of(labels["label"].unique())
     return Targets(*task.encode(labels["label"]), train, validation, task)
 
 
 def require_finite(loss: float, epoch: int, parameter: str, value: float) -> None:
+    """Stop a run that has diverged, and advise lowering the learning rate `parameter`."""
     if not np.isfinite(loss):
         raise GraphtextError(
             f"The loss is not finite at epoch {epoch}: training diverged. "

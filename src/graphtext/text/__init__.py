@@ -1,1 +1,1 @@
-"""Tokens, the vocabulary, word vectors and dependency parsers."""
+"""Text as model input: tokens, the vocabulary, word vectors, dependency parsers and encoders."""

@@ -1,4 +1,4 @@
-"""spaCy's trained models, which are not on the Python package index."""
+"""Finds spaCy's trained models. They are not on PyPI, so missing ones come from conda-forge."""
 
 import asyncio
 import logging
@@ -15,13 +15,13 @@ from ..core.files import atomic, files_under
 log = logging.getLogger(__name__)
 
 MODEL_NAME = re.compile(r"[a-z]{2,3}(_[a-z]+){3}")
-SERIES = "3.8"  # a model works with the minor release of spaCy that it was trained with
+SPACY_VERSION = "3.8"  # a model works only with the minor release that it was trained with
 
 
 def find_model(name: str) -> Path:
-    """Return the folder of a model given as a path, installed, or else fetched from conda-forge."""
-    place = Path(name).expanduser()
-    if not place.is_dir():
+    """Return a model's folder. `name` is a path, an installed package, or a model to download."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
         if not MODEL_NAME.fullmatch(name):
             raise GraphtextError(
                 f"'{name}' is neither a folder nor the name of a spaCy model, such as "
@@ -29,19 +29,19 @@ def find_model(name: str) -> Path:
             )
         installed = find_spec(name)
         if installed and installed.origin:
-            place = Path(installed.origin).parent
+            folder = Path(installed.origin).parent
         else:
-            place = user_cache_path("graphtext") / "spacy" / f"{name}-{SERIES}"
-            if not place.is_dir():
-                _download(name, place)
-    config = next(place.rglob("config.cfg"), None)
+            folder = user_cache_path("graphtext") / "spacy" / f"{name}-{SPACY_VERSION}"
+            if not folder.is_dir():
+                _download(name, folder)
+    config = next(folder.rglob("config.cfg"), None)
     if config is None:
-        raise GraphtextError(f"{place} holds no spaCy model. Name the folder with its config.cfg.")
+        raise GraphtextError(f"{folder} holds no spaCy model. Name the folder with its config.cfg.")
     return config.parent
 
 
 def model_identity(folder: Path) -> list[object]:
-    """Return what changes when the model does: its own description and its files' sizes."""
+    """Return what identifies a model in a reuse key: its `meta.json` and its files' sizes."""
     sizes = [file.stat().st_size for file in files_under(folder)]
     return [(folder / "meta.json").read_text("utf-8"), sizes]
 
@@ -53,7 +53,7 @@ def _download(name: str, target: Path) -> None:
         with atomic(target) as partial, ThreadPoolExecutor(1) as thread:
             thread.submit(asyncio.run, _fetch_package(f"spacy-model-{name}", partial)).result()
     except Exception as error:  # rattler's errors share no base class
-        if not target.is_dir():  # else another run fetched it first
+        if not target.is_dir():  # if it exists, another run fetched it first
             raise GraphtextError(
                 f"The download of the spaCy model {name} from conda-forge failed ({error}). Try "
                 f"again, run `python -m spacy download {name}`, or give the model's folder."
@@ -64,9 +64,11 @@ async def _fetch_package(package: str, folder: Path) -> None:
     from rattler import Client, Gateway
     from rattler.package_streaming import download_and_extract
 
-    found = await Gateway().query(["conda-forge"], ["noarch"], [f"{package} {SERIES}.*"], False)
+    found = await Gateway().query(
+        ["conda-forge"], ["noarch"], [f"{package} {SPACY_VERSION}.*"], False
+    )
     records = [record for channel in found for record in channel]
     if not records:
-        raise LookupError(f"it has no package {package} {SERIES}")
+        raise LookupError(f"it has no package {package} {SPACY_VERSION}")
     newest = max(records, key=lambda record: (record.version, record.build_number))
     await download_and_extract(Client(), str(newest.url), folder, newest.sha256)

@@ -1,4 +1,7 @@
-"""A stage's finished shards, such as parses, as Parquet files keyed by each text's hash."""
+"""A stage's cache of results for each text, such as parses or embeddings.
+
+Each finished shard is one Parquet file, whose `key` column holds the texts' hashes.
+"""
 
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
@@ -10,7 +13,7 @@ import pyarrow.parquet as pq
 from ..core.checkpoints import current_cache
 from ..core.files import atomic
 
-SUFFIX = ".v1.parquet"  # files of another format version are passed over
+SUFFIX = ".v1.parquet"  # files of another format version are ignored
 
 KEY = pa.binary(16)
 
@@ -20,7 +23,7 @@ def key_of(text: str) -> bytes:
 
 
 def find(keys: Iterable[bytes], schema: pa.Schema) -> Iterator[pa.Table]:
-    """Yield the cached rows with these keys. A damaged shard is deleted, and so made again."""
+    """Yield the cached rows with these keys. A damaged shard is deleted, to be computed again."""
     cache = current_cache()
     if cache is None or not cache.reuse:
         return
@@ -28,8 +31,8 @@ def find(keys: Iterable[bytes], schema: pa.Schema) -> Iterator[pa.Table]:
     for file in sorted(cache.folder.glob(f"*{SUFFIX}")):
         try:
             with pq.ParquetFile(file, page_checksum_verification=True) as shard:
-                held = [key in wanted for key in shard.read(["key"])["key"].to_pylist()]
-                found = pc.filter(shard.read().cast(schema), held) if any(held) else None
+                is_wanted = [key in wanted for key in shard.read(["key"])["key"].to_pylist()]
+                found = pc.filter(shard.read().cast(schema), is_wanted) if any(is_wanted) else None
         except (OSError, pa.ArrowInvalid):
             file.unlink(missing_ok=True)
         else:
@@ -38,6 +41,7 @@ def find(keys: Iterable[bytes], schema: pa.Schema) -> Iterator[pa.Table]:
 
 
 def keep(shard: pa.Table) -> None:
+    """Add a shard to the running stage's cache, if it has one."""
     cache = current_cache()
     if cache is not None and len(shard):
         name = blake2b(b"".join(shard["key"].to_pylist()), digest_size=16).hexdigest()

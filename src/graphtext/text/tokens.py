@@ -1,6 +1,6 @@
-"""Text to words: the papers' cleaning for the benchmarks, Unicode rules for everything else.
+"""Splits text into words, by the papers' cleaning for the benchmarks or else by Unicode rules.
 
-`scanning` finds the same tokens in bulk, so a change to the Unicode rules is made there too.
+`scanning.py` finds the same tokens in bulk, so a change to these rules must be made there too.
 """
 
 import re
@@ -47,11 +47,11 @@ def paper_tokens(text: str) -> list[str]:
 
 
 def unicode_tokens(text: str) -> list[str]:
-    """Lower-case words, emoji, currency signs and `! ? %`.
+    """Return the words in lower case, and any emoji, currency signs and `! ? %`.
 
     E-mail addresses and long numbers are masked, to keep them out of a shared model.
     """
-    text = _masked(text)
+    text = _fold_and_mask_emails(text)
     tokens = _TOKEN.findall(text)
     if _LONG_NUMBER.search(text):
         return [NUMBER if _LONG_NUMBER.search(token) else token for token in tokens]
@@ -59,19 +59,19 @@ def unicode_tokens(text: str) -> list[str]:
 
 
 def pair_tokens(text: str) -> list[str]:
-    """As `unicode_tokens`, and each pair of neighbours in a script without spaces.
+    """Return `unicode_tokens`, plus each pair of adjacent characters in a script without spaces.
 
-    Most Chinese words are two characters long, so pairs do the work of a segmenter, and a saved
+    Most Chinese words are two characters long, so the pairs replace a word segmenter, and a saved
     model needs none.
     """
     tokens: list[str] = []
-    pairs_at = -1
-    for match in _TOKEN.finditer(_masked(text)):
+    previous_end = -1
+    for match in _TOKEN.finditer(_fold_and_mask_emails(text)):
         token = match[0]
         if _UNSPACED.match(token):
-            if match.start() == pairs_at:
+            if match.start() == previous_end:
                 tokens.append(tokens[-1] + token)
-            pairs_at = match.end()
+            previous_end = match.end()
         tokens.append(NUMBER if _LONG_NUMBER.search(token) else token)
     return tokens
 
@@ -81,13 +81,13 @@ def has_long_number(text: str) -> bool:
 
 
 def fold(text: str) -> str:
-    """Spell as the vocabulary does. Accents and ß stay."""
+    """Normalise as the vocabulary does: NFKC and lower case. Accents and ß are kept."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     return text.lower()
 
 
-def _masked(text: str) -> str:
+def _fold_and_mask_emails(text: str) -> str:
     text = fold(text)
     return _EMAIL.sub(f" {EMAIL} ", text) if "@" in text else text
 

@@ -1,7 +1,7 @@
-"""Documents as integer arrays over a sorted vocabulary."""
+"""Builds the vocabulary, and represents documents as arrays of word ids."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import count, islice
@@ -15,13 +15,15 @@ from ..core.settings import within
 from .lookup import WordLookup
 from .tokens import Cleaning
 
-# With no `min_count`, each of these corpus sizes, in tokens, raises it by one.
+# By default `min_count` is 1, plus 1 for each of these sizes, in tokens, that the corpus exceeds.
 RARE_WORD_STEPS = (500_000, 2_000_000, 4_000_000, 8_000_000)
-BATCH = 4096
+BATCH_SIZE = 4096
 
 
 @dataclass(frozen=True)
 class TokenSettings:
+    """The `tokens` group of parameters."""
+
     cleaning: Cleaning
     drop_stop_words: bool
     min_count: int | None = within(ge=1)
@@ -29,23 +31,19 @@ class TokenSettings:
 
 @dataclass(frozen=True)
 class Tokens:
-    """The documents of the graph.
+    """The vocabulary, and the documents of the graph as word ids. A document may be empty."""
 
-    Document `d` is `ids[offsets[d]:offsets[d + 1]]`, as positions in `words`, and is row
-    `rows[d]` of the corpus. It may be empty.
-    """
-
-    words: list[str]
-    ids: np.ndarray
-    offsets: np.ndarray
-    rows: np.ndarray
+    words: list[str]  # sorted; a word's id is its position
+    ids: np.ndarray  # [tokens]
+    offsets: np.ndarray  # document d is ids[offsets[d]:offsets[d + 1]]
+    rows: np.ndarray  # [documents]: each document's row of the corpus
     cleaning: Cleaning
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def counts(self) -> csr_array:
-        """Return the documents x words matrix of counts."""
+        """Return the word counts, [documents, words]."""
         return count_ids(self.ids, self.offsets, len(self.words))
 
     def documents_of(self, rows: np.ndarray) -> np.ndarray:
@@ -64,33 +62,32 @@ def index_words(words: Iterable[str]) -> dict[str, int]:
 
 
 def tokenize(texts: Sequence[str], rows: np.ndarray, settings: TokenSettings) -> Tokens:
-    """Build the vocabulary from `texts`, the corpus's `rows` in ascending order."""
+    """Build the vocabulary from `texts`, which are the corpus's `rows` in ascending order."""
     seen: dict[str, int] = defaultdict(count().__next__)
     with Progress("Tokenising", len(texts), "documents") as progress:
-        ids, ends = _look_up(
-            WordLookup(settings.cleaning, seen.__getitem__), texts, progress.advance
-        )
+        ids, offsets = _look_up(WordLookup(settings.cleaning, seen.__getitem__), texts, progress)
 
-    least = settings.min_count or 1 + int(np.searchsorted(RARE_WORD_STEPS, len(ids)))
+    min_count = settings.min_count or 1 + int(np.searchsorted(RARE_WORD_STEPS, len(ids)))
     frequency = np.bincount(ids, minlength=len(seen))
     dropped = stop_words() if settings.drop_stop_words else frozenset()
-    words = sorted(w for w, i in seen.items() if frequency[i] >= least and w not in dropped)
+    words = sorted(w for w, i in seen.items() if frequency[i] >= min_count and w not in dropped)
     if not words:
         raise GraphtextError(
             f"No word is left after cleaning (tokens.cleaning={settings.cleaning}, "
-            f"tokens.min_count={least}). Check that the text column holds text, or relax these."
+            f"tokens.min_count={min_count}). Check that the text column holds text, or relax "
+            "those settings."
         )
     renumbered = np.full(len(seen), -1, dtype=np.int32)
     renumbered[[seen[word] for word in words]] = np.arange(len(words))
     ids = renumbered[ids]
     kept_before = np.concatenate([[0], np.cumsum(ids >= 0)])
-    return Tokens(words, ids[ids >= 0], kept_before[ends], rows, settings.cleaning)
+    return Tokens(words, ids[ids >= 0], kept_before[offsets], rows, settings.cleaning)
 
 
 def count_known_words(
     texts: Iterable[str], cleaning: Cleaning, index: Mapping[str, int]
 ) -> csr_array:
-    """Return the texts x words matrix of counts, passing over words outside `index`."""
+    """Return the word counts, [texts, words]. Words that are not in `index` are ignored."""
     return count_words(texts, WordLookup(cleaning, index.get), len(index))
 
 
@@ -103,29 +100,34 @@ def stop_words() -> frozenset[str]:
 
 
 def _look_up(
-    lookup: WordLookup, texts: Iterable[str], advance: Callable[[int], object] = int
+    lookup: WordLookup, texts: Iterable[str], progress: Progress | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     parts, lengths, remaining = [np.empty(0, np.int32)], [np.zeros(1, np.int64)], iter(texts)
-    while batch := list(islice(remaining, BATCH)):
+    while batch := list(islice(remaining, BATCH_SIZE)):
         ids, offsets = lookup.numbers(batch)
         parts.append(ids)
         lengths.append(np.diff(offsets))
-        advance(len(batch))
+        if progress is not None:
+            progress.advance(len(batch))
     return np.concatenate(parts), np.concatenate(lengths).cumsum()
 
 
 def count_ids(ids: np.ndarray, offsets: np.ndarray, words: int) -> csr_array:
-    """Count the `ids` of each span of `offsets`. One sort of them all beats one for each span."""
+    """Return the counts, [documents, words], of the `ids` between each two `offsets`.
+
+    Each token becomes the number of its cell in the matrix. One sort of those is faster than a sort
+    for each document, and leaves a run of equal numbers for each entry.
+    """
     documents = len(offsets) - 1
-    kind: type = np.int32 if documents * words < 2**31 else np.int64
-    firsts = np.arange(documents + 1, dtype=kind) * kind(words)
-    row_firsts = firsts[:-1].repeat(np.diff(offsets))
-    cells = row_firsts + ids
+    dtype: type = np.int32 if documents * words < 2**31 else np.int64
+    first_cells = (np.arange(documents, dtype=dtype) * dtype(words)).repeat(np.diff(offsets))
+    cells = first_cells + ids
     cells.sort()
-    is_new = np.ones(len(cells) + 1, bool)
-    np.not_equal(cells[1:], cells[:-1], out=is_new[1:-1])
-    new = np.flatnonzero(is_new)
-    cells -= row_firsts
-    columns, starts = cells.take(new[:-1]).astype(np.int32), np.searchsorted(new, offsets)
-    counts = np.diff(new).astype(np.float32)
-    return csr_array((counts, columns, starts.astype(np.int32)), (documents, words))
+    starts_run = np.ones(len(cells) + 1, bool)
+    np.not_equal(cells[1:], cells[:-1], out=starts_run[1:-1])
+    run_starts = np.flatnonzero(starts_run)
+    cells -= first_cells
+    counts = np.diff(run_starts).astype(np.float32)
+    indices = cells.take(run_starts[:-1]).astype(np.int32)
+    indptr = np.searchsorted(run_starts, offsets).astype(np.int32)
+    return csr_array((counts, indices, indptr), (documents, words))

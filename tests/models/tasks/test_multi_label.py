@@ -11,11 +11,7 @@ from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_su
 from graphtext.corpus.labels.sets import join_names, set_cell, split_names, strata
 from graphtext.models.targets import targets_of
 from graphtext.models.tasks import MULTI_LABEL, SINGLE_LABEL, task_from
-from graphtext.models.tasks.thresholds import (
-    GRID,
-    _logistic,
-    choose_thresholds,
-)
+from graphtext.models.tasks.thresholds import GRID, choose_thresholds, fit_logistic
 
 NAMES = list("abcdef")
 
@@ -80,7 +76,7 @@ def test_credit_is_the_share_of_labels_ranked_first(convert):
 
 def test_the_batched_sigmoids_are_those_of_a_plain_optimiser():
     scores, y, _ = noisy_scores(1, 100)
-    for x, truth, line in zip(scores.T, y.T, _logistic(scores, y, 2, 3).T, strict=True):
+    for x, truth, line in zip(scores.T, y.T, fit_logistic(scores, y, 2, 3).T, strict=True):
 
         def cost(v, x=x, truth=truth):
             z = v[0] * x + v[1]

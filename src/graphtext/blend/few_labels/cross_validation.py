@@ -1,4 +1,4 @@
-"""The blend, trained on every label and scored by cross-validation."""
+"""The stage that trains the few-label blend on every label, and scores it by cross-validation."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,21 +16,25 @@ from ...models.word_scorer import Scorer
 from ...text.vocabulary import Tokens
 from ..model import mix
 from .teacher import EnsembleWeights
-from .train import Learned, Learner
+from .train import FittedBlend, Learner
 from .word_ridge import WordFeatures
 
-NESTED = 500  # labels, up to which each fold chooses its own settings, lest they flatter the score
-UNTESTED_TEMPERATURE = 0.25
+# Up to this many labels, cross-validation is nested: each fold chooses its own ensemble weights.
+MAX_NESTED_LABELS = 500
+DEFAULT_TEMPERATURE = 0.25  # when no row has a label to calibrate on
 
 
 @dataclass(frozen=True)
 class FewLabelFit:
+    """The two models of the blend, trained on every label."""
+
     head: KernelHead
-    scorer: Scorer
-    encoder_weight: float
-    trust: EnsembleWeights
+    scorer: Scorer  # the ridge regression on words
+    encoder_weight: float  # the head's share of the scores
+    trust: EnsembleWeights  # the teacher's
 
     def choices(self) -> dict[str, float]:
+        """Return the chosen hyperparameters, under their names in `metrics.json`."""
         return {
             "name_weight": self.trust.names,
             "document_graph_weight": self.trust.graph,
@@ -52,50 +56,52 @@ def cross_validate(
     class_weight: str | None,
     seed: int,
 ) -> tuple[FewLabelFit, Scores]:
-    """Score each labelled row by a model that did not see its fold, and test rows by the last.
+    """Return the final model, its scores for the test rows, and out-of-fold scores for the rest.
 
-    `known` says for each of `rows_to_score` whether the encoder knows anything in its text.
-    Nothing here is random, so `seed` only names the result.
+    `known` says, for each of `rows_to_score`, whether the encoder knows any token of its text.
+    Nothing here depends on `seed`, which only labels the scores.
     """
-    features, folds, (labelled, test) = (
-        WordFeatures.of(tokens),
-        folds_of(labels),
-        rows_to_score(labels),
-    )
-    words, classes = features.rows(texts["text"].tolist()), targets_of(labels).classes
+    features = WordFeatures.of(tokens)
+    words = features.rows(texts["text"].tolist())
     learner = Learner(embeddings, graph, labels, settings, bool(class_weight), words)
-    scored = np.concatenate([labelled, test])
-    by_words, by_encoder, values = np.zeros((3, len(scored), len(classes)), np.float32)
+    folds = folds_of(labels)
+    labelled, test = rows_to_score(labels)
+    scored_rows = np.concatenate([labelled, test])
+    shape = (len(scored_rows), len(targets_of(labels).classes))
+    word_scores, head_scores, mixed = np.zeros((3, *shape), np.float32)
 
-    def score(rows: np.ndarray, learned: Learned, trust: EnsembleWeights) -> None:
-        at = pd.Index(scored).get_indexer(pd.Index(rows))
-        by_words[at] = words[rows] @ learned.table + learned.bias
-        by_encoder[at] = learned.head.scores(embeddings[rows])
-        values[at] = mix(by_words[at], by_encoder[at], encoder_weight(trust, settings))
+    def score(rows: np.ndarray, model: FittedBlend, weights: EnsembleWeights) -> None:
+        at = pd.Index(scored_rows).get_indexer(pd.Index(rows))
+        word_scores[at] = words[rows] @ model.table + model.bias
+        head_scores[at] = model.head.scores(embeddings[rows])
+        mixed[at] = mix(word_scores[at], head_scores[at], encoder_weight(weights, settings))
 
     with Progress("Cross-validating", len(folds) + 1, "fits") as progress:
-        trust = learner.choose()
-        learned = learner.fit(trust)
-        score(test, learned, trust)
+        weights = learner.choose()
+        model = learner.fit(weights)
+        score(test, model, weights)
         progress.advance()
         for rows in folds:
-            own = learner.choose(rows) if len(labelled) <= NESTED else trust
-            score(rows, learner.fit(own, rows), own)
+            fold_weights = learner.choose(rows) if len(labelled) <= MAX_NESTED_LABELS else weights
+            score(rows, learner.fit(fold_weights, rows), fold_weights)
             progress.advance()
 
-    scorer, weight = features.scorer(learned.table, learned.bias), encoder_weight(trust, settings)
-    known = (np.diff(words.indptr)[scored] > 0) | np.logical_and(known, weight)
-    scores = Scores.of(labels, {seed: values}, known, {"encoder": [by_encoder], "word": [by_words]})
-    fit = FewLabelFit(learned.head, scorer, weight, trust)
-    return fit, replace(scores, held_out=np.ones(len(scored), bool))
+    scorer = features.scorer(model.table, model.bias)
+    fit = FewLabelFit(model.head, scorer, encoder_weight(weights, settings), weights)
+    has_known_word = np.diff(words.indptr)[scored_rows] > 0
+    known = np.logical_or(has_known_word, known) if fit.encoder_weight else has_known_word
+    parts = {"encoder": [head_scores], "word": [word_scores]}
+    scores = Scores.of(labels, {seed: mixed}, known, parts)
+    return fit, replace(scores, held_out=np.ones(len(scored_rows), bool))
 
 
-def assume_calibration(scores: Scores) -> dict[str, Any]:
-    """Stand in for `calibrate`, where no row has a label."""
+def default_calibration(scores: Scores) -> dict[str, Any]:
+    """Return what `calibrate` would, but with a default temperature, when no row has a label."""
     unknown: dict[str, Any] = dict.fromkeys(("accuracy", "log_loss"))
-    seed = {"seed": scores.seeds[0], "temperature": UNTESTED_TEMPERATURE, "task": {}, **unknown}
+    seed = {"seed": scores.seeds[0], "temperature": DEFAULT_TEMPERATURE, "task": {}, **unknown}
     return {**unknown, "held_out": False, "rows": 0, "seeds": [seed]}
 
 
-def encoder_weight(trust: EnsembleWeights, settings: BlendSettings) -> float:
-    return round(1 - trust.words, 2) if settings.weight == "auto" else settings.weight
+def encoder_weight(weights: EnsembleWeights, settings: BlendSettings) -> float:
+    """Return the head's share of the blend. Under `auto` it is the same as in the teacher."""
+    return round(1 - weights.words, 2) if settings.weight == "auto" else settings.weight

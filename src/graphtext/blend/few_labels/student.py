@@ -1,4 +1,7 @@
-"""A head that learns from the teacher's guesses, so that prediction needs no graph."""
+"""Pseudo-labels from the teacher's scores, and the student head that is trained on them.
+
+The *pool* is the student's training set: the labelled documents, and then unlabelled ones.
+"""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -7,80 +10,99 @@ from ...models.kernel_ridge import RIDGE, BlendSettings, KernelHead, blocks_of, 
 from ...models.neighbours import smooth
 from .teacher import EnsembleWeights, Examples
 
-LANDMARKS = 2000  # unlabelled documents, beside the labelled ones
-LABEL_WEIGHT = 5  # of a real label, against a guess
+UNLABELLED_LANDMARKS = 2000  # every labelled document is a landmark too
+LABEL_WEIGHT = 5  # the sample weight of a true label; a pseudo-label has 1
 RIDGE_FACTOR = 0.4
-JITTER = 1e-4  # copies of a text make the kernel singular, and it is rounded to float32
-SHARE_ERROR = 0.4  # of the logarithm of a class's share of the guesses
-PULL = 0.8
+JITTER = 1e-4  # added to the diagonal, against duplicate texts and float32 rounding
+
+# Label propagation, which smooths the teacher's probabilities over the graph.
+PROPAGATION_LABEL_WEIGHT = 3  # of a true label
+PROPAGATION_ALPHA = 0.8  # scaled down by the graph's share in the teacher
+PROPAGATION_STEPS = 6
+
+TEACHER_PROPORTION_STD = 0.4  # the teacher's usual error in the logarithm of a class's proportion
+SINKHORN_STEPS = 20
 
 
-def guess_signs(
-    scores: np.ndarray, examples: Examples, trust: EnsembleWeights, adjacency: csr_array
+def pseudo_labels(
+    scores: np.ndarray, examples: Examples, weights: EnsembleWeights, adjacency: csr_array
 ) -> np.ndarray:
-    """Return a target for each document of the pool, whose first are `examples`' own."""
-    known = examples.documents
+    """Turn the teacher's `scores` for the pool into the student's targets, [pool, classes].
+
+    Labelled documents keep their true signs. With one label a document, the others get ±1, after
+    label propagation and rebalancing. With several, they keep the teacher's scores.
+    """
+    labelled = examples.documents
     if examples.task.exclusive:
-        wanted = (examples.signs[known] > 0).sum(0) + 1.0
-        chances = examples.task.probabilities(scores, trust.temperature).astype(np.float32)
-        chances[known] = examples.signs[known] > 0
-        chances = rebalance(chances, wanted)
-        chances[known] *= 3
-        chances = smooth(adjacency, chances, PULL * trust.graph * (1 - trust.words), 6)
-        chances = rebalance(chances, wanted)
-        scores = np.where(examples.task.chosen(chances), np.float32(1), np.float32(-1))
-    scores[known] = examples.signs[known]
+        is_true = examples.signs[labelled] > 0
+        class_counts = is_true.sum(0) + 1.0
+        probabilities = examples.task.probabilities(scores, weights.temperature).astype(np.float32)
+        probabilities[labelled] = is_true
+        probabilities = rebalance(probabilities, class_counts)
+        probabilities[labelled] *= PROPAGATION_LABEL_WEIGHT
+        alpha = PROPAGATION_ALPHA * weights.graph * (1 - weights.words)
+        probabilities = smooth(adjacency, probabilities, alpha, PROPAGATION_STEPS)
+        probabilities = rebalance(probabilities, class_counts)
+        scores = np.where(examples.task.chosen(probabilities), np.float32(1), np.float32(-1))
+    scores[labelled] = examples.signs[labelled]
     return scores
 
 
-def rebalance(chances: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Move the classes' shares toward `wanted`, as far as the gap could be the teacher's error.
+def rebalance(probabilities: np.ndarray, class_counts: np.ndarray) -> np.ndarray:
+    """Move the predicted class proportions toward those of the labels, by Sinkhorn scaling.
 
-    A class with good examples takes documents from one with poor ones, which this undoes. But the
-    labels may not be a random sample, so a large gap is believed, as is one between few classes.
+    A class with good examples takes documents from one with poor examples, and this undoes that.
+    But the labels may not be a random sample of the corpus. So the correction is shrunk when the
+    gaps are too large to be the teacher's error, or when there are only a few classes.
     """
-    chances = chances.clip(min=1e-12)
-    chances /= chances.sum(1, keepdims=True)
-    found = chances.mean(0)
-    gaps = np.log(wanted / wanted.sum() / found)
-    variance = (np.square(gaps - gaps.mean()).sum() + 2) / len(gaps)
-    target = found * np.exp(min(1, SHARE_ERROR**2 / variance) * gaps)
-    target, odds = (target / target.sum()).astype(np.float32), np.ones_like(found)
-    for _ in range(20):  # Sinkhorn's iteration
-        odds = len(chances) * target / (chances.T @ (1 / (chances @ odds)))
-    return chances * odds / (chances @ odds)[:, None]
+    probabilities = probabilities.clip(min=1e-12)
+    probabilities /= probabilities.sum(1, keepdims=True)
+    predicted = probabilities.mean(0)
+    log_gaps = np.log(class_counts / class_counts.sum() / predicted)
+    variance = (np.square(log_gaps - log_gaps.mean()).sum() + 2) / len(log_gaps)
+    shrinkage = min(1, TEACHER_PROPORTION_STD**2 / variance)
+    target = predicted * np.exp(shrinkage * log_gaps)
+    target = (target / target.sum()).astype(np.float32)
+
+    class_scale = np.ones_like(predicted)
+    for _ in range(SINKHORN_STEPS):
+        row_scale = 1 / (probabilities @ class_scale)
+        class_scale = len(probabilities) * target / (probabilities.T @ row_scale)
+    return probabilities * class_scale / (probabilities @ class_scale)[:, None]
 
 
 class Student:
-    """Nyström's equations over a pool of documents, set up once for every fold."""
+    """Kernel ridge regression over the pool, by Nyström's method.
+
+    The matrix of its linear system is computed once. Each fold subtracts its held-out rows from it.
+    """
 
     def __init__(self, embeddings: np.ndarray, labelled: int, settings: BlendSettings) -> None:
         """The first `labelled` of `embeddings` have labels, and the rest are in random order."""
-        self._landmarks = embeddings[: min(labelled + LANDMARKS, settings.landmarks)]
-        self._features = kernel(embeddings, self._landmarks)
-        self._shares = np.where(np.arange(len(embeddings)) < labelled, LABEL_WEIGHT, 1.0)
-        exact = self._landmarks.astype(np.float64)
-        self._system = kernel(exact, exact) * RIDGE * RIDGE_FACTOR
-        self._system.flat[:: len(exact) + 1] += JITTER
+        self._landmarks = embeddings[: min(labelled + UNLABELLED_LANDMARKS, settings.landmarks)]
+        self._features = kernel(embeddings, self._landmarks)  # [pool, landmarks]
+        self._sample_weight = np.where(np.arange(len(embeddings)) < labelled, LABEL_WEIGHT, 1.0)
+        landmarks = self._landmarks.astype(np.float64)
+        self._matrix = kernel(landmarks, landmarks) * RIDGE * RIDGE_FACTOR
+        self._matrix[np.diag_indices(len(landmarks))] += JITTER
         for rows in blocks_of(len(embeddings)):
-            self._system += self._products(rows)
+            self._matrix += self._weighted_gram(rows)
 
-    def fit(self, signs: np.ndarray, held_out: np.ndarray) -> KernelHead:
-        """The rows `held_out` are left out with their guesses, so that they score as new texts."""
+    def fit(self, targets: np.ndarray, held_out: np.ndarray) -> KernelHead:
+        """Fit the head. The rows `held_out` are left out altogether, and so score as new texts."""
         from scipy.linalg import solve
 
-        shares = self._shares.copy()
-        shares[held_out] = 0
-        bias = np.average(signs, 0, shares)
-        wanted = sum(
-            self._features[rows].T.astype(np.float64) @ ((signs[rows] - bias) * shares[rows, None])
-            for rows in blocks_of(len(signs))
-        )
-        system = self._system - self._products(held_out)
-        return KernelHead(
-            self._landmarks, solve(system.T, wanted, assume_a="pos", overwrite_a=True), bias
-        )
+        sample_weight = self._sample_weight.copy()
+        sample_weight[held_out] = 0
+        bias = np.average(targets, 0, sample_weight)
+        rhs = np.zeros((len(self._landmarks), targets.shape[1]))
+        for rows in blocks_of(len(targets)):
+            weighted = (targets[rows] - bias) * sample_weight[rows, None]
+            rhs += self._features[rows].T.astype(np.float64) @ weighted
+        matrix = self._matrix - self._weighted_gram(held_out)
+        weights = solve(matrix.T, rhs, assume_a="pos", overwrite_a=True)
+        return KernelHead(self._landmarks, weights, bias)
 
-    def _products(self, rows: slice | np.ndarray) -> np.ndarray:
-        block = self._features[rows] * np.sqrt(self._shares[rows, None])
+    def _weighted_gram(self, rows: slice | np.ndarray) -> np.ndarray:
+        block = self._features[rows] * np.sqrt(self._sample_weight[rows, None])
         return block.T @ block

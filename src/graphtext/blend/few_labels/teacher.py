@@ -1,7 +1,8 @@
-"""Scores for unlabelled documents, from ridge regressions over several views of them.
+"""The teacher: an ensemble of kernel ridge regressions over three views of the documents.
 
-The views are the embeddings, the embeddings smoothed over the document graph, and the words.
-Each class's name is one more labelled example. Leave-one-out scores say how far to trust each.
+The views are the plain embeddings, the embeddings smoothed over the document graph, and the words.
+Each class's name is one more labelled example. The ensemble's weights are chosen by leave-one-out
+likelihood, which ridge regression gives in closed form.
 """
 
 from dataclasses import dataclass, replace
@@ -11,106 +12,125 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...models.kernel_ridge import kernel
+from ...models.kernel_ridge import kernel, leave_one_out_means
 from ...models.neighbours import ALPHA, DocumentGraph, smoothed_points, unit
 from ...models.targets import Targets
 from ...models.tasks import Task
 
-ATTACHED = 10  # documents, toward which a class's name is drawn
-NAME_WEIGHTS, RIDGE_FACTORS = (0.0, 1.0, 4.0), (1.0, 0.125)
-GRAPH_SHARES, WORD_SHARES = (0.0, 0.3, 0.6, 0.9), (0.0, 0.15, 0.3, 0.5, 0.75, 1.0)
-SPREAD = 0.25  # of the normal prior on each share, which a few labels cannot outvote
-TOPICAL = (0.2, 0.6)  # the kappas between which the prior comes to trust the graph
-OFF_TOPIC_WORDS = 0.2  # what the words' prior share gains where it does not
+NAME_NEIGHBOURS = 10  # the documents toward which a class's name is smoothed
+
+# The candidates for the fields of `EnsembleWeights`.
+NAME_WEIGHTS = (0.0, 1.0, 4.0)
+RIDGE_FACTORS = (1.0, 0.125)
+GRAPH_SHARES = (0.0, 0.3, 0.6, 0.9)
+WORD_SHARES = (0.0, 0.15, 0.3, 0.5, 0.75, 1.0)
+
+SHARE_PRIOR_STD = 0.25  # a normal prior on each share, since a few labels are noisy evidence
+HOMOPHILY_KAPPAS = (0.2, 0.6)  # the values of Cohen's kappa at which homophily is 0 and 1
+EXTRA_WORD_SHARE = 0.2  # added to the words' prior share when homophily is 0
 
 
 @dataclass(frozen=True)
 class EnsembleWeights:
-    """The defaults stand where no label can test them."""
+    """The teacher's hyperparameters. The defaults apply when there are too few labels to choose."""
 
-    names: float = 1.0  # a class's name counts as this many labelled documents
-    graph: float = 0.6  # the smoothed embeddings' share of the encoder's vote
-    words: float = 0.1  # the words' share of the whole vote
-    ridge_factor: float = 1.0
+    names: float = 1.0  # the sample weight of a class's name; a labelled document has 1
+    graph: float = 0.6  # the smoothed view's share, against the plain embeddings
+    words: float = 0.1  # the word view's share, against both views of the embeddings
+    ridge_factor: float = 1.0  # multiplies the ridge penalty
     temperature: float = 0.15
 
     def mix(self, plain: np.ndarray, smoothed: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """Combine the three views' scores."""
         encoder = (1 - self.graph) * plain + self.graph * smoothed
         return (1 - self.words) * encoder + self.words * words
 
 
 class Ridge(NamedTuple):
+    """A fitted kernel ridge regression, in dual form."""
+
     weights: np.ndarray  # [examples, classes]
-    bias: np.ndarray
+    bias: np.ndarray  # [classes]
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The labelled documents, and after them the classes' names."""
+    """The teacher's training set: the labelled documents, and then the classes' names."""
 
-    y: np.ndarray  # of the documents
-    signs: np.ndarray  # [examples, classes]: ±1
-    shares: np.ndarray  # [examples]: the weight in the loss, 0 for one that is held out
+    y: np.ndarray  # the documents' encoded labels
+    signs: np.ndarray  # [examples, classes]: the targets, ±1
+    sample_weight: np.ndarray  # [examples]: 0 for one that is held out
     task: Task
 
     @classmethod
-    def of(cls, targets: Targets, labelled: np.ndarray, named: np.ndarray, balanced: bool) -> Self:
+    def of(
+        cls, targets: Targets, labelled: np.ndarray, name_rows: np.ndarray, balanced: bool
+    ) -> Self:
         task, y = targets.task, targets.y[labelled]
-        shares = task.row_weights(y, balanced) if len(y) else np.empty(0)
-        shares = np.append(shares * len(y) / (shares.sum() or 1), np.ones(len(named)))
-        given = task.indicators(targets.y[np.append(labelled, named)], len(targets.classes))
-        return cls(y, 2.0 * given - 1, shares, task)
+        weights = task.row_weights(y, balanced) if len(y) else np.empty(0)
+        weights = np.append(weights * len(y) / (weights.sum() or 1), np.ones(len(name_rows)))
+        rows = np.append(labelled, name_rows)
+        indicators = task.indicators(targets.y[rows], len(targets.classes))
+        return cls(y, 2.0 * indicators - 1, weights, task)
 
     @property
     def documents(self) -> np.ndarray:
-        return np.flatnonzero(self.shares[: len(self.y)])
+        """The positions of the labelled documents that are not held out."""
+        return np.flatnonzero(self.sample_weight[: len(self.y)])
 
     @property
     def bias(self) -> np.ndarray:
-        return np.average(self.signs, 0, self.shares)
+        return np.average(self.signs, 0, self.sample_weight)
 
-    def biases_without_each(self) -> np.ndarray:
-        signs, shares = self.signs[self.shares > 0], self.shares[self.shares > 0, None]
-        return ((shares * signs).sum(0) - shares * signs) / (shares.sum() - shares)
+    def leave_one_out_biases(self) -> np.ndarray:
+        """Return, for each example that is not held out, the `bias` without it."""
+        used = self.sample_weight > 0
+        return leave_one_out_means(self.signs[used], self.sample_weight[used])
 
     def without(self, held_out: np.ndarray) -> Self:
-        return replace(
-            self, shares=np.where(np.isin(range(len(self.shares)), held_out), 0, self.shares)
-        )
+        is_held_out = np.isin(range(len(self.signs)), held_out)
+        return replace(self, sample_weight=np.where(is_held_out, 0, self.sample_weight))
 
-    def weighing_names(self, weight: float) -> Self:
-        is_name = np.arange(len(self.shares)) >= len(self.y)
-        return replace(self, shares=np.where(is_name, weight, self.shares))
+    def with_name_weight(self, weight: float) -> Self:
+        is_name = np.arange(len(self.signs)) >= len(self.y)
+        return replace(self, sample_weight=np.where(is_name, weight, self.sample_weight))
 
     def fit(self, gram: np.ndarray, ridge: float) -> Ridge:
+        """Fit kernel ridge regression, given the examples' kernel matrix `gram`."""
         from scipy.linalg import solve
 
-        used, bias = np.flatnonzero(self.shares), self.bias
+        used, bias = np.flatnonzero(self.sample_weight), self.bias
         weights = np.zeros(self.signs.shape, np.float32)
-        weights[used] = solve(self._system(gram, ridge), self.signs[used] - bias, assume_a="pos")
+        weights[used] = solve(self._penalised(gram, ridge), self.signs[used] - bias, assume_a="pos")
         return Ridge(weights, bias.astype(np.float32))
 
     def leave_one_out(self, gram: np.ndarray, ridge: float) -> np.ndarray:
-        """Return each of `documents`' scores from what `fit` would give without it."""
+        """Return the scores of each of `documents` from the `fit` that leaves it out."""
         from scipy.linalg import cholesky
         from scipy.linalg.lapack import dtrtri
 
-        used = np.flatnonzero(self.shares)
-        signs, bias = self.signs[used], self.biases_without_each()
-        root = dtrtri(cholesky(self._system(gram, ridge), lower=True), lower=1, overwrite_c=1)[0]
-        targets = np.column_stack([signs, np.ones(len(used))])  # the last column carries the bias
-        errors = root.T @ (root @ targets) / np.square(root).sum(0)[:, None]
-        return (signs - errors[:, :-1] + bias * errors[:, -1:])[: len(self.documents)]
+        signs = self.signs[np.flatnonzero(self.sample_weight)]
+        factor = cholesky(self._penalised(gram, ridge), lower=True)
+        inverse_factor = dtrtri(factor, lower=1, overwrite_c=1)[0]
+        # Residuals are linear in the targets, so a column of ones accounts for each fit's own bias.
+        targets = np.column_stack([signs, np.ones(len(signs))])
+        weights = inverse_factor.T @ (inverse_factor @ targets)
+        residuals = weights / np.square(inverse_factor).sum(0)[:, None]
+        scores = signs - residuals[:, :-1] + self.leave_one_out_biases() * residuals[:, -1:]
+        return scores[: len(self.documents)]
 
-    def _system(self, gram: np.ndarray, ridge: float) -> np.ndarray:
-        used = np.flatnonzero(self.shares)
-        system = gram[np.ix_(used, used)].astype(np.float64)
-        system.flat[:: len(used) + 1] += ridge / self.shares[used]
-        return system
+    def _penalised(self, gram: np.ndarray, ridge: float) -> np.ndarray:
+        """Return K + λ S⁻¹ over the examples in use, where S holds their sample weights."""
+        used = np.flatnonzero(self.sample_weight)
+        matrix = gram[np.ix_(used, used)].astype(np.float64)
+        matrix[np.diag_indices(len(used))] += ridge / self.sample_weight[used]
+        return matrix
 
 
 class View(NamedTuple):
-    gram: np.ndarray  # [examples, examples]: their kernel
+    """The kernel matrices of one representation of the documents."""
+
+    gram: np.ndarray  # [examples, examples]
     pool: np.ndarray  # [documents to score, examples]
 
     def scores(self, ridge: Ridge) -> np.ndarray:
@@ -121,72 +141,96 @@ def encoder_views(
     graph: DocumentGraph,
     embeddings: np.ndarray,
     labelled: np.ndarray,
-    names: np.ndarray,
+    name_embeddings: np.ndarray,
     pool: np.ndarray,
 ) -> tuple[View, View]:
     """Return the plain view and the smoothed one. `labelled` and `pool` are nodes of `graph`."""
     plain, smoothed = graph.points(embeddings), smoothed_points(graph, embeddings)
-    names = unit(names - graph.centre)
-    around = [smoothed[np.argsort(plain @ -name)[:ATTACHED]].mean(0) for name in names]
-    attached = unit((1 - ALPHA) * names + ALPHA * np.reshape(around, names.shape))
+    # The classes' names are not in the graph, so each is smoothed toward its nearest documents.
+    names = unit(name_embeddings - graph.centre)
+    nearby = [smoothed[np.argsort(plain @ -name)[:NAME_NEIGHBOURS]].mean(0) for name in names]
+    smoothed_names = unit((1 - ALPHA) * names + ALPHA * np.reshape(nearby, names.shape))
 
-    def view(points: np.ndarray, named: np.ndarray) -> View:
-        examples = np.vstack([points[labelled], named], dtype=np.float32)
+    def view(points: np.ndarray, name_points: np.ndarray) -> View:
+        examples = np.vstack([points[labelled], name_points], dtype=np.float32)
         return View(kernel(examples, examples), kernel(points[pool], examples))
 
-    return view(plain, names), view(smoothed, attached)
+    return view(plain, names), view(smoothed, smoothed_names)
 
 
 def word_view(examples: csr_array, pool: csr_array) -> View:
+    """Return the view of TF-IDF rows, with a linear kernel."""
     return View((examples @ examples.T).toarray(), (pool @ examples.T).toarray())
 
 
-def choose_trust(
+def choose_ensemble_weights(
     examples: Examples, views: list[View], ridge: float, prior: EnsembleWeights
 ) -> EnsembleWeights:
-    """Choose by the likelihood of each label, given the others.
+    """Choose the teacher's hyperparameters by the leave-one-out likelihood of the labels.
 
-    A share that is 0 in `prior` stays so, and so do the names of classes with no labelled document.
+    First the names' weight and the ridge penalty are chosen. Then the views' shares are set to
+    their posterior mean over a grid. A weight or share that is 0 in `prior` stays 0.
     """
     task, y = examples.task, examples.y[examples.documents]
-    given = examples.signs[examples.documents] > 0
-    counts = given.sum(0)
-    testable = (given & (counts > 1)).any(1) | (not task.exclusive)
+    indicators = examples.signs[examples.documents] > 0
+    class_counts = indicators.sum(0)
+    # A class's only document cannot be predicted once it is left out.
+    testable = (indicators & (class_counts > 1)).any(1) | (not task.exclusive)
     if len(y) < 3 or not testable.any():
         return prior
-    has_names = len(examples.shares) > len(examples.y) and prior.names > 0
-    name_weights = [w for w in NAME_WEIGHTS if w or counts.all()] if has_names else [0.0]
 
-    def judged(trust: EnsembleWeights, held_out: list[np.ndarray]) -> tuple[float, EnsembleWeights]:
-        scores = trust.mix(*held_out)
+    def leave_one_out_scores(weights: EnsembleWeights) -> list[np.ndarray]:
+        weighted = examples.with_name_weight(weights.names)
+        # Leaving a document out lowers its own class's bias, which would count against every view.
+        correction = weighted.bias - weighted.leave_one_out_biases()[: len(y)]
+        penalty = ridge * weights.ridge_factor
+        return [(weighted.leave_one_out(v.gram, penalty) + correction)[testable] for v in views]
+
+    def evaluate(weights: EnsembleWeights, by_view: list[np.ndarray]) -> tuple[float, float]:
+        """Return the negative log-likelihood at the best temperature, and that temperature."""
+        scores = weights.mix(*by_view)
         temperature = task.calibrate(scores, y[testable])
-        loss = len(scores) * task.log_loss(task.probabilities(scores, temperature), y[testable])
-        return loss, replace(trust, temperature=temperature)
+        log_loss = task.log_loss(task.probabilities(scores, temperature), y[testable])
+        return len(scores) * log_loss, temperature
 
-    def tried(names: float, factor: float) -> tuple[float, EnsembleWeights, list[np.ndarray]]:
-        weighed = examples.weighing_names(names)
-        # A row that is left out makes its own class rarer, which would count against every view.
-        fair = weighed.bias - weighed.biases_without_each()[: len(y)]
-        held_out = [(weighed.leave_one_out(v.gram, ridge * factor) + fair)[testable] for v in views]
-        cost, trust = judged(replace(prior, names=names, ridge_factor=factor), held_out)
-        return cost + (names != prior.names) + (factor != prior.ridge_factor), trust, held_out
+    def trial(names: float, factor: float) -> tuple[float, EnsembleWeights, list[np.ndarray]]:
+        weights = replace(prior, names=names, ridge_factor=factor)
+        by_view = leave_one_out_scores(weights)
+        loss, _ = evaluate(weights, by_view)
+        # Each departure from the prior costs 1 in log-likelihood.
+        return loss + (names != prior.names) + (factor != prior.ridge_factor), weights, by_view
 
-    trials = (tried(*pair) for pair in product(name_weights, RIDGE_FACTORS))
-    _, best, held_out = min(trials, key=lambda trial: trial[0])
-    topical = homophily(held_out[1], given[testable])
-    expected = prior.graph * topical, prior.words + OFF_TOPIC_WORDS * (1 - topical)
-    grid = np.array(
-        [*product(GRAPH_SHARES if prior.graph else [0.0], WORD_SHARES if prior.words else [0.0])]
+    # The names cannot be dropped if they are all that some class has.
+    has_names = len(examples.signs) > len(examples.y) and prior.names > 0
+    name_weights = [w for w in NAME_WEIGHTS if w or class_counts.all()] if has_names else [0.0]
+    trials = (trial(names, factor) for names, factor in product(name_weights, RIDGE_FACTORS))
+    _, best, by_view = min(trials, key=lambda result: result[0])
+
+    # The prior favours the graph where neighbours share labels, and the words where they do not.
+    graph_homophily = homophily(by_view[1], indicators[testable])
+    prior_shares = (
+        prior.graph * graph_homophily,
+        prior.words + EXTRA_WORD_SHARE * (1 - graph_homophily),
     )
-    costs = np.array([judged(replace(best, graph=g, words=w), held_out)[0] for g, w in grid])
-    costs += np.square((grid - expected) / SPREAD).sum(1) / 2
-    graph, words = np.average(grid, 0, np.exp(costs.min() - costs)).round(2).tolist()
-    return judged(replace(best, graph=graph, words=words), held_out)[1]
+    graph_shares = GRAPH_SHARES if prior.graph else [0.0]
+    word_shares = WORD_SHARES if prior.words else [0.0]
+    grid = np.array(list(product(graph_shares, word_shares)))
+    losses = np.array([evaluate(replace(best, graph=g, words=w), by_view)[0] for g, w in grid])
+    losses += np.square((grid - prior_shares) / SHARE_PRIOR_STD).sum(1) / 2
+    posterior = np.exp(losses.min() - losses)
+    graph, words = np.average(grid, 0, posterior).round(2).tolist()
+    best = replace(best, graph=graph, words=words)
+    _, temperature = evaluate(best, by_view)
+    return replace(best, temperature=temperature)
 
 
-def homophily(smoothed: np.ndarray, given: np.ndarray) -> float:
-    """Say from 0 to 1 how well classes follow the graph: Cohen's kappa of its held-out scores."""
-    best = smoothed.argmax(1)
-    right, chance = given[np.arange(len(best)), best].mean(), given.mean(0)[best].mean()
-    kappa = (right - chance) / max(1 - chance, 1e-6)
-    return float(np.interp(kappa, TOPICAL, (0, 1)))
+def homophily(smoothed_scores: np.ndarray, indicators: np.ndarray) -> float:
+    """Return how far neighbouring documents share their labels, from 0 to 1.
+
+    It is Cohen's kappa between the labels and the smoothed view's predictions, rescaled.
+    """
+    predicted = smoothed_scores.argmax(1)
+    accuracy = indicators[np.arange(len(predicted)), predicted].mean()
+    chance = indicators.mean(0)[predicted].mean()
+    kappa = (accuracy - chance) / max(1 - chance, 1e-6)
+    return float(np.interp(kappa, HOMOPHILY_KAPPAS, (0, 1)))

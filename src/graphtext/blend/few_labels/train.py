@@ -1,4 +1,4 @@
-"""The blend from few labels: a teacher guesses the rest, and a student learns from it."""
+"""Self-training: builds the document graph, fits the teacher, and trains the student head."""
 
 from dataclasses import dataclass
 
@@ -12,21 +12,27 @@ from ...corpus.table import CLASS, TEST
 from ...models.kernel_ridge import RIDGE, BlendSettings, KernelHead, regress, train_head
 from ...models.neighbours import DocumentGraph, document_graph
 from ...models.targets import targets_of
-from .student import LANDMARKS, Student, guess_signs
-from .teacher import EnsembleWeights, Examples, choose_trust, encoder_views, word_view
+from .student import UNLABELLED_LANDMARKS, Student, pseudo_labels
+from .teacher import EnsembleWeights, Examples, choose_ensemble_weights, encoder_views, word_view
 
-POOL = 30_000  # unlabelled documents that the student learns from. The graph has them all
-NONE = np.empty(0, int)
+MAX_PSEUDO_LABELS = 30_000  # the graph itself has every unlabelled document
+MAX_LABELLED_PER_UNLABELLED = 4
+NO_ROWS = np.empty(0, int)
 
 
 def link_documents(embeddings: np.ndarray, labels: pd.DataFrame, neighbours: int) -> DocumentGraph:
-    """Join all documents but the test's. There is no edge if the unlabelled would add little."""
+    """Build the nearest-neighbour graph of all documents but the test set.
+
+    With many labels, or few unlabelled documents, self-training would add little. The graph then
+    has no edges, which turns self-training off.
+    """
     rows = np.flatnonzero(~labels["split"].isin((TEST, CLASS)))
     labelled = int((labels["label"].iloc[rows] != "").sum())
-    if neighbours and labelled <= min(FEW, 4 * (len(rows) - labelled)):
+    unlabelled = len(rows) - labelled
+    if neighbours and labelled <= min(FEW, MAX_LABELLED_PER_UNLABELLED * unlabelled):
         return document_graph(embeddings, rows, neighbours)
-    edges = csr_array((len(rows), len(rows)), dtype=np.float32)
-    return DocumentGraph(rows, embeddings[rows].mean(0), edges)
+    no_edges = csr_array((len(rows), len(rows)), dtype=np.float32)
+    return DocumentGraph(rows, embeddings[rows].mean(0), no_edges)
 
 
 def learn_head(
@@ -36,21 +42,21 @@ def learn_head(
     class_weight: str | None,
     graph: DocumentGraph,
 ) -> KernelHead:
-    """Fit the head on every labelled row, and through the graph's edges on the others."""
+    """Fit the head on every labelled row, with self-training if the graph has edges."""
     if not graph.adjacency.nnz:
         return train_head(embeddings, labels, settings, class_weight)
     learner = Learner(embeddings, graph, labels, settings, bool(class_weight))
     return learner.fit(learner.choose()).head
 
 
-def learn_blind_head(
+def learn_validation_head(
     embeddings: np.ndarray,
     labels: pd.DataFrame,
     settings: BlendSettings,
     class_weight: str | None,
     graph: DocumentGraph,
 ) -> KernelHead | None:
-    """Return `learn_head`'s without the validation labels, or None if the graph has no part."""
+    """Self-train a head without the validation labels. Return None if the graph has no edges."""
     if not graph.adjacency.nnz:
         return None
     learner = Learner(embeddings, graph, labels, settings, bool(class_weight))
@@ -59,16 +65,19 @@ def learn_blind_head(
 
 
 @dataclass(frozen=True)
-class Learned:
+class FittedBlend:
+    """The student head, and the coefficients of the ridge regression on words."""
+
     head: KernelHead
     table: np.ndarray  # [words + pairs, classes]
-    bias: np.ndarray
+    bias: np.ndarray  # [classes]
 
 
 class Learner:
-    """Holds the kernels that every fold shares. None of them depends on a label.
+    """Self-training, with the kernel matrices computed once for all folds. They use no label.
 
-    `embeddings` and `words` have a line for each row of `labels`, and `held_out` are such rows.
+    `embeddings` and the TF-IDF matrix `words` have a row for each row of `labels`. The methods'
+    `held_out` are rows of `labels` too.
     """
 
     def __init__(
@@ -80,46 +89,61 @@ class Learner:
         balanced: bool,
         words: csr_array | None = None,
     ) -> None:
-        targets, named = targets_of(labels), np.flatnonzero(labels["split"] == CLASS)
-        labelled = np.setdiff1d(targets.labelled, named)
-        others = np.setdiff1d(graph.rows, labelled) if graph.adjacency.nnz else NONE
-        pool = np.concatenate([labelled, np.random.default_rng(0).permutation(others)[:POOL]])
-        nodes, examples = np.searchsorted(graph.rows, pool), np.concatenate([labelled, named])
-        width = 4 * len(examples) + LANDMARKS + 8 * len(targets.classes)
-        fix = "set split.cross_validate=false and blend.neighbours=0"
-        require_memory("Learning from few labels", {fix: 4 * width * (len(pool) + width // 2)})
+        targets = targets_of(labels)
+        name_rows = np.flatnonzero(labels["split"] == CLASS)
+        labelled = np.setdiff1d(targets.labelled, name_rows)
+        example_rows = np.concatenate([labelled, name_rows])
+        unlabelled = np.setdiff1d(graph.rows, labelled) if graph.adjacency.nnz else NO_ROWS
+        sampled = np.random.default_rng(0).permutation(unlabelled)[:MAX_PSEUDO_LABELS]
+        pool = np.concatenate([labelled, sampled])
+        pool_nodes = np.searchsorted(graph.rows, pool)
 
-        self._labelled, self._settings, self._embeddings = labelled, settings, embeddings[examples]
-        self._examples = Examples.of(targets, labelled, named, balanced)
-        self._adjacency = graph.adjacency[nodes][:, nodes]
-        self._student = Student(embeddings[pool], len(labelled), settings) if len(others) else None
+        columns = 4 * len(example_rows) + UNLABELLED_LANDMARKS + 8 * len(targets.classes)
+        fix = "set split.cross_validate=false and blend.neighbours=0"
+        require_memory("Learning from few labels", {fix: 4 * columns * (len(pool) + columns // 2)})
+
+        self._settings = settings
+        self._labelled = labelled
+        self._examples = Examples.of(targets, labelled, name_rows, balanced)
+        self._example_embeddings = embeddings[example_rows]
+        self._adjacency = graph.adjacency[pool_nodes][:, pool_nodes]
+        self._student = Student(embeddings[pool], len(labelled), settings) if len(sampled) else None
         self._prior = EnsembleWeights(
-            graph=EnsembleWeights.graph * bool(len(others)),
-            words=EnsembleWeights.words * (words is not None),
+            graph=EnsembleWeights.graph if len(sampled) else 0.0,
+            words=0.0 if words is None else EnsembleWeights.words,
         )
-        words = csr_array((len(labels), 1), dtype=np.float32) if words is None else words
-        self._words = words[examples]
+        if words is None:
+            words = csr_array((len(labels), 1), dtype=np.float32)
+        self._example_words = words[example_rows]
+        labelled_nodes = pool_nodes[: len(labelled)]
         self._views = [
-            *encoder_views(graph, embeddings, nodes[: len(labelled)], embeddings[named], nodes),
-            word_view(self._words, words[pool]),
+            *encoder_views(graph, embeddings, labelled_nodes, embeddings[name_rows], pool_nodes),
+            word_view(self._example_words, words[pool]),
         ]
 
-    def choose(self, held_out: np.ndarray = NONE) -> EnsembleWeights:
+    def choose(self, held_out: np.ndarray = NO_ROWS) -> EnsembleWeights:
+        """Choose the teacher's ensemble weights, without the labels of `held_out`."""
         examples = self._examples.without(np.searchsorted(self._labelled, held_out))
-        return choose_trust(examples, self._views, RIDGE, self._prior)
+        return choose_ensemble_weights(examples, self._views, RIDGE, self._prior)
 
-    def fit(self, trust: EnsembleWeights, held_out: np.ndarray = NONE) -> Learned:
-        places = np.searchsorted(self._labelled, held_out)
-        examples = self._examples.without(places).weighing_names(trust.names)
-        ridge = RIDGE * trust.ridge_factor
-        plain, smoothed, by_words = self._views
-        words = examples.fit(by_words.gram, ridge)
+    def fit(self, weights: EnsembleWeights, held_out: np.ndarray = NO_ROWS) -> FittedBlend:
+        """Fit the teacher and then the student, without the labels of `held_out`."""
+        positions = np.searchsorted(self._labelled, held_out)
+        examples = self._examples.without(positions).with_name_weight(weights.names)
+        ridge = RIDGE * weights.ridge_factor
+        plain, smoothed, words = self._views
+        word_ridge = examples.fit(words.gram, ridge)
         if self._student is None:
-            used = examples.shares > 0
-            given = self._embeddings[used], examples.signs[used], examples.shares[used]
-            head = regress(*given, self._settings, ridge)
+            used = examples.sample_weight > 0
+            signs, sample_weight = examples.signs[used], examples.sample_weight[used]
+            embeddings = self._example_embeddings[used]
+            head = regress(embeddings, signs, sample_weight, self._settings, ridge)
         else:
-            near, far = (view.scores(examples.fit(view.gram, ridge)) for view in (plain, smoothed))
-            scores = trust.mix(near, far, by_words.scores(words))
-            head = self._student.fit(guess_signs(scores, examples, trust, self._adjacency), places)
-        return Learned(head, self._words.T @ words.weights, words.bias)
+            scores = weights.mix(
+                plain.scores(examples.fit(plain.gram, ridge)),
+                smoothed.scores(examples.fit(smoothed.gram, ridge)),
+                words.scores(word_ridge),
+            )
+            targets = pseudo_labels(scores, examples, weights, self._adjacency)
+            head = self._student.fit(targets, positions)
+        return FittedBlend(head, self._example_words.T @ word_ridge.weights, word_ridge.bias)

@@ -1,4 +1,4 @@
-"""Documents as rows of weighted words and word pairs, and a table over them as a `Scorer`."""
+"""TF-IDF features of words and word pairs, for the teacher's ridge regression on words."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -17,7 +17,7 @@ PAIR_WEIGHT = 0.7
 
 @dataclass(frozen=True)
 class WordFeatures:
-    """The linear model's own inputs. A table over them is that model with no word graph."""
+    """The linear model's input features, without its word graph."""
 
     tokens: Tokens
     idf: np.ndarray
@@ -29,15 +29,17 @@ class WordFeatures:
         return cls(tokens, idf, find_pairs(tokens, PAIR_WEIGHT))
 
     def rows(self, texts: list[str]) -> csr_array:
-        """Return [texts, words + pairs]."""
+        """Return the TF-IDF matrix, [texts, words + pairs]."""
         words, cleaning = self.tokens.words, self.tokens.cleaning
         ids, offsets = WordLookup(cleaning, index_words(words).get).numbers(texts)
         counts = Tokens(words, ids, offsets, np.arange(len(texts)), cleaning).counts()
         blocks = [weigh_documents(counts, self.idf, "words")]
-        return hstack(blocks + ([self.pairs.rows(ids, offsets)] if self.pairs else []), "csr")
+        if self.pairs:
+            blocks.append(self.pairs.rows(ids, offsets))
+        return hstack(blocks, "csr")
 
     def scorer(self, table: np.ndarray, bias: np.ndarray) -> Scorer:
-        """Return what gives `rows(texts) @ table + bias`."""
+        """Return the `Scorer` that computes `rows(texts) @ table + bias` in a saved model."""
         words, pairs = np.split(table.astype(np.float32), [len(self.idf)])
         pair_table = pairs if self.pairs else None
         return Scorer(self.idf, bias.astype(np.float32), words, None, self.pairs, pair_table)

@@ -1,4 +1,4 @@
-"""What kind of label a document has. No model, report or command asks: they call the task."""
+"""Single-label and multi-label classification, behind the `Task` interface."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ def task_of(labels: Iterable[str]) -> Task:
 
 
 def task_from(settings: Mapping[str, Any] | None, classes: Sequence[str]) -> Task:
-    """Undo `Task.settings`, for a model with these classes. No settings mean a single label."""
+    """Restore a task from the result of `Task.settings`. Empty settings mean a single label."""
     if not settings:
         return SINGLE_LABEL
     if settings["name"] == SingleLabel.name:
@@ -31,6 +31,7 @@ def task_from(settings: Mapping[str, Any] | None, classes: Sequence[str]) -> Tas
 
 
 def task_of_metrics(metrics: Mapping[str, Any]) -> Task:
+    """Return the task that the content of a `metrics.json` describes."""
     return TASKS[metrics.get("task", SINGLE_LABEL.name)]
 
 

@@ -1,4 +1,7 @@
-"""Any number of labels a document. `y` is [rows, labels]: ones and zeros, or -1 if unlabelled."""
+"""Multi-label classification: any number of labels for each document.
+
+`y` is [rows, labels]. It holds ones and zeros, or -1 in an unlabelled row.
+"""
 
 from __future__ import annotations
 
@@ -15,15 +18,14 @@ from . import set_metrics
 from .single_label import calibration
 from .thresholds import choose_thresholds, fit_sigmoids, fit_temperature, sigmoid
 
-RULE = ("slope", "intercept", "threshold")
+RULE_KEYS = ("slope", "intercept", "threshold")
 
 
 @dataclass(frozen=True, eq=False)
 class MultiLabel:
-    """A label is given when sigmoid(slope * score + intercept) is over its threshold.
+    """Predicts each label whose sigmoid(slope * score + intercept) is over that label's threshold.
 
-    `rules` is [3, labels], in the order of `RULE`, or [3, 1] before `fitted`. `common` is the rule
-    for a label that the held-out rows say nothing of.
+    A label's slope, intercept and threshold make up its *rule*. `Task` documents the methods.
     """
 
     name: ClassVar[str] = "multi"
@@ -31,16 +33,17 @@ class MultiLabel:
     headline: ClassVar[Mapping[str, str]] = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
     caveat: ClassVar[str] = "The model gives every label that passes its threshold, or none."
     legend: ClassVar[str] = (
-        "Off the diagonal, the line's label was missed and the column's was wrongly given. "
+        "Off the diagonal, the row's label was missed and the column's was wrongly given. "
         "In the sections below, a row is right only if all of its labels are."
     )
 
-    common: tuple[float, ...] = (1.0, 0.0, 0.5)
-    own: np.ndarray | None = None
+    common: tuple[float, ...] = (1.0, 0.0, 0.5)  # the rule for a label that has none of its own
+    per_label: np.ndarray | None = None  # [3, labels], set by `fitted`
 
     @property
     def rules(self) -> np.ndarray:
-        return np.array(self.common)[:, None] if self.own is None else self.own
+        """The slopes, intercepts and thresholds: [3, labels], or [3, 1] before `fitted`."""
+        return np.array(self.common)[:, None] if self.per_label is None else self.per_label
 
     def encode(self, labels: pd.Series) -> tuple[list[str], np.ndarray]:
         return indicator_matrix(labels)
@@ -64,25 +67,25 @@ class MultiLabel:
         return (y > 0).astype(np.int8)
 
     def row_weights(self, y: np.ndarray, balanced: bool) -> np.ndarray:
-        """Balanced, a row weighs as its rarest label does. Having none counts as one more label."""
+        """If `balanced`, weight each row by its rarest label. "No label" counts as a label."""
         if not balanced:
             return np.ones(len(y))
-        given = np.column_stack([y > 0, ~(y > 0).any(axis=1)])
-        return 1 / np.where(given, given.sum(axis=0), len(y)).min(axis=1)
+        has_label = np.column_stack([y > 0, ~(y > 0).any(axis=1)])
+        return 1 / np.where(has_label, has_label.sum(axis=0), len(y)).min(axis=1)
 
     def initial_bias(self, y: np.ndarray, classes: int) -> np.ndarray:
-        """Each label's log-odds. From zero, the first epochs would only learn that it is rare."""
+        """Return each label's log-odds, so that no epoch is spent on learning how rare it is."""
         return np.log(((y > 0).sum(axis=0) + 1) / ((y == 0).sum(axis=0) + 1)).astype(np.float32)
 
     def normalise(self, logits: Any) -> Any:
         return logits
 
     def mix(self, first: Any, second: Any, share: float) -> Any:
-        def log_chance(sign: int) -> Any:
-            ours = math.log(1 - share) - _softplus(-sign * first)
-            return ours.logaddexp(math.log(share) - _softplus(-sign * second))
+        def log_probability(sign: int) -> Any:
+            log_first = math.log(1 - share) - _softplus(-sign * first)
+            return log_first.logaddexp(math.log(share) - _softplus(-sign * second))
 
-        return log_chance(1) - log_chance(-1)
+        return log_probability(1) - log_probability(-1)
 
     def losses(self, scores: Any, y: Any, form: str) -> Any:
         margins = scores * (2 * y - 1)
@@ -91,13 +94,14 @@ class MultiLabel:
         return _softplus(-margins).sum(1)
 
     def credit(self, scores: Any, y: Any) -> Any:
-        """R-precision: the share of a row's k labels among its k highest scores.
+        """Return R-precision: the share of a row's k labels that are among its k highest scores.
 
-        A row with no label has full credit if no score is positive.
+        A row with no label gets 1 if none of its scores is positive.
         """
-        wanted = y.sum(1)
-        hits = (((-scores).argsort(1).argsort(1) < wanted[:, None]) * y).sum(1)
-        return hits / wanted.clip(1) + (wanted == 0) * (scores <= 0).all(1)
+        label_counts = y.sum(1)
+        ranks = (-scores).argsort(1).argsort(1)
+        hits = ((ranks < label_counts[:, None]) * y).sum(1)
+        return hits / label_counts.clip(1) + (label_counts == 0) * (scores <= 0).all(1)
 
     def fitted(self, scores: np.ndarray, y: np.ndarray) -> Self:
         (slope, intercept), sigmoids = fit_sigmoids(scores, y > 0)
@@ -107,45 +111,47 @@ class MultiLabel:
         return type(self)((slope, intercept, threshold), np.vstack([sigmoids, thresholds]))
 
     def calibrate(self, scores: np.ndarray, y: np.ndarray) -> float:
-        """Once `fitted`, each label's sigmoid leaves a temperature nothing to do."""
-        return fit_temperature(scores, y > 0) if self.own is None else 1.0
+        """Return 1 after `fitted`, since each label's sigmoid is then calibrated already."""
+        return fit_temperature(scores, y > 0) if self.per_label is None else 1.0
 
     def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> Self:
         return self
 
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
-        own = () if self.own is None else zip(classes, self.own.T.tolist(), strict=True)
+        rules = () if self.per_label is None else zip(classes, self.rules.T.tolist(), strict=True)
         return {
             "name": self.name,
-            "common": dict(zip(RULE, self.common, strict=True)),
-            "labels": {label: dict(zip(RULE, rule, strict=True)) for label, rule in own},
+            "common": dict(zip(RULE_KEYS, self.common, strict=True)),
+            "labels": {label: dict(zip(RULE_KEYS, rule, strict=True)) for label, rule in rules},
         }
 
     @classmethod
     def restore(cls, settings: Mapping[str, Any], classes: Sequence[str]) -> Self:
-        """A refit may have met labels that the held-out rows did not. They take the common rule."""
+        """Invert `settings`. A label that first appeared in a refit gets the common rule."""
         common = settings["common"]
-        own = [[settings["labels"].get(label, common)[key] for label in classes] for key in RULE]
-        return cls(tuple(common[key] for key in RULE), np.array(own, dtype=float))
+        rules = [settings["labels"].get(label, common) for label in classes]
+        per_label = np.array([[rule[key] for rule in rules] for key in RULE_KEYS], dtype=float)
+        return cls(tuple(common[key] for key in RULE_KEYS), per_label)
 
     def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
         slopes, intercepts, _ = self.rules
         return sigmoid((slopes * scores + intercepts) / temperature)
 
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
-        chances = np.where(y > 0, probabilities, 1 - probabilities)
-        return float(-np.log(chances.clip(min=1e-12)).sum(axis=1).mean())
+        likelihoods = np.where(y > 0, probabilities, 1 - probabilities)
+        return float(-np.log(likelihoods.clip(min=1e-12)).sum(axis=1).mean())
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
-        return self._given(self.probabilities(scores, 1))
+        return self._is_predicted(self.probabilities(scores, 1))
 
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        """The labels are taken as independent, given the text."""
-        return np.where(self._given(probabilities), probabilities, 1 - probabilities).prod(axis=1)
+        """Return the probability of the predicted set, taking the labels as independent."""
+        is_predicted = self._is_predicted(probabilities)
+        return np.where(is_predicted, probabilities, 1 - probabilities).prod(axis=1)
 
     def decide(self, scores: np.ndarray, classes: Sequence[str]) -> list[str]:
         ranked = self._ranked(self.probabilities(scores, 1))
-        return [join_names([classes[place] for place in row]) for row in ranked]
+        return [join_names([classes[label] for label in row]) for row in ranked]
 
     def margin(self, scores: np.ndarray) -> np.ndarray:
         return scores
@@ -153,26 +159,26 @@ class MultiLabel:
     def columns(
         self, probabilities: np.ndarray, classes: Sequence[str], top_k: int = 1
     ) -> pd.DataFrame:
-        """The runners-up are the likeliest labels that were not given."""
+        """Ranks 2 to `top_k` are the likeliest labels among those that were not predicted."""
         ranked = self._ranked(probabilities)
-        labels = [join_names([classes[place] for place in row]) for row in ranked]
-        chances = (p[row] for p, row in zip(probabilities, ranked, strict=True))
+        labels = [join_names([classes[label] for label in row]) for row in ranked]
+        label_confidences = [
+            "|".join(f"{probability:.4f}" for probability in row[predicted])
+            for row, predicted in zip(probabilities, ranked, strict=True)
+        ]
         columns = {
             "predicted_label": np.array(labels, dtype=object),
             "confidence": self.confidence(probabilities),
-            "label_confidences": np.array(
-                ["|".join(f"{chance:.4f}" for chance in row) for row in chances], dtype=object
-            ),
+            "label_confidences": np.array(label_confidences, dtype=object),
         }
-        left, rows = np.where(self._given(probabilities), -1, probabilities), np.arange(len(labels))
+        names, rows = np.array(classes, object), np.arange(len(labels))
+        remaining = np.where(self._is_predicted(probabilities), -1, probabilities)
         for rank in range(2, min(top_k, len(classes) + 1) + 1):
-            best = left.argmax(axis=1)
-            found = left[rows, best] >= 0
-            columns[f"predicted_label_{rank}"] = np.where(
-                found, np.array(classes, object)[best], ""
-            )
-            columns[f"confidence_{rank}"] = left[rows, best].clip(min=0)
-            left[rows, best] = -1
+            best = remaining.argmax(axis=1)
+            confidence = remaining[rows, best]
+            columns[f"predicted_label_{rank}"] = np.where(confidence >= 0, names[best], "")
+            columns[f"confidence_{rank}"] = confidence.clip(min=0)
+            remaining[rows, best] = -1
         return pd.DataFrame(columns)
 
     def matches(self, rows: pd.DataFrame) -> np.ndarray:
@@ -191,14 +197,14 @@ class MultiLabel:
     def p_value(self, ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
         return set_metrics.permutation_test(ours, theirs)
 
-    def _given(self, probabilities: np.ndarray) -> np.ndarray:
+    def _is_predicted(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities > self.rules[2]
 
     def _ranked(self, probabilities: np.ndarray) -> list[np.ndarray]:
-        """Return the positions of each row's labels, the likeliest first."""
-        given = map(np.flatnonzero, self._given(probabilities))
-        pairs = zip(given, probabilities, strict=True)
-        return [places[np.argsort(-row[places], kind="stable")] for places, row in pairs]
+        """Return the indices of each row's predicted labels, the likeliest first."""
+        predicted = map(np.flatnonzero, self._is_predicted(probabilities))
+        pairs = zip(predicted, probabilities, strict=True)
+        return [labels[np.argsort(-row[labels], kind="stable")] for labels, row in pairs]
 
 
 def _softplus(x: Any) -> Any:

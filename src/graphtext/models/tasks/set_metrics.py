@@ -1,4 +1,4 @@
-"""Metrics of sets of labels, in time and memory that grow with the labels given."""
+"""Multi-label metrics. Matrices are sparse, so the cost does not grow with rows × labels."""
 
 from __future__ import annotations
 
@@ -12,30 +12,32 @@ from ...core.lazy import pd
 from ...corpus.labels.sets import memberships, split_names
 from .single_label import RESAMPLES, wilson_interval
 
-CONFUSED_LABELS = 100  # the largest, since the matrix grows with the square of their number
+MAX_CONFUSION_LABELS = 100  # the confusion matrix shows only the commonest labels
 
 
 def micro_f1(rows: pd.DataFrame) -> float:
-    return float(_f1(*_row_counts(rows).sum(axis=1)))
+    return float(f1_from_counts(*_row_counts(rows).sum(axis=1)))
 
 
 def score(rows: pd.DataFrame) -> dict[str, Any]:
-    """Return micro and macro F1 and exact-match accuracy, with 95% intervals, and each label's.
+    """Return micro F1, macro F1 and exact-match accuracy with 95% intervals, and per-label scores.
 
     Macro F1 averages over the labels that occur, as true or as predicted ones.
     """
-    labels, truth, given = _matrices(rows)
-    hits, involved = truth * given, truth + given
-    right, support, chosen = (matrix.sum(axis=0) for matrix in (hits, truth, given))
-    exact = int((2 * hits.sum(axis=1) == involved.sum(axis=1)).sum())
+    labels, truth, predicted = _matrices(rows)
+    hits, totals = truth * predicted, truth + predicted
+    correct, support, predicted_counts = (matrix.sum(axis=0) for matrix in (hits, truth, predicted))
+    exact = int((2 * hits.sum(axis=1) == totals.sum(axis=1)).sum())
 
     def both_f1(weights: np.ndarray) -> tuple[float, float]:
-        found, occurs = weights @ hits, weights @ involved
-        each = _f1(found, occurs)[occurs > 0]
-        return float(_f1(found.sum(), occurs.sum())), float(each.mean()) if len(each) else 0.0
+        label_hits, label_totals = weights @ hits, weights @ totals
+        per_label = f1_from_counts(label_hits, label_totals)[label_totals > 0]
+        micro = float(f1_from_counts(label_hits.sum(), label_totals.sum()))
+        return micro, float(per_label.mean()) if len(per_label) else 0.0
 
     micro, macro = both_f1(np.ones(len(rows)))
-    intervals = np.quantile(list(map(both_f1, _resamples(len(rows)))), [0.025, 0.975], axis=0)
+    resampled = [both_f1(weights) for weights in _bootstrap_weights(len(rows))]
+    intervals = np.quantile(resampled, [0.025, 0.975], axis=0)
     return {
         "micro_f1": micro,
         "micro_f1_interval": intervals[:, 0].tolist(),
@@ -45,58 +47,63 @@ def score(rows: pd.DataFrame) -> dict[str, Any]:
         "accuracy_interval": wilson_interval(exact, len(rows)),
         "per_class": {
             label: {
-                "precision": float(right[i] / max(chosen[i], 1)),
-                "recall": float(right[i] / max(support[i], 1)),
-                "f1": float(_f1(right[i], chosen[i] + support[i])),
+                "precision": float(correct[i] / max(predicted_counts[i], 1)),
+                "recall": float(correct[i] / max(support[i], 1)),
+                "f1": float(f1_from_counts(correct[i], predicted_counts[i] + support[i])),
                 "support": int(support[i]),
             }
             for i, label in enumerate(labels)
         },
-        "confusion_matrix": _confusions(labels, truth, given),
+        "confusion_matrix": _confusion_matrix(labels, truth, predicted),
     }
 
 
 def permutation_test(ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
-    """Return how often swapping rows between two labellings parts their micro F1 as far."""
+    """Return the two-sided p-value of the gap in micro F1 between two sets of predictions.
+
+    It is the share of random swaps of rows between the two that give a gap at least as large.
+    """
     first, second = _row_counts(ours), _row_counts(theirs)
     changes = (second - first)[:, (first != second).any(axis=0)]
-    totals, random = (first.sum(axis=1), second.sum(axis=1)), np.random.default_rng(0)
+    totals, rng = (first.sum(axis=1), second.sum(axis=1)), np.random.default_rng(0)
 
     def gap(swapped: np.ndarray) -> float:
         moved = changes @ swapped
-        return abs(float(_f1(*(totals[0] + moved)) - _f1(*(totals[1] - moved))))
+        difference = f1_from_counts(*(totals[0] + moved)) - f1_from_counts(*(totals[1] - moved))
+        return abs(float(difference))
 
-    seen = gap(np.zeros(changes.shape[1]))
-    gaps = (gap(random.integers(2, size=changes.shape[1])) for _ in range(RESAMPLES))
-    return (1 + sum(other >= seen - 1e-12 for other in gaps)) / (1 + RESAMPLES)
+    observed = gap(np.zeros(changes.shape[1]))
+    gaps = (gap(rng.integers(2, size=changes.shape[1])) for _ in range(RESAMPLES))
+    return (1 + sum(other >= observed - 1e-12 for other in gaps)) / (1 + RESAMPLES)
 
 
-def _f1(hits: np.ndarray, involved: np.ndarray) -> np.ndarray:
-    """`involved` counts the true labels and the predicted ones."""
-    return 2 * hits / np.maximum(involved, 1)
+def f1_from_counts(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Return F1, where `totals` is the number of true labels plus the number of predicted ones."""
+    return 2 * hits / np.maximum(totals, 1)
 
 
 def _matrices(rows: pd.DataFrame) -> tuple[list[str], csr_array, csr_array]:
+    """Return the label names, and the true and the predicted indicator matrices."""
     labels, both = memberships([split_names(c) for c in (*rows["label"], *rows["predicted_label"])])
     return labels, both[: len(rows)], both[len(rows) :]
 
 
 def _row_counts(rows: pd.DataFrame) -> np.ndarray:
     """Return the two arguments of `_f1` for each row: [2, rows]."""
-    _, truth, given = _matrices(rows)
-    return np.stack([(truth * given).sum(axis=1), (truth + given).sum(axis=1)])
+    _, truth, predicted = _matrices(rows)
+    return np.stack([(truth * predicted).sum(axis=1), (truth + predicted).sum(axis=1)])
 
 
-def _resamples(rows: int) -> Iterator[np.ndarray]:
-    random = np.random.default_rng(0)
+def _bootstrap_weights(rows: int) -> Iterator[np.ndarray]:
+    rng = np.random.default_rng(0)
     for _ in range(RESAMPLES):
-        yield np.bincount(random.integers(rows, size=rows), minlength=rows)
+        yield np.bincount(rng.integers(rows, size=rows), minlength=rows)
 
 
-def _confusions(labels: list[str], truth: csr_array, given: csr_array) -> dict[str, Any]:
-    """The diagonal counts hits. Off it, a label was missed and another given that did not apply."""
-    shown = np.sort(np.argsort(-truth.sum(axis=0), kind="stable")[:CONFUSED_LABELS])
-    truth, given = truth[:, shown], given[:, shown]
-    hits = truth * given
-    counts = ((truth - hits).T @ (given - hits)).toarray() + np.diag(hits.sum(axis=0))
-    return {"labels": [labels[place] for place in shown], "counts": counts.tolist()}
+def _confusion_matrix(labels: list[str], truth: csr_array, predicted: csr_array) -> dict[str, Any]:
+    """Count hits on the diagonal. Cell (i, j) counts rows that missed i and wrongly got j."""
+    shown = np.sort(np.argsort(-truth.sum(axis=0), kind="stable")[:MAX_CONFUSION_LABELS])
+    truth, predicted = truth[:, shown], predicted[:, shown]
+    hits = truth * predicted
+    counts = ((truth - hits).T @ (predicted - hits)).toarray() + np.diag(hits.sum(axis=0))
+    return {"labels": [labels[index] for index in shown], "counts": counts.tolist()}

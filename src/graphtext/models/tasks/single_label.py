@@ -1,4 +1,7 @@
-"""One label a document. `y` is the class's position, or -1."""
+"""Single-label classification: one class for each document.
+
+`y` holds each row's class index, or -1 for an unlabelled row.
+"""
 
 from __future__ import annotations
 
@@ -10,24 +13,28 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...core.lazy import pd
-from ..calibration import AdaptiveTemperature, fit_curve, fit_temperature, probabilities
+from ..calibration import (
+    AdaptiveTemperature,
+    fit_adaptive_temperature,
+    fit_temperature,
+    probabilities,
+)
 
-BINS = 10
+CALIBRATION_BINS = 10
 RESAMPLES = 1000
-Z95 = 1.959964
-SCORES = ("accuracy", "macro_f1")
-WITH_INTERVALS = (*SCORES, "accuracy_interval", "macro_f1_interval")
 
 
 @dataclass(frozen=True)
 class SingleLabel:
+    """Predicts the class with the highest score. `Task` documents the methods."""
+
     name: ClassVar[str] = "single"
     exclusive: ClassVar[bool] = True
     headline: ClassVar[Mapping[str, str]] = {"accuracy": "accuracy", "macro_f1": "macro F1"}
     caveat: ClassVar[str] = "The model gives one of its labels even to a text that fits none."
     legend: ClassVar[str] = ""
 
-    curve: AdaptiveTemperature | None = None
+    adaptive: AdaptiveTemperature | None = None
 
     calibrate = staticmethod(fit_temperature)
 
@@ -70,8 +77,8 @@ class SingleLabel:
         if form == "squared_hinge":  # Σ_c max(0, 1 - y_c score_c)², with y_c = ±1
             signs = scores.new_full(scores.shape, -1).scatter_(1, y[:, None], 1)
             return (1 - signs * scores).relu().square().sum(1)
-        logarithms = scores if form == "nll" else scores.log_softmax(1)
-        return -logarithms.gather(1, y[:, None])[:, 0]
+        log_probabilities = scores if form == "nll" else scores.log_softmax(1)
+        return -log_probabilities.gather(1, y[:, None])[:, 0]
 
     def credit(self, scores: Any, y: Any) -> Any:
         return scores.argmax(1) == y
@@ -80,13 +87,13 @@ class SingleLabel:
         return self
 
     def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> Self:
-        return type(self)(fit_curve(scores, y, temperature))
+        return type(self)(fit_adaptive_temperature(scores, y, temperature))
 
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
-        return {"name": self.name, "curve": asdict(self.curve)} if self.curve else {}
+        return {"name": self.name, "curve": asdict(self.adaptive)} if self.adaptive else {}
 
     def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
-        return probabilities(self.curve.apply(scores) if self.curve else scores, temperature)
+        return probabilities(self.adaptive.apply(scores) if self.adaptive else scores, temperature)
 
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
         return float(-np.log(probabilities[np.arange(len(y)), y].clip(min=1e-12)).mean())
@@ -141,24 +148,24 @@ def score(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
     cells, counts = np.unique(codes.reshape(2, -1), axis=1, return_counts=True)
     matrix = np.zeros((len(labels), len(labels)), dtype=int)
     matrix[*cells] = counts
-    right, support, chosen = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    correct, support, predicted_counts = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
 
     def macro_f1(weights: np.ndarray) -> float:
         hits = np.bincount(cells[0], weights * (cells[0] == cells[1]), len(labels))
-        involved = sum(np.bincount(side, weights, len(labels)) for side in cells)
-        return float((2 * hits / np.maximum(involved, 1)).sum() / np.count_nonzero(involved))
+        totals = sum(np.bincount(side, weights, len(labels)) for side in cells)
+        return float((2 * hits / np.maximum(totals, 1)).sum() / np.count_nonzero(totals))
 
     resampled = np.random.default_rng(0).multinomial(len(truth), counts / len(truth), RESAMPLES)
     return {
-        "accuracy": float(right.sum() / len(truth)),
-        "accuracy_interval": wilson_interval(int(right.sum()), len(truth)),
+        "accuracy": float(correct.sum() / len(truth)),
+        "accuracy_interval": wilson_interval(int(correct.sum()), len(truth)),
         "macro_f1": macro_f1(counts),
         "macro_f1_interval": np.quantile(list(map(macro_f1, resampled)), [0.025, 0.975]).tolist(),
         "per_class": {
             label: {
-                "precision": float(right[i] / max(chosen[i], 1)),
-                "recall": float(right[i] / max(support[i], 1)),
-                "f1": float(2 * right[i] / (chosen[i] + support[i])),
+                "precision": float(correct[i] / max(predicted_counts[i], 1)),
+                "recall": float(correct[i] / max(support[i], 1)),
+                "f1": float(2 * correct[i] / (predicted_counts[i] + support[i])),
                 "support": int(support[i]),
             }
             for i, label in enumerate(labels)
@@ -167,10 +174,12 @@ def score(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def calibration(right: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
-    """Compare confidence with accuracy in equal-width bins."""
-    table = pd.DataFrame({"confidence": confidence, "accuracy": right.astype(float)})
-    groups = table.groupby(np.minimum((confidence * BINS).astype(int), BINS - 1))
+def calibration(correct: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
+    """Return the expected calibration error, and its equal-width bins of confidence."""
+    table = pd.DataFrame({"confidence": confidence, "accuracy": correct.astype(float)})
+    groups = table.groupby(
+        np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    )
     bins = groups.mean().assign(documents=groups.size())
     gaps = (bins["confidence"] - bins["accuracy"]).abs()
     return {
@@ -179,14 +188,16 @@ def calibration(right: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
     }
 
 
-def wilson_interval(right: int, total: int) -> list[float]:
-    centre = (right + Z95**2 / 2) / (total + Z95**2)
-    reach = Z95 * np.sqrt(right * (total - right) / total + Z95**2 / 4) / (total + Z95**2)
-    return [float(max(0, centre - reach)), float(min(1, centre + reach))]
+def wilson_interval(correct: int, total: int) -> list[float]:
+    """Return the 95% Wilson score interval of an accuracy."""
+    from scipy.stats import binomtest
+
+    interval = binomtest(correct, total).proportion_ci(method="wilson")
+    return [float(interval.low), float(interval.high)]
 
 
 def mcnemar(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Return the exact two-sided p-value that two lists of right answers are equally good."""
+    """Return the p-value of McNemar's exact test, for two boolean arrays of correct answers."""
     from ..paired import paired_test
 
     return paired_test(ours, theirs).p_value

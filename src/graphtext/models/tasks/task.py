@@ -1,4 +1,4 @@
-"""The contract between a kind of label and everything that learns, decides or reports."""
+"""The interface that hides whether a corpus has one label a document, or several."""
 
 from __future__ import annotations
 
@@ -11,35 +11,62 @@ from ...core.lazy import pd
 
 
 class Task(Protocol):
-    """`y` has a target for each row, along its first axis, and `scores` are [rows, classes].
+    """A kind of label: how it is encoded, learned, calibrated, predicted and scored.
 
-    Methods that take `Any` take tensors without importing torch, which prediction does not need.
+    Models and reports call these methods, and never check which task they have. There are two
+    tasks, `SingleLabel` and `MultiLabel`, and `targets_of(labels).task` is a corpus's own.
+
+    The methods share these arguments:
+
+    - `y`: the encoded labels, with one entry for each row along the first axis.
+    - `scores`, `logits` and `probabilities`: arrays of [rows, classes]. Those annotated `Any` are
+      torch tensors. Tasks do not import torch, because prediction must run without it.
+    - `classes`: the class names, or their number where it is an `int`.
+    - `cell`: the text of one cell in a `label` or `predicted_label` column.
+    - `rows`: a table with the columns `label` and `predicted_label`.
+
+    Attributes:
+        name: The task's name, as given to `--task`.
+        exclusive: Whether the classes compete, so that exactly one is predicted.
+        headline: Two keys of `metrics`, each with its title. The first is the main score.
+        caveat: A sentence for the model card, on what the model can predict.
+        legend: A sentence for the report, on how to read the confusion matrix and the calibration.
+
+    Examples:
+        >>> import numpy as np, pandas as pd
+        >>> from graphtext.models.tasks import SINGLE_LABEL as task
+        >>> classes, y = task.encode(pd.Series(["lost", "late", ""]))
+        >>> classes, y.tolist()
+        (['late', 'lost'], [1, 0, -1])
+        >>> task.decide(np.array([[0.2, 1.5]]), classes)
+        ['lost']
     """
 
-    name: ClassVar[str]  # as in `--task`
-    exclusive: ClassVar[bool]  # whether a class's score means something only beside the others'
-    headline: ClassVar[Mapping[str, str]]  # two keys of `metrics`, the main one first, and titles
-    caveat: ClassVar[str]  # for the model card
-    legend: ClassVar[str]  # what more a reader of the confusion matrix and the calibration needs
+    name: ClassVar[str]
+    exclusive: ClassVar[bool]
+    headline: ClassVar[Mapping[str, str]]
+    caveat: ClassVar[str]
+    legend: ClassVar[str]
 
     # Labels
 
     def encode(self, labels: pd.Series) -> tuple[list[str], np.ndarray]:
-        """Return the sorted classes and `y`. An empty cell is a row with no label."""
+        """Return the sorted class names and `y`. An empty cell is an unlabelled row."""
 
     def names(self, cell: str) -> list[str]:
-        """Return the classes in a `label` or a `predicted_label`."""
+        """Return the class names in a cell."""
 
     def cell(self, names: Sequence[str]) -> str:
-        """Return the `label` of a row that has these classes."""
+        """Return the `label` cell of a row that has these classes."""
 
     def shown(self, cell: str) -> str:
-        """Return a `label` as it is written for users."""
+        """Format a `label` cell for the files that users read."""
 
     def value(self, cell: str) -> Any:
-        """Return a `label` or a `predicted_label` for Python: a class, or a list of them."""
+        """Convert a cell to what `predict` returns: a class name, or a list of them."""
 
-    def is_labelled(self, y: np.ndarray) -> np.ndarray: ...
+    def is_labelled(self, y: np.ndarray) -> np.ndarray:
+        """Return whether each row has a label."""
 
     def indicators(self, y: np.ndarray, classes: int) -> np.ndarray:
         """Return [rows, classes]: 1 where the class applies, and otherwise 0."""
@@ -47,70 +74,78 @@ class Task(Protocol):
     # Training
 
     def row_weights(self, y: np.ndarray, balanced: bool) -> np.ndarray:
-        """Return each row's weight in a loss, not normalised."""
+        """Return unnormalised sample weights. If `balanced`, rare classes weigh more."""
 
     def initial_bias(self, y: np.ndarray, classes: int) -> np.ndarray:
-        """Return what to add to the bias of a new output layer that trains by cross-entropy."""
+        """Return the initial bias, [classes], of an output layer trained by cross-entropy."""
 
     def normalise(self, logits: Any) -> Any:
-        """Return the scores that `mix` and the `nll` loss take."""
+        """Convert logits to the log-probabilities or log-odds that `mix` and `nll` take."""
 
     def mix(self, first: Any, second: Any, share: float) -> Any:
-        """Return the normalised scores of (1 - share) p_first + share p_second, 0 < share < 1."""
+        """Mix two normalised scores: (1 - share) p_first + share p_second, for 0 < share < 1."""
 
     def losses(self, scores: Any, y: Any, form: str) -> Any:
-        """Return each row's `cross_entropy` or `squared_hinge`, or `nll` of normalised scores."""
+        """Return each row's loss.
+
+        `form` is "cross_entropy" or "squared_hinge" for raw scores, or "nll" for normalised ones.
+        """
 
     def credit(self, scores: Any, y: Any) -> Any:
-        """Grade each row from 0 to 1 with no threshold, to choose by. It also takes arrays."""
+        """Return each row's correctness from 0 to 1, for model selection.
 
-    # Calibration, on rows that were not trained on
+        It needs no fitted threshold, and takes NumPy arrays as well as tensors.
+        """
+
+    # Calibration, on held-out rows: `fitted`, then `calibrate`, then `refined`
 
     def fitted(self, scores: np.ndarray, y: np.ndarray) -> Task:
-        """Return the task with whatever it learns for each class. Then `calibrate` that."""
+        """Return the task with any per-class parameters, such as thresholds, fitted."""
 
     def calibrate(self, scores: np.ndarray, y: np.ndarray) -> float:
-        """Return the temperature."""
+        """Return the temperature that maximises the likelihood of `y`."""
 
     def refined(self, scores: np.ndarray, y: np.ndarray, temperature: float) -> Task:
-        """Return the task with whatever `temperature` leaves to correct. No decision changes."""
+        """Return the task with any correction to `temperature` fitted. No prediction changes."""
 
     def settings(self, classes: Sequence[str]) -> dict[str, Any]:
-        """Return the JSON from which `task_from` makes this task again."""
+        """Return the fitted parameters as JSON values, which `task_from` reads."""
 
-    def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray: ...
+    def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
+        """Return the calibrated probabilities, [rows, classes]."""
 
-    def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float: ...
+    def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
+        """Return the mean negative log-likelihood of `y`."""
 
-    # Decisions
+    # Prediction
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
-        """Return [rows, classes]: whether the class is given."""
+        """Return whether each class is predicted, [rows, classes]."""
 
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return each row's chance that its whole decision is right."""
+        """Return the probability that each row's whole prediction is correct."""
 
     def decide(self, scores: np.ndarray, classes: Sequence[str]) -> list[str]:
         """Return each row's `predicted_label`."""
 
     def margin(self, scores: np.ndarray) -> np.ndarray:
-        """Return the part of each score that speaks for its class, to explain it by."""
+        """Return each class's score relative to a neutral one, [rows, classes]."""
 
     def columns(
         self, probabilities: np.ndarray, classes: Sequence[str], top_k: int = 1
     ) -> pd.DataFrame:
-        """Return the columns that are written for users: `predicted_label`, `confidence`, ..."""
+        """Return the output columns: `predicted_label`, `confidence`, and ranks 2 to `top_k`."""
 
-    # Metrics, of tables with `label` and `predicted_label`
+    # Metrics
 
     def matches(self, rows: pd.DataFrame) -> np.ndarray:
-        """Say for each row whether its `predicted_label` is its `label`."""
+        """Return whether each row's `predicted_label` equals its `label`."""
 
     def main_score(self, rows: pd.DataFrame) -> float:
-        """Return the first of `headline`."""
+        """Return the first metric of `headline`."""
 
     def metrics(self, rows: pd.DataFrame) -> dict[str, Any]:
-        """Score `predicted_label` against `label`, and the `confidence` if there is one."""
+        """Return all the metrics, and the calibration too if `rows` has a `confidence` column."""
 
     def p_value(self, ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
-        """Test, on both sides, whether two labellings of the same rows have one main score."""
+        """Return the two-sided p-value of the gap in `main_score` between two models' rows."""

@@ -1,1 +1,1 @@
-"""Pretrained encoders, and texts as their sub-words."""
+"""Pretrained transformer encoders: loading, sub-word tokenisation, and running them in ONNX."""

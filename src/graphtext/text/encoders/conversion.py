@@ -1,8 +1,8 @@
-"""A torch network as an ONNX graph, in float32 or int8."""
+"""Converts a torch network to an ONNX graph, in float32 or quantised to int8."""
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,22 +14,23 @@ from onnx import helper, numpy_helper
 from .runtime import COLUMNS, ROWS, SCALE, Graph
 
 OPSET = 20
-PREFIX = "network."  # a traced module keeps its weights in the attribute of this name
-FEWEST_ROWS = 4096  # of a table that is worth keeping in int8, as the vocabulary's is
+PREFIX = "network."  # a module to be traced must keep its weights in the attribute `network`
+MIN_QUANTISED_ROWS = 4096  # smaller embedding tables, such as the positions', stay in float32
 CONSTANTS = {
-    "int8/last": np.array([-1]),
-    "int8/least": np.array(1e-12, np.float32),
+    "int8/last_axis": np.array([-1]),
+    "int8/epsilon": np.array(1e-12, np.float32),
     "int8/step": np.array(1 / 127, np.float32),
     "int8/zero": np.array(128, np.uint8),
 }
 
 
 class ConversionError(Exception):
-    """A network cannot be traced, or its graph does not compute what it does."""
+    """A network cannot be traced, or its ONNX graph gives other results than torch."""
 
 
 @contextmanager
 def converting() -> Iterator[None]:
+    """Turn any error inside the block into a ConversionError."""
     try:
         yield
     except MemoryError:
@@ -39,9 +40,9 @@ def converting() -> Iterator[None]:
 
 
 def trace(module: torch.nn.Module, example: dict[str, torch.Tensor]) -> bytes:
-    """Return an ONNX model whose weights are inputs, so that it serves any weights of that shape.
+    """Trace `module` to an ONNX model in which every axis of every input is dynamic.
 
-    Each axis of each input may have any size.
+    The weights are inputs too, so one trace serves any weights of the same shapes.
     """
     axes = {name: list(range(value.dim())) for name, value in example.items()}
     with converting(), warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -53,9 +54,9 @@ def trace(module: torch.nn.Module, example: dict[str, torch.Tensor]) -> bytes:
             dynamic_axes=axes,
             opset_version=OPSET,
             export_params=False,
-            keep_initializers_as_inputs=True,  # or weights that happen to be equal become one
+            keep_initializers_as_inputs=True,  # otherwise equal weights would be merged
             do_constant_folding=False,
-            dynamo=False,  # which needs no compiler, and is many times faster
+            dynamo=False,  # the TorchScript exporter needs no compiler, and is many times faster
         )
     return traced.getvalue()
 
@@ -63,10 +64,13 @@ def trace(module: torch.nn.Module, example: dict[str, torch.Tensor]) -> bytes:
 def bind(
     traced: bytes, weights: dict[str, np.ndarray], int8: bool = False
 ) -> tuple[Graph, dict[str, np.ndarray]]:
-    """Return what a `Session` takes: a graph whose weights are constants, and all the weights."""
+    """Turn a traced model's weight inputs into constants, and return the arguments of `Session`.
+
+    The graph only names its weights. Their values are returned beside it.
+    """
     model = onnx.load_from_string(traced)
     graph, weights = model.graph, dict(weights)
-    inputs = [given for given in graph.input if not given.name.startswith(PREFIX)]
+    inputs = [value for value in graph.input if not value.name.startswith(PREFIX)]
     _replace(graph.input, inputs)
     for node in graph.node:
         node.input[:] = [name.removeprefix(PREFIX) for name in node.input]
@@ -74,39 +78,45 @@ def bind(
         _replace(graph.node, _Quantiser(graph, weights).nodes)
         graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in CONSTANTS.items())
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    used = sorted({name for node in graph.node for name in node.input} & weights.keys())
+    used = sorted(_input_names(graph.node) & weights.keys())
     for name in used:
-        kind = helper.np_dtype_to_tensor_dtype(weights[name].dtype)
-        tensor = graph.initializer.add(name=name, dims=weights[name].shape, data_type=kind)
+        data_type = helper.np_dtype_to_tensor_dtype(weights[name].dtype)
+        tensor = graph.initializer.add(name=name, dims=weights[name].shape, data_type=data_type)
         tensor.data_location = onnx.TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value="given")
     return Graph(model.SerializeToString(), tuple(used)), weights
 
 
+def _input_names(nodes: Iterable[onnx.NodeProto]) -> set[str]:
+    return {name for node in nodes for name in node.input}
+
+
 def _replace(field: Any, values: list[Any]) -> None:
-    kept = [type(value).FromString(value.SerializeToString()) for value in values]
+    """Replace the content of a repeated protobuf field. `values` may be its own elements."""
+    copies = [type(value).FromString(value.SerializeToString()) for value in values]
     del field[:]
-    field.extend(kept)
+    field.extend(copies)
 
 
 class _Quantiser:
-    """The nodes of a graph with its linear layers and large tables in int8. It edits `weights`.
+    """Rewrites a graph's linear layers and large embedding tables to use int8.
 
-    Each token is scaled by its own largest value, and whole numbers are summed exactly, so a text's
-    result does not depend on its batch. ONNX Runtime's own quantiser has one scale for the batch.
+    The new nodes are in `nodes`, and `weights` is edited in place.
+
+    Each token's activations have their own scale, and integer sums are exact, so a text's result
+    does not depend on its batch. ONNX Runtime's own quantiser uses one scale for the whole batch.
     """
 
     def __init__(self, graph: onnx.GraphProto, weights: dict[str, np.ndarray]) -> None:
         self.nodes: list[onnx.NodeProto] = []
-        self._weights, self._made = weights, set[str]()
-        uses = {name for node in graph.node for name in node.input}
+        self._weights, self._outputs = weights, set[str]()
         matrices = {name for name, value in weights.items() if value.ndim == 2}
         transposed = {
             node.output[0]: node.input[0]
             for node in graph.node
             if node.op_type == "Transpose" and node.input[0] in matrices
         }
-        tables = {name for name in matrices if len(weights[name]) >= FEWEST_ROWS}
+        tables = {name for name in matrices if len(weights[name]) >= MIN_QUANTISED_ROWS}
         for node in graph.node:
             axis = next((a.i for a in node.attribute if a.name == "axis"), 0)
             if node.op_type == "MatMul" and node.input[1] in transposed:
@@ -115,40 +125,45 @@ class _Quantiser:
                 self._lookup(node.input[0], node.input[1], node.output[0])
             else:
                 self.nodes.append(node)
-        read = {name for node in self.nodes for name in node.input}
-        unread = transposed.keys() - read
-        self.nodes = [node for node in self.nodes if node.output[0] not in unread]
-        for name in matrices & uses - {name for n in self.nodes for name in n.input}:
+
+        # Drop the transposes and the float32 matrices that no node reads any more.
+        unused = transposed.keys() - _input_names(self.nodes)
+        self.nodes = [node for node in self.nodes if node.output[0] not in unused]
+        for name in (matrices & _input_names(graph.node)) - _input_names(self.nodes):
             del weights[name]
 
     def _linear(self, x: str, weight: str, output: str) -> None:
-        whole, scale = self._rounded(weight)
-        self._weights |= {weight + COLUMNS: whole.T.copy(), weight + SCALE: scale[:, 0].copy()}
-        high = self._add("ReduceMax", [x, "int8/last"], f"{x}/high")
-        low = self._add("ReduceMin", [x, "int8/last"], f"{x}/low")
-        low = self._add("Neg", [low], f"{x}/depth")
-        size = self._add("Max", [high, low, "int8/least"], f"{x}/size")
-        unit = self._add("Div", [x, size], f"{x}/unit")
-        rounded = self._add("QuantizeLinear", [unit, "int8/step", "int8/zero"], f"{x}/rounded")
+        """Scale each token of `x` to [-1, 1], multiply in int8, and scale the result back."""
+        values, scale = self._quantise(weight)
+        self._weights |= {weight + COLUMNS: values.T.copy(), weight + SCALE: scale[:, 0].copy()}
+        maximum = self._add("ReduceMax", [x, "int8/last_axis"], f"{x}/max")
+        minimum = self._add("ReduceMin", [x, "int8/last_axis"], f"{x}/min")
+        negated = self._add("Neg", [minimum], f"{x}/negated_min")
+        max_abs = self._add("Max", [maximum, negated, "int8/epsilon"], f"{x}/max_abs")
+        scaled = self._add("Div", [x, max_abs], f"{x}/scaled")
+        rounded = self._add("QuantizeLinear", [scaled, "int8/step", "int8/zero"], f"{x}/rounded")
         factors = [rounded, weight + COLUMNS, "int8/step", weight + SCALE, "int8/zero"]
         y = self._add("MatMulIntegerToFloat", factors, f"{output}/product", domain="com.microsoft")
-        self._add("Mul", [y, size], output)
+        self._add("Mul", [y, max_abs], output)
 
     def _lookup(self, table: str, ids: str, output: str) -> None:
-        self._weights[table + ROWS], self._weights[table + SCALE] = self._rounded(table)
-        rows = self._add("Gather", [table + ROWS, ids], f"{output}/whole")
+        self._weights[table + ROWS], self._weights[table + SCALE] = self._quantise(table)
+        rows = self._add("Gather", [table + ROWS, ids], f"{output}/int8")
         rows = self._add("Cast", [rows], f"{output}/rows", to=onnx.TensorProto.FLOAT)
         scale = self._add("Gather", [table + SCALE, ids], f"{output}/scale")
         self._add("Mul", [rows, scale], output)
 
-    def _rounded(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+    def _quantise(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return a weight matrix in int8, and each row's scale."""
         weight = self._weights[name]
-        scale = (work := np.abs(weight)).max(1, keepdims=True, initial=1e-12) / 127
-        return np.rint(np.divide(weight, scale, out=work), out=work).astype(np.int8), scale
+        buffer = np.abs(weight)  # reused, since an embedding table can be hundreds of megabytes
+        scale = buffer.max(1, keepdims=True, initial=1e-12) / 127
+        np.divide(weight, scale, out=buffer)
+        return np.rint(buffer, out=buffer).astype(np.int8), scale
 
     def _add(self, operator: str, inputs: list[str], output: str, **attributes: Any) -> str:
-        """Layers that read the same features share the nodes that round them."""
-        if output not in self._made:
-            self._made.add(output)
+        """Add a node unless it exists, so that layers with one input share its quantisation."""
+        if output not in self._outputs:
+            self._outputs.add(output)
             self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output

@@ -1,4 +1,4 @@
-"""Pretrained encoders from Hugging Face, by name or folder."""
+"""Loads pretrained encoders from the Hugging Face Hub, or from a folder."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from ...core.errors import GraphtextError
 from ...core.files import read_json, sha256
 from .sentence_settings import SentenceSettings, read_sentence_settings
 
-UNSTATED_LENGTH = 512
+DEFAULT_MAX_POSITIONS = 512  # for a configuration that states none
 
 # Keys of a configuration that can make transformers fetch and run code.
 CODE_KEYS = ("auto_map", "attn_implementation", "experts_implementation", "quantization_config")
@@ -22,47 +22,37 @@ CODE_KEYS = ("auto_map", "attn_implementation", "experts_implementation", "quant
 
 @dataclass(frozen=True)
 class PretrainedEncoder:
+    """An encoder's name on the Hub, or its folder. Nothing is loaded until a method needs it."""
+
     name: str
 
     def identity(self) -> object:
-        """Return a folder's checksums, or the revision of a model on the hub, and its settings."""
+        """Return what identifies the encoder in a reuse key: checksums, or its Hub revision."""
         folder, settings = Path(self._source), asdict(self.sentence_settings)
         if folder.is_dir():
             return [{f.name: sha256(f) for f in folder.iterdir() if f.is_file()}, settings]
-        from transformers.utils import cached_file
-
-        with self._explained():
-            revision = Path(
-                str(cached_file(self.name, "config.json", local_files_only=self._is_offline))
-            ).parent.name
+        with self._loading():
+            revision = self._fetch("config.json").parent.name
         return [self.name, revision, settings]
 
     @cached_property
     def sentence_settings(self) -> SentenceSettings:
-        """An encoder that states none gets the mean of its tokens, and no prompt."""
-        from transformers.utils import cached_file
-
-        def read(name: str) -> Any:
-            file = cached_file(
-                self._source,
-                name,
-                local_files_only=self._is_offline,
-                _raise_exceptions_for_missing_entries=False,
-            )
-            return read_json(Path(file)) if file else {}
-
-        with self._explained():
+        """Its sentence-transformers settings. The default is mean pooling, with no prompt."""
+        name = Path(self._source).resolve().name
+        with self._loading():
             try:
-                return read_sentence_settings(Path(self._source).resolve().name, read)
+                return read_sentence_settings(name, self._read_optional_json)
             except (LookupError, TypeError, AttributeError) as error:
-                raise ValueError(f"its settings are not sentence-transformers': {error}") from error
+                raise ValueError(
+                    f"its settings files are not in sentence-transformers' format: {error}"
+                ) from error
 
     def tokenizer(self, lowercase: bool = False) -> tuple[str, int]:
-        """Return the tokenizer as JSON, and the most tokens that the encoder can read."""
+        """Return the tokenizer as JSON, and the encoder's maximum length in tokens."""
         from tokenizers import normalizers
         from transformers import AutoConfig, AutoTokenizer
 
-        with self._explained():
+        with self._loading():
             config = AutoConfig.from_pretrained(self._source, **self._options)
             tokenizer: Any = AutoTokenizer.from_pretrained(self._source, **self._options)
         usable = hasattr(tokenizer, "backend_tokenizer") and not config.is_encoder_decoder
@@ -71,22 +61,39 @@ class PretrainedEncoder:
                 f"'{self.name}' is not a BERT-style encoder with a tokenizer that starts each "
                 "text with a [CLS] token. Choose one such as FacebookAI/roberta-base."
             )
-        backend, longest = tokenizer.backend_tokenizer, tokenizer.model_max_length
+        backend, max_length = tokenizer.backend_tokenizer, tokenizer.model_max_length
         _keep_special_tokens_as_text(backend)
         if lowercase:
-            own = [] if backend.normalizer is None else [backend.normalizer]
-            backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
-        positions = getattr(config, "max_position_embeddings", None) or UNSTATED_LENGTH
-        # Where the tokenizer states no limit, spare the two positions that RoBERTa reserves.
-        return backend.to_str(), longest if longest <= positions else positions - 2
+            existing = [] if backend.normalizer is None else [backend.normalizer]
+            backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *existing])
+        positions = getattr(config, "max_position_embeddings", None) or DEFAULT_MAX_POSITIONS
+        # If the tokenizer states no limit, allow for the two positions that RoBERTa reserves.
+        return backend.to_str(), max_length if max_length <= positions else positions - 2
 
     def load(self) -> Any:
         """Return the encoder, with its pretrained weights in float32."""
         import torch
         from transformers import AutoModel
 
-        with self._explained():
+        with self._loading():
             return AutoModel.from_pretrained(self._source, dtype=torch.float32, **self._options)
+
+    def _fetch(self, name: str) -> Path:
+        """Return the path of one of the encoder's files in the Hub's cache."""
+        from huggingface_hub import hf_hub_download
+
+        return Path(hf_hub_download(self.name, name, local_files_only=self._is_offline))
+
+    def _read_optional_json(self, name: str) -> Any:
+        """Return the content of one of the encoder's JSON files, or {} if it has no such file."""
+        from huggingface_hub.errors import EntryNotFoundError
+
+        if (folder := Path(self._source)).is_dir():
+            return read_json(folder / name) if (folder / name).is_file() else {}
+        try:
+            return read_json(self._fetch(name))
+        except EntryNotFoundError:
+            return {}
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -94,16 +101,16 @@ class PretrainedEncoder:
 
     @cached_property
     def _is_offline(self) -> bool:
-        """Ask the hub once. Left alone, transformers retries each file for over 20 seconds."""
+        """Whether the Hub is unreachable. transformers would retry each file for 20 seconds."""
         from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
 
         if Path(self._source).exists():
             return False
         try:
             get_hf_file_metadata(hf_hub_url(self.name, "config.json"))
-        except (errors.HfHubHTTPError, errors.HFValidationError):  # which loading will explain
+        except (errors.HfHubHTTPError, errors.HFValidationError):  # loading will report these
             return False
-        except Exception:  # the errors of its HTTP client, which differs between releases
+        except Exception:  # its HTTP client, and so the error's class, differs between releases
             return True
         return False
 
@@ -112,11 +119,12 @@ class PretrainedEncoder:
         return str(Path(self.name).expanduser()) if self.name.startswith("~") else self.name
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _loading(self) -> Iterator[None]:
+        """Silence transformers inside the block, and turn a failure into one clear error."""
         from safetensors import SafetensorError
         from transformers.utils import logging
 
-        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        verbosity, had_progress_bar = logging.get_verbosity(), logging.is_progress_bar_enabled()
         if not sys.stderr.isatty():
             logging.disable_progress_bar()
         logging.set_verbosity_error()  # it lists the pretraining head's weights as unexpected
@@ -136,12 +144,15 @@ class PretrainedEncoder:
             ) from error
         finally:
             logging.set_verbosity(verbosity)
-            if bars:
+            if had_progress_bar:
                 logging.enable_progress_bar()
 
 
 def _keep_special_tokens_as_text(backend: Any) -> None:
-    """A Unigram model such as XLM-R's finds `</s>` in its own vocabulary, so cut it after `<`."""
+    """Stop a Unigram tokenizer, such as XLM-R's, from finding special tokens in a user's text.
+
+    Its vocabulary holds `</s>` as an ordinary piece, so the text is split after the `<`.
+    """
     from tokenizers import Regex, models, pre_tokenizers
 
     special = [
@@ -149,17 +160,17 @@ def _keep_special_tokens_as_text(backend: Any) -> None:
     ]
     if special and isinstance(backend.model, models.Unigram):
         starts = "|".join(f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in special)
-        cut = pre_tokenizers.Split(Regex(starts), "merged_with_previous")
-        steps = [step for step in (backend.pre_tokenizer, cut) if step is not None]
+        split = pre_tokenizers.Split(Regex(starts), "merged_with_previous")
+        steps = [step for step in (backend.pre_tokenizer, split) if step is not None]
         backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
 
 
 def build_encoder(config: str) -> Any:
-    """Return an untrained encoder for a stored configuration, using only transformers' code."""
+    """Return an untrained encoder for a stored configuration. No code is fetched or trusted."""
     from transformers import AutoConfig, AutoModel
 
-    stated = json.loads(config).items()
-    safe = {key: value for key, value in stated if key[0] != "_" and key not in CODE_KEYS}
+    entries = json.loads(config).items()
+    safe = {key: value for key, value in entries if key[0] != "_" and key not in CODE_KEYS}
     return AutoModel.from_config(AutoConfig.for_model(**safe), trust_remote_code=False)
 
 

@@ -1,4 +1,4 @@
-"""Converted networks in ONNX Runtime. This needs neither torch nor transformers."""
+"""Runs converted networks in ONNX Runtime. This needs neither torch nor transformers."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from ...core.files import read_json, write_json
 from .subwords import Subwords
@@ -16,15 +15,16 @@ from .subwords import Subwords
 Item = TypeVar("Item")
 
 GRAPH, GRAPH_WEIGHTS = "graph.onnx", "graph.json"
-# In int8, a weight becomes NAME:rows or, transposed, NAME:columns, and NAME:scale for each of them.
+# In int8, a weight is stored as NAME:rows or, transposed, as NAME:columns, beside NAME:scale.
 ROWS, COLUMNS, SCALE = ":rows", ":columns", ":scale"
-BATCH_TOKENS, MOST_THREADS = 512, 16
-HAS_VNNI = getattr(_multiarray_umath, "__cpu_features__", {}).get("AVX512VNNI", False)
+BATCH_TOKENS = 512
+MAX_THREADS = 16
+VNNI_TARGETS = {"AVX512_CLX", "AVX512_ICL", "AVX512_SPR"}  # NumPy's names for CPUs with VNNI
 
 
 @dataclass(frozen=True)
 class Graph:
-    """An ONNX model without its weights, and the names of those that it must be given."""
+    """An ONNX model without its weights, and the names of the weights that it needs."""
 
     onnx: bytes
     weights: tuple[str, ...]
@@ -43,50 +43,52 @@ class Graph:
 
 
 class Session:
-    """A graph with its weights. It has only ONNX Runtime's own operators, and can open no file.
+    """A graph with its weights. It can use only ONNX Runtime's built-in operators, and no file.
 
-    Each run has one thread, and `map` runs several. So no thread outlives a call or a fork.
+    ONNX Runtime gets a single thread, and `map` runs several batches at once. So no thread outlives
+    a call, which makes it safe to fork.
     """
 
     def __init__(self, graph: Graph, weights: dict[str, np.ndarray]) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when it is first imported
         import onnxruntime as ort
 
-        self._given = graph, weights
+        self._arguments = graph, weights
         self._values = [ort.OrtValue.ortvalue_from_numpy(weights[n]) for n in graph.weights]
         options = ort.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         options.add_external_initializers(list(graph.weights), self._values)
         for name, value in {
             "load_model_format": "ONNX",
-            # A tensor may name a file, by default in the working folder. None lies under a file.
+            # A graph can name files to read weights from. Setting their folder to something that
+            # is not a folder makes every such read fail.
             "model_external_initializers_file_folder_path": __file__,
-            # Without VNNI the quickest int8 sums saturate. The exact ones take a third longer.
-            "x64quantprecision": "0" if HAS_VNNI else "1",
+            # Without VNNI the fast int8 product can overflow. The exact one takes a third longer.
+            "x64quantprecision": "0" if has_vnni() else "1",
         }.items():
             options.add_session_config_entry(f"session.{name}", value)
         self._session = ort.InferenceSession(
             graph.onnx, options, ["CPUExecutionProvider"], enable_fallback=False
         )
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._inputs = [value.name for value in self._session.get_inputs()]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._given
+        return type(self), self._arguments
 
     def run(self, **inputs: np.ndarray) -> np.ndarray:
-        """An input that the graph does not use is left out."""
+        """Return the graph's first output. Inputs that it does not use are ignored."""
         return np.asarray(self._session.run(None, {n: inputs[n] for n in self._inputs})[0])
 
     @staticmethod
     def map(work: Callable[[Item], np.ndarray], items: Sequence[Item]) -> np.ndarray:
-        """Join the rows that `work` returns for one or more items."""
-        if (threads := min(len(items), _threads())) == 1:
+        """Run `work` on one or more items, in threads, and concatenate the results."""
+        if (threads := min(len(items), _thread_count())) == 1:
             return np.concatenate(list(map(work, items)))
         with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(work, items)))
 
     def embed(self, subwords: Subwords) -> np.ndarray:
-        """Return a row for each text. Only texts of one length go together, so none is padded."""
+        """Return each text's embedding. A batch holds texts of one length, so none is padded."""
         lengths, batches = np.diff(subwords.offsets), []
         for length in sorted(set(lengths.tolist()), reverse=True):
             rows = np.flatnonzero(lengths == length)
@@ -94,7 +96,7 @@ class Session:
             batches += np.array_split(rows, count)
 
         def run(rows: np.ndarray) -> np.ndarray:
-            if not (length := lengths[rows[0]]):  # the tokenizer adds no special token
+            if not (length := lengths[rows[0]]):  # an empty text, with no special tokens either
                 return np.zeros_like(self.run(ids=np.zeros((len(rows), 1), np.int64)))
             ids = subwords.ids[subwords.offsets[rows, None] + np.arange(length)]
             return self.run(ids=ids.astype(np.int64))
@@ -103,21 +105,28 @@ class Session:
 
 
 def in_float32(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return the weights that those in int8 stand for, and the others as they are."""
-    plain = {}
+    """Dequantise the int8 weights, and return them with the others."""
+    restored = {}
     for key, value in weights.items():
         if key.endswith((ROWS, COLUMNS)):
             name = key.rpartition(":")[0]
             scaled = value * weights[name + SCALE]
-            plain[name] = scaled.T if key.endswith(COLUMNS) else scaled
+            restored[name] = scaled.T if key.endswith(COLUMNS) else scaled
         elif not key.endswith(SCALE):
-            plain[key] = value
-    return plain
+            restored[key] = value
+    return restored
 
 
-def _threads() -> int:
-    """OMP_NUM_THREADS limits them, as it does torch's."""
-    if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return max(1, int(stated))
+def has_vnni() -> bool:
+    """Return whether the CPU is known to have AVX-512's instructions for int8 products."""
+    config: Any = np.show_config(mode="dicts")
+    simd = config.get("SIMD Extensions", {})
+    return not VNNI_TARGETS.isdisjoint([*simd.get("baseline", ()), *simd.get("found", ())])
+
+
+def _thread_count() -> int:
+    """Follow OMP_NUM_THREADS, as torch does."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(1, int(limit))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS)
+    return min(cores or 1, MAX_THREADS)

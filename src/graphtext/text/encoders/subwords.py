@@ -1,4 +1,8 @@
-"""Texts as an encoder's sub-words, and the units that become their graphs' nodes."""
+"""Tokenises texts into an encoder's sub-words.
+
+It also finds their *units*, which become the nodes of ConTextING's graphs. A unit is a sub-word, or
+with `subwords.units=word` a whole word.
+"""
 
 from array import array
 from collections import defaultdict
@@ -17,12 +21,14 @@ from ..vocabulary import stop_words
 
 Units = Literal["subword", "word"]
 
-BATCH = 512
-CHARACTERS_PER_TOKEN = 64  # text beyond this many for each token is not even tokenised
+BATCH_SIZE = 512
+MAX_CHARACTERS_PER_TOKEN = 64  # a very long text is shortened by this rule before it is tokenised
 
 
 @dataclass(frozen=True)
 class SubwordSettings:
+    """The `subwords` group of parameters."""
+
     units: Units
     clean: bool
     longest: int | None = within(ge=4)
@@ -30,19 +36,15 @@ class SubwordSettings:
 
 @dataclass(frozen=True)
 class Subwords:
-    """Document `d` is `ids[offsets[d]:offsets[d + 1]]`, special tokens included.
+    """The tokens and units of many documents, concatenated."""
 
-    Its units, sub-words or whole words, are `units[unit_offsets[d]:unit_offsets[d + 1]]`; equal
-    units have equal numbers. `unit_of` is each token's place in `units`, or -1 if it is special.
-    """
-
-    ids: np.ndarray
-    offsets: np.ndarray
-    unit_of: np.ndarray
-    units: np.ndarray
-    unit_offsets: np.ndarray
-    cut: np.ndarray  # whether each document lost its end
-    known: np.ndarray  # whether it has a token that is neither special nor unknown
+    ids: np.ndarray  # [tokens], special tokens included
+    offsets: np.ndarray  # document d is ids[offsets[d]:offsets[d + 1]]
+    unit_of: np.ndarray  # [tokens]: each token's position in `units`, or -1 for a special token
+    units: np.ndarray  # [units]: equal units have equal numbers
+    unit_offsets: np.ndarray  # document d has units[unit_offsets[d]:unit_offsets[d + 1]]
+    cut: np.ndarray  # [documents]: whether it was truncated
+    known: np.ndarray  # [documents]: whether it has a token that is neither special nor unknown
 
     def preview(self) -> dict[str, list[object]]:
         sizes = {"tokens": np.diff(self.offsets), "units": np.diff(self.unit_offsets)}
@@ -51,10 +53,10 @@ class Subwords:
 
 @dataclass(frozen=True)
 class SubwordReader:
-    """All that it takes to read a text as the model did in training."""
+    """A tokenizer with its settings. A saved model keeps it, to read texts as in training."""
 
     tokenizer: str  # in the `tokenizers` library's JSON
-    longest: int
+    longest: int  # the maximum length, in tokens
     units: Units
     cleaning: Cleaning | None
     drop_stop_words: bool
@@ -62,38 +64,42 @@ class SubwordReader:
 
     def read(self, texts: Sequence[str]) -> Subwords:
         ids, unit_of, units = array("i"), array("q"), array("i")
-        offsets, unit_offsets, cut, known = [0], [0], [], []
-        numbers: dict[object, int] = defaultdict(count().__next__)
-        model = self._backend.model
-        unknown = self._backend.token_to_id(getattr(model, "unk_token", None) or "<unk>")
+        offsets, unit_offsets, truncated, known = [0], [0], [], []
+        unit_numbers: dict[object, int] = defaultdict(count().__next__)
+        unknown_token = getattr(self._backend.model, "unk_token", None) or "<unk>"
+        unknown_id = self._backend.token_to_id(unknown_token)
         with Progress("Tokenising", len(texts), "documents") as progress:
-            for at in range(0, len(texts), BATCH):
-                whole = texts[at : at + BATCH]
-                shown = [self._shown(text) for text in whole]
-                encodings = self._backend.encode_batch(shown)
-                for original, text, encoding in zip(whole, shown, encodings, strict=True):
-                    places, names = self._units(text, encoding)
-                    unit_of.extend(-1 if place < 0 else len(units) + place for place in places)
-                    units.extend(map(numbers.__getitem__, names))
+            for start in range(0, len(texts), BATCH_SIZE):
+                batch = texts[start : start + BATCH_SIZE]
+                prepared = [self._prepare(text) for text in batch]
+                encodings = self._backend.encode_batch(prepared)
+                for original, text, encoding in zip(batch, prepared, encodings, strict=True):
+                    positions, names = self._units(text, encoding)
+                    unit_of.extend(-1 if at < 0 else len(units) + at for at in positions)
+                    units.extend(map(unit_numbers.__getitem__, names))
                     ids.extend(tokens := encoding.ids)
                     offsets.append(len(ids))
                     unit_offsets.append(len(units))
-                    cut.append(bool(encoding.overflowing) or len(original) > self.reach)
-                    own = (end > len(self.prompt) for _, end in encoding.offsets)
-                    triples = zip(tokens, places, own, strict=True)
-                    known.append(any(p >= 0 and t != unknown and o for t, p, o in triples))
-                progress.advance(len(whole))
-        columns = (ids, offsets, unit_of, units, unit_offsets, cut, known)
+                    is_too_long = len(original) > self._max_characters
+                    truncated.append(is_too_long or bool(encoding.overflowing))
+                    is_known = (
+                        at >= 0 and token != unknown_id and end > len(self.prompt)
+                        for token, at, (_, end) in zip(
+                            tokens, positions, encoding.offsets, strict=True
+                        )
+                    )
+                    known.append(any(is_known))
+                progress.advance(len(batch))
+        columns = (ids, offsets, unit_of, units, unit_offsets, truncated, known)
         return Subwords(*(np.array(column) for column in columns))
 
     @property
-    def reach(self) -> int:
-        """The most characters of a text that are ever read."""
-        return self.longest * CHARACTERS_PER_TOKEN
+    def _max_characters(self) -> int:
+        return self.longest * MAX_CHARACTERS_PER_TOKEN
 
     def part_read(self, text: str) -> str:
-        """Return the start of `text` that the encoder reads, as it reads it."""
-        text = self._shown(text)
+        """Return the part of `text` that is left after cleaning and truncation."""
+        text = self._prepare(text)
         return text[len(self.prompt) : max(end for _, end in self._backend.encode(text).offsets)]
 
     def preview(self) -> dict[str, list[object]]:
@@ -106,24 +112,24 @@ class SubwordReader:
         backend = Tokenizer.from_str(self.tokenizer)
         backend.no_padding()
         backend.enable_truncation(self.longest)
-        backend.encode_special_tokens = True  # "[SEP]" in a user's text is text
+        backend.encode_special_tokens = True  # treat "[SEP]" in a user's text as plain text
         return backend
 
     @cached_property
-    def _dropped(self) -> frozenset[str]:
+    def _stop_words(self) -> frozenset[str]:
         return stop_words() if self.drop_stop_words else frozenset()
 
-    def _shown(self, text: str) -> str:
-        return (self.prompt + self._clean(text[: self.reach])).rstrip()
+    def _prepare(self, text: str) -> str:
+        return (self.prompt + self._clean(text[: self._max_characters])).rstrip()
 
     def _clean(self, text: str) -> str:
         if self.cleaning is None:
             return text.strip()
-        return " ".join(w for w in TOKENIZERS[self.cleaning](text) if w not in self._dropped)
+        return " ".join(w for w in TOKENIZERS[self.cleaning](text) if w not in self._stop_words)
 
     def _units(self, text: str, encoding: Any) -> tuple[list[int], list[object]]:
-        """Return each token's place among the document's units, and what those units are."""
-        places: list[int] = []
+        """Return each token's position among the document's units, or -1, and those units."""
+        positions: list[int] = []
         names: list[Any] = []
         previous = None
         for token, word, (start, end) in zip(
@@ -136,5 +142,5 @@ class SubwordReader:
                     first, previous = start, word
                     names.append("")
                 names[-1] = text[first:end].strip().lower()
-            places.append(-1 if word is None else len(names) - 1)
-        return places, names
+            positions.append(-1 if word is None else len(names) - 1)
+        return positions, names

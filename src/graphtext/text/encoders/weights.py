@@ -1,4 +1,4 @@
-"""An encoder's weights as arrays. Importing this does not import torch."""
+"""A network's weights as NumPy arrays. Importing this does not import torch."""
 
 from dataclasses import dataclass
 
@@ -7,15 +7,15 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Weights:
-    """The encoder's configuration as JSON, its weights, and those of the layers above it."""
+    """The weights of an encoder, and of any layers on top of it."""
 
-    config: str
+    config: str  # the encoder's transformers configuration, as JSON
     encoder: dict[str, np.ndarray]
-    rest: dict[str, np.ndarray]
+    rest: dict[str, np.ndarray]  # ConTextING's graph network and classifiers
 
     @property
     def state(self) -> dict[str, np.ndarray]:
-        """All of them, by their names in ConTextING's network."""
+        """All the weights, named as in the `state_dict` of ConTextING's network."""
         return {f"encoder.{name}": value for name, value in self.encoder.items()} | self.rest
 
     def preview(self) -> dict[str, list[object]]:

@@ -1,1 +1,1 @@
-"""Dependency parsers: a file for each, behind `base.Parser`. `parsing` runs one on a corpus."""
+"""Dependency parsers. Each implements `base.Parser`, and `parsing.py` runs one over a corpus."""

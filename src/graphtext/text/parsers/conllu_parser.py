@@ -1,4 +1,4 @@
-"""Parses that the user already has, behind the `Parser` interface."""
+"""A `Parser` that looks parses up in the user's own CoNLL-U files."""
 
 import logging
 import unicodedata
@@ -17,7 +17,7 @@ from .base import Dependency, Parse, ParserSettings, spell_words
 
 log = logging.getLogger(__name__)
 
-START = 8  # characters by which the sentences are indexed
+PREFIX_LENGTH = 8  # sentences are indexed by this many of their first characters
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,19 @@ class ConlluParser:
 
     def parse(self, texts: Sequence[str]) -> Iterator[Parse]:
         for text in texts:
-            yield self._parse(_letters(text))
+            yield self._parse(_normalise(text))
 
     def _parse(self, text: str) -> Parse:
-        """Cover the text with whole sentences, trying the longest first."""
-        came_from, waiting = {0: 0}, [0]
-        while waiting and len(text) not in came_from:
-            at = waiting.pop()
-            for length in sorted({*range(1, START), *self._lengths.get(text[at : at + START], ())}):
+        """Split the text into known sentences by depth-first search, the longest first."""
+        came_from, stack = {0: 0}, [0]
+        while stack and len(text) not in came_from:
+            at = stack.pop()
+            indexed_lengths = self._lengths_by_prefix.get(text[at : at + PREFIX_LENGTH], ())
+            for length in sorted({*range(1, PREFIX_LENGTH), *indexed_lengths}):
                 end = at + length
                 if end <= len(text) and end not in came_from and text[at:end] in self._parses:
                     came_from[end] = at
-                    waiting.append(end)
+                    stack.append(end)
         if len(text) not in came_from:
             at = max(came_from)
             return LookupError(f"parsing.conllu has no sentence for '{text[at : at + 30]}'")
@@ -62,7 +63,7 @@ class ConlluParser:
             for sentence in read_sentences(TextFile.at(file, None, notes)):
                 found = _dependencies(sentence)
                 for text in (sentence.text, "".join(token.form for token in sentence.tokens)):
-                    parses.setdefault(_letters(text), found)
+                    parses.setdefault(_normalise(text), found)
         for note in notes:
             log.info("  %s", note)
         if not any(parses.values()):
@@ -73,10 +74,10 @@ class ConlluParser:
         return parses
 
     @cached_property
-    def _lengths(self) -> dict[str, set[int]]:
+    def _lengths_by_prefix(self) -> dict[str, set[int]]:
         lengths = defaultdict(set)
         for sentence in self._parses:
-            lengths[sentence[:START]].add(len(sentence))
+            lengths[sentence[:PREFIX_LENGTH]].add(len(sentence))
         return lengths
 
     @cached_property
@@ -94,20 +95,20 @@ class ConlluParser:
         return files
 
 
-def _letters(text: str) -> str:
-    """Return what is left of a text whatever a tokeniser did to its spaces and letter case."""
+def _normalise(text: str) -> str:
+    """Remove white space and letter case, which the user's tokeniser may have changed."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _dependencies(sentence: Sentence) -> list[Dependency]:
     words = [word for token in sentence.tokens for word in token.words]
-    spelt = [
+    spellings = [
         spelling
         for token in sentence.tokens
         for spelling in spell_words(token.form, [word.form for word in token.words])
     ]
     return [
-        Dependency(spelt[word.head - 1], own, word.relation)
-        for word, own in zip(words, spelt, strict=True)
+        Dependency(spellings[word.head - 1], dependent, word.relation)
+        for word, dependent in zip(words, spellings, strict=True)
         if word.head
     ]

@@ -1,4 +1,4 @@
-"""CoreNLP behind the `Parser` interface."""
+"""A `Parser` that sends texts to a CoreNLP server."""
 
 import json
 import time
@@ -18,11 +18,15 @@ from .parsing import split_text
 
 # CoreNLP has no dependency model for Hungarian, and would use its English one.
 LANGUAGES = {
-    **{"en": "english", "zh": "chinese", "de": "german", "fr": "french"},
-    **{"es": "spanish", "it": "italian"},
+    "en": "english",
+    "zh": "chinese",
+    "de": "german",
+    "fr": "french",
+    "es": "spanish",
+    "it": "italian",
 }
-WITH_MULTI_WORD_TOKENS = ("german", "french", "spanish")  # Italian's tokeniser expands its own
-TOO_LONG = "Request is too long"  # how a server refuses more than its -maxCharLength
+WITH_MULTI_WORD_TOKENS = ("german", "french", "spanish")  # in Italian the tokeniser does it
+TOO_LONG = "Request is too long"  # the server's reply to a text over its -maxCharLength
 RETRIES = 2
 FIRST_PAUSE = 0.25  # seconds; it doubles with each retry
 
@@ -33,20 +37,20 @@ class BadReplyError(Exception):
 
 @dataclass(frozen=True)
 class CoreNlpParser:
-    """Each text is a request of its own, so a failure or a time-out costs only that text."""
+    """Sends each text as its own request, so that a failure or a time-out loses only that text."""
 
     settings: ParserSettings
     parallel: ClassVar[bool] = True
 
     def identity(self) -> object:
-        """A running server does not tell its version, so its address stands for it."""
+        """A running server does not report its version, so its address identifies it."""
         source = self.settings.server or [[jar.name, jar.stat().st_size] for jar in find_jars()]
         return [self._language, source]
 
     @contextmanager
     def running(self) -> Iterator[Self]:
-        given = self.settings.server
-        start = nullcontext(given) if given else local_server(self._milliseconds)
+        server = self.settings.server
+        start = nullcontext(server) if server else local_server(self._milliseconds)
         with start as address:
             ready = replace(self, settings=replace(self.settings, server=address))
             ready._require_server()
@@ -60,22 +64,27 @@ class CoreNlpParser:
                 yield from list(ready.parse(texts))
 
     def _parse(self, text: str) -> Parse:
-        reply = self._ask(text)
+        reply = self._request_with_retries(text)
         if not isinstance(reply, Exception):
             if reply["text"].strip() != text.strip():
                 return BadReplyError("the reply is about another text")
             return _dependencies(reply, by_offsets=self._language != "italian")
         if TOO_LONG in str(reply) and len(text) > 2:
             parts = [self._parse(part) for part in split_text(text, 2 * len(text) // 3)]
-            failure = next((part for part in parts if isinstance(part, Exception)), None)
-            return failure or [found for part in parts if isinstance(part, list) for found in part]
+            dependencies = []
+            for part in parts:
+                if isinstance(part, Exception):
+                    return part
+                dependencies += part
+            return dependencies
         self._require_server()
         return reply
 
-    def _ask(self, text: str) -> Any:
+    def _request_with_retries(self, text: str) -> Any:
         """Return the server's document, or the error of the last try."""
         for attempt in range(RETRIES + 1):
-            time.sleep(attempt and FIRST_PAUSE * 2 ** (attempt - 1))
+            if attempt:
+                time.sleep(FIRST_PAUSE * 2 ** (attempt - 1))
             try:
                 return self._request(text)
             except (requests.RequestException, BadReplyError) as error:
@@ -85,11 +94,11 @@ class CoreNlpParser:
         return failure
 
     def _request(self, text: str) -> Any:
-        """Ask for JSON: CoreNLP's protobuf cannot hold every language's parses."""
+        """Request a parse as JSON. CoreNLP's protobuf cannot hold every language's parses."""
         address = str(self.settings.server).rstrip("/")
-        expand = ["mwt"] if self._language in WITH_MULTI_WORD_TOKENS else []
+        mwt = ["mwt"] if self._language in WITH_MULTI_WORD_TOKENS else []
         properties = {
-            "annotators": ",".join(["tokenize", "ssplit", *expand, "pos", "depparse"]),
+            "annotators": ",".join(["tokenize", "ssplit", *mwt, "pos", "depparse"]),
             "pipelineLanguage": self._language,
             "timeout": str(self._milliseconds),
             "outputFormat": "json",
@@ -102,26 +111,26 @@ class CoreNlpParser:
                 text.encode(),
                 params={"properties": json.dumps(properties)},
                 headers={"Content-Type": "text/plain; charset=utf-8"},
-                # The server's clock starts once its models are loaded.
+                # Twice the server's own time-out, which starts only once its models are loaded.
                 timeout=2 * self.settings.timeout,
             )
         if not response.ok:
             raise BadReplyError(response.text or response.reason)
         try:
-            document = json.loads(response.content, strict=False)  # it leaves control codes as is
+            document = json.loads(response.content, strict=False)  # control codes are not escaped
             return {"text": document["text"], "sentences": document["sentences"]}
         except (ValueError, LookupError, TypeError):
             raise BadReplyError("the reply is cut short, or is not CoreNLP's") from None
 
     def _require_server(self) -> None:
-        """Tell a text that cannot be parsed from a server that parses nothing."""
-        if isinstance(failure := self._ask("A test."), Exception):
+        """Stop the run if the server cannot parse even a trivial text."""
+        if isinstance(failure := self._request_with_retries("A test."), Exception):
             fetch = FETCH + ("" if self._language == "english" else f" -Dmodels={self._language}")
             raise GraphtextError(
                 f"The CoreNLP server at {redacted(str(self.settings.server))} cannot parse "
                 f"{self._language} ({str(failure)[:200]}). Finished shards are kept. Check "
-                "parsing.timeout and parsing.server. Without the latter, graphtext starts its own "
-                f"server, from the jars and models that `{fetch}` fetches."
+                "parsing.timeout and parsing.server. Without parsing.server, graphtext starts its "
+                f"own server, from the jars and models that `{fetch}` fetches."
             )
 
     @property
@@ -140,21 +149,22 @@ class CoreNlpParser:
 
 
 def _dependencies(document: Any, by_offsets: bool) -> list[Dependency]:
-    """Take each token from the text, since CoreNLP rewrites some and expands others.
+    """Return the basic dependencies, with each token spelt as in the text.
 
-    Its offsets count UTF-16 units, of which an emoji has two. In Italian they are wrong for the
-    parts of "della", but there each part has the whole as its `originalText`.
+    CoreNLP rewrites some tokens and expands others, so they are cut from the text by their offsets.
+    These count UTF-16 units, of which an emoji has two. In Italian the offsets are wrong for the
+    parts of a word such as "della", but each part has the whole word as its `originalText`.
     """
-    units = document["text"].encode("utf-16-le")
+    utf16 = document["text"].encode("utf-16-le")
 
-    def spelt(token: dict[str, Any]) -> str:
+    def spelling(token: dict[str, Any]) -> str:
         begin, end = token["characterOffsetBegin"], token["characterOffsetEnd"]
-        written = units[2 * begin : 2 * end].decode("utf-16-le", "ignore")
-        return written if by_offsets else str(token["originalText"])
+        in_text = utf16[2 * begin : 2 * end].decode("utf-16-le", "ignore")
+        return in_text if by_offsets else str(token["originalText"])
 
     found = []
     for sentence in document["sentences"]:
-        tokens = list(map(spelt, sentence["tokens"]))
+        tokens = list(map(spelling, sentence["tokens"]))
         found += [
             Dependency(tokens[edge["governor"] - 1], tokens[edge["dependent"] - 1], edge["dep"])
             for edge in sentence["basicDependencies"]

@@ -1,4 +1,4 @@
-"""A local CoreNLP server, which only the run that starts it can use."""
+"""Starts a local CoreNLP server, which only the run that starts it can use."""
 
 import os
 import secrets
@@ -23,13 +23,12 @@ FETCH = f'mvn -q -f "{Path(__file__).with_name("corenlp.xml")}"'
 
 
 def find_jars() -> list[Path]:
-    """Look in `CORENLP_HOME`, or else where the Maven command puts them."""
+    """Return the jars in `CORENLP_HOME`, or by default where the Maven command puts them."""
     home = os.environ.get("CORENLP_HOME")
     folder = Path(home or "~/.cache/graphtext/corenlp").expanduser()
     if not (jars := sorted(folder.glob("*.jar"))):
-        place, then = (
-            (f"CORENLP_HOME={home}", " Then unset CORENLP_HOME.") if home else (folder, "")
-        )
+        place = f"CORENLP_HOME={home}" if home else folder
+        then = " Then unset CORENLP_HOME." if home else ""
         raise GraphtextError(
             f"parser=corenlp needs CoreNLP, but {place} holds no .jar file. Give a running "
             f"server's address as parsing.server, or fetch CoreNLP with Maven: `{FETCH}`.{then}"
@@ -38,18 +37,18 @@ def find_jars() -> list[Path]:
 
 
 def direct_session() -> requests.Session:
-    """Return a session that ignores `HTTP_PROXY`, which would be sent every text."""
+    """Return a session that ignores `HTTP_PROXY`, so that no text is sent to a proxy."""
     session = requests.Session()
     session.trust_env = False
     return session
 
 
 @contextmanager
-def local_server(milliseconds: int) -> Iterator[str]:
-    """Yield the address of a new server, which ends with the block, or with this process.
+def local_server(timeout_ms: int) -> Iterator[str]:
+    """Yield the address of a new server. It stops when the block ends, or if this process dies.
 
     CoreNLP cannot be told to listen on the loopback interface alone, so it gets a random password,
-    which the address carries.
+    which is part of the address.
     """
     classpath = str(find_jars()[0].parent / "*")
     if (java := shutil.which("java")) is None:
@@ -57,26 +56,26 @@ def local_server(milliseconds: int) -> Iterator[str]:
             "CoreNLP needs Java, but there is no `java` on PATH. Install it, for example with: "
             "sudo apt-get install default-jre-headless"
         )
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port, password = spare.getsockname()[1], secrets.token_hex(16)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port, password = listener.getsockname()[1], secrets.token_hex(16)
     address = f"http://graphtext:{password}@127.0.0.1:{port}"
-    # Other users can read a command line, but not this folder. The server writes its shutdown key
-    # here too: in the shared folder, that file would stop the next user's server from starting.
+    # The password goes in a private folder, because other users can read a command line. So does
+    # the server's shutdown key: in a shared folder it would stop the next user's server starting.
     with TemporaryDirectory() as private, Path(private, "messages").open("w+b") as messages:
         secret = Path(private, "server.properties")
         secret.write_text(f"username=graphtext\npassword={password}\n", encoding="ascii")
         command = [
             *(java, "-Xmx5g", f"-Djava.io.tmpdir={private}", "-cp", classpath, SERVER),
             *("-props", str(secret), "-port", str(port), "-threads", str(cpu_count())),
-            *("-timeout", str(milliseconds), "-quiet", "true"),
+            *("-timeout", str(timeout_ms), "-quiet", "true"),
         ]
         server = subprocess.Popen(tethered(command), stdout=subprocess.DEVNULL, stderr=messages)
         try:
-            if not _comes_up(server, address):
+            if not _wait_until_ready(server, address):
                 messages.seek(0)
-                said = " ".join(messages.read().decode(errors="replace").split())[-300:]
+                output = " ".join(messages.read().decode(errors="replace").split())[-300:]
                 raise GraphtextError(
-                    f"The CoreNLP server did not start ({said or 'it said nothing'}). Check "
+                    f"The CoreNLP server did not start ({output or 'no output'}). Check "
                     f"`java -version` and CORENLP_HOME, or fetch CoreNLP again: `{FETCH}`."
                 )
             yield address
@@ -84,7 +83,7 @@ def local_server(milliseconds: int) -> Iterator[str]:
             kill_tree(server)
 
 
-def _comes_up(server: subprocess.Popen[bytes], address: str) -> bool:
+def _wait_until_ready(server: subprocess.Popen[bytes], address: str) -> bool:
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         with suppress(requests.RequestException), direct_session() as session:

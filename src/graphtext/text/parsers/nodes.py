@@ -1,4 +1,4 @@
-"""The parsing stages of a run."""
+"""The pipeline's parsing stages."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...core.imports import import_object
-from .base import MOST_FAILURES, Parser, ParserSettings
+from .base import MAX_FAILURE_SHARE, Parser, ParserSettings
 from .parsing import parse_corpus
 
 
@@ -18,6 +18,7 @@ def choose_parser(
     language: str | None = None,
     device: str | None = None,
 ) -> Parser:
+    """Construct the parser. `name` is a key of `parsers`, or an import path."""
     settings = replace(
         settings, language=settings.language or language, device=settings.device or device
     )
@@ -26,9 +27,9 @@ def choose_parser(
 
 
 def parse(
-    texts: pd.DataFrame, parser: Parser, most_failures: float = MOST_FAILURES
+    texts: pd.DataFrame, parser: Parser, most_failures: float = MAX_FAILURE_SHARE
 ) -> pd.DataFrame:
-    """Parse rows of every split alike, so that another split never parses again."""
+    """Parse every row, whatever its split, so that a new split can reuse the result."""
     return parse_corpus(texts["text"].tolist(), parser, most_failures)
 
 

@@ -1,4 +1,7 @@
-"""Dependency parsing of a corpus, by any parser."""
+"""Runs any `Parser` over a corpus, in parallel shards, with a cache and a limit on failures.
+
+Long texts are split into *pieces*, and each distinct piece is parsed once.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -17,15 +20,15 @@ from ...core.memory import require_memory
 from ...core.progress import Progress
 from ...corpus.cells import counted
 from .. import text_cache
-from .base import MOST_FAILURES, Parse, Parser
+from .base import MAX_FAILURE_SHARE, Parse, Parser
 
 log = logging.getLogger(__name__)
 
-LONGEST_PIECE = 5_000  # characters; a parser's memory grows with the text that it is given
+MAX_PIECE_CHARACTERS = 5_000  # a parser's memory grows with the length of its input
 SENTENCE_ENDS = (". ", "。", " ")  # in order of preference
 SHARD_CHARACTERS = 100_000
-SHARDS_PER_WORKER = 4  # less work than this does not repay starting a process
-BYTES_PER_CHARACTER = 25  # for the table of dependencies, while it is put together
+MIN_SHARDS_PER_WORKER = 4  # for less work, starting a process costs more than it saves
+BYTES_PER_CHARACTER = 25  # peak memory while the table of dependencies is built
 
 SCHEMA = pa.schema(
     [("row", pa.int32())] + [(name, pa.string()) for name in ("head", "dependent", "relation")]
@@ -35,34 +38,35 @@ SHARD = pa.schema([("key", text_cache.KEY), ("dependencies", pa.large_list(_DEPE
 
 
 def parse_corpus(
-    texts: Sequence[str], parser: Parser, most_failures: float = MOST_FAILURES
+    texts: Sequence[str], parser: Parser, most_failures: float = MAX_FAILURE_SHARE
 ) -> pd.DataFrame:
-    """Return a line per dependency: the corpus `row`, `head`, `dependent` and `relation`.
+    """Return a table with a row for each dependency: `row`, `head`, `dependent` and `relation`.
 
-    The table's `attrs` count the `documents`, and those that `failed` in whole or in part.
+    `row` is the text's position. The table's `attrs` count the `documents`, and those that `failed`
+    in whole or in part. If a larger share than `most_failures` fails, the run stops.
     """
-    rows, keys, waiting = _pieces(texts, getattr(parser, "whole_texts", False))
+    rows, keys, pending = _pieces(texts, getattr(parser, "whole_texts", False))
     fix = "leave the parser out, with graphs=sequential+semantic"
-    require_memory("Parsing", {fix: BYTES_PER_CHARACTER * sum(len(waiting[key]) for key in keys)})
-    owners, wanted = np.array(rows, np.int32), pa.array(keys, text_cache.KEY)
-    tables = [SHARD.empty_table(), *text_cache.find(waiting.keys(), SHARD)]
+    require_memory("Parsing", {fix: BYTES_PER_CHARACTER * sum(len(pending[key]) for key in keys)})
+    piece_rows, piece_keys = np.array(rows, np.int32), pa.array(keys, text_cache.KEY)
+    tables = [SHARD.empty_table(), *text_cache.find(pending.keys(), SHARD)]
     for table in tables:
         for key in table["key"].to_pylist():
-            waiting.pop(key, None)
+            pending.pop(key, None)
     if len(tables) > 1:
-        left = len({row for row, key in zip(rows, keys, strict=True) if key in waiting})
-        log.info("  %s to parse; the rest are in the cache", counted(left, "document"))
+        remaining = len({row for row, key in zip(rows, keys, strict=True) if key in pending})
+        log.debug("%s to parse; the rest are in the cache", counted(remaining, "document"))
 
-    failures = _Failures(texts, owners, wanted, most_failures)
-    for table, reasons in _parse_shards(waiting, parser):
+    failures = _Failures(texts, piece_rows, piece_keys, most_failures)
+    for table, reasons in _parse_shards(pending, parser):
         text_cache.keep(table)
         tables.append(table)
         failures.add(reasons)
     failures.report()
 
     parsed = pa.concat_tables(tables)
-    found = parsed["dependencies"].take(pc.index_in(wanted, parsed["key"])).combine_chunks()
-    columns = [owners[found.value_parent_indices().to_numpy()], *found.flatten().flatten()]
+    found = parsed["dependencies"].take(pc.index_in(piece_keys, parsed["key"])).combine_chunks()
+    columns = [piece_rows[found.value_parent_indices().to_numpy()], *found.flatten().flatten()]
     dependencies: pd.DataFrame = pa.table(columns, names=SCHEMA.names).to_pandas()
     dependencies.attrs = {"documents": len(texts), "failed": len(failures.rows)}
     return dependencies
@@ -80,49 +84,52 @@ def _pieces(texts: Sequence[str], whole: bool) -> tuple[list[int], list[bytes], 
     return rows, keys, distinct
 
 
-def split_text(text: str, longest: int = LONGEST_PIECE) -> Iterator[str]:
-    """Cut a long text at the end of a sentence, or failing that of a word."""
+def split_text(text: str, max_length: int = MAX_PIECE_CHARACTERS) -> Iterator[str]:
+    """Split a long text at the ends of sentences or, failing that, between words."""
     text = " ".join(text.split())
     start = 0
     while start < len(text):
-        end = start + longest
+        end = start + max_length
         if end < len(text):
-            cuts = (text.rfind(mark, start + longest // 2, end) + 1 for mark in SENTENCE_ENDS)
+            cuts = (text.rfind(mark, start + max_length // 2, end) + 1 for mark in SENTENCE_ENDS)
             end = next(filter(None, cuts), end)
         yield text[start:end].strip()
         start = end
 
 
 class _Failures:
-    """The documents that have a piece with no parse. Too many of them stop the run."""
+    """Tracks the documents with a piece that failed to parse, and stops the run if too many do."""
 
     def __init__(
-        self, texts: Sequence[str], owners: np.ndarray, keys: pa.Array, share: float
+        self, texts: Sequence[str], piece_rows: np.ndarray, keys: pa.Array, max_share: float
     ) -> None:
-        self.texts, self.owners, self.keys, self.share = texts, owners, keys, share
+        self.texts, self.piece_rows, self.keys, self.max_share = texts, piece_rows, keys, max_share
         self.rows: set[int] = set()
-        self.first = ""
+        self.first_failure = ""
 
     def add(self, reasons: dict[bytes, str]) -> None:
         if not reasons:
             return
-        hit = pc.is_in(self.keys, pa.array(reasons, text_cache.KEY))
-        rows = self.owners[hit.to_numpy(zero_copy_only=False)].tolist()
-        start = " ".join(self.texts[rows[0]][:40].split())
-        self.first = self.first or f"The first starts '{start}' ({next(iter(reasons.values()))})."
+        has_failed = pc.is_in(self.keys, pa.array(reasons, text_cache.KEY))
+        rows = self.piece_rows[has_failed.to_numpy(zero_copy_only=False)].tolist()
+        if not self.first_failure:
+            start = " ".join(self.texts[rows[0]][:40].split())
+            self.first_failure = f"The first starts '{start}' ({next(iter(reasons.values()))})."
         self.rows.update(rows)
-        if len(self.rows) > np.ceil(self.share * len(self.texts)):
+        if len(self.rows) > np.ceil(self.max_share * len(self.texts)):
             raise GraphtextError(
                 f"{len(self.rows):,} of {len(self.texts):,} documents have failed to parse, "
-                f"which is over parsing.most_failures={self.share:g}. {self.first} Mend that, "
-                "choose another parser, or raise the limit."
+                f"which is over parsing.most_failures={self.max_share:g}. {self.first_failure} "
+                "Fix the cause, choose another parser, or raise the limit."
             )
 
     def report(self) -> None:
         if self.rows:
             log.warning(
-                "%s of %s failed to parse. They keep their other edges. %s",
-                *(f"{len(self.rows):,}", counted(len(self.texts), "document"), self.first),
+                "%s of %s failed to parse. The other graphs still use them. %s",
+                f"{len(self.rows):,}",
+                counted(len(self.texts), "document"),
+                self.first_failure,
             )
 
 
@@ -132,7 +139,7 @@ def _parse_shards(
     shards = list(_shards(texts))
     if not shards:
         return
-    in_processes = partial(map_in_processes, most_workers=len(shards) // SHARDS_PER_WORKER)
+    in_processes = partial(map_in_processes, most_workers=len(shards) // MIN_SHARDS_PER_WORKER)
     run: Any = (
         map if getattr(parser, "parallel", False) else partial(map_shards, locally=in_processes)
     )
@@ -167,7 +174,7 @@ def _parse_shard(parser: Parser, shard: dict[bytes, str]) -> tuple[pa.Table, dic
 
 
 def _parse_each(parser: Parser, texts: list[str]) -> list[Parse]:
-    """Halve a batch that fails, until the texts that cause it stand alone."""
+    """Parse a batch. If it raises, bisect it until the texts that cause the error are alone."""
     try:
         return list(parser.parse(texts))
     except GraphtextError:

@@ -1,4 +1,4 @@
-"""spaCy behind the `Parser` interface."""
+"""A `Parser` that runs a spaCy model."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from .base import Dependency, ParserSettings
 
 log = logging.getLogger(__name__)
 
-UNUSED = ("tagger", "morphologizer", "attribute_ruler", "lemmatizer", "ner", "senter")
+UNUSED_COMPONENTS = ("tagger", "morphologizer", "attribute_ruler", "lemmatizer", "ner", "senter")
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,15 @@ class SpacyParser:
 
     @contextmanager
     def running(self) -> Iterator[Self]:
-        found, language = read_json(self._folder / "meta.json")["lang"], self.settings.language
-        if language not in (None, found):
+        model_language = read_json(self._folder / "meta.json")["lang"]
+        language = self.settings.language
+        if language not in (None, model_language):
             log.warning(
                 "parsing.model=%s is for the language '%s', but the text is read as '%s'. "
-                "Correct that, or --language.",
-                *(self.settings.model, found, language),
+                "Correct parsing.model or --language.",
+                self.settings.model,
+                model_language,
+                language,
             )
         yield self
 
@@ -62,15 +65,15 @@ def _load(folder: Path) -> Any:
     try:
         # NumPy's matrix product is about three times as fast as the one that spaCy bundles.
         with use_ops("numpy", use_blis=False):
-            language = spacy.load(folder, exclude=UNUSED)
+            nlp = spacy.load(folder, exclude=UNUSED_COMPONENTS)
     except Exception as error:  # a missing tokeniser's package, or a damaged file
         raise GraphtextError(
             f"The spaCy model in {folder} cannot be loaded ({str(error).strip()[:300]}). Install "
-            "any package that this names, or else delete the folder and fetch the model again."
+            "any package that the error names, or delete the folder and fetch the model again."
         ) from error
-    if "parser" not in language.pipe_names:
+    if "parser" not in nlp.pipe_names:
         raise GraphtextError(
-            f"The spaCy model in {folder} has no dependency parser. Set parsing.model to one "
-            "that has, such as en_core_web_sm."
+            f"The spaCy model in {folder} has no dependency parser. Set parsing.model to a model "
+            "with a parser, such as en_core_web_sm."
         )
-    return language
+    return nlp

@@ -1,4 +1,4 @@
-"""Stanza's trained models: in a folder of the user's, or downloaded into Stanza's own."""
+"""Finds Stanza's trained models in the user's folder, or has Stanza download them."""
 
 import logging
 from pathlib import Path
@@ -17,7 +17,7 @@ INDEX = "resources.json"
 
 
 def import_stanza() -> ModuleType:
-    """Import Stanza, which would otherwise log each step through a handler of its own."""
+    """Import Stanza, and silence its own log handler."""
     import stanza
 
     logging.getLogger("stanza").setLevel(logging.ERROR)
@@ -25,44 +25,48 @@ def import_stanza() -> ModuleType:
 
 
 def find_models(language: str, folder: str | None) -> tuple[Path, str]:
-    """Return the folder of models, and the name under which it has `language`."""
-    place = Path(folder).expanduser().resolve() if folder else _downloaded(language)
+    """Return the folder of models, and Stanza's own name for `language`."""
+    path = Path(folder).expanduser().resolve() if folder else _download(language)
     try:
-        entry = read_json(place / INDEX).get(language, {})
+        entry = read_json(path / INDEX).get(language, {})
     except (OSError, ValueError) as error:
         raise GraphtextError(
             f"parsing.folder={folder} has no readable {INDEX}, so it is not a folder of Stanza's "
-            f"models. Fill it with: {download_command(language, place)}"
+            f"models. Fill it with: {download_command(language, path)}"
         ) from error
     name = entry.get("alias", language)
-    if not (place / name / "depparse").is_dir():
+    if not (path / name / "depparse").is_dir():
         raise GraphtextError(
-            f"{place} has no dependency parser for the language '{language}'. Correct --language, "
-            f"train with graphs=sequential+semantic, or run: {download_command(language, place)}"
+            f"{path} has no dependency parser for the language '{language}'. Correct --language, "
+            f"train with graphs=sequential+semantic, or run: {download_command(language, path)}"
         )
-    return place, name
+    return path, name
 
 
 def download_command(language: str, folder: Path) -> str:
-    """It names no processors, since Stanza fails on a `lemma` that the language has no file for."""
+    """Return a shell command that downloads a language's models.
+
+    It names no processors, because Stanza fails if asked for a `lemma` that the language lacks.
+    """
     return f'python -c "import stanza; stanza.download({language!r}, {str(folder)!r})"'
 
 
-def _downloaded(language: str) -> Path:
-    """Stanza checks the files that are there, and fetches only the others."""
+def _download(language: str) -> Path:
+    """Return Stanza's default folder, after it has fetched any missing file into it."""
     stanza = import_stanza()
     source = stanza.resources.common
     folder = Path(source.DEFAULT_MODEL_DIR)
-    log.info("Stanza's models are in %s. Those that are missing are fetched.", folder)
+    if not (folder / language).is_dir():
+        log.info("Fetching Stanza's models for '%s' into %s", language, folder)
     try:
-        with FileLock(folder / "fetching.lock"):  # a node's workers all start at once
+        with FileLock(folder / "fetching.lock"):  # a cluster node's workers all start at once
             if not (folder / INDEX).exists():
                 source.download_resources_json(str(folder), source.DEFAULT_RESOURCES_URL)
             entry = source.get_language_resources(read_json(folder / INDEX), language)
             stanza.download(
                 language,
                 str(folder),
-                processors=_with_files(language, entry),
+                processors=_downloadable_processors(language, entry),
                 resources_url=source.DEFAULT_RESOURCES_URL,
                 model_url=source.DEFAULT_MODEL_URL,
                 download_json=False,
@@ -77,7 +81,7 @@ def _downloaded(language: str) -> Path:
     return folder
 
 
-def _with_files(language: str, entry: dict[str, Any] | None) -> list[str]:
+def _downloadable_processors(language: str, entry: dict[str, Any] | None) -> list[str]:
     """Return the processors to fetch, given the language's `entry` in Stanza's index."""
     default = (entry or {}).get("packages", {}).get("default", {})
     if "depparse" not in default:

@@ -1,4 +1,4 @@
-"""Stanza behind the `Parser` interface."""
+"""A `Parser` that runs Stanza's pipeline."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,10 +11,10 @@ from ...core.files import files_under
 from .base import Dependency, ParserSettings, spell_words
 from .stanza_models import PROCESSORS, download_command, find_models, import_stanza
 
-LONGEST_SENTENCE = 150  # words; the parser scores every pair of a sentence's words
+MAX_SENTENCE_WORDS = 150  # the parser scores every pair of a sentence's words
 
 
-class _Word(NamedTuple):
+class Word(NamedTuple):
     form: str  # what the parser reads
     spelling: str  # what the text has
 
@@ -23,8 +23,8 @@ class StanzaParser:
     def __init__(self, settings: ParserSettings) -> None:
         from ...core.devices import resolve_device
 
-        self._asked = (settings.language or "en", settings.folder)
-        self.folder, self.language = find_models(*self._asked)
+        self._requested = (settings.language or "en", settings.folder)
+        self.folder, self.language = find_models(*self._requested)
         self.device = resolve_device(settings.device or "auto")
         self.parallel = self.device.type == "cuda"
 
@@ -36,12 +36,12 @@ class StanzaParser:
 
     def parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
         """Tokenise, cut the long sentences, and then parse all the sentences as one batch."""
-        if not (self.folder / self.language / "depparse").is_dir():  # a node of a cluster
-            self.folder, self.language = _find_again(*self._asked)
+        if not (self.folder / self.language / "depparse").is_dir():  # on another node of a cluster
+            self.folder, self.language = _find_models_once(*self._requested)
         pipeline = _load(self.folder, self.language, str(self.device))
-        documents = [list(_sentences(d)) for d in pipeline.bulk_process(texts, "tokenize")]
+        documents = [list(sentences_of(d)) for d in pipeline.bulk_process(texts, "tokenize")]
         batch = [
-            [{"id": place, "text": word.form} for place, word in enumerate(sentence, 1)]
+            [{"id": position, "text": word.form} for position, word in enumerate(sentence, 1)]
             for document in documents
             for sentence in document
         ]
@@ -49,25 +49,26 @@ class StanzaParser:
         parsed = iter(pipeline(unparsed, "pos,lemma,depparse").sentences if batch else ())
         for document in documents:
             yield [
-                Dependency(sentence[word.head - 1].spelling, own.spelling, word.deprel)
+                Dependency(sentence[word.head - 1].spelling, dependent.spelling, word.deprel)
                 for sentence in document
-                for own, word in zip(sentence, next(parsed).words, strict=True)
+                for dependent, word in zip(sentence, next(parsed).words, strict=True)
                 if word.head
             ]
 
 
-def _sentences(document: Any) -> Iterator[list[_Word]]:
+def sentences_of(document: Any) -> Iterator[list[Word]]:
+    """Yield the words of each sentence of a tokenised document. Long sentences are split."""
     for sentence in document.sentences:
-        words: list[_Word] = []
+        words: list[Word] = []
         for token in sentence.tokens:
             forms = [word.text for word in token.words]
-            written = document.text[token.start_char : token.end_char]
-            words += map(_Word, forms, spell_words(written, forms))
-        for at in range(0, len(words), LONGEST_SENTENCE):
-            yield words[at : at + LONGEST_SENTENCE]
+            in_text = document.text[token.start_char : token.end_char]
+            words += map(Word, forms, spell_words(in_text, forms))
+        for at in range(0, len(words), MAX_SENTENCE_WORDS):
+            yield words[at : at + MAX_SENTENCE_WORDS]
 
 
-_find_again = lru_cache(maxsize=1)(find_models)
+_find_models_once = lru_cache(maxsize=1)(find_models)
 
 
 @lru_cache(maxsize=1)

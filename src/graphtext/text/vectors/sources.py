@@ -1,4 +1,4 @@
-"""Pretrained word vectors: a spaCy model's, a file's, or none, and how well they suit a corpus."""
+"""Sources of pretrained word vectors, and the stages that look them up and summarise them."""
 
 import logging
 from collections.abc import Sequence
@@ -20,16 +20,16 @@ from .files import locate, read_entries
 log = logging.getLogger(__name__)
 
 PAPER_WIDTH = 300
-POOR_COVERAGE = 0.5
-TELLING_WORDS = 1000  # a file starts with its commonest words, which show its language
+MIN_COVERAGE = 0.5  # of the corpus's tokens; less gets a warning
+LANGUAGE_SAMPLE_WORDS = 1000  # a file starts with its commonest words, which show its language
 
 
 class WordVectors(Protocol):
     def identity(self) -> object:
-        """Return JSON-ready facts that change whenever the vectors do."""
+        """Return a JSON-serialisable value that changes whenever the vectors do."""
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        """Return a row for each word, of zeros where there is no vector for it."""
+        """Return [words, width]. A word with no vector gets zeros."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,10 @@ class SpacyVectors:
                 f"vectors={self.model} has no word vectors. Use a model whose name ends in _md "
                 "or _lg, such as en_core_web_md."
             )
-        if self.language not in (None, theirs := read_json(folder / "meta.json")["lang"]):
-            _warn_of_language(self.model, theirs, self.language)
-        if table.mode == "floret":  # built from pieces of words, so there is one for any word
+        model_language = read_json(folder / "meta.json")["lang"]
+        if self.language not in (None, model_language):
+            _warn_of_language(self.model, model_language, self.language)
+        if table.mode == "floret":  # built from sub-words, so every word has a vector
             return np.asarray(table.get_batch(list(words)), dtype=np.float32)
         rows = np.asarray(table.find(keys=list(words)))
         found = np.asarray(table.data[rows], np.float32)
@@ -68,24 +69,25 @@ class FileVectors:
     language: str | None = None
 
     def identity(self) -> object:
-        """Not a checksum: the file may take as long to hash as to read."""
+        """Use the file's size and date, because hashing it could take as long as reading it."""
         stat = locate(self.path)[0].stat()
         return [self.path.name, stat.st_size, stat.st_mtime_ns, self.language]
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        """The vocabulary is in lower case. A word takes that spelling, or else the first other."""
+        """Each word gets its lower-case entry, or else the first entry in another letter case."""
         index, table = index_words(words), np.empty((0, 0), np.float32)
-        match = np.zeros(len(words), np.int8)  # 1 for another letter case, 2 for the very word
+        match = np.zeros(len(words), np.int8)  # 0: none yet, 1: another letter case, 2: exact
         first_words: list[str] = []
         with Progress("Reading vectors", None, "words") as progress:
             for word, decode in read_entries(self.path):
                 if not first_words:
                     table = np.zeros((len(words), len(decode())), np.float32)
-                if len(first_words) < TELLING_WORDS:
+                if len(first_words) < LANGUAGE_SAMPLE_WORDS:
                     first_words.append(word)
                 row = index.get(folded := fold(word))
-                if row is not None and match[row] < (closeness := 1 + (folded == word)):
-                    table[row], match[row] = decode(), closeness
+                quality = 2 if folded == word else 1
+                if row is not None and match[row] < quality:
+                    table[row], match[row] = decode(), quality
                 progress.advance()
         phrases = [" ".join(first_words[at : at + 10]) for at in range(0, len(first_words), 10)]
         if self.language and (found := other_language(phrases, self.language)):
@@ -95,7 +97,7 @@ class FileVectors:
 
 @dataclass(frozen=True)
 class NoVectors:
-    """The LSTM then learns every word's vector from the labels."""
+    """Gives zeros, so the LSTM learns every word's vector from the labels."""
 
     def identity(self) -> object:
         return None
@@ -105,6 +107,7 @@ class NoVectors:
 
 
 def open_vectors(name: str | None, language: str | None = None) -> WordVectors:
+    """Return the source that the parameter `vectors` names: a file, a spaCy model, or none."""
     if name is None:
         return NoVectors()
     path = Path(name).expanduser()
@@ -123,7 +126,7 @@ def look_up_vectors(tokens: Tokens, source: WordVectors) -> np.ndarray:
 
 
 def summarise_vectors(tokens: Tokens, vectors: np.ndarray, name: str | None) -> dict[str, Any]:
-    """Coverage is of the vocabulary's words, and of the running text."""
+    """Return the shares of the vocabulary and of the tokens that have a vector, and warn if low."""
     known, width = np.count_nonzero(vectors, axis=1) > 0, vectors.shape[1]
     coverage = float(known[tokens.ids].mean())
     if name is None:
@@ -131,16 +134,20 @@ def summarise_vectors(tokens: Tokens, vectors: np.ndarray, name: str | None) -> 
             "There are no pretrained word vectors, so the LSTM learns its own. To give it some, "
             "set vectors to a spaCy model, or to a GloVe, word2vec or fastText file."
         )
-    elif coverage < POOR_COVERAGE:
+    elif coverage < MIN_COVERAGE:
         log.warning(
             "Only %.0f%% of the running words have a vector in %s. It may be for another "
             "language: check --language and the parameter vectors.",
-            *(100 * coverage, name),
+            100 * coverage,
+            name,
         )
     if width != PAPER_WIDTH:
         log.warning(
-            "The vectors in %s are %d wide, where the paper's are %d. The LSTM's input follows.",
-            *(name, width, PAPER_WIDTH),
+            "The vectors in %s are %d wide, where the paper's are %d. The LSTM's input is "
+            "resized to match.",
+            name,
+            width,
+            PAPER_WIDTH,
         )
     return {"width": width, "word_coverage": float(known.mean()), "token_coverage": coverage}
 
@@ -149,5 +156,7 @@ def _warn_of_language(name: str, found: str, language: str | None) -> None:
     log.warning(
         "The word vectors in %s look like the language '%s', but the text is read as '%s'. "
         "Correct --language, or the parameter vectors.",
-        *(name, found, language),
+        name,
+        found,
+        language,
     )
