@@ -3,11 +3,13 @@
 import json
 import socket
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import CHINESE, MINILM, graphtext, stages, tickets
+from transformers import AutoModel
 
 from graphtext import GraphTextClassifier, GraphtextError, load
 from graphtext.corpus.labels.classes import with_classes
@@ -100,14 +102,26 @@ def test_with_no_network_the_default_is_the_linear_model(project, monkeypatch):
 
 
 def test_a_downloaded_encoder_loads_without_waiting_for_a_hub_that_is_down(hub, monkeypatch):
-    assert auto._can_load(MINILM)
+    PretrainedEncoder(MINILM).load()
+    from_pretrained = Mock(wraps=AutoModel.from_pretrained)
+    monkeypatch.setattr(AutoModel, "from_pretrained", from_pretrained)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{closed.getsockname()[1]}"
         monkeypatch.setattr("huggingface_hub.hf_hub_url", lambda name, file: f"{address}/{file}")
-        encoder = PretrainedEncoder(MINILM)
-        assert encoder._options["local_files_only"]
-    assert encoder.load().config.hidden_size == 384
+        assert PretrainedEncoder(MINILM).load().config.hidden_size == 384
+    assert from_pretrained.call_args.kwargs["local_files_only"]
+
+
+def make_available(monkeypatch, *names):
+    """Let only these encoders load, and download none."""
+
+    def load_or_fail(encoder):
+        if encoder.name not in names:
+            raise GraphtextError(encoder.name)
+
+    monkeypatch.setattr(PretrainedEncoder, "tokenizer", load_or_fail)
+    monkeypatch.setattr(PretrainedEncoder, "load", load_or_fail)
 
 
 def choice_for(corpus, given=""):
@@ -119,7 +133,7 @@ def test_the_choice_follows_size_labels_language_and_what_can_be_had(monkeypatch
     def unreachable(name):
         raise GraphtextError(name)
 
-    monkeypatch.setattr(auto, "_can_load", lambda name: True)
+    make_available(monkeypatch, auto.LARGE, auto.SMALL, auto.MULTILINGUAL)
     monkeypatch.setattr(auto, "find_model", unreachable)
     assert choice_for(partly(15)).overrides == {"blend.encoder": auto.LARGE}
     assert choice_for(tickets()).overrides["split.cross_validate"]
@@ -128,18 +142,24 @@ def test_the_choice_follows_size_labels_language_and_what_can_be_had(monkeypatch
     )
 
     long = tickets(1200).assign(text=lambda rows: (rows["text"] + " ") * 30)
-    monkeypatch.setattr(auto, "_cost_of_large", lambda *_: 2 * auto.PATIENCE)
-    assert choice_for(long).overrides == {"blend.encoder": auto.SMALL, "vectors": None}
-    monkeypatch.setattr(auto, "_cost_of_large", lambda *_: 6 * auto.PATIENCE)
-    assert choice_for(long).model == "linear"
+    # At this speed, one CPU thread takes about the time limit to embed 256 tokens of each text.
+    just_enough = len(long) * 256 / (auto.MAX_EMBEDDING_SECONDS * auto.INT8_GAIN)
+    monkeypatch.setattr(auto, "LARGE_SPEED", just_enough / 2)
+    assert choice_for(long, "device=cpu").overrides == {
+        "blend.encoder": auto.SMALL,
+        "vectors": None,
+    }
+    monkeypatch.setattr(auto, "LARGE_SPEED", just_enough / 6)
+    assert choice_for(long, "device=cpu").model == "linear"
+    monkeypatch.setattr(auto, "LARGE_SPEED", 1e-6)
     assert choice_for(long, f"encoder={auto.LARGE}").model == "blend"
     assert choice_for(with_classes(read_frame(partly(0), "a"), CLASSES)).model == "blend"
-    monkeypatch.setattr(auto, "_cost_of_large", lambda *_: 1)
+    monkeypatch.setattr(auto, "LARGE_SPEED", 1e6)
 
     chinese = choice_for(CHINESE).overrides
     assert (chinese["language"], chinese["blend.encoder"]) == ("zh", auto.MULTILINGUAL)
     assert "language" not in choice_for(CHINESE, "language=en").overrides
-    monkeypatch.setattr(auto, "_can_load", lambda name: name == auto.SMALL)
+    make_available(monkeypatch, auto.SMALL)
     assert choice_for(partly(15)).overrides["blend.encoder"] == auto.SMALL
 
 
@@ -153,7 +173,7 @@ def test_the_choice_follows_size_labels_language_and_what_can_be_had(monkeypatch
     ],
 )
 def test_auto_takes_tensorgcn_for_a_setting_that_only_it_reads(given, model, monkeypatch):
-    monkeypatch.setattr(auto, "_can_load", lambda name: True)
+    make_available(monkeypatch, auto.LARGE, auto.SMALL, auto.MULTILINGUAL)
     choice = choice_for(tickets(), given)
     assert choice.model == model
     assert (given.partition("=")[0] in choice.reasons[0]) == (model == "tensorgcn")

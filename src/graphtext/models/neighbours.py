@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, diags_array
 
 NEIGHBOURS = 10
 MAX_EXACT_SEARCH = 20_000  # documents; with more, an approximate index is faster
-SEARCH_MEMORY_MB = 64  # for each block of distances in the exact search
+SEARCH_MEMORY_MB = 32  # for each block of distances in the exact search
 ALPHA = 0.8  # the neighbours' share in each step of smoothing
 SMOOTHING_STEPS = 12
 
