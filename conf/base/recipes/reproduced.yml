@@ -1,4 +1,4 @@
-# The paper's network, with the changes that make it train. docs/tensorgcn.md explains each.
+# The paper's network, with the changes that make it train. docs/method.md explains each.
 extends: paper
 lstm:
   hidden: 100

@@ -1,5 +1,5 @@
 # The default recipe: TensorGCN with other edge weights, further inputs and another optimiser.
-# This file explains every setting that a recipe holds. docs/tensorgcn.md has the method.
+# This file explains every setting that a recipe holds. docs/method.md has the method.
 graphs: [sequential, syntactic, semantic]   # any of these, and your own
 lstm:
   hidden: 100

@@ -1,4 +1,4 @@
-"""Parameters that do not exist."""
+"""Where parameters are read from, and names that do not exist."""
 
 import pytest
 
@@ -20,3 +20,26 @@ from graphtext.platform.project import packaged_conf
 def test_an_unknown_parameter_is_refused_with_the_nearest(given, advice):
     with pytest.raises(GraphtextError, match=f"Unknown parameter .*{advice}"):
         _ = ConfigLoader(packaged_conf(), "base", parse_params(given)).parameters
+
+
+def test_the_defaults_load_with_no_base_folder(tmp_path):
+    (tmp_path / "local").mkdir()
+    (tmp_path / "local/parameters.yml").write_text("seeds: 7  # a file that no other test parses")
+    loader = ConfigLoader(tmp_path, base_env="base", default_run_env="local")
+    assert (loader.parameters.seeds, loader.parameters.recipe) == (7, "tuned")
+
+
+def test_globals_and_runtime_parameters_resolve_and_hidden_files_are_ignored(tmp_path):
+    conf = tmp_path / ".hidden" / "conf"
+    files = {
+        "base/globals.yml": "width: 9",
+        "local/parameters.yml": "seeds: ${globals:width}\nsplit:\n  seed: ${runtime_params:seed}",
+        "local/parameters/deep/more.yml": "language: de",
+        "local/.ipynb_checkpoints/parameters.yml": "seeds: 1",
+    }
+    for name, text in files.items():
+        (conf / name).parent.mkdir(parents=True, exist_ok=True)
+        (conf / name).write_text(text)
+    loader = ConfigLoader(conf, None, {"seed": 4}, base_env="base", default_run_env="local")
+    found = loader.parameters
+    assert (found.seeds, found.split.seed, found.language) == (9, 4, "de")

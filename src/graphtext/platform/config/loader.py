@@ -227,7 +227,9 @@ class ConfigLoader(OmegaConfigLoader):
         return upgrade_config(deepcopy(_PARSED[texts]))
 
     def _parse(self, folder: Path, files: list[str]) -> dict[str, Any]:
-        global_values = self["globals"]
+        global_values = {}
+        with suppress(MissingConfigException):  # outside a project, there may be no `conf`
+            global_values = self["globals"]
         reader = OmegaConfigLoader(
             folder,
             runtime_params=self.runtime_params,
