@@ -108,13 +108,15 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
 
     def traced(name, work, shard):
         (marks / f"{name} {ray.get_runtime_context().get_node_id()}").touch()
-        if name in ("_span", "_parse_shard") and not (marks / f"killed-{name}").exists():
+        if name in ("rows", "parsing") and not (marks / f"killed-{name}").exists():
             (marks / f"killed-{name}").touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return work(shard)
 
     def spied(self, work, shards, on_device):
-        name = getattr(work, "func", work).__name__
+        function = getattr(work, "func", work)
+        is_private = function.__name__.startswith("_")
+        name = function.__module__.rpartition(".")[2] if is_private else function.__name__
         return own(self, partial(traced, name, work), shards, on_device)
 
     monkeypatch.setattr(RayCluster, "map", spied)
@@ -135,7 +137,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
         local, remote = project.glob(f"data/*/{name}/*/manifest.json")
         assert json.loads(local.read_bytes()) == json.loads(remote.read_bytes()), name
     work, nodes = zip(*(mark.name.split() for mark in marks.glob("* *")), strict=True)
-    assert set(work) == {"_parse_shard", "_span", "_count_pairs", "_mine", "choose", "fit"}
+    assert set(work) == {"parsing", "rows", "syntactic", "semantic", "choose", "fit"}
     assert len(set(nodes)) == len(list(marks.glob("killed-*"))) == 2
     assert not ray.is_initialized()
 
