@@ -9,6 +9,7 @@ from support import QUICK, SMALL_LSTM, graphtext, random_tokens, stages
 from graphtext.core import memory
 from graphtext.core.errors import GraphtextError
 from graphtext.core.memory import free_memory, require_memory
+from graphtext.platform.session.train import run_pipeline
 from graphtext.tensorgcn.graphs import rows, semantic, sequential
 from graphtext.tensorgcn.graphs.settings import SemanticSettings, WindowSettings
 
@@ -64,6 +65,8 @@ def test_a_graphs_size_is_estimated_from_a_few_rows(graph, monkeypatch):
     ],
 )
 def test_a_stage_that_cannot_fit_stops_at_once(project, monkeypatch, free, settings, stage, advice):
+    # This stage comes first and checks its memory too. Once it has run, it is reused.
+    run_pipeline("tensorgcn", {"corpus": "tickets.csv"}, to_nodes=["review_labels"])
     usage = psutil.virtual_memory()._replace(available=free)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: usage)
     command = ("train", "--model=tensorgcn", "tickets.csv", "--out", "out", "--params", settings)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -102,6 +103,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
     monkeypatch.setattr(rows, "BLOCK_ROWS", 16)
     monkeypatch.setattr(parsing, "SHARD_CHARACTERS", 2500)
     monkeypatch.setattr(syntactic, "SHARD_DEPENDENCIES", 300)
+    import_module("graphtext.tensorgcn.graphs.lstm")  # before the patch, which it would keep
     monkeypatch.setattr(semantic, "BATCH_TOKENS", 64)
     marks, own = project.parent / "marks", RayCluster.map
     marks.mkdir()
