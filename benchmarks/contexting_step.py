@@ -5,6 +5,7 @@ python benchmarks/contexting_step.py [ENCODER]
 
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from transformers import AutoModelForSequenceClassification
 
 from graphtext.contexting.batches import Documents
 from graphtext.contexting.graph import document_graphs
-from graphtext.contexting.loop import TrainingLoop, start_accelerator
+from graphtext.contexting.loop import TrainingLoop
 from graphtext.contexting.model import ConTextING
 from graphtext.contexting.schedule import Schedule
 from graphtext.corpus.pydocs import read_docstrings
@@ -27,17 +28,17 @@ STEPS, TOKENS = 6, 32
 
 def main(name: str = "FacebookAI/roberta-base") -> None:
     parameters = ConfigLoader(packaged_conf(), "base").parameters
-    encoder, device = PretrainedEncoder(name), torch.device("cpu")
+    encoder = PretrainedEncoder(name)
     texts = read_docstrings(["asyncio", "email"])["text"].tolist()
     subwords = SubwordReader(encoder.tokenizer()[0], TOKENS, "subword", None, False).read(texts)
     documents = Documents(subwords, document_graphs(subwords, parameters.document_graphs.window))
     rows = np.flatnonzero(subwords.cut)  # full-length texts only: padding would favour ours
     targets = Targets(["a", "b"], np.arange(len(texts)) % 2, rows, rows[:0])
-    schedule = Schedule(rows, documents.lengths, parameters.finetuning, seed=0)
+    settings = replace(parameters.finetuning, precision="float32")
+    schedule = Schedule(rows, documents.lengths, settings, seed=0)
     network = ConTextING(encoder.load(), 2, parameters.contexting)
-    accelerator = start_accelerator(device, "float32")
     weights = np.ones(len(targets.y))
-    ours = TrainingLoop(network, documents.batch, schedule, targets, weights, 0.5, accelerator)
+    ours = TrainingLoop(network, documents.batch, schedule, targets, weights, 0.5)
 
     bare = AutoModelForSequenceClassification.from_pretrained(name).train()
     optimizer = torch.optim.AdamW(bare.parameters(), 2e-5, fused=True)

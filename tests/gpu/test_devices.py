@@ -11,7 +11,6 @@ from unittest.mock import patch
 
 import pytest
 import torch
-from accelerate import Accelerator
 from gpu.jobs import JOBS, LSTM, TARGETS, TOKENS, TUNING, VECTORS, fine_tune, trainer
 from gpu.pretend import AWAY, PretendDevice
 
@@ -22,8 +21,7 @@ from graphtext.tensorgcn.graphs import lstm
 
 
 @pytest.fixture
-def pretend(monkeypatch):
-    monkeypatch.setattr(Accelerator, "device", AWAY)
+def pretend():
     with PretendDevice() as mode:
         yield mode
 
