@@ -17,13 +17,14 @@ from few_labels_data import CACHE, ENCODERS, cached_embeddings, embed, load_corp
 from sklearn.linear_model import LogisticRegression
 
 from graphtext.blend.few_labels.cross_validation import encoder_weight
-from graphtext.blend.few_labels.train import Learner, link_documents
+from graphtext.blend.few_labels.train import SelfTrainer, build_document_graph
 from graphtext.blend.few_labels.word_ridge import WordFeatures
 from graphtext.blend.model import blend_scores, mix
 from graphtext.blend.pipeline import count_words
+from graphtext.blend.settings import BlendSettings
 from graphtext.core.nested import merge
 from graphtext.corpus.table import TEST, TRAIN, Corpus, ReadOptions
-from graphtext.models.kernel_ridge import BlendSettings, score_with_head, train_head
+from graphtext.models.kernel_ridge import score_with_head, train_head
 from graphtext.models.scores import rows_to_score
 from graphtext.models.targets import targets_of
 from graphtext.pipelines.split import fold
@@ -59,7 +60,9 @@ def predict_with_few_labels(
         regression = LogisticRegression(C=100, max_iter=1000).fit(x[train], labels["label"][train])
         predicted["logistic regression"] = regression.predict(x[test])
     for name, neighbours in (("no graph", 0), ("document graph", SETTINGS.neighbours)):
-        learner = Learner(x, link_documents(x, labels, neighbours), labels, SETTINGS, False, words)
+        learner = SelfTrainer(
+            x, build_document_graph(x, labels, neighbours), labels, SETTINGS, False, words
+        )
         learned = learner.fit(weights := learner.choose())
         scores = words[test] @ learned.table + learned.bias, learned.head.scores(x[test])
         predicted[name] = classes[mix(*scores, encoder_weight(weights, SETTINGS)).argmax(1)]
@@ -72,8 +75,8 @@ def predict_with_blend(corpus: Corpus, x: np.ndarray, given: dict) -> dict:
     corpus.rows[["text", "label", "split"]].to_csv(file, index=False)
     made = run_pipeline("linear", {"corpus": str(file), **given}, to_outputs=["scores"]).outputs
     scores, fits, labels = (made[name].load() for name in ("scores", "fits", "training_labels"))
-    head = train_head(x, labels, SETTINGS, None)
-    by_head = score_with_head(head, x, scores.known, labels, SETTINGS, None)
+    head = train_head(x, labels, SETTINGS.landmarks, None)
+    by_head = score_with_head(head, x, scores.known, labels, SETTINGS.landmarks, None)
     mixed = blend_scores(scores, by_head, fits, labels, SETTINGS)[0].at(rows_to_score(labels)[1])
     return {"word graphs": np.array(mixed.classes)[mixed.values[0].argmax(1)]}
 

@@ -25,10 +25,10 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import graphtext
 from graphtext.blend.few_labels.train import learn_head
+from graphtext.blend.settings import BlendSettings
 from graphtext.corpus.table import TRAIN, UNLABELLED
-from graphtext.models.kernel_ridge import BlendSettings
 from graphtext.models.neighbours import document_graph
-from graphtext.platform.loop import open_workspace
+from graphtext.platform.labelling import open_workspace
 
 CORPORA = Path("../shared/corpora")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

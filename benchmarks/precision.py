@@ -15,9 +15,10 @@ from few_labels_data import ENCODERS, SHARED
 from sklearn.metrics import roc_auc_score
 
 from graphtext.blend.embedding import choose_precision, embed_texts
-from graphtext.blend.few_labels.train import learn_head, link_documents
+from graphtext.blend.few_labels.train import build_document_graph, learn_head
+from graphtext.blend.settings import BlendSettings
 from graphtext.corpus.table import TEST, TRAIN, UNLABELLED
-from graphtext.models.kernel_ridge import BlendSettings, fit_head
+from graphtext.models.kernel_ridge import fit_head
 from graphtext.models.scope import Sample, fit_scope
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
@@ -40,12 +41,14 @@ def accuracies(x: np.ndarray, names: pd.Series) -> dict[str, float]:
     right = np.zeros((2, len(y)), bool)
     for fold in range(FOLDS):
         held = np.arange(len(y)) % FOLDS == fold
-        every = fit_head(x[~held], y[~held], len(classes), SETTINGS, False)
+        every = fit_head(x[~held], y[~held], len(classes), SETTINGS.landmarks, False)
         shuffled = names[~held].sample(frac=1, random_state=fold)
         given = names.index.isin(shuffled.groupby(shuffled).head(FEW).index)
         split = np.select([held, given], [TEST, TRAIN], UNLABELLED)
         labels = pd.DataFrame({"label": names.where(given, ""), "split": split})
-        few = learn_head(x, labels, SETTINGS, None, link_documents(x, labels, SETTINGS.neighbours))
+        few = learn_head(
+            x, labels, SETTINGS, None, build_document_graph(x, labels, SETTINGS.neighbours)
+        )
         right[:, held] = [head.scores(x[held]).argmax(1) == y[held] for head in (every, few)]
     return dict(zip(("all labels", f"{FEW} a class"), 100 * right.mean(1), strict=True))
 

@@ -1,5 +1,6 @@
 """Small corpora and models that the tests make for themselves."""
 
+import json
 import os
 import random
 import socket
@@ -20,6 +21,7 @@ from click.testing import CliRunner
 from scipy.sparse import csr_array
 
 from graphtext.cli import cli
+from graphtext.shipping import trial
 from graphtext.tensorgcn.graphs.settings import TensorSettings
 from graphtext.tensorgcn.graphs.tensor import build_tensor
 from graphtext.tensorgcn.graphs.word_graph import as_word_graph
@@ -204,3 +206,12 @@ def mlflow_runs(root, nested=False):
     experiment = client.get_experiment_by_name("graphtext")
     runs = client.search_runs([experiment.experiment_id])
     return client, [run for run in runs if nested or "mlflow.parentRunId" not in run.data.tags]
+
+
+def run_isolated(program, folder, *modules):
+    """Run `program` with `folder` on its path, where only `modules` can be imported."""
+    prefix = f"import runpy, sys; runpy.run_path({trial.__file__!a})['restrict_imports']"
+    command = [sys.executable, "-c", f"{prefix}(*sys.argv[1:])\n{program}", folder, *modules]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)

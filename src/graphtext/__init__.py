@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from .pipelines.kind import ModelKind as ModelKind
     from .pipelines.kind import Plan as Plan
     from .platform.datasets import StockDataset as StockDataset
-    from .platform.loop import add_labels as add_labels
-    from .platform.loop import audit as audit
-    from .platform.loop import compare as compare
-    from .platform.loop import suggest as suggest
+    from .platform.labelling import add_labels as add_labels
+    from .platform.labelling import audit as audit
+    from .platform.labelling import compare as compare
+    from .platform.labelling import suggest as suggest
     from .platform.mlflow_store import finished_runs as finished_runs
     from .platform.serving import fetch_model as fetch_model
     from .platform.sweeps import Sweep as Sweep
@@ -57,7 +57,7 @@ _NAMES_BY_MODULE = {
     "models.tasks.task": ["Task"],
     "pipelines.kind": ["ModelKind", "Plan"],
     "platform.datasets": ["StockDataset"],
-    "platform.loop": ["add_labels", "audit", "compare", "suggest"],
+    "platform.labelling": ["add_labels", "audit", "compare", "suggest"],
     "platform.mlflow_store": ["finished_runs"],
     "platform.serving": ["fetch_model"],
     "platform.sweeps": ["Sweep", "sweep"],

@@ -9,14 +9,15 @@ from graphtext import GraphtextError
 from graphtext.blend.few_labels.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
 from graphtext.blend.few_labels.teacher import Examples
 from graphtext.blend.few_labels.train import (
-    Learner,
+    SelfTrainer,
+    build_document_graph,
     learn_head,
     learn_validation_head,
-    link_documents,
 )
+from graphtext.blend.settings import BlendSettings
 from graphtext.corpus.labels.sets import set_cell
 from graphtext.models.class_names import class_texts, with_class_rows
-from graphtext.models.kernel_ridge import RIDGE, BlendSettings, kernel, train_head
+from graphtext.models.kernel_ridge import RIDGE, kernel, train_head
 from graphtext.models.neighbours import unit
 from graphtext.models.targets import targets_of
 
@@ -46,9 +47,9 @@ def test_unlabelled_rows_help_and_test_rows_have_no_part():
     labels = labels_of(y, 16)
 
     def head(points):
-        return learn_head(points, labels, SETTINGS, None, link_documents(points, labels, 10))
+        return learn_head(points, labels, SETTINGS, None, build_document_graph(points, labels, 10))
 
-    alone = train_head(x, labels, SETTINGS, None)
+    alone = train_head(x, labels, SETTINGS.landmarks, None)
     assert accuracy(head(x).scores(x), y) > accuracy(alone.scores(x), y) + 0.1
     other = np.vstack([x[:-TESTED], clusters(seed=1)[0][-TESTED:]])
     np.testing.assert_array_equal(head(other).weights, head(x).weights)
@@ -58,8 +59,10 @@ def test_unlabelled_rows_help_and_test_rows_have_no_part():
 def test_with_nearly_every_label_or_no_neighbours_the_head_is_the_plain_one(labelled, neighbours):
     x, y = clusters()
     labels = labels_of(y, labelled)
-    head = learn_head(x, labels, SETTINGS, None, link_documents(x, labels, neighbours))
-    np.testing.assert_array_equal(head.weights, train_head(x, labels, SETTINGS, None).weights)
+    head = learn_head(x, labels, SETTINGS, None, build_document_graph(x, labels, neighbours))
+    np.testing.assert_array_equal(
+        head.weights, train_head(x, labels, SETTINGS.landmarks, None).weights
+    )
 
 
 def test_held_out_labels_change_nothing():
@@ -67,7 +70,7 @@ def test_held_out_labels_change_nothing():
     labels = labels_of(y, 32)
     labels.loc[:7, "split"] = "validation"
     wrong = labels.assign(label=labels["label"].mask(labels.index < 8, "3"))
-    graph = link_documents(x, labels, 10)
+    graph = build_document_graph(x, labels, 10)
     heads = [learn_validation_head(x, given, SETTINGS, None, graph) for given in (labels, wrong)]
     np.testing.assert_array_equal(heads[0].weights, heads[1].weights)
 
@@ -77,7 +80,7 @@ def test_where_a_word_decides_and_not_the_topic_the_words_take_the_vote():
     y = random.integers(0, 2, len(x))
     words = csr_array(unit(np.column_stack([y, 1 - y, random.random((len(x), 40)) < 0.1])))
     labels = labels_of(y, 40)
-    learner = Learner(x, link_documents(x, labels, 10), labels, SETTINGS, False, words)
+    learner = SelfTrainer(x, build_document_graph(x, labels, 10), labels, SETTINGS, False, words)
     weights = learner.choose()
     model = learner.fit(weights)
     by_words = words @ model.table + model.bias
@@ -88,7 +91,7 @@ def test_several_labels_a_row():
     x, y = clusters()
     labels = labels_of(y, 48)
     labels.loc[:47, "label"] = [set_cell([str(c), "even"][: 2 - c % 2]) for c in y[:48]]
-    scores = learn_head(x, labels, SETTINGS, None, link_documents(x, labels, 10)).scores(x)
+    scores = learn_head(x, labels, SETTINGS, None, build_document_graph(x, labels, 10)).scores(x)
     assert accuracy(scores[:, :8], y) > 0.85
     assert ((scores[:, 8] > 0) == (y % 2 == 0)).mean() > 0.85
 

@@ -4,8 +4,6 @@ import json
 import os
 import pickle
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import onnx
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ROOT, tickets
+from support import ROOT, run_isolated, tickets
 
 from graphtext import GraphtextError, load
 from graphtext.blend import converted, embedding, sentences
@@ -24,7 +22,6 @@ from graphtext.classifier.folder import libraries_of, save
 from graphtext.classifier.manifest import model_files
 from graphtext.core.devices import CPU
 from graphtext.models.kernel_ridge import KernelHead
-from graphtext.shipping.export import ALONE
 from graphtext.text.encoders import runtime
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.runtime import Session
@@ -122,11 +119,10 @@ def test_the_sums_for_other_processors_are_the_same(in_int8, monkeypatch):
 def test_it_predicts_with_only_its_libraries(in_int8):
     folder, numeric = in_int8[0], ("numpy", "scipy", "safetensors", "regex", "tqdm")
     assert {"torch", "transformers"}.isdisjoint(libraries_of(folder))
-    program = f"import graphtext; print(graphtext.load({str(folder)!a}).predict({TEXTS!a}))"
+    labels = f"graphtext.load({str(folder)!a}).predict({TEXTS!a})"
+    program = f"import graphtext, json; print(json.dumps({labels}))"
     modules = ["graphtext", *numeric, *libraries_of(folder)]
-    command = [sys.executable, "-c", ALONE + program, ROOT / "src", *modules]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stdout == f"{load(folder).predict(TEXTS)}\n", done.stderr
+    assert run_isolated(program, ROOT / "src", *modules) == load(folder).predict(TEXTS)
 
 
 def test_its_files_are_known_without_the_manifest(in_int8):

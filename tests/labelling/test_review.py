@@ -11,7 +11,7 @@ from graphtext.corpus.labels.sets import set_cell
 from graphtext.corpus.table import Corpus
 from graphtext.labelling.audit import audit_rows, review_labels
 from graphtext.labelling.leave_one_out import Examples
-from graphtext.models.kernel_ridge import BlendSettings, regress
+from graphtext.models.kernel_ridge import regress
 from graphtext.models.neighbours import unit
 
 
@@ -29,12 +29,12 @@ def random_words(count):
 
 
 def test_no_point_of_the_curve_scores_a_row_with_its_own_label():
-    random, settings = np.random.default_rng(0), BlendSettings()
+    random = np.random.default_rng(0)
     points, subset = unit(random.normal(size=(30, 8))), random.permutation(30)[:18]
     examples = Examples.of(pd.Series(random.choice([*"abc"], 30)), np.arange(30))
-    for row, scores in enumerate(examples.held_out_scores_from(subset, points, settings)):
+    for row, scores in enumerate(examples.held_out_scores_from(subset, points, 100)):
         rest = subset[subset != row]
-        head = regress(points[rest], examples.targets[rest], np.ones(len(rest)), settings)
+        head = regress(points[rest], examples.targets[rest], np.ones(len(rest)), 100)
         np.testing.assert_allclose(scores, head.scores(points[[row]])[0], atol=1e-4)
 
 

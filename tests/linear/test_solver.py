@@ -13,7 +13,7 @@ from graphtext.core.devices import CPU
 from graphtext.core.errors import GraphtextError
 from graphtext.linear import model as linear
 from graphtext.linear import train as training
-from graphtext.linear.solver import GAP, LEAST_WEIGHT, Solver
+from graphtext.linear.solver import GAP, MIN_TOTAL_WEIGHT, Solver
 from graphtext.linear.train import LinearTrainer
 from graphtext.models.targets import Targets
 from graphtext.models.tasks import MULTI_LABEL
@@ -36,7 +36,7 @@ def problem(seed):
 @pytest.mark.parametrize("penalty", [2000, 60])
 def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     model, train, given, weights = problem(seed)
-    tensor, weights = model.tensor, LEAST_WEIGHT * weights / weights.sum()
+    tensor, weights = model.tensor, MIN_TOTAL_WEIGHT * weights / weights.sum()
     x, graphs = tensor.documents.toarray(), tensor.adjacency(2)
     shared = [x @ graph / len(graphs) ** 0.5 for graph in graphs]
     shared += [x @ tensor.features, tensor.pair_rows.toarray() * linear.PAIR_GAIN**0.5]
@@ -60,7 +60,7 @@ def test_it_finds_the_weights_that_a_plain_optimiser_finds(seed, penalty):
     solver = Solver(model)
     loss = list(solver.descend(penalty))[-1]
     size = (solver.coefficients * (solver.scores[: len(train)] - model.constant)).sum()
-    assert least * 0.999 <= LEAST_WEIGHT * loss + penalty * size <= least / (1 - GAP)
+    assert least * 0.999 <= MIN_TOTAL_WEIGHT * loss + penalty * size <= least / (1 - GAP)
     list(zip(range(200), solver.descend(penalty, gap=1e-7), strict=False))
     assert_allclose(model.finish(solver.coefficients)[1], np.transpose(expected), atol=5e-3)
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
-from graphtext.models.kernel_ridge import BlendSettings, fit_head
+from graphtext.models.kernel_ridge import fit_head
 
 
 @pytest.mark.parametrize("balanced", [False, True])
@@ -16,7 +16,7 @@ def test_the_head_is_kernel_ridge_or_its_nystroem_form(balanced, landmarks, monk
     random = np.random.default_rng(0)
     x, y = random.normal(size=(100, 8)).astype(np.float32), random.choice(3, 60, p=(0.6, 0.3, 0.1))
     x /= np.linalg.norm(x, axis=1, keepdims=True)
-    head = fit_head(x[:60], y, 3, BlendSettings(landmarks=landmarks), balanced)
+    head = fit_head(x[:60], y, 3, landmarks, balanced)
     assert len(head.landmarks) == landmarks
 
     sample_weight = 20 / np.bincount(y)[y] if balanced else np.ones(60)
@@ -34,5 +34,5 @@ def test_the_head_is_kernel_ridge_or_its_nystroem_form(balanced, landmarks, monk
 
 def test_copies_of_a_text_do_not_break_the_head():
     x, y = np.tile(np.eye(2, dtype=np.float32), (20, 1)), np.arange(40) % 2
-    head = fit_head(x, y, 2, BlendSettings(landmarks=10), False)
+    head = fit_head(x, y, 2, 10, False)
     assert (head.scores(x).argmax(1) == y).all()

@@ -5,13 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from graphtext.models import neighbours
-from graphtext.models.kernel_ridge import (
-    BlendSettings,
-    kernel,
-    leave_one_out,
-    regress,
-    signs_and_weights,
-)
+from graphtext.models.kernel_ridge import kernel, leave_one_out, regress, signs_and_weights
 from graphtext.models.neighbours import document_graph, nearest, smooth, unit
 from graphtext.models.tasks import SINGLE_LABEL
 
@@ -68,9 +62,8 @@ def test_smoothing_tends_to_personalised_pagerank():
 def test_leave_one_out_is_a_fit_without_each_row(balanced, landmarks):
     x, y = points(30), np.random.default_rng(0).choice(3, 30, p=(0.6, 0.25, 0.15))
     signs, sample_weight = signs_and_weights(y, 3, balanced, SINGLE_LABEL)
-    settings = BlendSettings(landmarks=landmarks)
-    kept = regress(x, signs, sample_weight, settings).landmarks.astype(float)
-    for row, found in enumerate(leave_one_out(x, signs, sample_weight, settings)):
+    kept = regress(x, signs, sample_weight, landmarks).landmarks.astype(float)
+    for row, found in enumerate(leave_one_out(x, signs, sample_weight, landmarks)):
         weights, basis = sample_weight * (np.arange(30) != row), kernel(x, kept)
         bias = np.average(signs, 0, weights)
         system = basis.T * weights @ basis + 0.5 * kernel(kept, kept)

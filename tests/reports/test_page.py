@@ -11,7 +11,7 @@ from support import graphtext, stages, tickets
 from graphtext import Classifier
 from graphtext.models.tasks import MULTI_LABEL, SINGLE_LABEL
 from graphtext.reports.drawing import write_report
-from graphtext.reports.stamp import PLACE, stamped
+from graphtext.reports.stamp import RUN_PLACEHOLDER, stamped
 
 MARKUP = '<img src=x onerror="document.title=1"></td><script>document.title=2</script>'
 FITS = "document.documentElement.scrollWidth <= innerWidth"
@@ -141,5 +141,5 @@ def test_users_text_stays_text(browser, tmp_path, classes, task):
 
 def test_a_forwarded_report_does_not_say_where_files_are(tmp_path):
     changed = {"read.label_files": f"{tmp_path / 'a.csv'}+more/b.csv"}
-    assert "=…/a.csv+more/b.csv<" in stamped(PLACE, None, changed).decode()
-    assert b"Default settings" in stamped(PLACE, "id", {})
+    assert "=…/a.csv+more/b.csv<" in stamped(RUN_PLACEHOLDER, None, changed).decode()
+    assert b"Default settings" in stamped(RUN_PLACEHOLDER, "id", {})

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import requests
 from click.testing import CliRunner
-from support import ROOT, graphtext, tickets
+from support import ROOT, graphtext, run_isolated, tickets
 
 from graphtext import Classifier, load
 from graphtext.classifier.folder import save
@@ -20,7 +20,7 @@ from graphtext.contexting.model import ConTextING
 from graphtext.core.devices import CPU, seeded
 from graphtext.models.tasks import SINGLE_LABEL, MultiLabel
 from graphtext.platform.serving import REQUIREMENTS
-from graphtext.shipping import export, trial
+from graphtext.shipping import export
 from graphtext.shipping.command import commands_for
 from graphtext.shipping.onnx_contexting import OnnxContexting
 from graphtext.shipping.tracing import trace_contexting
@@ -35,15 +35,6 @@ def installed(wheel, folder):
     with ZipFile(wheel) as archive:
         archive.extractall(folder)
     return PathDistribution(next(folder.glob("*.dist-info")))
-
-
-def run_isolated(program, folder, *modules):
-    """Run `program` with `folder` on its path, where only `modules` can be imported."""
-    prefix = f"import runpy, sys; runpy.run_path({trial.__file__!a})['restrict_imports']"
-    command = [sys.executable, "-c", f"{prefix}(*sys.argv[1:])\n{program}", folder, *modules]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 def test_a_trained_model_runs_alone_and_its_wheel_holds_none_of_its_texts(trained, tmp_path):

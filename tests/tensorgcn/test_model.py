@@ -234,7 +234,7 @@ def test_the_words_shares_add_up_to_the_score(layout, graphs, changes):
     scorer = to_scorer(network, inputs)
     for ids, scores in zip(documents_of(tokens), scorer.scores_of(tokens), strict=True):
         alone = replace(tokens, ids=np.array(ids, np.int32), offsets=np.array([0, len(ids)]))
-        words, shares = scorer.shares_of(alone)
+        words, shares = scorer.contributions_of(alone)
         assert words.tolist() == sorted(set(ids))
         assert_allclose(shares.sum(0) + scorer.bias, scores, atol=1e-4)
 

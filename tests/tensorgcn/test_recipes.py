@@ -12,7 +12,7 @@ from support import ROOT, SMALL_LSTM, conllu, graphtext, tickets
 from graphtext import load
 from graphtext.core.nested import flatten
 from graphtext.platform.config.loader import ConfigLoader, parse_params
-from graphtext.platform.reproduction.running import known_tables
+from graphtext.platform.sweeps.tables import load_tables
 
 # A refit would learn the test words from the validation rows, and not from the graphs.
 NO_REFIT = "recipe=reproduced,transductive=true,training.refit=false"
@@ -100,7 +100,7 @@ def test_each_row_of_the_path_makes_one_change_unless_it_says_otherwise(project)
         unread = {"recipe": True, "model": {"document_attention"}}  # no row merges edges
         return {(name, str(value)) for name, value in flatten(given.model_dump(exclude=unread))}
 
-    rows = [(name, settings(row)) for name, row in known_tables()["path"].rows.items()]
+    rows = [(name, settings(row)) for name, row in load_tables()["path"].rows.items()]
     changed = {name: len(after - before) for (_, before), (name, after) in pairwise(rows)}
     assert {name: n for name, n in changed.items() if n != 1} == {
         "semantic": 2,

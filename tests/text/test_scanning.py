@@ -103,6 +103,6 @@ def test_many_texts_get_the_numbers_of_their_known_words(cleaning, most, monkeyp
 
 @pytest.mark.parametrize("text", ["", " ", ".", "\u200d", "a@b.org", "12345"])
 def test_texts_with_no_known_word_have_no_numbers(text, monkeypatch):
-    monkeypatch.setattr(lookup, "LEAST_SCANNED", 0)
+    monkeypatch.setattr(lookup, "MIN_SCAN_CHARACTERS", 0)
     ids, offsets = VocabularyLookup("pairs", ["x" * 20]).numbers([text] * 3)
     assert (ids.tolist(), offsets.tolist()) == ([], [0] * 4)

@@ -142,7 +142,7 @@ def embed_texts(
     for shard in text_cache.find(index, SHARD):
         fill_from(shard)
     if cached := len(index) - len(pending):
-        log.info("  %s already embedded", counted(cached, "text"))
+        log.debug("  %s already embedded", counted(cached, "text"))
 
     order = sorted(pending, key=lambda key: -len(pending[key]))  # by length, to reduce padding
     embed = None

@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.lazy import pd
-from ..models.kernel_ridge import BlendSettings
 from ..models.results import BestHyperparameters, Fit, Fits
 from ..models.scores import Scores
 from ..models.targets import targets_of
 from ..models.tasks import Task
+from .settings import BlendSettings
 
 CANDIDATE_WEIGHTS = tuple(tenths / 10 for tenths in range(11))
 PRIOR_MEAN, PRIOR_STD = 0.5, 0.25

@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from ..models.kernel_ridge import BlendSettings
 from ..tensorgcn.parameters import WordGraphParameters
+from .settings import BlendSettings
 
 
 class BlendParameters(WordGraphParameters):

@@ -13,7 +13,7 @@ from kedro.pipeline import Node, Pipeline
 from ..classifier.model import Classifier
 from ..linear import pipeline as linear
 from ..linear.predict import LinearClassifier
-from ..models.kernel_ridge import BlendSettings, KernelHead, score_with_head
+from ..models.kernel_ridge import KernelHead, score_with_head
 from ..models.neighbours import DocumentGraph
 from ..models.results import Fits
 from ..models.scores import Scores
@@ -28,9 +28,10 @@ from ..text.vocabulary import Tokens, TokenSettings
 from .embedding import choose_precision, embed_texts, freeze, known_rows, pooling_of
 from .few_labels.cross_validation import FewLabelFit, cross_validate, default_calibration
 from .few_labels.report import summarise_folds
-from .few_labels.train import learn_head, learn_validation_head, link_documents
+from .few_labels.train import build_document_graph, learn_head, learn_validation_head
 from .model import blend_scores
 from .predict import BlendClassifier
+from .settings import BlendSettings
 
 SETTINGS = ["params:blend", "params:training.class_weight"]
 PRECISION = "encoder_precision"
@@ -113,7 +114,7 @@ def _encoder_stages() -> Pipeline:
 def _graph_stage(labels: str, namespace: str | None = None) -> Node:
     inputs = ["embeddings", labels, "params:blend.neighbours"]
     output = f"{namespace}.{GRAPH}" if namespace else GRAPH
-    return Node(link_documents, inputs, output, name=f"build_{GRAPH}", namespace=namespace)
+    return Node(build_document_graph, inputs, output, name=f"build_{GRAPH}", namespace=namespace)
 
 
 def score_head(
@@ -128,7 +129,9 @@ def score_head(
 ) -> Scores:
     known = known_rows(texts, labels, encoder, settings.longest)
     validation_head = learn_validation_head(embeddings, labels, settings, class_weight, graph)
-    return score_with_head(head, embeddings, known, labels, settings, class_weight, validation_head)
+    return score_with_head(
+        head, embeddings, known, labels, settings.landmarks, class_weight, validation_head
+    )
 
 
 def count_words(texts: pd.DataFrame, labels: pd.DataFrame, settings: TokenSettings) -> Tokens:

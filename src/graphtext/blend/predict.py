@@ -156,7 +156,7 @@ class BlendClassifier(WordClassifier):
         tokens, subwords, _ = features
         return super().known(tokens) | (subwords is not None and subwords.known)
 
-    def recalling(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
+    def with_cached_embeddings(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
         """Return a copy that looks these texts' embeddings up, and does not compute them again."""
         if embeddings is None:
             return self
@@ -173,10 +173,10 @@ class BlendClassifier(WordClassifier):
 
         return self._network.run(lambda network: embed(network, subwords, self.pooling))
 
-    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         """Omit each word that the encoder reads, and the linear model's strongest later words."""
         encoded = words_of(self.reader.part_read(text))
-        linear_shares, _ = super()._shares(text, label)
+        linear_shares, _ = super()._contributions(text, label)
         truncated = (linear_shares.keys() & words_of(text)) - set(encoded)
         strongest = sorted(truncated, key=lambda word: (-abs(linear_shares[word]), word))
         words = [*encoded, *strongest[:MAX_TRUNCATED_WORDS]]

@@ -16,7 +16,6 @@ from ..models.abstention import Abstention
 from .card import model_card
 from .manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
 from .model import Classifier
-from .replacement import check_destination as check_destination
 from .replacement import replacing
 
 # The newest version that can be loaded. A model is saved with the lowest version that fits it.

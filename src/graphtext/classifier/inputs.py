@@ -109,7 +109,7 @@ def _choose_columns(frame: pd.DataFrame, wanted: Sequence[str]) -> tuple[Table, 
         raise GraphtextError("The table has no columns. Give it a column of texts.")
     table = find_table(frame_grid(frame, "the table"), None, set(), [])
     columns = Columns(table, table.sample)
-    if present := [index for name in wanted for index in columns.all_headed([name])]:
+    if present := [index for name in wanted for index in columns.find_all([name])]:
         return table, present
     if frame.shape[1] == 1 or isinstance(frame.columns, pd.RangeIndex):
         return table, list(range(frame.shape[1]))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..core.progress import Progress
 from ..core.settings import within
-from ..corpus.output.own_columns import names_beside
+from ..corpus.output.own_columns import prefix_clashing_names
 from ..corpus.output.writing import write_rows
 from ..corpus.streaming import Batch, RowStream, stream_rows
 from ..corpus.table import ReadOptions
@@ -87,7 +87,7 @@ def _labelled_batches(
                 reject_unknown=settings.reject_unknown,
                 probabilities=settings.probabilities,
             )
-            header = names_beside(rows.header, list(added.columns))
+            header = prefix_clashing_names(rows.header, list(added.columns))
             original = pd.DataFrame(batch.cells, columns=header, dtype="str")
             yield pd.concat([original, _rounded(added)], axis=1)
             progress.advance(len(added))

@@ -17,7 +17,7 @@ def checksums_of(texts: Iterable[str]) -> np.ndarray:
     return np.unique(_checksums(filter(None, map(duplicate_key, texts))))
 
 
-def was_learned(texts: Iterable[str], learned: np.ndarray) -> np.ndarray:
+def was_trained_on(texts: Iterable[str], learned: np.ndarray) -> np.ndarray:
     """Return whether each text's checksum is in `learned`. Letter case and spacing are ignored."""
     return np.isin(_checksums(map(duplicate_key, texts)), learned)
 

@@ -279,14 +279,14 @@ class Classifier(ABC):
             index = int((probabilities + self.task.chosen(scores)[0]).argmax())
         else:
             index = self._label_index(str(label))
-        shares, prior = self._shares(text, index)
+        shares, prior = self._contributions(text, index)
         return Explanation(
             label=self.labels[index],
             confidence=float(probabilities[index]),
             score=float(self.task.margin(scores)[0, index]),
             prior=prior,
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
-            note=notes_on([text], known)[0],
+            note=prediction_notes([text], known)[0],
         )
 
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
@@ -319,7 +319,7 @@ class Classifier(ABC):
         """
 
         def note(batch: list[str]) -> list[str]:
-            return notes_on(batch, self.known(self.features(batch))) if batch else []
+            return prediction_notes(batch, self.known(self.features(batch))) if batch else []
 
         return list(chain.from_iterable(self._map_batches(note, texts)))
 
@@ -357,7 +357,7 @@ class Classifier(ABC):
         """
         raise NotImplementedError
 
-    def recalling(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
+    def with_cached_embeddings(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
         """Return a model that reuses the given `embeddings` of `texts`, and does not recompute."""
         return self
 
@@ -394,7 +394,7 @@ class Classifier(ABC):
         record_type = make_dataclass("SubclassFields", cls._subclass_fields().items())
         return cls(**vars(load_record(record_type, folder, "weights")), **common)
 
-    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
         """Return an explanation's `words`, in any order, and its `prior`."""
         return omission_shares(self, text, words_of(text), label), None
 
@@ -453,7 +453,7 @@ class Classifier(ABC):
         scores, known, in_scope = self._score_batch_with_scope(texts)
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
-        table = withhold(table, notes_on(texts, known), in_scope, rules)
+        table = withhold(table, prediction_notes(texts, known), in_scope, rules)
         if not per_label:
             return table
         names = [f"probability_{label}" for label in self.labels]
@@ -469,7 +469,7 @@ class Classifier(ABC):
         return keys.index(label_key(label))
 
 
-def notes_on(texts: list[str], known: np.ndarray | bool) -> list[str]:
+def prediction_notes(texts: list[str], known: np.ndarray | bool) -> list[str]:
     """Return each text's note, given whether it has a `known` word."""
     pairs = zip(texts, np.broadcast_to(known, len(texts)).tolist(), strict=True)
     return [

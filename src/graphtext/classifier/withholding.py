@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import GraphtextError
 from ..core.lazy import pd
 from ..models.abstention import Abstention
-from ..models.scope import FEWEST_ROWS
+from ..models.scope import MIN_ROWS
 
 UNSURE, OUT_OF_SCOPE = "below minimum confidence", "out of scope"
 
@@ -41,7 +41,7 @@ def require_scope(abstention: Abstention | None) -> None:
         )
     if abstention.scope is None:
         raise GraphtextError(
-            f"This model was trained on fewer than {FEWEST_ROWS} labelled texts, so it cannot "
+            f"This model was trained on fewer than {MIN_ROWS} labelled texts, so it cannot "
             "tell what is out of scope. Label more rows, and train it again."
         )
 

@@ -122,8 +122,8 @@ class ContextualClassifier(Classifier):
     def known(self, features: Subwords) -> np.ndarray:
         return features.known
 
-    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        return super()._shares(self.reader.part_read(text), label)
+    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+        return super()._contributions(self.reader.part_read(text), label)
 
     @cached_property
     def _network(self) -> Any:

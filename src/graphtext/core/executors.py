@@ -68,11 +68,11 @@ def map_in_threads(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> 
 
 
 def map_in_processes(
-    work: Callable[[Shard], Result], shards: Iterable[Shard], most_workers: int
+    work: Callable[[Shard], Result], shards: Iterable[Shard], max_workers: int
 ) -> Iterator[Result]:
     """Map in worker processes, for pure Python code. With one worker, use this process."""
     pool = Parallel(
-        n_jobs=max(1, min(most_workers, cpu_count())),
+        n_jobs=max(1, min(max_workers, cpu_count())),
         return_as="generator",
         idle_worker_timeout=2,
         initializer=_exit_with,

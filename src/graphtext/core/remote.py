@@ -25,7 +25,7 @@ def redacted(location: str) -> str:
 
 
 @contextmanager
-def reaching(address: str) -> Iterator[None]:
+def explaining_remote_errors(address: str) -> Iterator[None]:
     """Inside a `with` block, turn any failure to reach a remote `address` into GraphtextError."""
     try:
         yield
@@ -57,7 +57,7 @@ def local_copy(location: str | Path, options: Mapping[str, Any] | None = None) -
     address = str(location).rstrip("/")
     with TemporaryDirectory() as folder:
         copy = Path(folder, PurePosixPath(urlsplit(address).path).name or "corpus")
-        with reaching(address):
+        with explaining_remote_errors(address):
             store, path = url_to_fs(address, **(options or {}))
             store.invalidate_cache()
             found = store.info(path)

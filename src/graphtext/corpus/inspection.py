@@ -9,7 +9,7 @@ from ..core.errors import GraphtextError
 from ..core.printing import printable
 from .cells import counted, listed, quoted
 from .labels.lookalikes import check_test_labels
-from .labels.sets import NO_LABEL, has_sets, names_by_row, shown_set
+from .labels.sets import NO_LABEL, format_set, has_sets, names_by_row
 from .labels.spelling import check_trainable
 from .table import MULTI, SINGLE, TEST, Corpus, duplicate_key
 
@@ -25,7 +25,7 @@ def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
         corpus.rows[column].tolist() for column in ("text", "label", "split", "origin")
     )
     is_multi_label = has_sets(labels)
-    shown = shown_set if is_multi_label else str
+    shown = format_set if is_multi_label else str
     empty, copies = [], defaultdict(list)
     for row, text in enumerate(texts):
         if key := duplicate_key(text):

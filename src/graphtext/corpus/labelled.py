@@ -146,12 +146,12 @@ def _match_training_columns(training: LabelledRows, test: Columns) -> tuple[list
     if by_position and (len(header) > 2 or not any(training.header)):
         return list(training.text), list(training.labels)
     label_names = [training.header[index] for index in training.labels]
-    return test.all_headed(training.text_names), test.all_headed(label_names)
+    return test.find_all(training.text_names), test.find_all(label_names)
 
 
 def _find_split_column(columns: Columns, taken: list[int], notes: list[str]) -> int | None:
     """Return the column headed 'split', if it holds only the names of splits."""
-    for index in set(columns.all_headed(["split"])) - set(taken):
+    for index in set(columns.find_all(["split"])) - set(taken):
         words = {row.cells[index].strip() for row in columns.rows} - {""}
         if unknown := sorted(word for word in words if not split_of(word)):
             notes.append(

@@ -29,7 +29,7 @@ from .table import TEST, Corpus, ReadOptions
 from .unlabelled import open_table_or_list
 
 
-class Known(NamedTuple):
+class ModelColumns(NamedTuple):
     """The columns and classes that a saved model was trained on, which are the defaults."""
 
     text: tuple[str, ...] = ()
@@ -37,14 +37,14 @@ class Known(NamedTuple):
     classes: Sequence[str] = ()
 
 
-DEFAULTS, UNKNOWN = ReadOptions(), Known()
+DEFAULTS, UNKNOWN = ReadOptions(), ModelColumns()
 
 
 def read_corpus(
     path: Path,
     options: ReadOptions = DEFAULTS,
     test: Path | None = None,
-    known: Known = UNKNOWN,
+    known: ModelColumns = UNKNOWN,
     labels: LabelFiles | None = None,
 ) -> Corpus:
     """Read a labelled file or folder. The other arguments are those of `read_frame`."""
@@ -60,7 +60,7 @@ def read_frame(
     name: str,
     options: ReadOptions = DEFAULTS,
     test: Path | None = None,
-    known: Known = UNKNOWN,
+    known: ModelColumns = UNKNOWN,
     labels: LabelFiles | None = None,
 ) -> Corpus:
     """Read a DataFrame of texts and labels, as the same table would be read from Parquet.
@@ -141,7 +141,7 @@ def _read_path(
     options: ReadOptions,
     notes: list[str],
     training: LabelledRows | None = None,
-    known: Known = UNKNOWN,
+    known: ModelColumns = UNKNOWN,
     files: LabelFiles | None = None,
 ) -> LabelledRows:
     """Read one table, folder or TextGCN index. `training` is given when it is the test set."""
@@ -168,9 +168,9 @@ def _read_path(
     return LabelledRows(files.fill_documents(path.name, rows) if files else rows)
 
 
-def _default_to_known(options: ReadOptions, known: Known, table: Table) -> ReadOptions:
+def _default_to_known(options: ReadOptions, known: ModelColumns, table: Table) -> ReadOptions:
     columns = Columns(table, table.sample)
-    if known.text and not options.text and columns.all_headed(known.text):
+    if known.text and not options.text and columns.find_all(known.text):
         options = replace(options, text=known.text)
     if known.label and not options.label and columns_for_label(columns, known.label):
         options = replace(options, label=known.label)

@@ -16,7 +16,7 @@ from .labels.classes import read_with_classes
 from .labels.files import LabelFiles
 from .labels.spelling import unify_labels
 from .pydocs import read_docstrings
-from .reading import UNKNOWN, Known, read_corpus, read_frame
+from .reading import UNKNOWN, ModelColumns, read_corpus, read_frame
 from .table import SINGLE, Corpus, ReadOptions
 
 
@@ -46,7 +46,7 @@ def open_corpus(
     built_in: Mapping[str, Download | Docstrings],
     downloads: Path,
     remote: Mapping[str, Any] | None = None,
-    known: Known = UNKNOWN,
+    known: ModelColumns = UNKNOWN,
     labels: LabelFiles | None = None,
 ) -> Corpus:
     """Read the built-in corpus called `name`, or else the file or folder at that path.

@@ -139,9 +139,9 @@ def _choose_text_columns(
 ) -> list[int]:
     if options.text:
         return [columns.named(name, "--text") for name in options.text]
-    if chosen := columns.all_headed(trained_on):
+    if chosen := columns.find_all(trained_on):
         return chosen
-    present = [index for name in trained_on for index in columns.all_headed([name])]
+    present = [index for name in trained_on for index in columns.find_all([name])]
     chosen = present or [columns.text()]
     cells = [cell for row in columns.rows if (cell := row.cells[chosen[0]])]
     if cells and all(JSON_CELL.match(cell) and is_json(cell) for cell in cells):

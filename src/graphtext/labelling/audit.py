@@ -15,13 +15,12 @@ from ..core.errors import GraphtextError
 from ..corpus.labels.sets import names_by_row
 from ..corpus.labels.spelling import check_trainable
 from ..corpus.table import Corpus
-from ..models.kernel_ridge import BlendSettings
 from ..models.neighbours import NEIGHBOURS, nearest, unit
 from .leave_one_out import CalibratedClassifier, Examples, distinct_texts
 from .spelling import MAX_TEXT_LENGTH, embed_by_spelling
 from .tables import row_names, with_user_columns
 
-RIDGE_SETTINGS = BlendSettings(landmarks=4096)
+MAX_LANDMARKS = 4096
 SPELLING_WEIGHT = 0.4  # beside the encoder's, because some labels depend on a single word
 MAX_SIMILAR_ROWS = 3
 MAX_SIMILAR_TEXT_LENGTH = 300
@@ -119,7 +118,7 @@ def _check_labels(rows: pd.DataFrame, embeddings: np.ndarray | None) -> _LabelCh
         meaning = _centred(embeddings[first_rows])
         points = np.hstack([SPELLING_WEIGHT**0.5 * points, (1 - SPELLING_WEIGHT) ** 0.5 * meaning])
     examples = Examples.of(rows["label"], text_ids)
-    scores = examples.held_out_scores(points, RIDGE_SETTINGS)
+    scores = examples.held_out_scores(points, MAX_LANDMARKS)
     classifier = examples.calibrate(scores)
     given = examples.task.indicators(examples.y, len(examples.classes)) > 0
     predicted = classifier.task.chosen(scores)
@@ -208,7 +207,7 @@ def _score_by_labels(check: _LabelCheck) -> list[dict[str, float]]:
     for divisor in (8, 4, 2):
         subset = shuffled[: len(shuffled) // divisor]
         if len(subset) >= MIN_REVIEW_TEXTS // 2:
-            scores = examples.held_out_scores_from(subset, check.points, RIDGE_SETTINGS)
+            scores = examples.held_out_scores_from(subset, check.points, MAX_LANDMARKS)
             rows = int(np.isin(examples.example_of_row, subset).sum())
             curve.append({"labels": rows, "score": examples.accuracy(scores)})
     return [*curve, {"labels": len(check.scores), "score": examples.accuracy(check.scores)}]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ..corpus.table import duplicate_key
-from ..models.kernel_ridge import BlendSettings, leave_one_out, regress
+from ..models.kernel_ridge import leave_one_out, regress
 from ..models.tasks import Task, task_of
 
 
@@ -74,26 +74,26 @@ class Examples:
     def targets_vary(self) -> bool:
         return bool((self.targets != self.targets[0]).any())
 
-    def held_out_scores(self, points: np.ndarray, settings: BlendSettings) -> np.ndarray:
+    def held_out_scores(self, points: np.ndarray, max_landmarks: int) -> np.ndarray:
         """Score each row with a classifier trained on every other text. Returns [rows, classes]."""
         weights = np.ones(len(self.text_ids))
-        scores = leave_one_out(points[self.text_ids], self.targets, weights, settings)
+        scores = leave_one_out(points[self.text_ids], self.targets, weights, max_landmarks)
         return scores[self.example_of_row]
 
     def held_out_scores_from(
-        self, subset: np.ndarray, points: np.ndarray, settings: BlendSettings
+        self, subset: np.ndarray, points: np.ndarray, max_landmarks: int
     ) -> np.ndarray:
         """Like `held_out_scores`, but train only on the examples in `subset`."""
         points = points[self.text_ids]
-        training = (points[subset], self.targets[subset], np.ones(len(subset)), settings)
+        training = (points[subset], self.targets[subset], np.ones(len(subset)), max_landmarks)
         scores = regress(*training).scores(points)
         scores[subset] = leave_one_out(*training)
         return scores[self.example_of_row]
 
-    def scores(self, points: np.ndarray, settings: BlendSettings) -> np.ndarray:
+    def scores(self, points: np.ndarray, max_landmarks: int) -> np.ndarray:
         """Score every point with a classifier trained on all the examples."""
         weights = np.ones(len(self.text_ids))
-        return regress(points[self.text_ids], self.targets, weights, settings).scores(points)
+        return regress(points[self.text_ids], self.targets, weights, max_landmarks).scores(points)
 
     def accuracy(self, held_out_scores: np.ndarray) -> float:
         """Return the accuracy or, with several labels a row, the R-precision."""

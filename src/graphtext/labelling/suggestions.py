@@ -15,7 +15,6 @@ from scipy.stats import rankdata
 from ..core.errors import GraphtextError
 from ..corpus.cells import counted
 from ..corpus.table import TEST, Corpus, duplicate_key
-from ..models.kernel_ridge import BlendSettings
 from ..models.neighbours import document_graph, smoothed_points, unit
 from .coverage import max_cosine, new_centres
 from .leave_one_out import CalibratedClassifier, Examples, distinct_texts
@@ -30,7 +29,7 @@ BATCH_SIZE = 500  # rows picked from one clustering
 SAMPLE_SIZE = 12_000  # texts in one clustering
 UNCERTAINTY_POWER = 3  # a text's weight is its uncertainty's rank, from 0 to 1, to this power
 GRAPH_WEIGHTS = (0.7, 0.0)  # to try in the predictions; the first wins a tie
-RIDGE_SETTINGS = BlendSettings(landmarks=2048)
+MAX_LANDMARKS = 2048
 
 
 def candidate_rows(corpus: Corpus) -> np.ndarray:
@@ -104,13 +103,13 @@ def _predict(
 
     Smoothing hurts where classes do not follow topics, so held-out accuracy chooses the mix.
     """
-    without_graph = examples.held_out_scores(points, RIDGE_SETTINGS)
-    with_graph = examples.held_out_scores(smoothed, RIDGE_SETTINGS)
+    without_graph = examples.held_out_scores(points, MAX_LANDMARKS)
+    with_graph = examples.held_out_scores(smoothed, MAX_LANDMARKS)
     mixes = {weight: (1 - weight) * without_graph + weight * with_graph for weight in GRAPH_WEIGHTS}
     best = max(mixes, key=lambda weight: examples.accuracy(mixes[weight]))
-    scores = (1 - best) * examples.scores(points, RIDGE_SETTINGS)
+    scores = (1 - best) * examples.scores(points, MAX_LANDMARKS)
     if best:
-        scores += best * examples.scores(smoothed, RIDGE_SETTINGS)
+        scores += best * examples.scores(smoothed, MAX_LANDMARKS)
     return examples.calibrate(mixes[best]), scores
 
 

@@ -11,7 +11,7 @@ from ..corpus.formats.frame import frame_grid
 from ..corpus.formats.registry import open_table
 from ..corpus.labels.matching import ROW, cell_key
 from ..corpus.labels.sets import split_names
-from ..corpus.output.own_columns import names_beside
+from ..corpus.output.own_columns import prefix_clashing_names
 from ..corpus.table import Corpus, ReadOptions
 from ..models.tasks import task_of
 
@@ -39,7 +39,7 @@ def with_user_columns(corpus: Corpus, results: pd.DataFrame) -> pd.DataFrame:
     location = {ROW: cells.index.to_numpy()}
     if _has_test_file(corpus):
         location["origin"] = corpus.rows["origin"].iloc[results.index].to_numpy()
-    names = names_beside([*cells.columns], [*location, *results.columns])
+    names = prefix_clashing_names([*cells.columns], [*location, *results.columns])
     cells = cells.set_axis(names, axis=1).set_axis(results.index)
     return pd.concat([pd.DataFrame(location, index=results.index), cells, results], axis=1)
 

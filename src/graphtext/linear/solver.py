@@ -13,7 +13,7 @@ from torch import Tensor
 from .model import LinearModel
 
 GAP = 0.05  # stop within this share of the best objective; closer validates no better
-LEAST_WEIGHT = 2000  # the loss's least total weight, or the penalty would swamp a small corpus
+MIN_TOTAL_WEIGHT = 2000  # the loss's least total weight, or the penalty would swamp a small corpus
 NEWTON_STEPS = 3
 TINY = 1e-20
 
@@ -21,7 +21,7 @@ TINY = 1e-20
 class Solver:
     def __init__(self, model: LinearModel) -> None:
         self.model, self.count = model, len(model.signs)
-        self.weights = max(self.count, LEAST_WEIGHT) * model.shares[:, None]
+        self.weights = max(self.count, MIN_TOTAL_WEIGHT) * model.shares[:, None]
         self.coefficients = torch.zeros_like(model.signs)
         self.scores = model.constant.repeat(model.documents.matrix.shape[0], 1)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.lazy import pd
 from ..corpus.table import TEST, TRAIN, VALIDATION
 from ..text.vocabulary import TokenSettings
-from .scope import FEWEST_ROWS, Sample, Scope, fit_scope
+from .scope import MIN_ROWS, Sample, Scope, fit_scope
 from .scores import Scores
 from .targets import targets_of
 from .tasks import task_from
@@ -64,7 +64,7 @@ def prepare_abstention(
 
     # Any labelled row can calibrate the scope, with two exceptions. Only held-out rows have honest
     # margins, and only they come from other dates or groups than the training rows.
-    use_margins = embeddings is None and len(calibration_rows) >= FEWEST_ROWS
+    use_margins = embeddings is None and len(calibration_rows) >= MIN_ROWS
     is_separated = corpus["split"].startswith(("by date", "by group"))
     if not (use_margins or (is_separated and len(calibration_rows) >= MIN_SEPARATED_ROWS)):
         is_document = labels["split"].isin((TRAIN, VALIDATION, TEST)).to_numpy()

@@ -62,12 +62,6 @@ def predict_with_baseline(
     return svm.predict(vectorizer.transform(unseen)).tolist()
 
 
-def word_features(texts: Sequence[str], max_words: int) -> Any:
-    """Return the TF-IDF matrix over the commonest words, or None if the texts have no word."""
-    vectorizer = _vectorizer().set_params(max_features=max_words, dtype=np.float32)
-    return vectorizer.fit_transform(texts) if any(map(vectorizer.build_analyzer(), texts)) else None
-
-
 def _svm_scores(x: Any, truth: np.ndarray, unseen: Any, class_weight: str | None) -> np.ndarray:
     """Return one-vs-rest scores, [unseen, labels]. A label that never varies scores 1 or -1."""
     scores = np.empty((unseen.shape[0], truth.shape[1]), np.float32)

@@ -1,6 +1,6 @@
-"""The blend's head: kernel ridge regression over sentence embeddings, on targets of ±1.
+"""Kernel ridge regression over embeddings, on targets of ±1: the blend's head, and `audit`'s.
 
-Up to `blend.landmarks` documents the fit is exact. Beyond that it uses Nyström's method: every
+Up to `max_landmarks` documents the fit is exact. Beyond that it uses Nyström's method: every
 document is in the loss, but only a random sample of them, the landmarks, gets a coefficient. Memory
 then grows linearly with the corpus.
 """
@@ -8,13 +8,11 @@ then grows linearly with the corpus.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from ..core.lazy import pd
 from ..core.memory import require_memory
-from ..core.settings import within
 from .scores import Scores, rows_to_score
 from .targets import targets_of
 from .tasks import SINGLE_LABEL, Task
@@ -23,18 +21,6 @@ RIDGE = 0.5
 KERNEL_SCALE = 2
 BLOCK_SIZE = 2048  # rows of the kernel matrix computed at once, which bounds memory
 JITTER = 1e-6  # added to the diagonal, because duplicate texts make the kernel matrix singular
-
-
-@dataclass(frozen=True)
-class BlendSettings:
-    """The `blend` group of parameters. `docs/blend.md` explains each."""
-
-    encoder: str = "sentence-transformers/all-mpnet-base-v2"
-    weight: float | Literal["auto"] = "auto"
-    precision: Literal["auto", "float32", "int8"] = "auto"
-    longest: int = within(256, ge=4)
-    landmarks: int = within(8192, ge=1)
-    neighbours: int = within(10, ge=0, le=100)
 
 
 def kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -67,12 +53,12 @@ def fit_head(
     embeddings: np.ndarray,
     y: np.ndarray,
     classes: int,
-    settings: BlendSettings,
+    max_landmarks: int,
     balanced: bool,
     task: Task = SINGLE_LABEL,
 ) -> KernelHead:
     """Fit a head to the labels `y`. Targets of ±1 put it on the linear model's scale."""
-    return regress(embeddings, *signs_and_weights(y, classes, balanced, task), settings)
+    return regress(embeddings, *signs_and_weights(y, classes, balanced, task), max_landmarks)
 
 
 def signs_and_weights(
@@ -87,7 +73,7 @@ def regress(
     embeddings: np.ndarray,
     signs: np.ndarray,
     sample_weight: np.ndarray,
-    settings: BlendSettings,
+    max_landmarks: int,
     ridge: float = RIDGE,
 ) -> KernelHead:
     """Fit a head to `signs`, [rows, classes]. Their weighted mean becomes the bias."""
@@ -95,7 +81,7 @@ def regress(
 
     bias = np.average(signs, 0, sample_weight)
     landmark_rows, matrix, rhs = _linear_system(
-        embeddings, signs - bias, sample_weight, settings.landmarks, ridge
+        embeddings, signs - bias, sample_weight, max_landmarks, ridge
     )
     # The matrix is symmetric, and LAPACK takes its transpose without a copy.
     weights = solve(matrix.T, rhs, assume_a="pos", overwrite_a=True)
@@ -103,7 +89,7 @@ def regress(
 
 
 def leave_one_out(
-    embeddings: np.ndarray, signs: np.ndarray, sample_weight: np.ndarray, settings: BlendSettings
+    embeddings: np.ndarray, signs: np.ndarray, sample_weight: np.ndarray, max_landmarks: int
 ) -> np.ndarray:
     """Return each row's scores from the head that `regress` would fit on all the other rows.
 
@@ -116,7 +102,7 @@ def leave_one_out(
     # Residuals are linear in the targets, so a column of ones accounts for each fit's own bias.
     targets = np.column_stack([signs, np.ones(len(signs))])
     landmark_rows, matrix, rhs = _linear_system(
-        embeddings, targets, sample_weight, settings.landmarks, RIDGE
+        embeddings, targets, sample_weight, max_landmarks, RIDGE
     )
     factor = cholesky(matrix.T, lower=True, overwrite_a=True)
     inverse_factor = dtrtri(factor, lower=1, overwrite_c=1)[0]
@@ -161,7 +147,8 @@ def _linear_system(
     """
     count, size = len(targets), min(len(targets), max_landmarks)
     needed_bytes = 8 * size * (2 * size + BLOCK_SIZE)
-    require_memory("The blend's head", {"lower blend.landmarks": needed_bytes})
+    fix = "use fewer labelled rows or, for the blend, lower blend.landmarks"
+    require_memory("Kernel ridge regression", {fix: needed_bytes})
     landmark_rows = np.sort(np.random.default_rng(0).permutation(count)[:size])
     landmarks = embeddings[landmark_rows].astype(np.float64)
     matrix = kernel(landmarks, landmarks)
@@ -181,13 +168,13 @@ def _linear_system(
 
 
 def train_head(
-    embeddings: np.ndarray, labels: pd.DataFrame, settings: BlendSettings, class_weight: str | None
+    embeddings: np.ndarray, labels: pd.DataFrame, max_landmarks: int, class_weight: str | None
 ) -> KernelHead:
     """Fit the head on every labelled row of `labels`, validation rows included."""
     targets = targets_of(labels)
     rows, classes = targets.labelled, len(targets.classes)
     y, balanced = targets.y[rows], bool(class_weight)
-    return fit_head(embeddings[rows], y, classes, settings, balanced, targets.task)
+    return fit_head(embeddings[rows], y, classes, max_landmarks, balanced, targets.task)
 
 
 def score_with_head(
@@ -195,7 +182,7 @@ def score_with_head(
     embeddings: np.ndarray,
     known: np.ndarray,
     labels: pd.DataFrame,
-    settings: BlendSettings,
+    max_landmarks: int,
     class_weight: str | None,
     validation_head: KernelHead | None = None,
 ) -> Scores:
@@ -209,6 +196,8 @@ def score_with_head(
         targets = targets_of(labels)
         rows, classes = targets.train, len(targets.classes)
         y, balanced = targets.y[rows], bool(class_weight)
-        validation_head = fit_head(embeddings[rows], y, classes, settings, balanced, targets.task)
+        validation_head = fit_head(
+            embeddings[rows], y, classes, max_landmarks, balanced, targets.task
+        )
     parts = [validation_head.scores(embeddings[validation]), head.scores(embeddings[test])]
     return Scores.of(labels, {0: np.concatenate(parts)}, known)

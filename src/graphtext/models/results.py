@@ -21,7 +21,7 @@ class BestHyperparameters:
     encoder_weight: float | None = None  # the blend's
     penalty: float | None = added_field()  # the linear model's
 
-    def made(self) -> dict[str, float]:
+    def as_dict(self) -> dict[str, float]:
         """Return the fields that apply to this model."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
@@ -51,5 +51,5 @@ class Fits:
     seeds: list[Fit]
 
     def preview(self) -> dict[str, list[object]]:
-        rows = [{"seed": fit.seed, **fit.choices.made()} for fit in self.seeds]
+        rows = [{"seed": fit.seed, **fit.choices.as_dict()} for fit in self.seeds]
         return {column: [row[column] for row in rows] for column in rows[0]}

@@ -30,7 +30,7 @@ THRESHOLD_CAP_BY_VOCABULARY = {
     EmbeddingFamiliarity: {100: 0.65, 300: 1.0},
 }
 MIN_RELATIVE_STD = 0.2  # a floor on a signal's standard deviation, as a share of its mean size
-FEWEST_ROWS = 5
+MIN_ROWS = 5
 FOLDS = 10
 MAX_EXAMPLES = 1000
 
@@ -76,7 +76,7 @@ class Sample:
 
 def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     """Fit a detector, or return None if there are too few calibration rows."""
-    if len(sample.calibration_rows) < FEWEST_ROWS:
+    if len(sample.calibration_rows) < MIN_ROWS:
         return None
     kind = WordFamiliarity if sample.embeddings is None else EmbeddingFamiliarity
     labelled, rng = len(sample.membership), np.random.default_rng(0)
@@ -150,6 +150,6 @@ def _sample_each_class(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the sampled rows, and the class of each. Rows with no class form one extra class."""
     columns = [*membership.T, ~membership.any(axis=1)]
-    limit = max(FEWEST_ROWS, min(max_rows_per_class, max_rows // membership.shape[1]))
+    limit = max(MIN_ROWS, min(max_rows_per_class, max_rows // membership.shape[1]))
     groups = [rng.permutation(np.flatnonzero(column))[:limit] for column in columns]
     return np.concatenate(groups), np.repeat(np.arange(len(groups)), list(map(len, groups)))

@@ -103,7 +103,7 @@ class Scorer:
             scores += self.pairs.rows(tokens.ids, tokens.offsets) @ self.pair_table
         return scores
 
-    def shares_of(self, document: Tokens) -> tuple[np.ndarray, np.ndarray]:
+    def contributions_of(self, document: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return one document's words, and each word's contribution to the scores.
 
         A word pair's contribution is split evenly between its two words.

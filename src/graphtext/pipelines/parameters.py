@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from ..classifier.label_file import PredictSettings, check_target
+from ..classifier.label_file import PredictSettings
+from ..classifier.overwriting import check_target
 from ..core.ray_cluster import RaySettings
 from ..corpus.language import language_code
 from ..corpus.splits.split import SplitSettings

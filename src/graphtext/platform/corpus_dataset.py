@@ -9,7 +9,7 @@ from kedro.io import AbstractDataset, DatasetError
 
 from ..core.remote import redacted
 from ..corpus.labels.files import LabelFiles
-from ..corpus.reading import UNKNOWN, Known
+from ..corpus.reading import UNKNOWN, ModelColumns
 from ..corpus.sources import Docstrings, Download, open_corpus
 from ..corpus.table import Corpus, ReadOptions
 from .datasets import TablePreview, preview_table
@@ -43,7 +43,7 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
     def load(self) -> Corpus:
         return self.loaded or self.read()
 
-    def read(self, known: Known = UNKNOWN, labels: LabelFiles | None = None) -> Corpus:
+    def read(self, known: ModelColumns = UNKNOWN, labels: LabelFiles | None = None) -> Corpus:
         source = self._corpus, self._test, self._options, self._built_in
         return open_corpus(*source, self._path, self._remote, known, labels)
 

@@ -15,7 +15,7 @@ from ..classifier.label_file import write_table
 from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..core.files import checksums
-from ..core.remote import is_address, local_copy, reaching, redacted
+from ..core.remote import explaining_remote_errors, is_address, local_copy, redacted
 from ..corpus.streaming import UnopenedFile, stream_rows
 from ..corpus.table import ReadOptions
 from .cache.versions import digest
@@ -125,7 +125,7 @@ class LabelledTextsDataset(_LocatedTable):
     def save(self, data: pd.DataFrame) -> None:
         if not is_address(self._place):
             return write_table(data, Path(self._place).expanduser())
-        with TemporaryDirectory() as scratch, reaching(self._place):
+        with TemporaryDirectory() as scratch, explaining_remote_errors(self._place):
             write_table(data, file := Path(scratch, Path(self.location).name))
             store, target = fsspec.url_to_fs(self._place, **self._options)
             return store.put_file(str(file), target)

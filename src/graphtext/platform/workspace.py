@@ -24,7 +24,7 @@ from ..core.errors import GraphtextError, suggest
 from ..core.nested import merge, nest
 from ..corpus.labels.files import LabelFiles, LabelSource
 from ..corpus.labels.matching import ROW
-from ..corpus.reading import UNKNOWN, Known, read_frame
+from ..corpus.reading import UNKNOWN, ModelColumns, read_frame
 from ..corpus.table import Corpus, ReadOptions
 from ..labelling.audit import audit_rows, labelled_rows
 from ..labelling.comparison import Comparison, NamedModel, compare_models
@@ -123,7 +123,7 @@ class Workspace:
     def _read(self, model: Classifier | None = None, label_column: str | None = None) -> Corpus:
         """Read the corpus. With a `model` to score, it must have labels."""
         test, options = self.parameters.test, self.parameters.read
-        known = Known(model.text_columns, label_column, model.labels) if model else UNKNOWN
+        known = ModelColumns(model.text_columns, label_column, model.labels) if model else UNKNOWN
         labels = None  # then the reader insists on a label column
         if self._labels or not model:
             labels = LabelFiles(self._labels, test, wants_unlabelled=self._wants_unlabelled)

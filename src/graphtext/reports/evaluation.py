@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..classifier.label_file import write_table
-from ..classifier.learned import was_learned
+from ..classifier.learned import was_trained_on
 from ..classifier.manifest import has_checksum
 from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
@@ -18,7 +18,7 @@ from ..core.outputs import other_names, output_file
 from ..corpus.cells import counted
 from ..corpus.labels.spelling import label_key
 from ..corpus.output.own_columns import join_other_columns, with_other_columns
-from ..corpus.reading import Known, read_corpus
+from ..corpus.reading import ModelColumns, read_corpus
 from ..corpus.table import Corpus, ReadOptions
 from .drawing import write_report
 from .metrics import FORMAT_VERSION, unseen_labels
@@ -142,7 +142,7 @@ def _read_for_model(model: Classifier, file: Path, options: ReadOptions) -> Corp
             "Leave out --task, or train a new model with it."
         )
     task: Any = model.task.name
-    known = Known(model.text_columns, model.label_column, model.labels)
+    known = ModelColumns(model.text_columns, model.label_column, model.labels)
     return read_corpus(file, replace(options, task=task), known=known)
 
 
@@ -171,7 +171,7 @@ def _training_overlap(
             "the same rows, the score is too high. A newly trained model would detect that."
         )
         return None, [warning] if model.about.get("corpus") == corpus_name else []
-    in_training = was_learned(rows["text"], model.text_checksums)
+    in_training = was_trained_on(rows["text"], model.text_checksums)
     overlap: dict[str, Any] = {"rows": int(in_training.sum())}
     if not overlap["rows"]:
         return overlap, []

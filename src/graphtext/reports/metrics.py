@@ -36,7 +36,7 @@ class TrainingSummary:
     @classmethod
     def of(cls, fits: Fits, **fields: Any) -> Self:
         """Summarise a built-in model's `fits`, and set any further `fields`."""
-        choices = [fit.choices.made() for fit in fits.seeds]
+        choices = [fit.choices.as_dict() for fit in fits.seeds]
         return cls(fits.device, choices=choices, history=fits.seeds[0].history, **fields)
 
     @property

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..classifier.model import Classifier, notes_on
+from ..classifier.model import Classifier, prediction_notes
 from ..corpus.output.own_columns import join_other_columns
 from ..corpus.splits.folds import folds_of, rows_to_test
 from ..corpus.table import TEST, UNLABELLED
@@ -26,7 +26,7 @@ def predict_test_rows(
     targets = targets_of(labels)
     held_out = scores.at(np.intersect1d(targets.monitored, scores.rows))
     scores = scores.at(rows_to_test(labels))
-    notes = notes_on(texts["text"].iloc[scores.rows].tolist(), scores.known)
+    notes = prediction_notes(texts["text"].iloc[scores.rows].tolist(), scores.known)
     tables = []
     for index, seed in enumerate(validation["seeds"]):
         task = task_from(seed.get("task"), scores.classes)
@@ -84,7 +84,7 @@ def list_predictions(
     predicted = [first_seed.filter(PREDICTION_COLUMNS)]
     unlabelled = rows["text"][rows["split"] == UNLABELLED]
     if len(unlabelled):
-        model = model.recalling(texts["text"], embeddings)
+        model = model.with_cached_embeddings(texts["text"], embeddings)
         predicted.append(model.predict_table(unlabelled).set_axis(unlabelled.index))
     rows = rows.join(pd.concat(predicted), how="inner").sort_index()
     return join_other_columns(rows, answers).reset_index(drop=True)

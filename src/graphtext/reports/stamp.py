@@ -10,7 +10,9 @@ from pathlib import Path
 
 from ..core.printing import printable
 
-PLACE = b"<!-- the run -->"  # marks where they go; users' text is escaped, so it cannot match
+RUN_PLACEHOLDER = (
+    b"<!-- the run -->"  # marks where they go; users' text is escaped, so it cannot match
+)
 
 
 def stamped(page: bytes, run_id: str | None, changed: Mapping[str, str] | None = None) -> bytes:
@@ -25,7 +27,9 @@ def stamped(page: bytes, run_id: str | None, changed: Mapping[str, str] | None =
         parts.append(f"Settings changed: {', '.join(settings)}")
     elif changed is not None:
         parts.append("Default settings")
-    return page.replace(PLACE, f'<p id="run" class="quiet">{" · ".join(parts)}</p>'.encode())
+    return page.replace(
+        RUN_PLACEHOLDER, f'<p id="run" class="quiet">{" · ".join(parts)}</p>'.encode()
+    )
 
 
 def _hide_folders(value: str) -> str:

@@ -105,7 +105,7 @@ def score_notes(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
-def no_parser(language: str) -> str:
+def no_parser_warning(language: str) -> str:
     """Return the warning for a language that spaCy cannot parse."""
     return (
         f"There is no spaCy parser for the language '{language}', so the model has no syntactic "

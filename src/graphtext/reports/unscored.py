@@ -55,7 +55,7 @@ def list_guesses(
     embeddings: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Return every row with the model's prediction and the user's own columns."""
-    model = model.recalling(texts["text"], embeddings)
+    model = model.with_cached_embeddings(texts["text"], embeddings)
     rows = answers.join(texts)[["origin", "split", "text", "label"]]
     return join_other_columns(rows.join(model.predict_table(rows["text"])), answers)
 

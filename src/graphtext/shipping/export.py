@@ -65,10 +65,6 @@ if __name__ == "__main__":
 """,
     "_graphtext/__init__.py": "",
 }
-# A prefix for `python -c PROGRAM FOLDER MODULE...` that hides all other modules.
-ALONE = (
-    f"import runpy, sys; runpy.run_path({trial.__file__!a})['restrict_imports'](*sys.argv[1:])\n"
-)
 
 
 def export(folder: Path, out: Path, name: str | None = None, version: str | None = None) -> Path:

@@ -62,7 +62,7 @@ class TensorGCN(nn.Module):
         # The baseline of the paper's Table 5, which merges the graphs into one.
         self.attention = None if inputs.edges is None else EdgeAttention(inputs.edges, inputs.fixed)
 
-        # The paper has none of these. `docs/method.md` says which recipes use them.
+        # The paper has none of these. docs/method.md says which recipes use them.
         self.vectors = None if inputs.features is None else WordVectors(inputs.features, hidden)
         self.pairs = nn.Parameter(torch.zeros(inputs.pairs, classes)) if inputs.pairs else None
         self.bias = nn.Parameter(torch.zeros(classes)) if inputs.layout == "words" else None

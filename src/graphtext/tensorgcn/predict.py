@@ -79,8 +79,8 @@ class WordClassifier(Classifier):
     def known(self, features: Any) -> np.ndarray:
         return np.diff(features.offsets) > 0
 
-    def _shares(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        numbers, shares = self.scorer.shares_of(self._tokens([text]))
+    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+        numbers, shares = self.scorer.contributions_of(self._tokens([text]))
         words = [self.words[word] for word in numbers]
         margins = self.task.margin(shares)[:, label].tolist()
         bias = float(self.task.margin(self.scorer.bias)[label])

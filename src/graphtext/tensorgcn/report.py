@@ -8,7 +8,7 @@ import numpy as np
 from ..classifier.model import Classifier
 from ..models.results import Fits
 from ..reports.metrics import TrainingSummary
-from ..reports.summary import no_parser
+from ..reports.summary import no_parser_warning
 from ..text.vocabulary import Tokens, index_words
 from .graphs.tensor import GraphTensor
 from .graphs.word_graph import WordGraph
@@ -37,7 +37,7 @@ def summarise_training(
     }
     if departures is not None:
         details["departures"] = departures
-    warnings = [no_parser(unparsed_language)] if unparsed_language else []
+    warnings = [no_parser_warning(unparsed_language)] if unparsed_language else []
     return TrainingSummary.of(fits, transductive=transductive, details=details, warnings=warnings)
 
 

@@ -24,7 +24,7 @@ from .optimizers import adam, curvature, nesterov
 from .saving import to_scorer
 
 EPOCHS_BETWEEN_READS = 10  # a refit reads its loss this rarely, as each read stalls a GPU
-MOST_REUSED = 2**25  # the size of a layer's output, above which freed memory is given back
+MAX_REUSED_VALUES = 2**25  # the size of a layer's output, above which freed memory is given back
 
 
 class Trainer(WordModelTrainer):
@@ -94,7 +94,7 @@ class Trainer(WordModelTrainer):
     def _heap(self, inputs: GraphInputs) -> AbstractContextManager[None]:
         """Keeping freed memory is faster, but it can double the peak, so large graphs do not."""
         values = inputs.graphs * inputs.nodes * self.model.hidden
-        large = self.tensor.layout == "joint" and values > MOST_REUSED
+        large = self.tensor.layout == "joint" and values > MAX_REUSED_VALUES
         return nullcontext() if large else reusing_freed_memory()
 
     def _start(

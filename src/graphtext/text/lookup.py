@@ -19,7 +19,7 @@ from .tokens import TOKENIZERS, Cleaning, fold, has_long_number
 
 MAX_CACHED_CHUNKS = 500_000
 MAX_CACHED_CHUNK_LENGTH = 40
-LEAST_SCANNED = 5_000  # characters; for a smaller batch the chunk cache is faster
+MIN_SCAN_CHARACTERS = 5_000  # characters; for a smaller batch the chunk cache is faster
 MAX_SCAN_CHARACTERS = 1_000_000  # a larger batch is scanned in parts, which bounds memory
 HAS_DIGIT = -1  # a marker that follows the ids of a chunk with a digit
 _DIGIT = re.compile(r"\d")
@@ -39,7 +39,7 @@ class WordLookup(dict[str, bytes]):
 
     def numbers(self, texts: Sequence[str]) -> IdsAndOffsets:
         """Return the ids of all the known words, and the offset at which each text starts."""
-        if (size := sum(map(len, texts))) < LEAST_SCANNED:
+        if (size := sum(map(len, texts))) < MIN_SCAN_CHARACTERS:
             return self._by_chunks(texts)
         if size <= MAX_SCAN_CHARACTERS:
             return self._by_scan(texts)

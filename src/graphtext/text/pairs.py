@@ -13,7 +13,7 @@ from .term_weights import inverse_document_frequency, mean_length, weigh_documen
 from .vocabulary import Tokens, count_ids
 
 MIN_DOCUMENTS = 2
-MOST_PAIRS = 200_000
+MAX_PAIRS = 200_000
 WORD_BITS = 32
 
 
@@ -46,7 +46,7 @@ def find_pairs(tokens: Tokens, weight: float, pivoted: bool = False) -> WordPair
     keys = keys[(keys >= 0) & (occurrences >= MIN_DOCUMENTS)]  # most pairs occur only once
     counts = _count(_index(keys), tokens.ids, tokens.offsets)
     document_frequency = np.bincount(counts.indices, minlength=len(keys))
-    cutoff = np.sort(document_frequency)[-MOST_PAIRS - 1] if len(keys) > MOST_PAIRS else 0
+    cutoff = np.sort(document_frequency)[-MAX_PAIRS - 1] if len(keys) > MAX_PAIRS else 0
     kept = document_frequency >= max(MIN_DOCUMENTS, cutoff + 1)
     if not kept.any():
         return None

@@ -9,7 +9,7 @@ from graphtext.core.errors import GraphtextError
 from graphtext.corpus.inspection import describe, inspect_corpus
 from graphtext.corpus.labels.cells import read_labels
 from graphtext.corpus.labels.sets import has_sets, names_by_row
-from graphtext.corpus.reading import Known, read_corpus
+from graphtext.corpus.reading import ModelColumns, read_corpus
 from graphtext.corpus.table import ReadOptions
 
 NAMES = ["billing", "delivery", "login"]
@@ -89,7 +89,7 @@ def test_label_columns_are_named_where_another_could_be_the_label(label):
 def test_a_test_file_and_a_models_file_use_the_same_columns_in_any_order():
     other = saved("other.csv", urgent=[0, 1] * 5, **dict(reversed(FLAGS.items())))
     assert sets_of(read_corpus(saved(**FLAGS), test=other)) == SETS * 2
-    assert sets_of(read_corpus(other, known=Known(("text",), "|".join(NAMES)))) == SETS
+    assert sets_of(read_corpus(other, known=ModelColumns(("text",), "|".join(NAMES)))) == SETS
 
 
 def test_columns_of_names_are_gathered():

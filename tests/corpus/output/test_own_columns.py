@@ -2,7 +2,7 @@ from pathlib import Path
 
 from support import tickets
 
-from graphtext.corpus.output.own_columns import join_other_columns, names_beside
+from graphtext.corpus.output.own_columns import join_other_columns, prefix_clashing_names
 from graphtext.corpus.reading import read_corpus, read_frame
 from graphtext.corpus.splits.holdout import release_test_labels, split_corpus
 from graphtext.platform.config.loader import ConfigLoader
@@ -35,4 +35,4 @@ def test_another_column_reaches_the_answers_and_nothing_that_trains():
     assert release_test_labels(first[2]).equals(release_test_labels(second[2]))
     joined = join_other_columns(second[2][["origin"]][3:4], second[2])
     assert joined.to_dict("records") == [{"origin": "a, row 4", "input_origin": "mail"}]
-    assert names_beside(["a", "input_a"], ["a"]) == ["input_input_a", "input_a"]
+    assert prefix_clashing_names(["a", "input_a"], ["a"]) == ["input_input_a", "input_a"]

@@ -13,14 +13,11 @@ from graphtext.platform.cache.code_identity import code_identity
 
 # A builder that misbehaves as FAULT says, between the sequential graph and the tensor.
 BUILDER = """
-import os, pathlib, signal, threading, time
+import os, pathlib, signal, time
 import numpy as np
 
 def faulty(tokens):
     fault = os.environ.get("FAULT")
-    for thread in threading.enumerate():  # or MLflow's write could be the one that fails
-        if thread.name == "mlflow-outbox":
-            thread.join()
     if fault in ("full", "dies writing"):
         import resource  # which Windows lacks
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -66,7 +66,7 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     page = Path("results.md")
     page.write_text(f"Before\n{START}\nstale\n{END}\nAfter\n")
     graphtext(*MINE, "--row", "wide")
-    assert "|Wide|" in page.read_text("utf-8")
+    assert "| Wide |" in page.read_text("utf-8")
     assert "Narrow" not in page.read_text("utf-8")
     listed = graphtext(*MINE, "--list").stdout.splitlines()
     assert [line[:5] for line in listed] == ["done ", "to do"]
@@ -82,10 +82,13 @@ def test_a_table_is_run_resumed_and_written(project, table, monkeypatch):
     assert {v for name, v in resumed.data.tags.items() if name.startswith("stage.")} == {"reused"}
 
     wide, text = first.data.metrics, page.read_text("utf-8")
-    assert f"|Wide|{100 * wide['accuracy']:.2f}±{100 * wide['accuracy_std']:.2f} (2, " in text
-    assert f"|SVM|{100 * wide['baseline.accuracy']:.2f}|\n" in text
-    assert f"|*published*|91.50|\n|Narrow|{100 * resumed.data.metrics['accuracy']:.2f} (1," in text
-    assert "|*Theirs, published*|50.00|\n" in text
+    assert f"| Wide | {100 * wide['accuracy']:.2f} ± {100 * wide['accuracy_std']:.2f} (2, " in text
+    assert f"| SVM | {100 * wide['baseline.accuracy']:.2f} |\n" in text
+    assert (
+        f"| *published* | 91.50 |\n| Narrow | {100 * resumed.data.metrics['accuracy']:.2f} (1,"
+        in text
+    )
+    assert "| *Theirs, published* | 50.00 |\n" in text
     assert "`graphtext reproduce mine`" in text
     assert "tensorgcn-3" not in text
     assert "Absent" not in text
@@ -110,7 +113,7 @@ def test_the_other_runs_go_on_after_one_fails(project):
     output = graphtext("reproduce", "t", "--scores-only", succeeds=False).output
     assert "1 of 2 runs failed" in output
     text = Path("results.md").read_text("utf-8")
-    assert ("|Tame|" in text, "|Wild|" in text) == (True, False)
+    assert ("| Tame |" in text, "| Wild |" in text) == (True, False)
     assert not list(Path("data").rglob("report.html"))
 
 
@@ -162,10 +165,10 @@ def test_a_run_from_before_its_defaults_changed_is_marked_and_run_again(project)
     assert page_of(records).split("\n\n")[-3:-1] == [
         "`graphtext reproduce t`, with version 0.9.0 or 0.10.0. "
         "† used the older defaults of 0.9.0.",
-        "||A|B|\n|---|---|---|\n"
-        "|Changed|50.00 (1, 1 s)†|50.00 (1, 1 s)|\n"
-        "|Same|50.00 (1, 1 s)|–|\n"
-        "|*published*|60.00|70.00|",
+        "|  | A | B |\n|---|---|---|\n"
+        "| Changed | 50.00 (1, 1 s) † | 50.00 (1, 1 s) |\n"
+        "| Same | 50.00 (1, 1 s) | – |\n"
+        "| *published* | 60.00 | 70.00 |",
     ]
     write_records(Path("results.json"), records)
     listed = graphtext("reproduce", "t", "--list").stdout.splitlines()
@@ -191,7 +194,7 @@ def test_the_first_marker_chooses_the_tables_and_rows(project):
     page.write_bytes(b"caf\xe9 " + f"{START.replace('start', 'start t:two')}{END}".encode())
     assert "will not show pydocs" in graphtext(*recorded_run).output
     text = page.read_bytes()
-    assert (b"|Two|" in text, b"|One|" in text, b"pydocs" in text) == (True, False, False)
+    assert (b"| Two |" in text, b"| One |" in text, b"pydocs" in text) == (True, False, False)
     assert text.startswith(b"caf\xe9 ")
     assert read_records(Path("results.json")) == records
 
@@ -234,11 +237,11 @@ def test_samples_are_pooled_and_rows_are_compared_in_pairs(project):
     records["a tensorgcn eta=1,seed=1,split.seed=1"] = record_of(other[1], alone[1])
 
     text = page_of(records)
-    assert f"|Alone|{100 * alone.mean():.2f}±" in text
-    assert f"|Mix|{100 * mix.mean():.2f}±" in text
+    assert f"| Alone | {100 * alone.mean():.2f} ± " in text
+    assert f"| Mix | {100 * mix.mean():.2f} ± " in text
     for name, test in (("Alone", paired_test(mix, alone)), ("Mix", paired_test(other[1], mix[1]))):
         (line,) = (line for line in text.splitlines() if f"gain over: {name}" in line)
-        assert f"|{100 * test.difference:+.2f} (" in line
+        assert f"| {100 * test.difference:+.2f} (" in line
         assert f"p={test.p_value:.2g})" in line
 
     for record in records.values():  # version 0.1.0 did not always record them
@@ -260,8 +263,8 @@ def test_the_results_of_the_last_release_open_and_resume(project):
     assert "5 of 5 runs are recorded already" in output
     assert json.loads(Path("results.json").read_bytes()) == before
     text = Path("results.md").read_text("utf-8")
-    assert "|`textgcn`|76.45±0.11 (10, 2 min)|" in text
-    assert "|+0.06 (-0.42 to +0.54, p=0.91)|" in text
+    assert "| `textgcn` | 76.45 ± 0.11 (10, 2 min) |" in text
+    assert "| +0.06 (-0.42 to +0.54, p=0.91) |" in text
 
 
 def test_the_published_page_is_what_its_records_give():

@@ -34,7 +34,7 @@ def test_pairs_match_plain_counting(seed):
 def test_only_the_commonest_pairs_are_kept(monkeypatch):
     tokens = random_tokens(np.random.default_rng(0))
     every = pairs.find_pairs(tokens, 1)
-    monkeypatch.setattr(pairs, "MOST_PAIRS", 6)
+    monkeypatch.setattr(pairs, "MAX_PAIRS", 6)
     few = pairs.find_pairs(tokens, 1)
     assert 0 < len(few.keys) <= 6
     assert few.idf.max() < every.idf[~np.isin(every.keys, few.keys)].min()

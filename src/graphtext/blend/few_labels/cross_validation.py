@@ -8,15 +8,16 @@ import pandas as pd
 
 from ...core.progress import Progress
 from ...corpus.splits.folds import folds_of
-from ...models.kernel_ridge import BlendSettings, KernelHead
+from ...models.kernel_ridge import KernelHead
 from ...models.neighbours import DocumentGraph
 from ...models.scores import Scores, rows_to_score
 from ...models.targets import targets_of
 from ...models.word_scorer import Scorer
 from ...text.vocabulary import Tokens
 from ..model import mix
+from ..settings import BlendSettings
 from .teacher import EnsembleWeights
-from .train import FittedBlend, Learner
+from .train import FittedBlend, SelfTrainer
 from .word_ridge import WordFeatures
 
 # Up to this many labels, cross-validation is nested: each fold chooses its own ensemble weights.
@@ -63,7 +64,7 @@ def cross_validate(
     """
     features = WordFeatures.of(tokens)
     words = features.rows(texts["text"].tolist())
-    learner = Learner(embeddings, graph, labels, settings, bool(class_weight), words)
+    learner = SelfTrainer(embeddings, graph, labels, settings, bool(class_weight), words)
     folds = folds_of(labels)
     labelled, test = rows_to_score(labels)
     scored_rows = np.concatenate([labelled, test])

@@ -6,8 +6,9 @@ The *pool* is the student's training set: the labelled documents, and then unlab
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...models.kernel_ridge import RIDGE, BlendSettings, KernelHead, blocks_of, kernel
+from ...models.kernel_ridge import RIDGE, KernelHead, blocks_of, kernel
 from ...models.neighbours import smooth
+from ..settings import BlendSettings
 from .teacher import EnsembleWeights, Examples
 
 UNLABELLED_LANDMARKS = 2000  # every labelled document is a landmark too

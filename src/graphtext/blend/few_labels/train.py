@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 from ...core.memory import require_memory
 from ...corpus.splits.folds import FEW
 from ...corpus.table import CLASS, TEST
-from ...models.kernel_ridge import RIDGE, BlendSettings, KernelHead, regress, train_head
+from ...models.kernel_ridge import RIDGE, KernelHead, regress, train_head
 from ...models.neighbours import DocumentGraph, document_graph
 from ...models.targets import targets_of
+from ..settings import BlendSettings
 from .student import UNLABELLED_LANDMARKS, Student, pseudo_labels
 from .teacher import EnsembleWeights, Examples, choose_ensemble_weights, encoder_views, word_view
 
@@ -20,7 +21,9 @@ MAX_LABELLED_PER_UNLABELLED = 4
 NO_ROWS = np.empty(0, int)
 
 
-def link_documents(embeddings: np.ndarray, labels: pd.DataFrame, neighbours: int) -> DocumentGraph:
+def build_document_graph(
+    embeddings: np.ndarray, labels: pd.DataFrame, neighbours: int
+) -> DocumentGraph:
     """Build the nearest-neighbour graph of all documents but the test set.
 
     With many labels, or few unlabelled documents, self-training would add little. The graph then
@@ -44,8 +47,8 @@ def learn_head(
 ) -> KernelHead:
     """Fit the head on every labelled row, with self-training if the graph has edges."""
     if not graph.adjacency.nnz:
-        return train_head(embeddings, labels, settings, class_weight)
-    learner = Learner(embeddings, graph, labels, settings, bool(class_weight))
+        return train_head(embeddings, labels, settings.landmarks, class_weight)
+    learner = SelfTrainer(embeddings, graph, labels, settings, bool(class_weight))
     return learner.fit(learner.choose()).head
 
 
@@ -59,7 +62,7 @@ def learn_validation_head(
     """Self-train a head without the validation labels. Return None if the graph has no edges."""
     if not graph.adjacency.nnz:
         return None
-    learner = Learner(embeddings, graph, labels, settings, bool(class_weight))
+    learner = SelfTrainer(embeddings, graph, labels, settings, bool(class_weight))
     validation = targets_of(labels).validation
     return learner.fit(learner.choose(validation), validation).head
 
@@ -73,7 +76,7 @@ class FittedBlend:
     bias: np.ndarray  # [classes]
 
 
-class Learner:
+class SelfTrainer:
     """Self-training, with the kernel matrices computed once for all folds. They use no label.
 
     `embeddings` and the TF-IDF matrix `words` have a row for each row of `labels`. The methods'
@@ -137,7 +140,7 @@ class Learner:
             used = examples.sample_weight > 0
             signs, sample_weight = examples.signs[used], examples.sample_weight[used]
             embeddings = self._example_embeddings[used]
-            head = regress(embeddings, signs, sample_weight, self._settings, ridge)
+            head = regress(embeddings, signs, sample_weight, self._settings.landmarks, ridge)
         else:
             scores = weights.mix(
                 plain.scores(examples.fit(plain.gram, ridge)),

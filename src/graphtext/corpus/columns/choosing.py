@@ -49,7 +49,7 @@ class Columns:
         wanted = name_key(name)
         return exact or [index for index, key in enumerate(self.keys) if key == wanted]
 
-    def all_headed(self, names: Sequence[str]) -> list[int]:
+    def find_all(self, names: Sequence[str]) -> list[int]:
         """Return the column of each name, or nothing unless every name has exactly one."""
         found = [self.headed(name) if name else [] for name in names]
         return [match[0] for match in found] if all(len(match) == 1 for match in found) else []

@@ -21,8 +21,8 @@ MIN_DETECTED_COLUMNS = 3  # two columns of 0 and 1 may well be a class and a fla
 def columns_for_label(columns: Columns, name: str) -> list[int]:
     """Return the column of this header, or else the columns of `a|b` or `a+b`, or nothing."""
     if columns.headed(name):
-        return columns.all_headed([name])
-    return columns.all_headed(split_names(name)) or columns.all_headed(name.split("+"))
+        return columns.find_all([name])
+    return columns.find_all(split_names(name)) or columns.find_all(name.split("+"))
 
 
 def named_label_columns(columns: Columns, options: ReadOptions) -> list[int]:

@@ -198,7 +198,7 @@ class Matcher:
     def _find_text_columns(self, training: Target) -> list[int]:
         if found := self._user_columns(training, training.text):
             return found
-        return self.file.columns.all_headed(["text"]) if len(training.text) == 1 else []
+        return self.file.columns.find_all(["text"]) if len(training.text) == 1 else []
 
     def _check_has_other_columns(self) -> None:
         if len(self.file.columns.keys) == len(self.label_columns):

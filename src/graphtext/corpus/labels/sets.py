@@ -45,7 +45,7 @@ def join_names(names: Sequence[str]) -> str:
     return joined if split_names(joined) == list(names) else json.dumps(names, ensure_ascii=False)
 
 
-def shown_set(cell: str) -> str:
+def format_set(cell: str) -> str:
     """Return a stored set as `a|b`, for output. It reads back as the same set."""
     return cell and (join_names(split_names(cell)) or NO_LABEL)
 
@@ -64,7 +64,7 @@ def names_by_row(cells: Iterable[str]) -> list[list[str]]:
     return [names[cell] for cell in cells]
 
 
-def memberships(rows: Sequence[Sequence[str]]) -> tuple[list[str], csr_array]:
+def label_matrix(rows: Sequence[Sequence[str]]) -> tuple[list[str], csr_array]:
     """Return the sorted names, and a [rows, names] matrix of ones and zeros."""
     flat = np.array([name for row in rows for name in row], dtype=object)
     codes, names = pd.factorize(flat, sort=True)
@@ -78,7 +78,7 @@ def indicator_matrix(
 ) -> tuple[list[str], np.ndarray]:
     """Return the classes, sorted unless given, and a 0/1 matrix with -1 in unlabelled rows."""
     codes, distinct = pd.factorize(cells)
-    names, members = memberships([split_names(cell) for cell in distinct])
+    names, members = label_matrix([split_names(cell) for cell in distinct])
     table = pd.DataFrame(members.astype(np.int8).toarray(), columns=names)
     table = table if classes is None else table.reindex(columns=classes, fill_value=0)
     y = table.to_numpy(np.int8)[codes]

@@ -60,7 +60,7 @@ def _stored_columns(answers: pd.DataFrame) -> pd.DataFrame:
     return answers[stored].rename(columns=lambda name: name.removeprefix(STORED_PREFIX))
 
 
-def names_beside(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
+def prefix_clashing_names(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
     """Return the user's headers, with `input_` before each that is also one of ours."""
     taken, names = {*theirs, *ours}, []
     for name in theirs:
@@ -74,4 +74,4 @@ def names_beside(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
 def join_other_columns(results: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """Add the user's columns after those of `results`, whose index is that of `answers`."""
     others = _stored_columns(answers)
-    return results.join(others.set_axis(names_beside([*others], [*results]), axis=1))
+    return results.join(others.set_axis(prefix_clashing_names([*others], [*results]), axis=1))

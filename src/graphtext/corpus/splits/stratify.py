@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csr_array, hstack
 
-from ..labels.sets import memberships, names_by_row
+from ..labels.sets import label_matrix, names_by_row
 
 
 def hold_out_sets(
@@ -55,7 +55,7 @@ def sample_per_label(cells: pd.Series, per_label: int, random: np.random.Generat
 
 def _label_matrix(cells: pd.Series) -> csr_array:
     """Return a 0/1 matrix of [rows, labels], with an extra label for rows that have none."""
-    return memberships([names or [""] for names in names_by_row(cells)])[1]
+    return label_matrix([names or [""] for names in names_by_row(cells)])[1]
 
 
 def _rarest_first(members: csr_array, random: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...core.lazy import pd
-from ...corpus.labels.sets import indicator_matrix, join_names, set_cell, shown_set, split_names
+from ...corpus.labels.sets import format_set, indicator_matrix, join_names, set_cell, split_names
 from . import set_metrics
 from .single_label import calibration
 from .thresholds import choose_thresholds, fit_sigmoids, fit_temperature, sigmoid
@@ -55,7 +55,7 @@ class MultiLabel:
         return set_cell(names)
 
     def shown(self, cell: str) -> str:
-        return shown_set(cell)
+        return format_set(cell)
 
     def value(self, cell: str) -> list[str]:
         return split_names(cell)

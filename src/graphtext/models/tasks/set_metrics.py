@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ...core.lazy import pd
-from ...corpus.labels.sets import memberships, split_names
+from ...corpus.labels.sets import label_matrix, split_names
 from .single_label import RESAMPLES, wilson_interval
 
 MAX_CONFUSION_LABELS = 100  # the confusion matrix shows only the commonest labels
@@ -84,7 +84,9 @@ def f1_from_counts(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
 
 def _matrices(rows: pd.DataFrame) -> tuple[list[str], csr_array, csr_array]:
     """Return the label names, and the true and the predicted indicator matrices."""
-    labels, both = memberships([split_names(c) for c in (*rows["label"], *rows["predicted_label"])])
+    labels, both = label_matrix(
+        [split_names(c) for c in (*rows["label"], *rows["predicted_label"])]
+    )
     return labels, both[: len(rows)], both[len(rows) :]
 
 

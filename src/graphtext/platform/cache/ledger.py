@@ -9,7 +9,7 @@ from typing import Any
 import fsspec
 
 from ...core.files import atomic, write_json
-from ...core.remote import is_address, reaching
+from ...core.remote import explaining_remote_errors, is_address
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Ledger:
     options: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def get(self, key: str) -> dict[str, Any] | None:
-        with reaching(self.place):
+        with explaining_remote_errors(self.place):
             try:
                 with self._open(key, "rb") as file:
                     return dict(json.load(file))
@@ -29,7 +29,7 @@ class Ledger:
 
     def put(self, key: str, entry: dict[str, Any]) -> None:
         if is_address(self.place):
-            with reaching(self.place), self._open(key, "wb") as file:
+            with explaining_remote_errors(self.place), self._open(key, "wb") as file:
                 file.write(json.dumps(entry).encode())
         else:
             # Windows cannot replace an entry that another run is reading. That one will do.

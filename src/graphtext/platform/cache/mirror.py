@@ -11,7 +11,7 @@ from typing import Any
 from fsspec.core import url_to_fs
 
 from ...core.files import atomic, files_under
-from ...core.remote import copy_files, reaching, redacted
+from ...core.remote import copy_files, explaining_remote_errors, redacted
 
 MANIFEST = "manifest.json"
 
@@ -52,7 +52,7 @@ class Mirror:
 
     @contextmanager
     def _store(self) -> Iterator[tuple[Any, str]]:
-        with reaching(self.address):
+        with explaining_remote_errors(self.address):
             store, root = url_to_fs(self.address, **self.options)
             store.invalidate_cache()
             yield store, root.rstrip("/")

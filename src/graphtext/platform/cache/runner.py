@@ -165,7 +165,8 @@ class ReusingRunner(SequentialRunner):
     @contextmanager
     def _inputs(self, node: Node) -> Iterator[dict[str, Any]]:
         """Yield what the key is made from. The node then gets the very values that were hashed."""
-        inputs, catalog = {}, self.catalog
+        inputs: dict[str, Any] = {}
+        catalog: Any = self.catalog
         try:
             for name in node.inputs:
                 if hasattr(catalog[name], "content_digest"):

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...reports.stamp import PLACE, stamped
-from ...reports.summary import findings, headline, no_parser, recipe_line
+from ...reports.stamp import RUN_PLACEHOLDER, stamped
+from ...reports.summary import findings, headline, no_parser_warning, recipe_line
 from ..cache.runner import Stage
 from ..cache.versions import VersionedFolder
 from ..config.changes import changed_settings
@@ -21,7 +21,7 @@ def warn_of_settings(model: str, loader: ConfigLoader) -> None:
     """Warn, before any stage runs, of settings that will not do what the user may expect."""
     parameters = loader.parameters
     if model == "tensorgcn" and parameters.built_graphs != parameters.graphs:
-        log.warning("%s", no_parser(parameters.language))
+        log.warning("%s", no_parser_warning(parameters.language))
     if model in ("linear", "blend") and (unread := loader.network_settings()):
         log.warning("Only --model tensorgcn reads %s. This model is %s.", ", ".join(unread), model)
     if parameters.ray.address and parameters.executor == "local":
@@ -49,7 +49,7 @@ def announce_result(
 
 def stamp_report(report: Any, run_id: str | None, parameters: Parameters, model: str) -> None:
     """Save the report again with this run's id and settings, even if it was reused."""
-    if isinstance(report, PageDataset) and PLACE in (page := report.load()):
+    if isinstance(report, PageDataset) and RUN_PLACEHOLDER in (page := report.load()):
         report.save(stamped(page, run_id, changed_settings(parameters, model)))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from kedro.framework.project import configure_project, settings
 from kedro.framework.startup import bootstrap_project
 
-from ...classifier.folder import check_destination, replacing
 from ...classifier.label_file import write_table
+from ...classifier.replacement import check_destination, replacing
 from ...core.files import write_json
 from ..project import find_project, find_root
 from .session import Session

@@ -101,13 +101,13 @@ def _table_lines(
     table: Table, rows: list[Row], corpora: list[str], records: Records
 ) -> Iterator[str]:
     def line(label: str, cells: Iterable[str]) -> str:
-        return f"|{label}|{'|'.join(cells)}|"
+        return f"| {' | '.join([label, *cells])} |"
 
     def has_record(row: Row) -> bool:
         return any(run.key in records for corpus in corpora for run in table.runs(row, corpus))
 
     yield line("", (table.corpora[corpus] for corpus in corpora))
-    yield line("---", ["---"] * len(corpora))
+    yield "|---" * (1 + len(corpora)) + "|"
     rows = [row for row in rows if has_record(row) or not row.model]
     for row, below in zip(rows, [*rows[1:], None], strict=True):
         if row.model:
@@ -130,7 +130,7 @@ def _cell(row: Row, runs: list[Run], records: Records) -> str:
     if not done:
         return "–"
     text = _summary(row, [records[run.key] for run in done])
-    return f"{text}†" if text and any(is_outdated(records[r.key], r) for r in done) else text
+    return f"{text} †" if text and any(is_outdated(records[r.key], r) for r in done) else text
 
 
 def _summary(row: Row, records: list[Record]) -> str:
@@ -168,7 +168,7 @@ def _gain(table: Table, row: Row, other: Row, corpus: str, records: Records) -> 
 
 def _mean_percent(fractions: list[float]) -> str:
     percents = [100 * fraction for fraction in fractions]
-    spread = f"±{stdev(percents):.2f}" if len(percents) > 1 else ""
+    spread = f" ± {stdev(percents):.2f}" if len(percents) > 1 else ""
     return f"{mean(percents):.2f}{spread}"
 
 

@@ -23,7 +23,7 @@ BLOCK_ROWS = 256
 SAMPLED_ROWS = 200
 FLOAT = 4  # bytes
 EDGE_BYTES = 8  # a column and a weight
-MOST_EDGES = 2**31 - 1  # indices are 32 bits wide
+MAX_EDGES = 2**31 - 1  # indices are 32 bits wide
 
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # a CSR matrix's row starts, columns and values
 Block = tuple[np.ndarray, np.ndarray, np.ndarray]  # entries per row, columns, values
@@ -57,9 +57,9 @@ def build_rows(description: str, words: int, block: Rows, here: bool = False) ->
 
 
 def row_starts(lengths: np.ndarray) -> np.ndarray:
-    if (edges := int(lengths.sum())) > MOST_EDGES:
+    if (edges := int(lengths.sum())) > MAX_EDGES:
         raise GraphtextError(
-            f"A matrix would have {edges:,} edges, and the limit is {MOST_EDGES:,}. Raise "
+            f"A matrix would have {edges:,} edges, and the limit is {MAX_EDGES:,}. Raise "
             "tokens.min_count, or set tensor.neighbours."
         )
     return np.append(0, np.cumsum(lengths)).astype(np.int32)
@@ -105,14 +105,14 @@ def span_lengths(starts: np.ndarray, first: int, last: int) -> np.ndarray:
 
 
 @kernel
-def most_entries(starts: np.ndarray, first: int, last: int, reach: int) -> np.ndarray:
+def max_entries(starts: np.ndarray, first: int, last: int, reach: int) -> np.ndarray:
     """Bound each row's entries, if each occurrence meets at most `reach` words."""
     return np.minimum(span_lengths(starts, first, last) * reach, len(starts) - 1)
 
 
 @kernel
 def room_for(starts: np.ndarray, first: int, last: int, reach: int) -> int:
-    return most_entries(starts, first, last, reach).sum()
+    return max_entries(starts, first, last, reach).sum()
 
 
 @kernel

@@ -17,7 +17,7 @@ from .rows import (
     Block,
     build_rows,
     kernel,
-    most_entries,
+    max_entries,
     occurrences,
     require_room,
     room_for,
@@ -54,7 +54,7 @@ def _related_documents(tokens: Tokens, encode: Encoder, settings: SemanticSettin
     starts, positions = occurrences(tokens.ids, words)
     layout = (tokens.ids, owners(tokens.offsets), segments, owners(segments), starts, positions)
     rows = rows_of(_related_rows, *layout, bits, bit_starts, settings.segment)
-    most = most_entries(starts, 0, words, settings.segment)
+    most = max_entries(starts, 0, words, settings.segment)
     fix = "raise tokens.min_count or semantic.threshold, or lower semantic.segment"
     require_room("The semantic graph", rows, most, 2, fix)  # the counts, and then their weights
     return build_rows("Counting related pairs", words, rows)

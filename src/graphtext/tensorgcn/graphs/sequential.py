@@ -9,7 +9,7 @@ from .rows import (
     Block,
     build_rows,
     kernel,
-    most_entries,
+    max_entries,
     occurrences,
     require_room,
     room_for,
@@ -31,9 +31,9 @@ def sequential_graph(tokens: Tokens, settings: WindowSettings) -> csr_array:
     layout = (tokens.ids, tokens.offsets, owners(tokens.offsets), starts, positions, window)
     windows = int(np.maximum(np.diff(tokens.offsets) - window + 1, 1).sum())
     holding = _windows_holding(*layout[1:])
-    rows, words = rows_of(_lift_rows, *layout, holding, windows), len(tokens.words)
+    rows, words = rows_of(_pmi_rows, *layout, holding, windows), len(tokens.words)
     fix = "raise tokens.min_count or lower sequential.window"
-    require_room("The sequential graph", rows, most_entries(starts, 0, words, 2 * window), 1, fix)
+    require_room("The sequential graph", rows, max_entries(starts, 0, words, 2 * window), 1, fix)
     graph = build_rows("Counting windows", words, rows)
     np.log1p(graph.data, out=graph.data)  # NumPy's is vectorised, and numba's is not
     return graph
@@ -56,7 +56,7 @@ def _windows_holding(
 
 
 @kernel
-def _lift_rows(
+def _pmi_rows(
     first: int,
     last: int,
     ids: np.ndarray,

@@ -53,7 +53,7 @@ def as_word_graph(name: str, matrix: Any, words: list[str]) -> WordGraph:
             f"The builder of the graph '{name}' returned negative or non-finite weights. "
             "Drop those edges, or clip them at zero."
         )
-    if _is_in_form(weights.indptr, weights.indices, weights.data):
+    if _is_symmetric_without_loops(weights.indptr, weights.indices, weights.data):
         return WordGraph(words, weights)
     if weights.diagonal().any():
         weights = weights - diags_array(weights.diagonal())
@@ -61,7 +61,9 @@ def as_word_graph(name: str, matrix: Any, words: list[str]) -> WordGraph:
 
 
 @kernel
-def _is_in_form(indptr: np.ndarray, columns: np.ndarray, values: np.ndarray) -> bool:
+def _is_symmetric_without_loops(
+    indptr: np.ndarray, columns: np.ndarray, values: np.ndarray
+) -> bool:
     """Say, with no transposed copy, whether sorted rows are symmetric, with no zero or loop."""
     mirror = indptr[:-1].copy()  # each row's first entry that no earlier row has matched
     for word in range(len(mirror)):

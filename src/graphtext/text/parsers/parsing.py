@@ -139,7 +139,7 @@ def _parse_shards(
     shards = list(_shards(texts))
     if not shards:
         return
-    in_processes = partial(map_in_processes, most_workers=len(shards) // MIN_SHARDS_PER_WORKER)
+    in_processes = partial(map_in_processes, max_workers=len(shards) // MIN_SHARDS_PER_WORKER)
     run: Any = (
         map if getattr(parser, "parallel", False) else partial(map_shards, locally=in_processes)
     )
