@@ -6,10 +6,13 @@ INSTALL := $(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint requ
 NOTICE := Installing into .venv. The first time takes minutes and, on Linux, 7 GB of disk, as torch \
 	brings its CUDA libraries. docs/install.md says how to get a smaller torch.
 
-.PHONY: run test lint docs bench mlflow viz setup dev corenlp
+.PHONY: run quick test lint docs bench mlflow viz setup dev corenlp
 
 run: $(READY)
 	$(BIN)/kedro run --pipelines=tensorgcn $(if $(PARAMS),--params $(PARAMS))
+
+quick: $(DEV)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 test: $(DEV)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -46,7 +46,6 @@ nav:
       - Commands: docs/commands.md
       - Python API: docs/api.md
       - Configuration: docs/configuration.md
-      - Files written: docs/writing.md
   - Project:
       - Changelog: CHANGELOG.md
       - Contributing: CONTRIBUTING.md

@@ -2,7 +2,14 @@
 
 python benchmarks/abstention.py [--examples] [options of `graphtext train`]
 
-`--examples` also trains on CLINC150's out-of-scope examples.
+`--examples` also trains on CLINC150's out-of-scope examples. The published columns are from:
+
+--model linear
+--model blend --params
+    graphs=sequential,vectors=null,training.epochs=1,blend.weight=1,blend.landmarks=4096
+
+The second gives the encoder the whole vote, which is quick and does not affect the scope. It uses
+mpnet, or with `--encoder sentence-transformers/all-MiniLM-L6-v2` MiniLM.
 """
 
 import json

@@ -174,7 +174,7 @@ def test_notes_on_test_rows_come_from_the_model_that_was_scored(project):
 
 
 def test_the_fourth_graph_of_the_docs_trains_beside_the_others(project):
-    page = (ROOT / "docs" / "configuration.md").read_text("utf-8").split("## Add a graph")[1]
+    page = (ROOT / "docs" / "extending.md").read_text("utf-8").split("## Add a graph")[1]
     code, parameters = (
         re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "yaml")
     )

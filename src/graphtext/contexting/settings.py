@@ -1,4 +1,4 @@
-"""ConTextING's settings. `docs/contexting.md` explains each."""
+"""ConTextING's settings. The files in `conf/base` explain each."""
 
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -11,7 +11,7 @@ MAX_FAILURE_SHARE = 0.05
 
 @dataclass(frozen=True)
 class ParserSettings:
-    """The `parsing` group of parameters. `docs/languages.md` explains each.
+    """The `parsing` group of parameters. `conf/base/parameters.yml` explains each.
 
     `model` is for spaCy, `folder` for Stanza, and `server` and `timeout` for CoreNLP. If `language`
     or `device` is not set, the pipeline fills in the run's own.
