@@ -20,6 +20,16 @@ for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHTEXT_MIR
     os.environ.pop(variable, None)
 gc.set_threshold(50_000)  # as the commands do
 
+# A test that uses one of these runs a pipeline, a browser or a pretrained model.
+SLOW_FIXTURES = {"project", "trained", "old_project", "browser", "hub", "real_corenlp"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True)
 def away_from_the_checkout(tmp_path, monkeypatch):

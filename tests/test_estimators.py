@@ -22,6 +22,7 @@ QUICK = graphtext.GraphTextClassifier(
 )
 
 
+@pytest.mark.slow
 def test_it_works_in_scikit_learns_tools():
     linear = clone(QUICK).set_params(model="linear")
     assert cross_val_score(linear, ROWS["text"], ROWS["label"], cv=2).min() > 0.9
@@ -89,6 +90,7 @@ def test_misuse_is_explained():
             clone(QUICK).set_params(**change).fit(ROWS["text"], y)
 
 
+@pytest.mark.slow
 def test_fitting_is_silent_and_leaves_no_file_and_no_logging_behind(tmp_path):
     program = (
         "import logging, sys, graphtext\n"
@@ -102,6 +104,7 @@ def test_fitting_is_silent_and_leaves_no_file_and_no_logging_behind(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_to_an_explanation(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks" / "from_table_to_explanation.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()

@@ -40,6 +40,7 @@ def index():
         pytest.skip("needs a package index")
 
 
+@pytest.mark.slow
 def test_the_pins_resolve_and_are_complete_on_every_system(index):
     def resolve_for(target):
         flags = ("--python-platform", target[0], "--python-version", target[1], "--all-extras")

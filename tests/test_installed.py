@@ -8,6 +8,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
 from support import QUICK, ROOT, tickets
 
 
@@ -28,6 +29,7 @@ def install(package, env):
     return {path.relative_to(site): path.read_bytes() for path in files}
 
 
+@pytest.mark.slow
 def test_a_wheel_and_git_install_the_same_working_package(tmp_path, monkeypatch, empty_store):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("NUMBA_OPT", "0")  # the new copy has to compile its kernels

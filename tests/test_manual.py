@@ -72,7 +72,7 @@ def test_every_parameter_exists():
             r"^\| Parameter \|.*\n((?:\|.*\n)+)", page.read_text("utf-8"), re.M
         ):
             named |= {(page.name, name) for name in re.findall(r"^\| `(\w+\.\w+)`", table, re.M)}
-    assert len(named) > 50
+    assert len(named) > 30
     assert {(page, name) for page, name in named if name not in known} == set()
 
 

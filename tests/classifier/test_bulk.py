@@ -26,7 +26,7 @@ EXTRAS = ["", "Don't", "…", "🙂", "快递", "e\u0301", "0170 123 456", "a@b.
 @pytest.fixture(autouse=True)
 def small_batches_in_threads(monkeypatch):
     monkeypatch.setattr(model_module, "THREADED_BATCH", 200)
-    monkeypatch.setattr("graphtext.text.lookup.LEAST_SCANNED", 1000)
+    monkeypatch.setattr("graphtext.text.lookup.MIN_SCAN_CHARACTERS", 1000)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
 
 

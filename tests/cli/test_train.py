@@ -70,6 +70,7 @@ def test_mlflow_has_the_run_and_its_seeds(trained):
     assert not (trained.root / "mlruns").exists()
 
 
+@pytest.mark.slow
 def test_outside_a_project_the_home_folder_holds_the_data(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/home/data/mlflow/mlflow.db")
     tickets(12).to_csv("few.csv", index=False)

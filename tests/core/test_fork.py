@@ -28,6 +28,7 @@ assert first[-1] == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+@pytest.mark.slow
 def test_a_child_forked_after_a_fit_trains_the_same_model():
     path = os.pathsep.join([str(ROOT / "src"), str(ROOT / "tests")])
     threads = {"OMP_NUM_THREADS": "2", "NUMBA_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
@@ -35,6 +36,7 @@ def test_a_child_forked_after_a_fit_trains_the_same_model():
     subprocess.run([sys.executable, "-c", SCRIPT], env=environment, check=True, timeout=600)
 
 
+@pytest.mark.slow
 def test_the_kernels_keep_to_omp_num_threads():
     script = (
         "import numba, torch; from graphtext.tensorgcn.sparse import multiply;"

@@ -101,6 +101,7 @@ print((1024 * int(peak) - before) / sum(tensorgcn_footprint(tensor, model, 4).va
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="reads the peak from /proc")
+@pytest.mark.slow
 def test_the_estimate_for_training_is_near_what_it_takes(request):
     folder = request.config.rootpath / "tests"
     ratio = subprocess.check_output([sys.executable, "-c", TRAINING], cwd=folder)

@@ -144,6 +144,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
     assert not ray.is_initialized()
 
 
+@pytest.mark.slow
 def test_few_results_wait_at_once_and_failures_name_their_fix(cluster, monkeypatch):
     taken = []
 
@@ -166,6 +167,7 @@ def test_few_results_wait_at_once_and_failures_name_their_fix(cluster, monkeypat
             list(map_shards(abs, [0]))
 
 
+@pytest.mark.slow
 def test_a_head_with_no_gpu_sends_work_to_a_workers_and_frees_it(cluster):
     asked = torch.device("cuda:1")
 
@@ -204,6 +206,7 @@ def test_work_moves_to_the_device_of_the_process_that_runs_it(monkeypatch):
     assert torch.equal(found, expected)
 
 
+@pytest.mark.slow
 def test_a_graph_survives_the_loss_of_a_whole_node(cluster, monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_ROWS", 4)
     tokens = random_tokens(np.random.default_rng(0), words=200, documents=300)

@@ -108,6 +108,7 @@ def test_pydocs_has_nine_packages(tmp_path):
         ("20ng", (18_846, 7_532, 42_757, 221.26, 22_413_246)),
     ],
 )
+@pytest.mark.slow
 def test_benchmarks_give_the_published_counts(name, published, tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHTEXT_MIRROR", str(SHARED / "benchmarks"))
     rows, parameters = built_in(name, tmp_path)

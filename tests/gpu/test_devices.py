@@ -92,6 +92,7 @@ def test_the_pretend_device_is_strict(pretend):
     assert pretend.reads == ["__getitem__", "cpu"]
 
 
+@pytest.mark.slow
 def test_these_tests_and_the_gpu_benchmark_need_only_the_numeric_libraries():
     absent = "kedro mlflow spacy stanza pydantic ray omegaconf rattler matplotlib pyarrow pooch"
     code = (

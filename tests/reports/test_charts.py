@@ -106,6 +106,7 @@ def test_charts_neither_depend_on_nor_change_the_users_matplotlib_settings():
         assert dict(dict.items(matplotlib.rcParams)) == dict(dict.items(before))
 
 
+@pytest.mark.slow
 def test_matplotlib_is_imported_only_to_draw_and_pyplot_never():
     code = """
 import sys

@@ -111,6 +111,7 @@ print(json.dumps(load({str(trained.model)!a}).predict_table({TEXTS!a})["predicte
     assert found == load(trained.model).predict(TEXTS)
 
 
+@pytest.mark.slow
 def test_a_wheel_serves_on_loopback_and_logs_no_text(tmp_path):
     saved = FIXTURES / "model-v1-paper"
     wheel = export.export(saved, Path("dist"), "Ticket.Router", "v2.0")
@@ -153,6 +154,7 @@ def test_contextings_graph_scores_as_torch_does(variant, layer, task):
 
 
 @pytest.mark.parametrize("name", ["model-v2-blend", "model-v1-contexting"])
+@pytest.mark.slow
 def test_an_encoder_is_exported_with_no_torch(tmp_path, name):
     wheel = export.export(FIXTURES / name, Path("dist"))  # this runs it alone
     needs = " ".join(installed(wheel, tmp_path / "site").requires)

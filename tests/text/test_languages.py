@@ -97,6 +97,7 @@ def test_chinese_from_the_warning_to_an_explanation(project):
     assert (why["label"], set(list(why["words"])[:3])) == ("物流", {"包", "裹", "包裹"})
 
 
+@pytest.mark.slow
 def test_german_through_the_estimator(warnings_shown):
     settings = {"lstm.hidden": 16, "training.epochs": 40, "training.graph_weights": [1]}
     fitted = GraphTextClassifier(model="tensorgcn", language="de", params=settings)

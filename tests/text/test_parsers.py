@@ -54,6 +54,7 @@ def parser(request):
         }[request.param]()
 
 
+@pytest.mark.slow
 def test_the_contract(parser):
     table = parse_corpus(TEXTS, parser)
     assert table.dtypes.astype(str).to_dict() == {

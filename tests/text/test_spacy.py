@@ -19,6 +19,7 @@ def test_the_real_parser_finds_the_subject_and_the_object():
     assert set(table["row"]) == {1}
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_parses(monkeypatch):
     texts = tickets(40)["text"].tolist()
     alone = parsing.parse_corpus(texts, PARSER)

@@ -30,7 +30,7 @@ def rows_product(
     scratch: np.ndarray,
     threads: int,
 ) -> None:
-    """A row's entries run from its place in `begins` to that in `ends`.
+    """Write the sparse matrix times `x` into `product`. Row i's entries are begins[i]:ends[i].
 
     `scratch` has PANEL floats for each row of `x`, and starts on a cache line.
     Each row is summed by one thread in one order, so the result is reproducible.
@@ -67,7 +67,7 @@ def csr_subset(
     values: np.ndarray,
     renumbered: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Copy these rows with their columns `renumbered`, but for the columns that become -1."""
+    """Copy these rows with their columns `renumbered`, dropping the columns that become -1."""
     starts, at, most = np.zeros(len(begins) + 1, np.int32), np.uint64(0), (ends - begins).sum()
     kept_columns, kept_values = np.empty(most + 1, np.int32), np.empty(most + 1, np.float32)
     for row in range(len(begins)):

@@ -1,7 +1,8 @@
 """NB-SVM weights: a words x labels table beside the layers, for labels that a few words decide.
 
-The layers share `hidden` features among all the labels, and teach every word at one pace. Here a
-word learns a label at a pace that follows their log-count ratio, as in Wang and Manning's NB-SVM.
+The layers share their features among all the labels, and give every word one learning rate. Here
+each entry is scaled by its word's log-count ratio for that label, so telling words learn faster.
+See Wang and Manning, 2012: https://aclanthology.org/P12-2018.
 """
 
 import numpy as np
@@ -9,8 +10,8 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-GAIN = 0.08  # of the step of a word's input
-STEEPEST = 0.15  # the most that step x curvature may be, which leaves the layers their share
+GAIN = 0.08  # the learning rate, as a share of that of the first layer's weights
+MAX_STEP_CURVATURE = 0.15  # the limit on step x curvature, as the layers add their own
 POWER_ITERATIONS = 4
 
 
@@ -18,7 +19,7 @@ class NbSvmWeights(nn.Module):
     ratios: Tensor
 
     def __init__(self, rows: csr_array, given: np.ndarray, weights: np.ndarray) -> None:
-        """`rows` are the training documents', `given` their 0/1 labels, `weights` their shares."""
+        """Take the training documents' `rows`, their 0/1 labels, and their loss `weights`."""
         super().__init__()
         ratios = log_count_ratios(rows, given)
         self.curvatures = torch.from_numpy(curvatures(rows, ratios, weights))
@@ -27,7 +28,7 @@ class NbSvmWeights(nn.Module):
 
     def slow_to(self, rate: float) -> None:
         """Shrink the ratios of each label that would oscillate at this rate."""
-        shrink = (STEEPEST / (rate * self.curvatures)).clamp(max=1).sqrt()
+        shrink = (MAX_STEP_CURVATURE / (rate * self.curvatures)).clamp(max=1).sqrt()
         self.ratios.mul_(shrink.to(self.ratios.device))
 
     def forward(self, words: Tensor | None = None) -> Tensor:

@@ -25,7 +25,7 @@ class Adjacency:
         shared: Whether `matrix` is instead one block that serves every graph.
         rows: The rows of each block that `@` computes, or None for all.
         diagonal: A factor for each column, [r or 1, columns]. See `times_diagonal`.
-        edges: With learned edges, which one each entry of `matrix` and of `transposed` is.
+        edges: With learned edges, the edge number of each entry of `matrix` and of `transposed`.
         values: With learned edges, the differentiable copy of the entries of `matrix`.
     """
 
@@ -44,13 +44,14 @@ class Adjacency:
 
     @classmethod
     def learned(cls, edge_numbers: csr_array, device: torch.device) -> "Adjacency":
-        """From a matrix whose entries number learned edges from 1. Fill it with `filled`."""
+        """Make an adjacency whose entries are learned edges, numbered from 1. See `filled`."""
         pair = (edge_numbers, edge_numbers.T.tocsr())
         matrix, transposed = (_to_torch(m, device) for m in pair)
         forward, backward = (torch.from_numpy(m.data - 1).to(device) for m in pair)
         return cls(matrix, transposed, edges=(forward, backward))
 
     def filled(self, edge_values: Tensor) -> "Adjacency":
+        """Return a copy in which the learned edges have these values."""
         if self.edges is None:
             return self
         values = edge_values[self.edges[0]]
@@ -141,7 +142,7 @@ def multiply(matrix: Tensor, x: Tensor) -> Tensor:
 
 
 def _share_threads() -> int:
-    """Hold numba to torch's number of threads, and return it."""
+    """Give numba as many threads as torch has, and return that number."""
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     if torch.get_num_threads() != threads:  # as numba starts, it gives OpenMP every core

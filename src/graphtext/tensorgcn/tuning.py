@@ -63,31 +63,31 @@ def search(
     budget: int,
     loss_of: Callable[[Candidate], float],
 ) -> Candidate:
-    """Walk downhill, moving each setting in turn to its next value.
+    """Minimise the loss by coordinate search, moving each setting in turn to its next value.
 
-    A setting goes on in the direction that last helped it. The walk ends when the budget is
+    A setting keeps the direction that last helped it. The search ends when the budget is
     spent, or when every neighbour of the best candidate has been tried.
     """
-    ladders = {
-        name: sorted({getattr(start, name), *rungs}, key=lambda v: inf if v is None else v)
-        for name, rungs in values.items()
+    grids = {
+        name: sorted({getattr(start, name), *options}, key=lambda v: inf if v is None else v)
+        for name, options in values.items()
     }
-    best, losses, heading = start, {start: loss_of(start)}, dict.fromkeys(ladders, 1)
+    best, losses, direction = start, {start: loss_of(start)}, dict.fromkeys(grids, 1)
     stuck = 0
-    for name in cycle(ladders):
-        if len(losses) >= budget or stuck == len(ladders):
+    for name in cycle(grids):
+        if len(losses) >= budget or stuck == len(grids):
             break
         stuck += 1
         if name in ("neighbours", "threshold") and not best.graph_weight:
             continue  # they shape graphs that are not used
-        ladder = ladders[name]
-        for step in (heading[name], -heading[name]):
-            rung = ladder.index(getattr(best, name)) + step
-            if not 0 <= rung < len(ladder):
+        grid = grids[name]
+        for step in (direction[name], -direction[name]):
+            index = grid.index(getattr(best, name)) + step
+            if not 0 <= index < len(grid):
                 continue
-            if (candidate := replace(best, **{name: ladder[rung]})) not in losses:  # type: ignore[arg-type]
+            if (candidate := replace(best, **{name: grid[index]})) not in losses:  # type: ignore[arg-type]
                 losses[candidate], stuck = loss_of(candidate), 0
                 helped = losses[candidate] < losses[best]
-                best, heading[name] = (candidate, step) if helped else (best, -step)
+                best, direction[name] = (candidate, step) if helped else (best, -step)
                 break
     return best

@@ -1,8 +1,10 @@
 """Where parameters are read from, and names that do not exist."""
 
 import pytest
+import yaml
 
 from graphtext import GraphtextError
+from graphtext.core.nested import flatten, merge
 from graphtext.platform.config.loader import ConfigLoader, parse_params
 from graphtext.platform.project import packaged_conf
 
@@ -43,3 +45,11 @@ def test_globals_and_runtime_parameters_resolve_and_hidden_files_are_ignored(tmp
     loader = ConfigLoader(conf, None, {"seed": 4}, base_env="base", default_run_env="local")
     found = loader.parameters
     assert (found.seeds, found.split.seed, found.language) == (9, 4, "de")
+
+
+def test_the_two_files_that_explain_the_parameters_list_them_all():
+    base = packaged_conf() / "base"
+    files = (base / "parameters.yml", base / "recipes" / "tuned.yml")
+    listed = merge(*(yaml.safe_load(file.read_text("utf-8")) for file in files))
+    known = ConfigLoader(packaged_conf(), "base").parameters.model_dump()
+    assert dict(flatten(listed)).keys() == dict(flatten(known)).keys()

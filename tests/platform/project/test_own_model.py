@@ -27,7 +27,7 @@ def test_it_trains_saves_loads_and_serves(kedro, project, examples):
     assert run.data.params["centroids.longest"] == "4"
     assert "sequential.window" not in run.data.params
 
-    with pytest.raises(GraphtextError, match=f"a class of its author's, {TRUST}"):
+    with pytest.raises(GraphtextError, match=f"a custom class, {TRUST}"):
         load("out")
     model, rows = load("out", trust=TRUST), tickets(9, seed=4)
     assert model.temperature < 1  # cosines are far too timid without calibration

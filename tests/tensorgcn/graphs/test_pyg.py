@@ -97,6 +97,7 @@ def test_a_tuned_run_stores_its_labels(trained):
     assert scored["document"].train_mask.sum() < refit["document"].train_mask.sum()
 
 
+@pytest.mark.slow
 def test_the_notebook_trains_a_stock_model(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
     monkeypatch.setenv("TMPDIR", str(tmp_path))

@@ -36,7 +36,7 @@ def show_run(run: FinishedRun, catalog: Any, parameters: Parameters, root: Path)
     """Register the stages that `run` took as the default pipeline, and preview only its outputs."""
     with pipelines_for(parameters, *run.shape):
         pipelines = dict(project.pipelines)
-    taken = _stages_taken(run, pipelines, model_kinds(parameters))
+    taken = _stages_taken(run, pipelines, model_kinds(parameters), catalog)
     project.pipelines.update(pipelines, __default__=taken)
     if AUTO in run.pipelines:
         project.pipelines[AUTO] = taken
@@ -52,7 +52,7 @@ def show_run(run: FinishedRun, catalog: Any, parameters: Parameters, root: Path)
 
 
 def _stages_taken(
-    run: FinishedRun, registered: Mapping[str, Pipeline], models: Collection[str]
+    run: FinishedRun, registered: Mapping[str, Pipeline], models: Collection[str], catalog: Any
 ) -> Pipeline:
     """Return the nodes that ran. Those that were reused have the tag `reused`."""
     whole = Pipeline([])
@@ -67,7 +67,8 @@ def _stages_taken(
         ran = [node for node in whole.nodes if not run.versions.keys().isdisjoint(node.outputs)]
     # A node that only chooses a parser or an encoder is not a stage, so no record lists it.
     read = {name for node in ran for name in node.inputs}
-    choosers = [n for n in whole.nodes if n.name.startswith("choose_") and read & {*n.outputs}]
+    unstored = {name for name in read if name not in catalog}
+    choosers = [node for node in whole.nodes if not unstored.isdisjoint(node.outputs)]
     reused = {name for name, seconds in run.stages.items() if seconds is None}
     return Pipeline(n.tag("reused") if n.name in reused else n for n in {*ran, *choosers})
 

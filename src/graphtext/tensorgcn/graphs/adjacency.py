@@ -77,7 +77,7 @@ def _fill(
     columns: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Write each node's row with its columns ascending: words, with the loop among them, first."""
+    """Write one block's rows with sorted columns: first the words, and then the documents."""
     words, at = len(graph[0]) - 1, 0
     for node in range(len(scale)):
         is_word = node < words

@@ -1,7 +1,7 @@
 """Word x word matrices built a block of rows at a time.
 
-A kernel visits each occurrence of one word and sums what it finds into a dense row, so no list
-of pairs ever exists, rows need no merging, and blocks of rows run in parallel.
+A compiled kernel visits each occurrence of one word, and adds up its neighbours in a dense row.
+So no list of pairs is ever built, and blocks of rows can run in parallel.
 """
 
 from collections.abc import Callable
@@ -33,12 +33,15 @@ kernel = numba.njit(nogil=True, cache=True)
 
 
 def rows_of(compiled: Any, *arguments: Any) -> Rows:
-    """Bind a kernel's later arguments. It goes by name, so a worker uses its own compiled copy."""
+    """Return `kernel(first, last)` with its other arguments bound.
+
+    The kernel is referred to by name, so that a worker process uses its own compiled copy.
+    """
     return partial(_call, f"{compiled.__module__}:{compiled.__name__}", arguments)
 
 
 def build_rows(description: str, words: int, block: Rows, here: bool = False) -> csr_array:
-    """Join `block(first, last)` over all the rows. Work that is `here` never goes to a cluster."""
+    """Build a matrix from `block(first, last)`. With `here`, never send the work to a cluster."""
     spans = [(first, min(first + BLOCK_ROWS, words)) for first in range(0, words, BLOCK_ROWS)]
     work = partial(_span, block)
     parts = (bytearray(), bytearray(), bytearray())  # they grow in place, with no second copy
@@ -65,18 +68,20 @@ def row_starts(lengths: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(lengths)).astype(np.int32)
 
 
-def require_room(work: str, block: Rows, most: np.ndarray, copies: int, fix: str) -> None:
-    """Refuse a matrix of which `copies` cannot fit. No row has more entries than in `most`."""
-    if most.sum() * EDGE_BYTES * copies > free_memory():
-        require_memory(work, {fix: estimate_edges(block, most) * EDGE_BYTES * copies})
+def require_room(work: str, block: Rows, bounds: np.ndarray, copies: int, fix: str) -> None:
+    """Stop unless `copies` of the matrix fit in memory. `bounds` limits each row's entries."""
+    if bounds.sum() * EDGE_BYTES * copies > free_memory():
+        require_memory(work, {fix: estimate_edges(block, bounds) * EDGE_BYTES * copies})
 
 
-def estimate_edges(block: Rows, most: np.ndarray) -> float:
-    """Build a few rows, picked in proportion to their bounds, and see how full they are."""
-    order = np.argsort(most, kind="stable")
-    ends = np.cumsum(most[order])
+def estimate_edges(block: Rows, bounds: np.ndarray) -> float:
+    """Estimate the edges from a sample of rows, picked in proportion to their `bounds`."""
+    order = np.argsort(bounds, kind="stable")
+    ends = np.cumsum(bounds[order])
     picked = order[np.searchsorted(ends, (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS * ends[-1])]
-    fullness = {row: block(row, row + 1)[0][0] / max(1, most[row]) for row in set(picked.tolist())}
+    fullness = {
+        row: block(row, row + 1)[0][0] / max(1, bounds[row]) for row in set(picked.tolist())
+    }
     return float(ends[-1] * np.mean([fullness[row] for row in picked]))
 
 
@@ -117,7 +122,7 @@ def room_for(starts: np.ndarray, first: int, last: int, reach: int) -> int:
 
 @kernel
 def sort_words(words: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """Sort distinct words in place, through `marks`: a zero bit for each word, left as found."""
+    """Sort distinct words in place. `marks` is a bit set of zeros, which is left as it was."""
     for word in words:
         marks[word >> 6] |= 1 << np.int64(word & 63)
     found = 0

@@ -1,4 +1,4 @@
-"""The semantic graph: words whose features in a document point alike (TensorGCN, equation 3)."""
+"""The semantic graph: words with similar features in a document (TensorGCN, equation 3)."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,7 +38,7 @@ Encoder = Callable[[torch.Tensor], torch.Tensor]
 
 
 def semantic_graph(tokens: Tokens, encode: Encoder, settings: SemanticSettings) -> csr_array:
-    """Weigh the documents in which two words' features have a cosine above the threshold.
+    """Join two words by the number of documents in which their cosine exceeds the threshold.
 
     Long documents are mined in segments, so time and memory are linear in their length: each
     token keeps one bit for each place in its segment.
@@ -48,29 +48,29 @@ def semantic_graph(tokens: Tokens, encode: Encoder, settings: SemanticSettings) 
 
 
 def _related_documents(tokens: Tokens, encode: Encoder, settings: SemanticSettings) -> csr_array:
-    segments, words = _cut(tokens.offsets, settings.segment), len(tokens.words)
-    encode, threshold = _calibrated(tokens.ids, segments, encode, settings)
-    bits, bit_starts = _similar_places(tokens.ids, segments, encode, threshold)
+    segments, words = _segment_offsets(tokens.offsets, settings.segment), len(tokens.words)
+    encode, threshold = _centred_and_threshold(tokens.ids, segments, encode, settings)
+    bits, bit_starts = _similar_positions(tokens.ids, segments, encode, threshold)
     starts, positions = occurrences(tokens.ids, words)
     layout = (tokens.ids, owners(tokens.offsets), segments, owners(segments), starts, positions)
     rows = rows_of(_related_rows, *layout, bits, bit_starts, settings.segment)
-    most = max_entries(starts, 0, words, settings.segment)
+    bounds = max_entries(starts, 0, words, settings.segment)
     fix = "raise tokens.min_count or semantic.threshold, or lower semantic.segment"
-    require_room("The semantic graph", rows, most, 2, fix)  # the counts, and then their weights
+    require_room("The semantic graph", rows, bounds, 2, fix)  # the counts, and then their weights
     return build_rows("Counting related pairs", words, rows)
 
 
-def _cut(offsets: np.ndarray, longest: int) -> np.ndarray:
-    """Return the offsets of segments: a document's first `longest` tokens, its next, and so on."""
+def _segment_offsets(offsets: np.ndarray, max_length: int) -> np.ndarray:
+    """Cut each document into segments of at most `max_length` tokens, and return their offsets."""
     place = np.arange(offsets[-1]) - offsets[owners(offsets)]
-    return np.append(np.flatnonzero(place % longest == 0), offsets[-1])
+    return np.append(np.flatnonzero(place % max_length == 0), offsets[-1])
 
 
 @torch.no_grad()
-def _calibrated(
+def _centred_and_threshold(
     ids: np.ndarray, segments: np.ndarray, encode: Encoder, settings: SemanticSettings
 ) -> tuple[Encoder, float]:
-    """Return the encoder and the threshold that `centre` and `quantile` ask for."""
+    """Apply the settings `centre` and `quantile`. Return the encoder and the threshold."""
     if not (settings.centre or settings.quantile is not None) or not len(ids):
         return encode, settings.threshold
     stride = -(-len(ids) // SAMPLED_TOKENS)
@@ -97,10 +97,10 @@ def _centred(encode: Encoder, mean: torch.Tensor, ids: torch.Tensor) -> torch.Te
     return features - mean.to(features.device)
 
 
-def _similar_places(
+def _similar_positions(
     ids: np.ndarray, segments: np.ndarray, encode: Encoder, threshold: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each segment's length x length matrix of bits, and the byte at which it starts."""
+    """Mark the similar pairs of each segment in a bit matrix. Return those, and their starts."""
     lengths = np.diff(segments)
     sizes = lengths * ((lengths + 7) // 8)  # rows are padded to whole bytes
     needs = {"lower semantic.segment": sizes.sum(), "use fewer documents": INDEX_BYTES * len(ids)}
@@ -142,7 +142,7 @@ def _mine(
 
 
 def _pack_bits(flags: torch.Tensor) -> torch.Tensor:
-    """Eight flags of the last dimension to a byte, the first one lowest."""
+    """Pack the last dimension into bytes, as `np.packbits` does with little bit order."""
     octets = torch.nn.functional.pad(flags.byte(), (0, -flags.shape[-1] % 8)).unflatten(-1, (-1, 8))
     shifts = torch.arange(8, dtype=torch.uint8, device=flags.device)
     return (octets << shifts).sum(-1, dtype=torch.uint8)
@@ -160,10 +160,10 @@ def _related_rows(
     positions: np.ndarray,
     bits: np.ndarray,
     bit_starts: np.ndarray,
-    longest: int,
+    max_length: int,
 ) -> Block:
     words = len(starts) - 1
-    room = room_for(starts, first, last, longest)
+    room = room_for(starts, first, last, max_length)
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     lengths = np.zeros(last - first, np.int64)
     documents, counted_in = np.zeros(words, np.int32), np.full(words, -1, np.int32)

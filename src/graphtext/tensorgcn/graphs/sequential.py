@@ -30,8 +30,8 @@ def sequential_graph(tokens: Tokens, settings: WindowSettings) -> csr_array:
     starts, positions = occurrences(tokens.ids, len(tokens.words))
     layout = (tokens.ids, tokens.offsets, owners(tokens.offsets), starts, positions, window)
     windows = int(np.maximum(np.diff(tokens.offsets) - window + 1, 1).sum())
-    holding = _windows_holding(*layout[1:])
-    rows, words = rows_of(_pmi_rows, *layout, holding, windows), len(tokens.words)
+    word_windows = _count_windows(*layout[1:])
+    rows, words = rows_of(_pmi_rows, *layout, word_windows, windows), len(tokens.words)
     fix = "raise tokens.min_count or lower sequential.window"
     require_room("The sequential graph", rows, max_entries(starts, 0, words, 2 * window), 1, fix)
     graph = build_rows("Counting windows", words, rows)
@@ -40,19 +40,19 @@ def sequential_graph(tokens: Tokens, settings: WindowSettings) -> csr_array:
 
 
 @kernel
-def _windows_holding(
+def _count_windows(
     offsets: np.ndarray, owner: np.ndarray, starts: np.ndarray, positions: np.ndarray, window: int
 ) -> np.ndarray:
-    """Count each word's windows. A window is known by the position at which it starts."""
-    holding = np.zeros(len(starts) - 1, np.int64)
-    for word in range(len(holding)):
+    """Count the windows that hold each word. A window is identified by its first position."""
+    word_windows = np.zeros(len(starts) - 1, np.int64)
+    for word in range(len(word_windows)):
         counted = -1
         for p in positions[starts[word] : starts[word + 1]]:
             begin, end = offsets[owner[p]], offsets[owner[p] + 1]
             final = min(p, max(begin, end - window))
-            holding[word] += final - max(begin, p - window + 1, counted + 1) + 1
+            word_windows[word] += final - max(begin, p - window + 1, counted + 1) + 1
             counted = final
-    return holding
+    return word_windows
 
 
 @kernel
@@ -65,15 +65,15 @@ def _pmi_rows(
     starts: np.ndarray,
     positions: np.ndarray,
     window: int,
-    holding: np.ndarray,
+    word_windows: np.ndarray,
     windows: int,
 ) -> Block:
-    """An edge holds its lift less 1, which keeps a small logarithm precise in float32."""
+    """Store exp(PMI) - 1 for each edge, which keeps a small PMI precise in float32."""
     room = room_for(starts, first, last, 2 * window) + 1
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
     lengths = np.zeros(last - first, np.int64)
-    pairs, met = np.zeros(len(holding), np.int64), np.empty(len(holding) + 1, np.uint32)
-    marks, size = np.zeros(len(holding) // 64 + 1, np.int64), 0
+    pairs, met = np.zeros(len(word_windows), np.int64), np.empty(len(word_windows) + 1, np.uint32)
+    marks, size = np.zeros(len(word_windows) // 64 + 1, np.int64), 0
     for word in range(first, last):
         found = np.uint64(0)  # unsigned, as numba then adds no wrap-around to an index
         for p in positions[starts[word] : starts[word + 1]]:
@@ -86,7 +86,7 @@ def _pmi_rows(
                 pairs[other] += min(q, high) - max(low, q - window + 1) + 1
         row_start = size
         for other in sort_words(met[:found], marks):
-            lift = float(pairs[other]) * windows / float(holding[word] * holding[other])
+            lift = float(pairs[other]) * windows / float(word_windows[word] * word_windows[other])
             columns[size], values[size], pairs[other] = other, lift - 1, 0
             size += (lift > 1) & (other != word)
         lengths[word - first] = size - row_start

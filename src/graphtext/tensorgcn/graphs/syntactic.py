@@ -21,7 +21,7 @@ Shard = tuple[pd.DataFrame, np.ndarray, csr_array]  # dependencies, their docume
 def syntactic_graph(
     tokens: Tokens, dependencies: pd.DataFrame, settings: SyntacticSettings
 ) -> csr_array:
-    """Weigh the documents in which two words have a dependency, either way round.
+    """Join two words by the number of documents in which a dependency links them.
 
     The parser read the original text, so each of its tokens is cleaned as the documents were.
     One that falls into several words, such as "and/or", passes its dependencies to each.
@@ -32,7 +32,7 @@ def syntactic_graph(
 
 
 def _shards(tokens: Tokens, dependencies: pd.DataFrame) -> Iterator[Shard]:
-    """Cut between documents, since a pair counts once in each."""
+    """Split the dependencies into shards of whole documents, as a pair counts once in each."""
     document, counts = tokens.documents_of(dependencies["row"].to_numpy()), tokens.counts()
     order = np.argsort(document, kind="stable")[np.count_nonzero(document < 0) :]
     document, start = document[order], 0
@@ -45,7 +45,7 @@ def _shards(tokens: Tokens, dependencies: pd.DataFrame) -> Iterator[Shard]:
 
 
 def _total(partial_counts: Iterable[csr_array], size: int) -> csr_array:
-    """Add counts as they arrive, like sizes first, so that time and memory both stay linear."""
+    """Add up counts as they arrive. Merging those of similar size keeps time and memory linear."""
     sums = [csr_array((size, size), dtype=np.float32)]
     for counts in partial_counts:
         while sums and sums[-1].nnz <= 2 * counts.nnz:
@@ -55,7 +55,7 @@ def _total(partial_counts: Iterable[csr_array], size: int) -> csr_array:
 
 
 def _count_pairs(index: dict[str, int], cleaning: Cleaning, shard: Shard) -> csr_array:
-    """Return the upper triangle of the documents in which each pair is related."""
+    """Count the documents in which each pair is linked, as an upper triangular matrix."""
     (dependencies, document, counts), size = shard, len(index)
     codes, spellings = pd.factorize(pd.concat([dependencies["head"], dependencies["dependent"]]))
     words_of = count_known_words(spellings, cleaning, index)

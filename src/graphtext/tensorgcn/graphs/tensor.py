@@ -40,7 +40,7 @@ class GraphTensor:
     words: list[str] | None = None
     rows: np.ndarray | None = None  # each document's row of the corpus
     labels: DocumentLabels | None = None
-    pivot: float | None = added_field()  # of `weigh_documents`
+    pivot: float | None = added_field()  # see `weigh_documents`
 
     def to_pyg(self, answers: pd.DataFrame | None = None) -> Any:
         """Convert the tensor for PyTorch Geometric.
@@ -151,9 +151,9 @@ def build_tensor(
 
 
 def word_features(vectors: np.ndarray, rows: csr_array) -> np.ndarray:
-    """Scale each vector to unit length and centre them, so that they carry no class's bias.
+    """Normalise and centre the word vectors, so that they do not act as a bias.
 
-    The documents' sums of them then have unit length on average, as their `rows` have.
+    They are then scaled so that a document's sum of them has unit length on average, as `rows` do.
     """
     known = np.count_nonzero(vectors, axis=1)[:, None] > 0
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)

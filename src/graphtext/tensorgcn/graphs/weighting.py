@@ -1,4 +1,4 @@
-"""From "documents in which two words are related" to edge weights."""
+"""Edge weights, from the number of documents in which two words are related."""
 
 import numpy as np
 from scipy.sparse import csr_array

@@ -1,4 +1,4 @@
-"""What a graph builder returns, checked and put in one form."""
+"""A word graph: what a builder returns, checked and made symmetric."""
 
 from dataclasses import dataclass
 from typing import Any
