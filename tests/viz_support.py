@@ -23,6 +23,7 @@ def open_viz(project, **parameters):
         writers = {edge.source for edge in graph.edges if edge.target in ids}
         return SimpleNamespace(
             stages={name for name, task in tasks.items() if task.id in writers},
+            nodes=set(tasks),
             reused={name for name, node in tasks.items() if "reused" in node.tags},
             seconds={
                 n: status.nodes[t.id].duration for n, t in tasks.items() if t.id in status.nodes

@@ -16,7 +16,7 @@ ray:
 transductive: false   # true lets test documents, without their labels, join the graphs
 refit_on_all: true    # if graphtext made the test split: score, then train on the test rows too
 reuse: true           # false computes every stage again, and reads no cache
-intermediates: null   # an address such as s3://bucket/folder, in place of data/
+intermediates: null   # an address such as s3://bucket/folder, for the datasets
 from_run: null        # a finished run's id, or last: its datasets, for notebooks and your pipelines
 model_kinds: {}       # models of your own: a name, and the import path of its ModelKind
 
@@ -97,7 +97,7 @@ options: {}                 # settings of your own builders, by graph name
 blend:
   encoder: sentence-transformers/all-mpnet-base-v2    # `encoder` and --encoder set this too
   longest: 256        # the most tokens of a text that the encoder reads
-  precision: auto     # int8 on a CPU if it agrees with float32 on your texts; or either by name
+  precision: auto     # int8 on a CPU if it agrees with float32 on your texts; or int8, or float32
   weight: auto        # the encoder's share of the scores, from 0 to 1
   landmarks: 8192     # embeddings that the head keeps; training takes 16 bytes times their square
   neighbours: 10      # of each document in the document graph; 0 is no graph
@@ -105,7 +105,7 @@ blend:
 # ConTextING
 
 document_graphs:
-  window: 3           # tokens this close are joined
+  window: 3           # tokens in each window that PMI counts
 subwords:
   units: subword      # the graphs' nodes; or word, as in the paper's Figure 2
   longest: null       # cut documents to this many tokens; null is the encoder's limit
@@ -117,5 +117,5 @@ contexting:
 finetuning:
   batch_size: 32
   batch_tokens: 2048  # a larger batch is accumulated in parts; lower it to save memory
-  precision: auto     # bfloat16 where the hardware has it; or either that or float32 by name
+  precision: auto     # bfloat16 where the hardware has it; or bfloat16, or float32
   checkpoint_seconds: 120   # a killed run resumes from its last checkpoint

@@ -1,4 +1,4 @@
-# The tables that `graphtext reproduce` runs. docs/reproducing.md exno_averagings the keys.
+# The tables that `graphtext reproduce` runs. docs/reproducing.md explains the keys.
 # `published` quotes the two papers, in the order of `corpora`.
 
 tensorgcn-3:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .corpus.cells import Grid as Grid
     from .corpus.formats.base import InputFile as InputFile
     from .corpus.reading import read_frame as read_frame
+    from .corpus.table import ReadOptions as ReadOptions
     from .estimators import GraphTextClassifier as GraphTextClassifier
     from .labelling.comparison import Comparison as Comparison
     from .models.routing import Route as Route
@@ -49,6 +50,7 @@ _NAMES_BY_MODULE = {
     "corpus.cells": ["Grid"],
     "corpus.formats.base": ["InputFile"],
     "corpus.reading": ["read_frame"],
+    "corpus.table": ["ReadOptions"],
     "estimators": ["GraphTextClassifier"],
     "labelling.comparison": ["Comparison"],
     "models.routing": ["Route"],

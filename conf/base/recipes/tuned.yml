@@ -44,7 +44,7 @@ training:
   min_epochs: 1             # no earlier epoch is kept
   patience: 30              # stop after this many epochs with no better validation figure
   monitor: loss             # that figure; or accuracy
-  graph_weights: null       # of the word graphs, or several to try; null is 3, or 3 and 8 for linear
+  graph_weights: null       # the word graphs' weight, or a list; null is 3 (linear tries 3 and 8)
   refit: true               # train again on the training and validation rows
   class_weight: null        # balanced weighs every class equally, in the baseline too
 tuning:                     # a search from the values above; a value that you set is not tuned
@@ -63,7 +63,7 @@ contexting:
   dropout: 0.1
 finetuning:
   epochs: 6
-  fewest_steps: 100         # a small corpus gets more epochs, up to this many steps
+  fewest_steps: 100         # a small corpus gets more epochs, until it has this many steps
   patience: 2               # null never stops early
   learning_rate: null       # the encoder's; null is 2e-5 x (768 / width)², and at most 1e-4
   new_learning_rate: 1.0e-3 # of the layers above the encoder

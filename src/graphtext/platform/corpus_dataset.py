@@ -1,10 +1,8 @@
 """The catalog's `corpus`: a built-in one, or a user's files."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from kedro.io import AbstractDataset, DatasetError
 
 from ..core.remote import redacted
@@ -38,7 +36,6 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         }
         self._remote, self.metadata = {**(credentials or {}), **(fs_args or {})}, metadata
         self.loaded: Corpus | None = None
-        self.previewed_rows: Callable[[], pd.DataFrame] = lambda: self.load().rows
 
     def load(self) -> Corpus:
         return self.loaded or self.read()
@@ -51,7 +48,7 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
         raise DatasetError("The corpus is read-only.")
 
     def preview(self) -> TablePreview:
-        return preview_table(self.previewed_rows())
+        return preview_table(self.load().rows)
 
     def _describe(self) -> dict[str, Any]:
         return {"filepath": redacted(self._corpus), "test": self._test and redacted(self._test)}

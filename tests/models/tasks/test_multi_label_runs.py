@@ -31,6 +31,9 @@ def table(path):
     return pd.read_csv(path, keep_default_na=False, dtype=str)
 
 
+pytestmark = pytest.mark.slow
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tags")
@@ -43,7 +46,6 @@ def run(tmp_path_factory):
     return folder / "model"
 
 
-@pytest.mark.slow
 def test_training_scores_each_label_beside_the_svms(run):
     metrics = json.loads((run / "metrics.json").read_text("utf-8"))
     assert min(metrics["micro_f1"], metrics["macro_f1"], metrics["baseline"]["micro_f1"]) > 0.9
@@ -75,7 +77,6 @@ def test_evaluate_reads_labels_in_another_form_and_spelling(run):
     assert "The model is multi-label" in refused.output
 
 
-@pytest.mark.slow
 def test_an_explanation_adds_up_to_the_labels_own_score(run):
     model = load(run)
     explanation = model.explain(BOTH, "delivery")

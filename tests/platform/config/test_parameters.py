@@ -1,5 +1,9 @@
 """Where parameters are read from, and names that do not exist."""
 
+import shutil
+from pathlib import Path
+
+import fsspec
 import pytest
 import yaml
 
@@ -53,3 +57,15 @@ def test_the_two_files_that_explain_the_parameters_list_them_all():
     listed = merge(*(yaml.safe_load(file.read_text("utf-8")) for file in files))
     known = ConfigLoader(packaged_conf(), "base").parameters.model_dump()
     assert dict(flatten(listed)).keys() == dict(flatten(known)).keys()
+
+
+@pytest.mark.parametrize("form", ["gztar", "zip"])
+def test_an_archive_of_the_configuration_is_read_here_or_at_an_address(tmp_path, form):
+    (tmp_path / "conf/base").mkdir(parents=True)
+    (tmp_path / "conf/base/parameters.yml").write_text("seeds: 6")
+    archive = Path(shutil.make_archive("packed", form, tmp_path, "conf"))
+    fsspec.filesystem("memory").pipe(f"/{archive.name}", archive.read_bytes())
+    for source in (archive, f"memory://{archive.name}"):
+        assert ConfigLoader(source, base_env="base", default_run_env="local").parameters.seeds == 6
+    with pytest.raises(GraphtextError, match="has no folder `base`"):
+        ConfigLoader("memory://nothing-here")

@@ -72,3 +72,19 @@ def test_predict_labels_a_file_as_the_command_does(kedro, project):
     columns = ["predicted_label", "confidence"]
     got, wanted = pd.read_parquet("labelled.parquet"), pd.read_csv("wanted.csv")
     assert got[columns].equals(wanted[columns])
+
+
+def test_other_parameters_never_come_with_a_runs_outputs(kedro, catalog):
+    kedro("run", "--to-nodes=preprocess")
+    with pytest.raises(DatasetError, match="add from_run=last"):
+        catalog(seeds=2).load("tokens")
+    assert "invoice" in catalog(seeds=2, from_run="last").load("tokens").words
+
+
+def test_a_dataset_whose_library_is_missing_fails_only_when_it_is_loaded(kedro, catalog, mine):
+    kedro("run", "--to-nodes=preprocess")
+    Path("conf/local/catalog.yml").write_text("unsure: {type: absent.Dataset, filepath: a.json}")
+    opened = catalog()
+    assert "invoice" in opened.load("tokens").words
+    with pytest.raises(DatasetError, match="absent"):
+        opened.load("unsure")

@@ -118,6 +118,7 @@ def test_it_shows_the_model_that_auto_chose(kedro, project, viz, encoder):
     shown = viz()
     assert shown.stages == stages(output)[0] == shown.of("auto").stages
     assert "cross_validate" in shown.stages
+    assert shown.nodes - shown.stages == {"choose_encoder"}
     assert shown.previewed == shown.data.keys()
     assert shown.parameters["blend"]["encoder"] == encoder
     assert shown.layers

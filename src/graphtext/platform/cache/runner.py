@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from kedro.framework.hooks import hook_impl
 from kedro.io import DatasetError, MemoryDataset
@@ -58,6 +58,7 @@ class ReusingRunner(SequentialRunner):
         reuse: If false, every stage is computed again.
         own_nodes: The names of the nodes that the project has added.
         loaded: Inputs that were already read, which are not read again.
+        pinned: The versions to read of inputs that come from a finished run.
         on_stage: Is called after each stage.
     """
 
@@ -71,11 +72,13 @@ class ReusingRunner(SequentialRunner):
         reuse: bool,
         own_nodes: Collection[str],
         loaded: dict[str, Any],
+        pinned: dict[str, str],
         on_stage: Callable[[Stage], None],
     ) -> None:
         super().__init__()
         self.runner, self.whole, self.storage, self.ledger = runner, whole, storage, ledger
-        self.reuse, self.own_nodes, self.loaded, self.on_stage = reuse, own_nodes, loaded, on_stage
+        self.reuse, self.own_nodes, self.on_stage = reuse, own_nodes, on_stage
+        self.loaded, self.pinned = loaded, pinned
 
     def run(
         self,
@@ -94,6 +97,8 @@ class ReusingRunner(SequentialRunner):
         datasets = {
             n: catalog.get(n, fallback_to_runtime_pattern=True) for n in pipeline.datasets()
         }
+        for name, version in self.pinned.items():
+            cast(VersionedFolder, catalog[name]).hold(version)
         _check_pins(datasets)
         self.catalog, self.hooks, self.run_id = catalog, hook_manager, run_id
 

@@ -133,7 +133,7 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
         return f"{super().resolve_save_version()}-{self._suffix}"
 
     def _folder(self, version: str) -> Path:
-        folder = Path(self._get_versioned_path(version))
+        folder = Path(self._get_versioned_path(version))  # this refuses a name such as ../x
         if self._mirror:
             self._mirror.download(version)
         return folder
@@ -145,7 +145,9 @@ class VersionedFolder(AbstractVersionedDataset[Any, Any]):
             )
         return read_json(file)
 
-    def _fetch_latest_load_version(self) -> str:
+    def resolve_load_version(self) -> str:
+        if self.pinned:
+            return self.pinned
         if self._why_absent:
             raise VersionNotFoundError(self._why_absent)
         local = [version.name for version in versions_in(Path(self._filepath))]

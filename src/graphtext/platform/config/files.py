@@ -2,13 +2,14 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import is_zipfile
 
 import fsspec
 
-from ...core.remote import copy_files, is_address
+from ...core.errors import GraphtextError
+from ...core.remote import copy_files, is_address, redacted
 
 SUFFIXES = (".yml", ".yaml", ".json")
+ARCHIVES = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar", ".tgz": "tar"}
 
 
 def config_files(folder: Path, patterns: list[str]) -> list[str]:
@@ -27,14 +28,20 @@ def config_files(folder: Path, patterns: list[str]) -> list[str]:
 
 def local_copy_of(conf_source: str) -> TemporaryDirectory[str] | None:
     """Copy an archive from `kedro package`, or an address, to a folder. A folder needs none."""
-    if is_address(conf_source):
-        store, root = fsspec.url_to_fs(conf_source)
-    elif Path(conf_source).is_file():
-        store = fsspec.filesystem("zip" if is_zipfile(conf_source) else "tar", fo=conf_source)
+    archive = next((kind for end, kind in ARCHIVES.items() if conf_source.endswith(end)), None)
+    if archive:
+        store = fsspec.filesystem(archive, fo=conf_source)
         root = store.ls("", detail=False)[-1]
+    elif is_address(conf_source):
+        store, root = fsspec.url_to_fs(conf_source)
     else:
         return None
     copy = TemporaryDirectory(ignore_cleanup_errors=True)
     copy_files(store, root.rstrip("/"), Path(copy.name))
+    if not Path(copy.name, "base").is_dir():
+        raise GraphtextError(
+            f"--conf-source {redacted(conf_source)} has no folder `base`. Give the `conf` folder, "
+            "or the archive that `kedro package` wrote."
+        )
     Path(copy.name, "local").mkdir(exist_ok=True)  # `kedro package` leaves it out
     return copy

@@ -89,7 +89,7 @@ class ConfigLoader(OmegaConfigLoader):
         """Return a loader in which these dotted parameters override all others."""
         return self._with_runtime_params(merge(self.runtime_params, nest(overrides)))
 
-    def without_latest_versions(self, message: str) -> Self:
+    def without_latest_versions(self, message: str | None) -> Self:
         """Return a loader whose datasets fail with `message`, unless they are given a version."""
         other = copy(self)
         other._why_absent = message

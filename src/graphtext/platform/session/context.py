@@ -14,6 +14,7 @@ from ..config.loader import ConfigLoader
 from ..config.parameters import Parameters
 from ..config.registry import create_pipelines
 from ..viz.view import show_plan, show_run
+from .registered import is_run_going_on
 from .runs import LAST, FinishedRun, find_run
 
 log = logging.getLogger(__name__)
@@ -26,22 +27,29 @@ class Context(KedroContext):
     def catalog(self) -> Any:
         """The datasets and parameters of one run: the last that finished, or `from_run`.
 
-        The registered pipelines are shaped to match. With `--params` and no `from_run`, the
-        parameters and pipelines are instead those of the run that they would start.
+        The registered pipelines are shaped to match. With `--params` and no `from_run`, it holds
+        no run: the parameters and pipelines are those of the run that they would start.
         """
-        loader = self.config_loader
+        loader, root = self.config_loader, self.project_path
         wanted = loader.parameters.from_run
-        run = find_run(self.project_path / "data", wanted or LAST)
-        is_plan = run is None or (loader.runtime_params and not wanted)
-        if run is None:
-            catalog = self.configured_catalog()
+        if loader.runtime_params and not wanted:
+            run, absent = None, "No run had these --params. For a run's outputs, add from_run=last."
+        elif run := find_run(root / "data", wanted or LAST):
+            loader = _with_parameters_of(run, loader)
+            absent = f"The run {run.id} did not write it. Choose another with from_run=ID."
         else:
-            loader = loader if is_plan else _with_parameters_of(run, loader)
-            catalog = self._catalog_of(run, loader)
-        if run is None or is_plan:
-            show_plan(catalog, loader.parameters, self.project_path)
+            absent = None
+        catalog = self.with_loader(loader.without_latest_versions(absent)).configured_catalog()
+        for name, version in run.versions.items() if run else ():
+            if isinstance(dataset := catalog.get(name), VersionedFolder):
+                dataset.hold(version)
+
+        if is_run_going_on():  # a hook is asking
+            return catalog
+        if run:
+            show_run(run, catalog, loader.parameters, root)
         else:
-            show_run(run, catalog, loader.parameters, self.project_path)
+            show_plan(catalog, loader.parameters, root)
         return catalog
 
     @property
@@ -60,14 +68,6 @@ class Context(KedroContext):
 
     def with_loader(self, loader: ConfigLoader) -> Self:
         return attrs.evolve(self, config_loader=loader)
-
-    def _catalog_of(self, run: FinishedRun, loader: ConfigLoader) -> Any:
-        absent = f"The run {run.id} did not write it. Choose another with from_run=ID."
-        catalog = self.with_loader(loader.without_latest_versions(absent)).configured_catalog()
-        for name, version in run.versions.items():
-            if isinstance(dataset := catalog.get(name), VersionedFolder):
-                dataset.hold(version)
-        return catalog
 
 
 def _with_parameters_of(run: FinishedRun, loader: ConfigLoader) -> ConfigLoader:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from kedro.io import AbstractDataset
 from kedro.pipeline import Pipeline
 
 from ...core.errors import GraphtextError
@@ -31,7 +32,7 @@ class RunPlan:
         own_nodes: The names of the nodes that the project has added.
         corpus: The corpus, if it was read to make this plan.
         pinned: The finished run whose datasets are this one's inputs, if there is one.
-        load_versions: The version to read of each dataset that the user or `pinned` has fixed.
+        load_versions: The versions that the user named with --load-versions.
     """
 
     context: Context
@@ -70,13 +71,13 @@ def plan_run(
     with pipelines_for(loader.unchecked, *shape) as built_in:
         parameters: Parameters = loader.parameters
         pipeline, catalog = requested(names, parameters), context.configured_catalog()
-        pinned = _pin_inputs(pipeline, catalog, context, load_versions, names == ["predict"])
-        whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
         is_auto = AUTO in names and _is_our_auto(built_in, parameters)
+        pinned = None if is_auto else _pin_inputs(pipeline, catalog, context, load_versions, names)
+        whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
 
     corpus = None
-    if "corpus" in whole.inputs():
-        corpus = catalog.load("corpus", load_versions.get("corpus"))
+    if is_auto or "corpus" in whole.inputs():
+        corpus = _read_corpus(catalog, load_versions.get("corpus"))
     if corpus is not None and _trains(whole):
         _check_test_fraction(parameters)
         read = as_corpus(corpus, parameters.read, parameters.test)
@@ -91,19 +92,27 @@ def plan_run(
 
     with pipelines_for(parameters, *shape) as built_in:
         parameters, pipeline = context.config_loader.parameters, requested(names, parameters)
+        if is_auto:
+            pinned = _pin_inputs(pipeline, catalog, context, load_versions, names)
         whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
     _check_slice(pipeline, whole, catalog, slicing)
     models = model_kinds(parameters)
     ours = {node.name for model in models for node in built_in[model].nodes}
     own_nodes = {node.name for node in whole.nodes} - ours
-    versions = (pinned.versions if pinned else {}) | load_versions
     plan = RunPlan(
-        context, names, recorded_names, shape, whole, own_nodes, corpus, pinned, versions
+        context, names, recorded_names, shape, whole, own_nodes, corpus, pinned, load_versions
     )
     if plan.trains:
         model = next((name for name in plan.title.split("+") if name in models), plan.title)
         warn_of_settings(model, context.config_loader)
     return plan
+
+
+def _read_corpus(catalog: Any, version: str | None) -> Any:
+    if version is None:
+        return catalog.load("corpus")
+    entry = catalog.config_resolver.resolve_pattern("corpus")
+    return AbstractDataset.from_config("corpus", entry, version).load()
 
 
 def _trains(pipeline: Pipeline) -> bool:
@@ -127,10 +136,10 @@ def _pin_inputs(
     catalog: Any,
     context: Context,
     load_versions: dict[str, str],
-    predicts: bool,
+    names: list[str],
 ) -> FinishedRun | None:
     """Return the versions of the pipeline's inputs, if they are to come from a finished run."""
-    wanted = context.config_loader.parameters.from_run
+    wanted, predicts = context.config_loader.parameters.from_run, names == ["predict"]
     inputs = [name for name in pipeline.inputs() if isinstance(catalog.get(name), VersionedFolder)]
     if not (inputs and (wanted or predicts)):
         return None

@@ -35,6 +35,10 @@ def pipelines_for(
         project.pipelines.configure(registry)
 
 
+def is_run_going_on() -> bool:
+    return _built_in.get() is not None
+
+
 def registered_pipelines() -> dict[str, Pipeline]:
     """Return the built-in pipelines, and those in the project's `pipelines` folder.
 

@@ -90,6 +90,7 @@ class Session(KedroSession):
             reuse=parameters.reuse,
             own_nodes=plan.own_nodes,
             loaded={} if plan.corpus is None else {"corpus": plan.corpus},
+            pinned=plan.pinned.versions if plan.pinned else {},
             on_stage=on_stage,
         )
         # The inner `one_message` gives MLflow the same message as the user.

@@ -40,6 +40,14 @@ def write_status(
     _write(root / PIPELINE_EVENT_FULL_PATH, list(_events(run, pipeline, stats)) if run else [])
 
 
+def dataset_of(catalog: Any, name: str) -> Any:
+    """Return a dataset, or None if the catalog lacks it or its library is not installed."""
+    with suppress(DatasetError):
+        if name in catalog and catalog.get_type(name):  # unlike `get`, this keeps a failed entry
+            return catalog[name]
+    return None
+
+
 def local_file(catalog: Any, name: str) -> Path | None:
     """Return the one file of a stock dataset, if it is on this machine."""
     entry = catalog.config_resolver.resolve_pattern(name) if name in catalog else {}
@@ -51,7 +59,7 @@ def _measure(catalog: Any, name: str) -> Stats:
     """Nothing is downloaded for this, and no query is run."""
     stats: Stats = {}
     with suppress(DatasetError, OSError):  # it may have been pruned
-        dataset, shape = catalog.get(name), ()
+        dataset, shape = dataset_of(catalog, name), ()
         if isinstance(dataset, VersionedFolder):
             if dataset.pinned and Path(dataset.location, dataset.pinned).is_dir():
                 stats["file_size"] = sum(f.stat().st_size for f in files_under(dataset.folder))

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,13 @@ from kedro.framework import project
 from kedro.pipeline import Pipeline
 
 from ...core.progress import show_progress
+from ..cache.versions import VersionedFolder
 from ..config.parameters import Parameters
 from ..config.registry import AUTO, DEFAULT, model_kinds
-from ..corpus_dataset import CorpusDataset
-from ..datasets import PREVIEW_ROWS
+from ..datasets import PREVIEW_ROWS, TablePreview, preview_table
 from ..session.registered import pipelines_for, with_upstream
 from ..session.runs import FinishedRun
-from .status import local_file, write_status
+from .status import dataset_of, local_file, write_status
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,12 @@ def show_run(run: FinishedRun, catalog: Any, parameters: Parameters, root: Path)
         project.pipelines[AUTO] = taken
 
     current = {name for name in taken.datasets() if not _is_newer_than(run, catalog, name)}
-    written = {name for name in current if name in run.versions or local_file(catalog, name)}
+    written = {
+        name
+        for name in current
+        if name in taken.all_outputs() or name in run.versions or local_file(catalog, name)
+    }
+    written -= {name for name in written if _lacks_version(run, catalog, name)}
     _hide_previews(catalog, (_outputs_of(pipelines) | taken.datasets() - current) - written)
     if "corpus" in taken.inputs():
         _preview_corpus_as_read(catalog)
@@ -67,7 +71,7 @@ def _stages_taken(
         ran = [node for node in whole.nodes if not run.versions.keys().isdisjoint(node.outputs)]
     # A node that only chooses a parser or an encoder is not a stage, so no record lists it.
     read = {name for node in ran for name in node.inputs}
-    unstored = {name for name in read if name not in catalog}
+    unstored = {name for name in read if _is_in_memory(catalog, name)}
     choosers = [node for node in whole.nodes if not unstored.isdisjoint(node.outputs)]
     reused = {name for name, seconds in run.stages.items() if seconds is None}
     return Pipeline(n.tag("reused") if n.name in reused else n for n in {*ran, *choosers})
@@ -84,6 +88,16 @@ def _outputs_of(pipelines: Mapping[str, Pipeline]) -> set[str]:
     return {name for pipeline in pipelines.values() for name in pipeline.all_outputs()}
 
 
+def _is_in_memory(catalog: Any, name: str) -> bool:
+    entry = catalog.config_resolver.resolve_pattern(name) if name in catalog else None
+    return not entry or str(entry.get("type")).endswith("MemoryDataset")
+
+
+def _lacks_version(run: FinishedRun, catalog: Any, name: str) -> bool:
+    """A stage of an earlier release may have written fewer datasets than it does today."""
+    return isinstance(dataset_of(catalog, name), VersionedFolder) and name not in run.versions
+
+
 def _is_newer_than(run: FinishedRun, catalog: Any, name: str) -> bool:
     """A stock dataset is written in place, so a later run may have written it and then failed."""
     if not (run.finished and (file := local_file(catalog, name))):
@@ -93,9 +107,7 @@ def _is_newer_than(run: FinishedRun, catalog: Any, name: str) -> bool:
 
 def _hide_previews(catalog: Any, names: Collection[str]) -> None:
     for name in names:
-        # Making a dataset for a database would connect to it, so only files are touched.
-        if name in catalog and "filepath" in catalog.config_resolver.resolve_pattern(name):
-            dataset = catalog[name]
+        if (dataset := dataset_of(catalog, name)) is not None:
             metadata = getattr(dataset, "metadata", None) or {}
             options = metadata.get("kedro-viz", {}) | {"preview": False}
             dataset.metadata = metadata | {"kedro-viz": options}
@@ -103,11 +115,10 @@ def _hide_previews(catalog: Any, names: Collection[str]) -> None:
 
 def _preview_corpus_as_read(catalog: Any) -> None:
     """Preview the run's own copy of the rows, since their source may have changed or gone."""
-    if catalog.config_resolver.resolve_pattern("corpus")["type"].endswith("CorpusDataset"):
-        corpus: CorpusDataset = catalog["corpus"]
-        corpus.previewed_rows = partial(_rows_as_read, catalog)
 
+    def preview() -> TablePreview:
+        texts, answers = (catalog.load(name).head(PREVIEW_ROWS) for name in ("texts", "answers"))
+        return preview_table(pd.concat([texts, answers], axis=1).head(len(answers)))
 
-def _rows_as_read(catalog: Any) -> pd.DataFrame:
-    texts, answers = (catalog.load(name).head(PREVIEW_ROWS) for name in ("texts", "answers"))
-    return pd.concat([texts, answers], axis=1).head(len(answers))
+    if (corpus := dataset_of(catalog, "corpus")) is not None:
+        corpus.preview = preview
