@@ -76,6 +76,19 @@ def write_model(model: Classifier, folder: Path) -> None:
     write_manifest(folder, manifest, written)
 
 
+def remove_text_checksums(folder: Path) -> None:
+    """Delete the checksums of the training texts from a copy of a model that is to be shipped.
+
+    Only `evaluate` reads them, and they would let anyone confirm a guess at a short text.
+    """
+    manifest = read_json(folder / MANIFEST)
+    for name in [name for name in manifest["sha256"] if name.startswith("trained_on.")]:
+        (folder / name).unlink()
+        del manifest["sha256"][name]
+    if "checksum" in manifest:  # a manifest from 0.1.0 has neither those files nor that key
+        write_manifest(folder, manifest, list(folder.glob(CARD)))
+
+
 def save(model: Classifier, folder: str | os.PathLike[str]) -> None:
     """Save the model atomically. An earlier model in `folder` is replaced; other files are kept."""
     with replacing(_path(folder)) as fresh:

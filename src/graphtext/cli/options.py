@@ -15,6 +15,7 @@ import click
 
 from ..core.printing import printable_lines
 from ..core.progress import VERBOSE_VARIABLE, show_progress
+from ..core.temporary import clear_abandoned_folders
 from ..platform.failures import one_message
 
 PATH = click.Path(path_type=Path)
@@ -98,6 +99,7 @@ class Command(click.Command):
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         show_progress()
+        clear_abandoned_folders()
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot take every script
             sys.stdout.reconfigure(errors="backslashreplace")
         with one_message():

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
 from .errors import GraphtextError
+from .temporary import TemporaryFolder
 
 MAX_BYTES = 2_000_000_000  # the most that `local_copy` downloads
 
@@ -55,7 +55,7 @@ def local_copy(location: str | Path, options: Mapping[str, Any] | None = None) -
     from fsspec.core import url_to_fs
 
     address = str(location).rstrip("/")
-    with TemporaryDirectory() as folder:
+    with TemporaryFolder() as folder:
         copy = Path(folder, PurePosixPath(urlsplit(address).path).name or "corpus")
         with explaining_remote_errors(address):
             store, path = url_to_fs(address, **(options or {}))

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import GraphtextError
+from ..core.temporary import TemporaryFolder
 from .failures import one_message
 from .mlflow_store import cause_of, open_store, store_name
 from .project import find_project, find_root, import_kedro_quietly, packaged_conf
@@ -142,7 +142,7 @@ def _train_small_model(device: str) -> None:
         "training.epochs": 30,
     }
     model = fit_in_memory(Corpus("trial", pd.DataFrame(rows)), "tensorgcn", parameters)
-    with TemporaryDirectory() as scratch:
+    with TemporaryFolder() as scratch:
         folder = Path(scratch, "model")
         save(model, folder)
         if load(folder).predict(topics.values()) != list(topics):
@@ -192,7 +192,7 @@ def _write_and_read_run(client: Any, artifact_location: str) -> None:
             client.restore_experiment(experiment_id)
     else:
         experiment_id = client.create_experiment(EXPERIMENT, artifact_location)
-    with TemporaryDirectory() as scratch, ExitStack() as cleanup:
+    with TemporaryFolder() as scratch, ExitStack() as cleanup:
         cleanup.callback(_try_to, client.delete_experiment, experiment_id)
         run = client.create_run(experiment_id).info
         cleanup.callback(_try_to, client.set_terminated, run.run_id)
@@ -201,7 +201,9 @@ def _write_and_read_run(client: Any, artifact_location: str) -> None:
 
         client.log_metric(run.run_id, "trial", 0.5)
         client.log_text(run.run_id, "trial", "trial.txt")
-        text = Path(client.download_artifacts(run.run_id, "trial.txt", scratch)).read_text("utf-8")
+        text = Path(client.download_artifacts(run.run_id, "trial.txt", str(scratch))).read_text(
+            "utf-8"
+        )
         metrics = client.get_run(run.run_id).data.metrics
         if text != "trial" or metrics != {"trial": 0.5}:
             raise ValueError("it returned other values than those written")

@@ -3,7 +3,6 @@
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import fsspec
@@ -16,6 +15,7 @@ from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..core.files import checksums
 from ..core.remote import explaining_remote_errors, is_address, local_copy, redacted
+from ..core.temporary import TemporaryFolder
 from ..corpus.streaming import UnopenedFile, stream_rows
 from ..corpus.table import ReadOptions
 from .cache.versions import digest
@@ -88,10 +88,10 @@ class SavedModelDataset(_Located):
 
     @cached_property
     def _opened(self) -> tuple[Classifier, str]:
-        with TemporaryDirectory() as scratch:
+        with TemporaryFolder() as scratch:
             place = self._place
             if place.startswith(("runs:/", "models:/")):
-                place = str(fetch_model(place, self._data, Path(scratch)))
+                place = str(fetch_model(place, self._data, scratch))
             with local_copy(place, self._options) as folder:
                 return load(folder, self._trust, device=self._device), digest(checksums(folder))
 
@@ -125,7 +125,7 @@ class LabelledTextsDataset(_LocatedTable):
     def save(self, data: pd.DataFrame) -> None:
         if not is_address(self._place):
             return write_table(data, Path(self._place).expanduser())
-        with TemporaryDirectory() as scratch, explaining_remote_errors(self._place):
+        with TemporaryFolder() as scratch, explaining_remote_errors(self._place):
             write_table(data, file := Path(scratch, Path(self.location).name))
             store, target = fsspec.url_to_fs(self._place, **self._options)
             return store.put_file(str(file), target)

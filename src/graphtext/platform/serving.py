@@ -5,17 +5,20 @@ Logged models name this module as their loader, so it cannot move.
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import Any
 
 import pandas as pd
 
-from ..classifier.folder import libraries_of, load
+from ..classifier.folder import libraries_of, load, remove_text_checksums
 from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..core.files import remove
+from ..core.temporary import TemporaryFolder
 
 # graphtext's code is stored with the model, and needs only these libraries to predict.
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "regex", "safetensors", "scipy", "tqdm")
@@ -66,8 +69,9 @@ def _load_pyfunc(folder: str) -> ServedModel:
     return ServedModel(load(folder))
 
 
-def export_model(folder: Path, **ids: str) -> TemporaryDirectory[str]:
-    """Write the model in `folder` in MLflow's format, and return the temporary folder that has it.
+@contextmanager
+def export_model(folder: Path, **ids: str) -> Iterator[str]:
+    """Write the model in `folder` in MLflow's format, and yield the temporary folder that has it.
 
     `ids` are the `run_id` and `model_id` to record in its MLmodel file.
     """
@@ -84,17 +88,18 @@ def export_model(folder: Path, **ids: str) -> TemporaryDirectory[str]:
     libraries = (*REQUIREMENTS, *libraries_of(folder))
     # The model has no input example, because that would be a user's text.
     warnings.filterwarnings("ignore", ".*An input example was not")
-    exported = TemporaryDirectory()
-    save_model(
-        exported.name,
-        loader_module=__name__,
-        data_path=str(folder),
-        code_paths=[str(Path(__file__).parents[1])],
-        mlflow_model=Model(**ids),
-        signature=signature,
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
-    )
-    return exported
+    with TemporaryFolder() as exported:
+        save_model(
+            str(exported),
+            loader_module=__name__,
+            data_path=str(folder),
+            code_paths=[str(Path(__file__).parents[1])],
+            mlflow_model=Model(**ids),
+            signature=signature,
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
+        )
+        remove_text_checksums(exported / "data" / folder.name)
+        yield str(exported)
 
 
 def fetch_model(uri: str, data: Path, into: Path) -> Path:

@@ -16,7 +16,6 @@ from collections.abc import Iterable
 from importlib import import_module, metadata
 from inspect import getfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from packaging.requirements import Requirement
@@ -25,13 +24,14 @@ from packaging.version import InvalidVersion, Version
 
 from ..blend.predict import BlendClassifier
 from ..classifier.card import model_card
-from ..classifier.folder import KINDS, load, write_model
+from ..classifier.folder import KINDS, load, remove_text_checksums, write_model
 from ..classifier.manifest import model_files, read_manifest
 from ..classifier.model import Classifier
 from ..contexting.predict import ContextualClassifier
 from ..core.errors import GraphtextError
 from ..core.files import checksums
 from ..core.outputs import output_file
+from ..core.temporary import TemporaryFolder
 from ..tensorgcn.predict import WordClassifier
 from . import command, exported, trial
 from .sources import PACKAGE, files_needed_by
@@ -85,11 +85,11 @@ def export(folder: Path, out: Path, name: str | None = None, version: str | None
     model = load(folder, device="cpu")
     has_encoder = isinstance(model, BlendClassifier | ContextualClassifier)
     libraries = LIBRARIES + ENCODER_LIBRARIES if has_encoder else LIBRARIES
-    with TemporaryDirectory() as scratch:
-        project = Path(scratch)
+    with TemporaryFolder() as project:
         src = project / "src"
         _copy_code(model, src / package)
         _copy_model(model, folder, src / package / "model")
+        remove_text_checksums(src / package / "model")
         _check_predictions(model, src, package, libraries)
         (project / "README.md").write_text(model_card(model), encoding="utf-8")
         extras = {extra: _requirements(names) for extra, names in EXTRAS.items()}

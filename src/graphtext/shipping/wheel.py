@@ -7,6 +7,8 @@ from pathlib import Path
 
 from hatchling.build import build_wheel
 
+from ..core.temporary import libraries_writing_in
+
 PYPROJECT = """
 [project]
 name = "{name}"
@@ -46,5 +48,5 @@ def pack(
         extras=", ".join(f"{extra} = {json.dumps(needs)}" for extra, needs in extras.items()),
     )
     (project / "pyproject.toml").write_text(pyproject, encoding="utf-8")
-    with chdir(project):
+    with chdir(project), libraries_writing_in(project):
         return project / "dist" / build_wheel("dist")

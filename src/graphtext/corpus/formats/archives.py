@@ -9,10 +9,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from ...core.errors import GraphtextError
+from ...core.temporary import TemporaryFolder
 from .. import limits
 from ..cells import listed, quoted
 
@@ -44,7 +44,7 @@ def plain_name(path: Path) -> str:
 @contextmanager
 def temporary_copy(source: IO[bytes], name: str, origin: str) -> Iterator[Path]:
     """Yield a temporary file called `name` that holds what `source` gives."""
-    with TemporaryDirectory(prefix="graphtext-") as folder:
+    with TemporaryFolder() as folder:
         with Path(folder, name).open("wb") as copy:
             while block := source.read(1 << 20):
                 if copy.tell() + len(block) > limits.MAX_BYTES:

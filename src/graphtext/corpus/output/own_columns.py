@@ -75,3 +75,8 @@ def join_other_columns(results: pd.DataFrame, answers: pd.DataFrame) -> pd.DataF
     """Add the user's columns after those of `results`, whose index is that of `answers`."""
     others = _stored_columns(answers)
     return results.join(others.set_axis(prefix_clashing_names([*others], [*results]), axis=1))
+
+
+def without_other_columns(results: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """Undo `join_other_columns`, for a table that will be shared. `origin` still names each row."""
+    return results.iloc[:, : results.shape[1] - _stored_columns(answers).shape[1]]

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import Any
 
 from fsspec.core import url_to_fs
 
 from ...core.files import atomic, files_under
 from ...core.remote import copy_files, explaining_remote_errors, redacted
+from ...core.temporary import TemporaryFolder
 
 MANIFEST = "manifest.json"
 
@@ -25,7 +26,7 @@ class Mirror:
 
     @cached_property
     def folder(self) -> Path:
-        return Path(mkdtemp(dir=_scratch().name), PurePosixPath(self.address).name)
+        return Path(mkdtemp(dir=_scratch().path), PurePosixPath(self.address).name)
 
     def versions(self) -> list[str]:
         """Return the finished versions, the newest first."""
@@ -62,6 +63,6 @@ class Mirror:
 
 
 @cache
-def _scratch() -> TemporaryDirectory[str]:
+def _scratch() -> TemporaryFolder:
     """Return a temporary folder that is deleted when the process ends."""
-    return TemporaryDirectory(prefix="graphtext-", ignore_cleanup_errors=True)
+    return TemporaryFolder()

@@ -1,12 +1,12 @@
 """Finding the files of a project's configuration."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import fsspec
 
 from ...core.errors import GraphtextError
 from ...core.remote import copy_files, is_address, redacted
+from ...core.temporary import TemporaryFolder
 
 SUFFIXES = (".yml", ".yaml", ".json")
 ARCHIVES = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar", ".tgz": "tar"}
@@ -26,7 +26,7 @@ def config_files(folder: Path, patterns: list[str]) -> list[str]:
     )
 
 
-def local_copy_of(conf_source: str) -> TemporaryDirectory[str] | None:
+def local_copy_of(conf_source: str) -> TemporaryFolder | None:
     """Copy an archive from `kedro package`, or an address, to a folder. A folder needs none."""
     archive = next((kind for end, kind in ARCHIVES.items() if conf_source.endswith(end)), None)
     if archive:
@@ -36,12 +36,12 @@ def local_copy_of(conf_source: str) -> TemporaryDirectory[str] | None:
         store, root = fsspec.url_to_fs(conf_source)
     else:
         return None
-    copy = TemporaryDirectory(ignore_cleanup_errors=True)
-    copy_files(store, root.rstrip("/"), Path(copy.name))
-    if not Path(copy.name, "base").is_dir():
+    copy = TemporaryFolder()
+    copy_files(store, root.rstrip("/"), copy.path)
+    if not (copy.path / "base").is_dir():
         raise GraphtextError(
             f"--conf-source {redacted(conf_source)} has no folder `base`. Give the `conf` folder, "
             "or the archive that `kedro package` wrote."
         )
-    Path(copy.name, "local").mkdir(exist_ok=True)  # `kedro package` leaves it out
+    (copy.path / "local").mkdir(exist_ok=True)  # `kedro package` leaves it out
     return copy

@@ -48,7 +48,7 @@ class ConfigLoader(OmegaConfigLoader):
         warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
         self._local_copy = local_copy_of(str(conf_source))  # it is deleted with the loader
         super().__init__(
-            self._local_copy.name if self._local_copy else conf_source, *args, **kwargs
+            str(self._local_copy.path) if self._local_copy else conf_source, *args, **kwargs
         )
         self._resolvers = kwargs.get("custom_resolvers")
         self._why_absent: str | None = None

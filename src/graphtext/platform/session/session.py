@@ -8,6 +8,7 @@ from kedro.runner import SequentialRunner
 
 from ...core.errors import GraphtextError
 from ...core.progress import show_progress
+from ...core.temporary import clear_abandoned_folders
 from ..cache.ledger import Ledger
 from ..cache.runner import ReusingRunner, Stage
 from ..cache.storage import Storage
@@ -51,6 +52,7 @@ class Session(KedroSession):
     ) -> dict[str, Any]:
         """Run pipelines, with the arguments of `KedroSession.run`."""
         show_progress()
+        clear_abandoned_folders()
         self.outputs, self.seconds = {}, {}
         names = sorted([pipeline_name] if pipeline_name else pipeline_names or ["__default__"])
         with one_message():

@@ -10,6 +10,7 @@ from kedro.framework.startup import bootstrap_project
 from ...classifier.label_file import write_table
 from ...classifier.replacement import check_destination, replacing
 from ...core.files import write_json
+from ...corpus.output.own_columns import without_other_columns
 from ..project import find_project, find_root
 from .session import Session
 
@@ -36,4 +37,7 @@ def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
         shutil.copytree(outputs["model"].folder, folder, dirs_exist_ok=True)
         write_json(folder / "metrics.json", outputs["metrics"].load())
         (folder / "report.html").write_bytes(outputs["report"].load())
-        write_table(outputs["predictions"].load(), folder / "predictions.csv")
+        predictions = without_other_columns(
+            outputs["predictions"].load(), outputs["answers"].load()
+        )
+        write_table(predictions, folder / "predictions.csv")

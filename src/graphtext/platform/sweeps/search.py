@@ -61,6 +61,7 @@ def sweep(
     import_kedro_quietly()
     from ..cache.storage import Storage
     from ..cache.versions import digest
+    from ..tracking.privacy import WITHHELD, files_may_quote
     from ..tracking.run_identity import corpus_name
     from ..tracking.tracker import nested_under, parent_run
 
@@ -88,7 +89,10 @@ def sweep(
 
         def log_table(client: Any, run_id: str) -> None:
             read_run_ids()
-            table = {"format_version": FORMAT_VERSION, "points": result.rows()}
+            rows = result.rows()
+            if not files_may_quote(client, run_id):
+                rows = [row | {"error": row["error"] and WITHHELD} for row in rows]
+            table = {"format_version": FORMAT_VERSION, "points": rows}
             client.log_dict(run_id, table, "sweep.json")
 
         parent.send(log_table)

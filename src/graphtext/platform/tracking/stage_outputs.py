@@ -14,10 +14,11 @@ from ..cache.versions import pins_of
 from ..datasets import FileDataset, ModelDataset, PageDataset
 from ..mlflow_store import cause_of
 from .connection import StoreError
-from .limits import as_text
+from .limits import as_text, valid_name
 from .logged_model import log_model
+from .privacy import WITHHELD, files_may_quote, without_quotes
 from .provenance import describe_data
-from .run import FINISHED, Run, newest_run
+from .run import FINISHED, Run, Write, newest_run
 from .run_identity import DATA_TAG, Identity, PreviousRun, format_settings
 
 log = logging.getLogger(__name__)
@@ -48,9 +49,12 @@ class OutputLogger:
 
     def _log_output(self, name: str, outputs: Mapping[str, Any]) -> None:
         run, dataset = self._run, outputs[name]
-        if isinstance(dataset, FileDataset):
-            folder, target = dataset.folder, None if isinstance(dataset, PageDataset) else "plots"
-            run.send(lambda client, run_id: client.log_artifacts(run_id, str(folder), target))
+        if isinstance(dataset, PageDataset):
+            folder = str(dataset.folder)
+            self._send_page(name, lambda client, run_id: client.log_artifacts(run_id, folder))
+        elif isinstance(dataset, FileDataset):
+            folder = str(dataset.folder)
+            run.send(lambda client, run_id: client.log_artifacts(run_id, folder, "plots"))
         elif name == "model" and isinstance(dataset, ModelDataset):
             self._log_model(dataset.folder)
         elif name == "corpus_summary" and {"texts", "answers"} <= pins_of(outputs).keys():
@@ -58,7 +62,7 @@ class OutputLogger:
         elif name == "report" and isinstance(page := dataset.load(), str | bytes):
             text = page if isinstance(page, str) else page.decode(errors="replace")
             file = "report.html" if text.lstrip().startswith("<") else "report.txt"
-            run.send(lambda client, run_id: client.log_text(run_id, text, file))
+            self._send_page(name, lambda client, run_id: client.log_text(run_id, text, file))
         elif name == "lstm_history":
             history = dataset.load()
             accuracies = history["validation_accuracy"]
@@ -76,6 +80,17 @@ class OutputLogger:
             self._log_trials(tuning)
         elif name == "metrics" and isinstance(metrics := dataset.load(), Mapping):
             self._log_metrics(metrics)
+
+    def _send_page(self, name: str, upload: Write) -> None:
+        """Queue the upload of a page that may quote rows. A remote store gets a tag instead."""
+
+        def send(client: Any, run_id: str) -> None:
+            if files_may_quote(client, run_id):
+                upload(client, run_id)
+            else:
+                client.set_tag(run_id, valid_name(name), WITHHELD)
+
+        self._run.send(send)
 
     def _log_corpus(self, outputs: Mapping[str, Any]) -> None:
         """Log the corpus as the run's dataset, and name the run, which needs the data's digest."""
@@ -139,7 +154,12 @@ class OutputLogger:
             run.log(tags={"setting": metrics["setting"]})
         if line := recipe_line(metrics):  # MLflow shows the note as the run's description
             run.log(tags={"recipe": line, "mlflow.note.content": line})
-        run.send(lambda client, run_id: client.log_dict(run_id, metrics, "metrics.json"))
+
+        def upload(client: Any, run_id: str) -> None:
+            sent = metrics if files_may_quote(client, run_id) else without_quotes(metrics)
+            client.log_dict(run_id, sent, "metrics.json")
+
+        run.send(upload)
 
         seeds = metrics.get("seeds")
         if not (seeds and isinstance(seeds, list) and isinstance(seeds[0], Mapping)):

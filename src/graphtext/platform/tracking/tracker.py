@@ -16,6 +16,7 @@ from ..config.changes import changed_settings
 from ..config.parameters import Parameters
 from .connection import Connection
 from .limits import as_text
+from .privacy import WITHHELD, tags_may_quote
 from .provenance import describe_source
 from .run import Run
 from .run_identity import Identity, format_settings
@@ -147,7 +148,8 @@ def _running(storage: Storage, run: Run) -> Iterator[None]:
             yield
         except BaseException as error:
             status = "FAILED" if isinstance(error, Exception) else "KILLED"
-            run.log(tags={"error": str(error)[:1000]})
+            message = str(error) if tags_may_quote() else f"{type(error).__name__}: {WITHHELD}"
+            run.log(tags={"error": message[:1000]})
             raise
         finally:
             if status == "KILLED":

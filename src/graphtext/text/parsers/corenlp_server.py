@@ -9,12 +9,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import requests
 from joblib import cpu_count
 
 from ...core.errors import GraphtextError
+from ...core.temporary import TemporaryFolder
 from ...core.tether import kill_tree, tethered
 
 START_SECONDS = 120
@@ -61,7 +61,7 @@ def local_server(timeout_ms: int) -> Iterator[str]:
     address = f"http://graphtext:{password}@127.0.0.1:{port}"
     # The password goes in a private folder, because other users can read a command line. So does
     # the server's shutdown key: in a shared folder it would stop the next user's server starting.
-    with TemporaryDirectory() as private, Path(private, "messages").open("w+b") as messages:
+    with TemporaryFolder() as private, Path(private, "messages").open("w+b") as messages:
         secret = Path(private, "server.properties")
         secret.write_text(f"username=graphtext\npassword={password}\n", encoding="ascii")
         command = [
