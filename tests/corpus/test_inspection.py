@@ -17,7 +17,8 @@ def test_counts_include_duplicates_and_each_fault_has_its_place(tmp_path):
     assert summary["conflicting_labels"]["examples"][0]["labels"] == ["pos", "neg"]
     assert corpus_warnings(summary) == [
         "2 rows with no text: see train.csv, row 4.",
-        "3 rows repeating an earlier text: see train.csv, row 2 and train.csv, row 3.",
+        "3 rows repeating an earlier text, or nearly so: "
+        "see train.csv, row 2 and train.csv, row 3.",
         "1 text with conflicting labels: see train.csv, row 2 and train.csv, row 3.",
         "1 test row with text that is also in the training data: "
         "see train.csv, row 6 and test.csv, row 2.",

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any
+
+import numpy as np
 
 from ..core.errors import GraphtextError
 from ..core.printing import printable
@@ -11,7 +12,8 @@ from .cells import counted, listed, quoted
 from .labels.lookalikes import check_test_labels
 from .labels.sets import NO_LABEL, format_set, has_sets, names_by_row
 from .labels.spelling import check_trainable
-from .table import MULTI, SINGLE, TEST, Corpus, duplicate_key
+from .splits.copies import copy_ids
+from .table import MULTI, SINGLE, TEST, Corpus
 
 FORMAT_VERSION = 1
 MIN_CLASS_ROWS = 5  # a class with fewer rows is tiny
@@ -19,20 +21,22 @@ EXAMPLES = 5
 CLASSES_SHOWN = 100
 
 
-def inspect_corpus(corpus: Corpus) -> dict[str, Any]:
-    """Summarise a corpus for JSON. Every count includes duplicates."""
+def inspect_corpus(corpus: Corpus, copies: np.ndarray | None = None) -> dict[str, Any]:
+    """Summarise a corpus for JSON. Every count includes duplicates, which are near-copies.
+
+    `copies` are the rows' `copy_ids`, if the caller has them already.
+    """
     texts, labels, splits, origins = (
         corpus.rows[column].tolist() for column in ("text", "label", "split", "origin")
     )
     is_multi_label = has_sets(labels)
     shown = format_set if is_multi_label else str
-    empty, copies = [], defaultdict(list)
-    for row, text in enumerate(texts):
-        if key := duplicate_key(text):
-            copies[blake2b(key.encode(errors="replace"), digest_size=16).digest()].append(row)
-        else:
-            empty.append(row)
-    repeated = [rows for rows in copies.values() if len(rows) > 1]
+    copies = copy_ids(corpus.rows) if copies is None else copies
+    empty = [row for row, text in enumerate(texts) if not text.strip()]
+    by_text = defaultdict(list)
+    for row in np.flatnonzero(np.bincount(copies)[copies] > 1).tolist():
+        by_text[copies[row]].append(row)
+    repeated = list(by_text.values())
     conflicts = [rows for rows in repeated if len({labels[row] for row in rows} - {""}) > 1]
     shared = [rows for rows in repeated if len({splits[row] == TEST for row in rows}) > 1]
 
@@ -99,7 +103,7 @@ def corpus_warnings(summary: dict[str, Any]) -> list[str]:
     warnings += summary.get("language_warnings", ())
     for key, noun, problem in (
         ("empty_texts", "row", "with no text"),
-        ("duplicates", "row", "repeating an earlier text"),
+        ("duplicates", "row", "repeating an earlier text, or nearly so"),
         ("conflicting_labels", "text", "with conflicting labels"),
         ("shared_with_test", "test row", "with text that is also in the training data"),
     ):

@@ -8,11 +8,13 @@ import pandas as pd
 
 from ...core.errors import GraphtextError
 from ..cells import counted
+from ..labels.lookalikes import check_test_labels
 from ..labels.sets import names_by_row, strata
 from ..labels.spelling import check_trainable
 from ..table import BY_FOLDS, NO_SPLIT, TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
+from .copies import copy_ids
 from .holdout import separate_labels
-from .split import SplitSettings, assign_splits, group_ids
+from .split import SplitSettings, assign_splits, with_given_groups
 
 LabelRegime = Literal["many", "few", "none"]  # how many labels there are
 
@@ -68,12 +70,15 @@ def split_into_folds(
         raise GraphtextError(f"Every row of {corpus.name} is a test row. Add others to learn from.")
     if len(corpus.descriptions) < 2:
         check_trainable(rows["label"][~is_test].tolist())
+    check_test_labels(corpus)
+    copies = copy_ids(rows)
     splits = np.where(is_test, TEST, np.where(rows["label"] == "", UNLABELLED, TRAIN))
     if settings.few_shot and TRAIN in splits:
-        splits = assign_splits(corpus, replace(settings, validation_fraction=0))
-    texts, labels, answers, summary = separate_labels(corpus, splits, settings, language)
+        splits = assign_splits(corpus, replace(settings, validation_fraction=0), copies)
+    texts, labels, answers, summary = separate_labels(corpus, splits, copies, settings, language)
     labelled, folds = splits == TRAIN, np.full(len(rows), -1)
-    folds[labelled] = _assign_folds(rows[labelled], settings.seed)
+    groups = with_given_groups(copies, rows)
+    folds[labelled] = _assign_folds(rows["label"][labelled], groups[labelled], settings.seed)
     if folds.max() == 0 and not corpus.descriptions:
         raise GraphtextError(
             "The labelled rows are all of one group, or copies of one text, so none can be "
@@ -91,12 +96,12 @@ def split_into_folds(
     return texts, labels.assign(**{FOLD: folds}), answers, summary
 
 
-def _assign_folds(rows: pd.DataFrame, seed: int) -> np.ndarray:
-    """Spread each class evenly over the folds. Copies of a text, and a group, share a fold."""
-    if rows.empty:
+def _assign_folds(labels: pd.Series, groups: np.ndarray, seed: int) -> np.ndarray:
+    """Spread each class evenly over the folds. The rows of a group share a fold."""
+    if labels.empty:
         return np.empty(0, int)
-    groups = group_ids(rows)
-    classes = pd.factorize(strata(rows["label"]), sort=True)[0]
+    groups = pd.factorize(groups)[0]
+    classes = pd.factorize(strata(labels), sort=True)[0]
     first = np.unique(groups, return_index=True)[1]
     order = np.lexsort((np.random.default_rng(seed).permutation(len(first)), classes[first]))
     return (np.argsort(order) % FOLDS)[groups]

@@ -13,6 +13,7 @@ from ..labels.spelling import check_trainable
 from ..language import language_warnings
 from ..output.own_columns import with_other_columns
 from ..table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
+from .copies import copy_ids
 from .split import SplitSettings, assign_splits, describe_split
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,9 @@ def split_corpus(
     if len(labels):
         check_trainable(labels.tolist())
     check_test_labels(corpus)
-    parts = separate_labels(corpus, assign_splits(corpus, settings), settings, language)
+    copies = copy_ids(corpus.rows)
+    splits = assign_splits(corpus, settings, copies)
+    parts = separate_labels(corpus, splits, copies, settings, language)
     _, training, _, summary = parts
     if training["label"][training["label"] != ""].nunique() < 2:
         raise GraphtextError(
@@ -57,9 +60,9 @@ def split_corpus(
 
 
 def separate_labels(
-    corpus: Corpus, splits: np.ndarray, settings: SplitSettings, language: str
+    corpus: Corpus, splits: np.ndarray, copies: np.ndarray, settings: SplitSettings, language: str
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
-    """Return what `split_corpus` does, given each row's split."""
+    """Return what `split_corpus` does, given each row's split and its id from `copy_ids`."""
     rows = corpus.rows.assign(split=splits)
     sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
     rows["label"] = rows["label"].mask(rows["split"] == UNUSED, "")
@@ -71,7 +74,7 @@ def separate_labels(
             "label it with `graphtext predict`."
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
-    inspected = inspect_corpus(corpus)
+    inspected = inspect_corpus(corpus, copies)
     inspected["cannot_train"] = None  # the caller has checked this already
     never_trained = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))

@@ -1,6 +1,6 @@
 """Assigning rows to the training, validation and test splits.
 
-Rows are assigned in groups: copies of one text, and rows with one `--group` value, stay together.
+Rows are assigned in groups: near-copies, and rows with one `--group` value, stay together.
 """
 
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ...core.errors import GraphtextError
 from ...core.settings import seed_field, within
 from ..labels.sets import has_sets
 from ..table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus, duplicate_key
+from .copies import copy_ids, linked
 from .stratify import hold_out_sets, sample_per_label
 
 
@@ -27,9 +27,16 @@ class SplitSettings:
     cross_validate: bool | Literal["auto"] = "auto"
 
 
-def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
-    """Return each row's split, keeping those that the source gives."""
+def assign_splits(
+    corpus: Corpus, settings: SplitSettings, copies: np.ndarray | None = None
+) -> np.ndarray:
+    """Return each row's split, keeping those that the source gives.
+
+    A given validation row that copies a training row trains too. `copies` are the rows' `copy_ids`.
+    """
     rows = corpus.rows
+    copies = copy_ids(rows) if copies is None else copies
+    groups = with_given_groups(copies, rows)
     splits = rows["split"].replace("", TRAIN).to_numpy(dtype=object, copy=True)
     splits[(rows["label"] == "").to_numpy() & (splits != TEST)] = UNLABELLED
     if not (splits == TRAIN).any():
@@ -37,9 +44,14 @@ def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
             f"The training split of {corpus.name} is empty: every labelled row is held out. "
             "Mark some rows as 'train' in the split column."
         )
+    splits[(splits == VALIDATION) & np.isin(copies, copies[splits == TRAIN])] = TRAIN
     random = np.random.default_rng(settings.seed)
+
+    def hold_out(fraction: float) -> np.ndarray:
+        return _hold_out(rows[splits == TRAIN], groups[splits == TRAIN], fraction, random)
+
     if not corpus.has_test_set and settings.test_fraction:
-        splits[_hold_out(rows[splits == TRAIN], settings.test_fraction, random)] = TEST
+        splits[hold_out(settings.test_fraction)] = TEST
         if not (splits == TEST).any():
             raise GraphtextError(
                 f"No row of {corpus.name} can be held out for testing: each class needs at least "
@@ -51,7 +63,7 @@ def assign_splits(corpus: Corpus, settings: SplitSettings) -> np.ndarray:
             UNUSED
         )
     if settings.validation_fraction and not (splits == VALIDATION).any():
-        splits[_hold_out(rows[splits == TRAIN], settings.validation_fraction, random)] = VALIDATION
+        splits[hold_out(settings.validation_fraction)] = VALIDATION
     return splits
 
 
@@ -69,8 +81,10 @@ def _unused_in_few_shot(labels: pd.Series, per_class: int, random: np.random.Gen
     return shuffled.index[shuffled.groupby(shuffled).cumcount() >= per_class]
 
 
-def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) -> np.ndarray:
-    groups = group_ids(rows)
+def _hold_out(
+    rows: pd.DataFrame, groups: np.ndarray, fraction: float, random: np.random.Generator
+) -> np.ndarray:
+    groups = pd.factorize(groups)[0]
     wanted = max(1, round(fraction * len(rows)))
     if "date" in rows:
         held = _latest(rows["date"], groups, wanted)
@@ -82,17 +96,29 @@ def _hold_out(rows: pd.DataFrame, fraction: float, random: np.random.Generator) 
 
 
 def group_ids(rows: pd.DataFrame) -> np.ndarray:
-    """Return each row's group id. Rows with the same text or `--group` value share one."""
-    keys = [rows["text"].map(duplicate_key)] + ([rows["group"]] if "group" in rows else [])
-    count = len(rows)
-    position = np.arange(count)
-    links = coo_array((count, count))
-    for key in keys:
-        codes = pd.factorize(key)[0]
-        first = np.unique(codes, return_index=True)[1][codes]
-        first = np.where((key == "").to_numpy(), position, first)  # blanks have nothing in common
-        links = links + coo_array((np.ones(count), (position, first)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    """Return each row's group id. Near-copies, and rows with one `--group` value, share one.
+
+    `rows` has `text`. Give its `label` too if there is one: it tells a template from copies.
+    """
+    return with_given_groups(copy_ids(rows), rows)
+
+
+def with_given_groups(copies: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
+    """Return `group_ids(rows)`, given `copy_ids(rows)`."""
+    if "group" not in rows:
+        return copies
+    groups = _joined(copies, rows["group"])
+    if 2 * np.bincount(groups).max(initial=0) > len(rows):  # near-copies have chained the groups
+        texts = rows["text"].map(duplicate_key)
+        groups = _joined(_joined(np.arange(len(rows)), texts), rows["group"])
+    return groups
+
+
+def _joined(ids: np.ndarray, values: pd.Series) -> np.ndarray:
+    """Group the rows that have the same id or the same value. Blanks have nothing in common."""
+    filled = np.flatnonzero(values != "")
+    keys = np.concatenate([ids, -1 - pd.factorize(values.iloc[filled])[0]])
+    return linked(len(ids), np.concatenate([np.arange(len(ids)), filled]), keys)
 
 
 def _latest(dates: pd.Series, groups: np.ndarray, wanted: int) -> np.ndarray:
