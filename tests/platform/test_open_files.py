@@ -35,6 +35,8 @@ def audit(event, arguments):
     for name, folder in zip(arguments[:half], arguments[half:], strict=True):
         path = Path(f"/proc/self/fd/{folder}" if folder >= 0 else "", os.fsdecode(name))
         path = path.parent.resolve() / path.name
+        if path.match(".graphtext-*.lock"):  # it is removed while open, but never on Windows
+            continue
         inside = (file for file in open_files() if f"{file}/".startswith(f"{path}/"))
         watchers[-1].extend(f"{event}: {file}" for file in set(inside))
 

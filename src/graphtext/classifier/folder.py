@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import GraphtextError
 from ..core.files import files_under, read_json, write_json
 from ..core.imports import check_trusted, import_object
+from ..core.locking import read_whole
 from ..core.records import load_record, save_record
 from ..models.abstention import Abstention
 from .card import model_card
@@ -132,7 +133,8 @@ def load(
         raise GraphtextError(f"There is no device '{device}'. Use auto, cpu, cuda or cuda:N.")
     variables = map(os.environ.get, ("GRAPHTEXT_TRUST", "GRAPHTEXT_TRUST_LAYER"))
     trusted = ",".join(filter(None, (trust, trust_layer, *variables)))
-    return read_model(_path(folder), device, trusted)
+    path = _path(folder)
+    return read_whole(path, lambda: read_model(path, device, trusted))
 
 
 def read_model(

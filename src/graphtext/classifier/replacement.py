@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import GraphtextError
 from ..core.files import files_under, flush, partial_path, remove
+from ..core.locking import locked
 from ..core.outputs import copy_permissions, other_names, scratch_beside
 from .manifest import is_model, model_files, read_manifest, untouched_reports, write_manifest
 
@@ -17,7 +18,11 @@ log = logging.getLogger(__name__)
 
 def check_destination(folder: Path) -> None:
     """Raise GraphtextError if saving a model to `folder` would fail or destroy something."""
-    folder = folder.resolve()
+    with locked(folder):
+        _check_destination(folder.resolve())
+
+
+def _check_destination(folder: Path) -> None:
     fix = "Choose a new or empty folder."
     if folder.exists() and not (folder.is_dir() and (is_model(folder) or _is_empty(folder))):
         raise GraphtextError(f"{folder} exists and is not a graphtext model, so it is kept. {fix}")
@@ -33,30 +38,36 @@ def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to write a model into. On success, it replaces `folder`.
 
     An earlier model in `folder` is replaced, even a damaged one. Files that the user added or
-    edited are kept, and so are permissions.
+    edited are kept, and so are permissions. Of two processes that save at once, one waits.
     """
     check_destination(folder)
     folder = folder.resolve()
-    old = partial_path(folder)  # outside the scratch folder, which a later run may clear away
     with scratch_beside(folder) as scratch:
         fresh = scratch / "new"
         fresh.mkdir()
         yield fresh
-        ours = model_files(folder) | untouched_reports(folder) if folder.exists() else set()
-        replaced = {folder / name for name in ours}
-        if manifest := read_manifest(fresh):
-            _rename_clashing_reports(folder, fresh, replaced)
-            write_manifest(fresh, manifest, files_under(fresh))
-        flush(fresh)
-        try:
-            if folder.exists():
-                _carry_over(folder, fresh, replaced)
-                folder.rename(old)
-            fresh.rename(folder)
-        finally:
-            if old.exists() and not folder.exists():
-                old.rename(folder)
-            remove(old)
+        with locked(folder):
+            _check_destination(folder)  # again, because writing the model took time
+            _replace(folder, fresh)
+
+
+def _replace(folder: Path, fresh: Path) -> None:
+    ours = model_files(folder) | untouched_reports(folder) if folder.exists() else set()
+    replaced = {folder / name for name in ours}
+    if manifest := read_manifest(fresh):
+        _rename_clashing_reports(folder, fresh, replaced)
+        write_manifest(fresh, manifest, files_under(fresh))
+    flush(fresh)
+    old = partial_path(folder)  # outside the scratch folder, which a later run may clear away
+    try:
+        if folder.exists():
+            _carry_over(folder, fresh, replaced)
+            folder.rename(old)
+        fresh.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        remove(old)
 
 
 def _rename_clashing_reports(folder: Path, fresh: Path, replaced: set[Path]) -> None:

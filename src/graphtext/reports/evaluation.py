@@ -1,6 +1,7 @@
 """`graphtext evaluate`: scores a saved model on a labelled file."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..classifier.manifest import has_checksum
 from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..core.files import read_json, sha256, write_json
+from ..core.locking import locked
 from ..core.outputs import other_names, output_file
 from ..corpus.cells import counted
 from ..corpus.labels.spelling import label_key
@@ -62,18 +64,23 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
         print(metrics["accuracy"], metrics["warnings"])
         ```
     """
-    if any((out / name).exists() for name in OUTPUT_FILES) and not _holds_evaluation(out):
+    with locked(out):
+        is_taken = any((out / n).exists() for n in OUTPUT_FILES) and not _holds_evaluation(out)
+    if is_taken:
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
     metrics, rows = evaluate_model(model, _read_for_model(model, file, options))
     page = write_report(metrics, rows, model)
-    report_path = _output_path(out, "report.html", file)
-    table_path = _output_path(out, "predictions.csv", file)
-    with output_file(report_path) as partial:
-        partial.write_bytes(stamped(page, None))
-    write_table(rows, table_path)
-    metrics["files"] = {path.name: sha256(path) for path in (report_path, table_path)}
-    with output_file(out / "metrics.json") as partial:
-        write_json(partial, metrics)
+    with suppress(OSError):  # writing the files explains a failure
+        out.parent.mkdir(parents=True, exist_ok=True)
+    with locked(out):
+        report_path = _output_path(out, "report.html", file)
+        table_path = _output_path(out, "predictions.csv", file)
+        with output_file(report_path) as partial:
+            partial.write_bytes(stamped(page, None))
+        write_table(rows, table_path)
+        metrics["files"] = {path.name: sha256(path) for path in (report_path, table_path)}
+        with output_file(out / "metrics.json") as partial:
+            write_json(partial, metrics)
     return metrics
 
 
