@@ -18,7 +18,8 @@ import numpy as np
 
 from ..classifier.card import quote
 from ..classifier.encoder_files import public_name, read_encoder, write_encoder
-from ..classifier.omission import omission_shares, words_of
+from ..classifier.model import Contributions
+from ..classifier.omission import omission_shares
 from ..core.lazy import pd
 from ..core.records import load_record, save_record
 from ..models.kernel_ridge import KernelHead
@@ -30,7 +31,6 @@ from ..text.encoders.weights import Weights
 from .model import mix
 
 ONNX_LIBRARIES = ("onnxruntime", "psutil", "tokenizers")  # all that a blend in ONNX needs
-MAX_TRUNCATED_WORDS = 30  # words beyond the encoder's length limit that an explanation tries
 
 
 class BlendFeatures(NamedTuple):
@@ -173,14 +173,8 @@ class BlendClassifier(WordClassifier):
 
         return self._network.run(lambda network: embed(network, subwords, self.pooling))
 
-    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        """Omit each word that the encoder reads, and the linear model's strongest later words."""
-        encoded = words_of(self.reader.part_read(text))
-        linear_shares, _ = super()._contributions(text, label)
-        truncated = (linear_shares.keys() & words_of(text)) - set(encoded)
-        strongest = sorted(truncated, key=lambda word: (-abs(linear_shares[word]), word))
-        words = [*encoded, *strongest[:MAX_TRUNCATED_WORDS]]
-        return omission_shares(self, text, words, label), None
+    def _contributions(self, text: str, label: int) -> Contributions:
+        return omission_shares(self, text, label), None
 
     @cached_property
     def _session(self) -> Session | None:

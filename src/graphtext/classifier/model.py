@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -25,7 +25,7 @@ from ..models.scores import Scores, rows_to_score
 from ..models.tasks import SINGLE_LABEL, Task, task_from
 from ..text.lookup import parts_of
 from .inputs import Texts, as_pandas, as_text, as_texts, index_of
-from .omission import omission_shares, words_of
+from .omission import Shares, omission_shares
 from .withholding import Withholding, require_held_out, require_scope, withhold
 
 log = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ MAX_CACHED_ROUTES = 64
 EMPTY_TEXT, NO_KNOWN_WORD = "empty text", "no known word"
 
 Result = TypeVar("Result")
+Contributions = tuple[Iterable[Shares], float | None]  # an explanation's words in parts, and prior
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Explanation:
 
     For TensorGCN and the linear model, the contributions and `prior` add up to `score` exactly.
     For other models, a word's contribution is how far `score` drops when the word is removed.
+    In a long text, only the strongest words are tried.
 
     Attributes:
         label: The label that is explained.
@@ -214,11 +216,7 @@ class Classifier(ABC):
                 f"top_k must be at least 1 and min_confidence between 0 and 1, but they are "
                 f"{top_k} and {min_confidence}."
             )
-        if reject_unknown:
-            require_scope(self.abstention)
-        if precision is not None:
-            min_confidence = max(min_confidence, self.route(precision).threshold)
-        rules = Withholding(min_confidence, precision is not None, bool(reject_unknown))
+        rules = self._withholding(min_confidence, precision, reject_unknown)
         texts = as_pandas(texts)
         tabulate = partial(self._tabulate, top_k=top_k, rules=rules, per_label=probabilities)
         table = pd.concat(self._map_batches(tabulate, texts), ignore_index=True)
@@ -270,6 +268,10 @@ class Classifier(ABC):
             >>> model.explain("My invoice is overdue", label="login").words["invoice"] < 0
             True
         """
+        return next(filter(None, self.explain_in_steps(text, label)))
+
+    def explain_in_steps(self, text: str, label: str | None) -> Iterator[Explanation | None]:
+        """Do the work of `explain`, and yield None after each step, so that a server can pause."""
         text = as_text(text)
         scores, known = self._score_batch([text])
         probabilities = self.task.probabilities(scores, self.temperature)[0]
@@ -279,8 +281,13 @@ class Classifier(ABC):
             index = int((probabilities + self.task.chosen(scores)[0]).argmax())
         else:
             index = self._label_index(str(label))
-        shares, prior = self._contributions(text, index)
-        return Explanation(
+        yield None
+        parts, prior = self._contributions(text, index)
+        shares: Shares = {}
+        for part in parts:
+            shares |= part
+            yield None
+        yield Explanation(
             label=self.labels[index],
             confidence=float(probabilities[index]),
             score=float(self.task.margin(scores)[0, index]),
@@ -394,9 +401,8 @@ class Classifier(ABC):
         record_type = make_dataclass("SubclassFields", cls._subclass_fields().items())
         return cls(**vars(load_record(record_type, folder, "weights")), **common)
 
-    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
-        """Return an explanation's `words`, in any order, and its `prior`."""
-        return omission_shares(self, text, words_of(text), label), None
+    def _contributions(self, text: str, label: int) -> Contributions:
+        return omission_shares(self, text, label), None
 
     # Internals
 
@@ -447,6 +453,15 @@ class Classifier(ABC):
         in_scope = scope.in_scope(texts, margins, partial(self.embeddings, features))
         return scores, self.known(features), in_scope
 
+    def _withholding(
+        self, min_confidence: float, precision: float | None, reject_unknown: bool
+    ) -> Withholding:
+        if reject_unknown:
+            require_scope(self.abstention)
+        if precision is not None:
+            min_confidence = max(min_confidence, self.route(precision).threshold)
+        return Withholding(min_confidence, precision is not None, bool(reject_unknown))
+
     def _tabulate(
         self, texts: list[str], *, top_k: int, rules: Withholding, per_label: bool
     ) -> pd.DataFrame:
@@ -457,7 +472,7 @@ class Classifier(ABC):
         if not per_label:
             return table
         names = [f"probability_{label}" for label in self.labels]
-        return pd.DataFrame({**table, **dict(zip(names, probabilities.T, strict=True))})
+        return pd.concat([table, pd.DataFrame(probabilities, columns=names)], axis=1)
 
     def _label_index(self, label: str) -> int:
         """Find a label by its exact name, or else ignoring letter case and spacing."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class Withholding:
     min_confidence: float
     has_precision: bool
     reject_unknown: bool
+
+    @property
+    def may_withhold(self) -> bool:
+        return bool(self.min_confidence or self.has_precision or self.reject_unknown)
 
 
 def require_held_out(abstention: Abstention | None) -> Abstention:
@@ -49,14 +54,26 @@ def require_scope(abstention: Abstention | None) -> None:
 def withhold(
     table: pd.DataFrame, notes: list[str], in_scope: np.ndarray | None, rules: Withholding
 ) -> pd.DataFrame:
-    """Add `prediction_note` and `in_scope`, and `best_guess` if any label may be withheld.
+    """Add `prediction_note` and `in_scope`, and `best_guess` if any label may be withheld."""
+    withheld, columns = judge(table["confidence"].to_numpy(), notes, in_scope, rules)
+    if rules.may_withhold:
+        labels = table["predicted_label"]
+        columns["best_guess"] = labels.where(withheld, "")
+        table = table.assign(predicted_label=labels.mask(withheld, ""))
+    return table.assign(**columns)
+
+
+def judge(
+    confidence: np.ndarray, notes: list[str], in_scope: np.ndarray | None, rules: Withholding
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return whether each label is withheld, and the columns `prediction_note` and `in_scope`.
 
     `notes` is not empty for a text that is empty or has no known word. Its label is only a guess,
     so its `in_scope` is 0, and it is always withheld if a precision was asked for. It gets the
     further note `out of scope` only with `reject_unknown`.
     """
     is_guess = np.array(notes, dtype=object) != ""
-    is_unsure = table["confidence"].to_numpy() < rules.min_confidence
+    is_unsure = confidence < rules.min_confidence
     withheld = is_unsure | (is_guess & rules.has_precision)
     rows_by_note = {}
     columns = {}
@@ -70,11 +87,7 @@ def withhold(
     for note, rows in rows_by_note.items():
         for row in np.flatnonzero(rows).tolist():
             notes[row] = f"{notes[row]}; {note}" if notes[row] else note
-    if rules.min_confidence or rules.has_precision or rules.reject_unknown:
-        labels = table["predicted_label"]
-        columns["best_guess"] = labels.where(withheld, "")
-        table = table.assign(predicted_label=labels.mask(withheld, ""))
-    return table.assign(prediction_note=notes, **columns)
+    return withheld, {"prediction_note": notes, **columns}
 
 
 def count_withheld(counts: Mapping[str, int], has_precision: bool, reject_unknown: bool) -> int:

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 
 from ..classifier.card import quote
 from ..classifier.encoder_files import read_encoder, write_encoder
-from ..classifier.model import Classifier, strongest_words
+from ..classifier.model import Classifier, Contributions, strongest_words
 from ..core.imports import check_trusted
 from ..text.encoders.subwords import SubwordReader, Subwords
 from ..text.encoders.weights import Weights
@@ -122,7 +122,7 @@ class ContextualClassifier(Classifier):
     def known(self, features: Subwords) -> np.ndarray:
         return features.known
 
-    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+    def _contributions(self, text: str, label: int) -> Contributions:
         return super()._contributions(self.reader.part_read(text), label)
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.sparse import eye_array
 
-from ..classifier.model import BATCH, Classifier, strongest_words
+from ..classifier.model import BATCH, Classifier, Contributions, strongest_words
 from ..core.files import read_json, write_json
 from ..core.records import load_record, save_record
 from ..models.word_scorer import Scorer
@@ -79,12 +79,12 @@ class WordClassifier(Classifier):
     def known(self, features: Any) -> np.ndarray:
         return np.diff(features.offsets) > 0
 
-    def _contributions(self, text: str, label: int) -> tuple[dict[str, float], float | None]:
+    def _contributions(self, text: str, label: int) -> Contributions:
         numbers, shares = self.scorer.contributions_of(self._tokens([text]))
         words = [self.words[word] for word in numbers]
         margins = self.task.margin(shares)[:, label].tolist()
         bias = float(self.task.margin(self.scorer.bias)[label])
-        return dict(zip(words, margins, strict=True)), bias
+        return [dict(zip(words, margins, strict=True))], bias
 
     @cached_property
     def _lookup(self) -> VocabularyLookup:

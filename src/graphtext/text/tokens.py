@@ -4,11 +4,12 @@
 """
 
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Literal
 
 import regex
+
+from ..core.unicode import normalize
 
 Cleaning = Literal["unicode", "pairs", "paper"]
 
@@ -83,7 +84,7 @@ def has_long_number(text: str) -> bool:
 def fold(text: str) -> str:
     """Normalise as the vocabulary does: NFKC and lower case. Accents and ß are kept."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+        text = normalize("NFKC", text).translate(_INVISIBLE)
     return text.lower()
 
 

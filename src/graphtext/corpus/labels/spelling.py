@@ -1,11 +1,11 @@
 """Merging the spellings of a class, and checking that labels can be trained on."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ...core.errors import GraphtextError
+from ...core.unicode import normalize
 from .. import limits
 from ..cells import counted, listed, quoted
 from .sets import names_by_row
@@ -19,7 +19,7 @@ MAX_NOTES = 10
 
 def tidy(label: str) -> str:
     """Remove invisible characters and outer spaces, and compose accents."""
-    return unicodedata.normalize("NFC", label.translate(INVISIBLE)).strip()
+    return normalize("NFC", label.translate(INVISIBLE)).strip()
 
 
 def label_key(label: str) -> str:

@@ -1,7 +1,6 @@
 """A `Parser` that looks parses up in the user's own CoNLL-U files."""
 
 import logging
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import ClassVar
 
 from ...core.errors import GraphtextError
 from ...core.files import files_under, sha256
+from ...core.unicode import normalize
 from ...corpus.formats.conllu import Sentence, has_conllu_suffix, read_sentences
 from ...corpus.formats.decoding import TextFile
 from .base import Dependency, Parse, ParserSettings, spell_words
@@ -97,7 +97,7 @@ class ConlluParser:
 
 def _normalise(text: str) -> str:
     """Remove white space and letter case, which the user's tokeniser may have changed."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return "".join(normalize("NFKC", text).casefold().split())
 
 
 def _dependencies(sentence: Sentence) -> list[Dependency]:
