@@ -37,6 +37,9 @@ ro: {parsing: {model: ro_core_news_md}, vectors: ro_core_news_md}
 sl: {parsing: {model: sl_core_news_md}, vectors: sl_core_news_md}
 sv: {parsing: {model: sv_core_news_md}, vectors: sv_core_news_md}
 
+tr: {tokens: {cleaning: turkic}}
+az: {tokens: {cleaning: turkic}}
+
 ja: {tokens: {cleaning: pairs}}
 th: {tokens: {cleaning: pairs}}
 lo: {tokens: {cleaning: pairs}}

@@ -54,7 +54,7 @@ split:
   cross_validate: auto      # for the blend: true holds no label out; auto does so if they are few
 
 tokens:
-  cleaning: unicode         # or pairs (characters and their pairs), or paper (the benchmarks')
+  cleaning: unicode         # or pairs (of characters), turkic (I is ı) or paper (the benchmarks')
   drop_stop_words: false    # the papers' 179 English stop words
   min_count: null           # drop rarer words; null is 1, plus 1 at 0.5, 2, 4 and 8 million tokens
 

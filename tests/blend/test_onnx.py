@@ -100,7 +100,7 @@ def test_int8_is_refused_where_it_disagrees(encoder, monkeypatch, limit):
 def test_a_saved_blend_embeds_as_training_did_in_any_batch(in_int8):
     folder, embeddings = in_int8
     model = load(folder)
-    assert json.loads((folder / "model.json").read_bytes())["format_version"] == 4
+    assert json.loads((folder / "model.json").read_bytes())["format_version"] >= 4
     alone = [model.embeddings(model.features([text]))[0] for text in TEXTS]
     assert_allclose(alone, embeddings, rtol=0, atol=1e-6)
     copy = pickle.loads(pickle.dumps(model))

@@ -70,7 +70,7 @@ def test_reproduced_learns_what_only_the_word_graphs_carry(project):
     assert train(table, NO_REFIT) >= 0.95
     new = [" ".join(UNSEEN[label][:7]) for label in CLASSES]
     assert load("model").predict(new) == list(CLASSES)
-    assert format_version() == 3
+    assert format_version() >= 3
 
 
 def test_with_random_graphs_reproduced_can_only_guess(project):
@@ -82,7 +82,7 @@ def test_with_random_graphs_reproduced_can_only_guess(project):
 def test_authors_learns_and_keeps_a_late_epoch(project):
     shorter = "training.epochs=150,training.min_epochs=140,training.learning_rate=0.002"
     assert train(tickets(), f"recipe=authors,{shorter},refit_on_all=false") >= 0.9
-    assert format_version() == 3
+    assert format_version() >= 3
 
 
 @pytest.mark.parametrize("corpus", ["mr", "r8", "r52", "ohsumed", "20ng", "pydocs"])

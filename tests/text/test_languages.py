@@ -46,6 +46,7 @@ def test_the_language_changes_only_english_defaults(project):
     assert (german.language, german.parsing.model) == ("de", "de_core_news_sm")
     assert (german.vectors, german.encoder) == ("de_core_news_md", MULTILINGUAL)
     assert parameters(language="ZH").tokens.cleaning == "pairs"
+    assert {parameters(language=code).tokens.cleaning for code in ("tr", "az")} == {"turkic"}
     assert parameters(language="de", vectors="en_core_web_md").vectors == "en_core_web_md"
     assert parameters(language=False).language == "no"
     assert parameters(language="sw").built_graphs == ("sequential", "semantic")

@@ -14,12 +14,13 @@ COVERED = [
     *("The", "cat", "CAN", "n", "N", "t", "s", "ve", "re", "d", "ll", "m", "n't", "'", "'", "’"),
     *("Straße", "Été", "ЖУК", "ς", "한글", "abcdefgh", "x" * 16, "é" * 8, "𝐁", "Ｃ", "ﬁ", "™"),
     *"快递のカก🙂❤!?$%€#_`[{/:&()-.…，\x00\x7f\n\ud800",
-    *("\u00ad", "\u200d", "\u00a0", "\u3000", "\ufe0f", "7", "²"),
+    *("\u00ad", "\u200c", "\u00a0", "\u3000", "\ufe0f", "7", "²"),
     *[" "] * 12,
 ]
 OTHERS = [
     *("12", "345", "0170", "１２３", "٣٤", "@", "a@b.org", "<email>", "<", "Σ", "İ", "½", "¨", "ﷺ"),
     *("\u0301", "\u1161", "ㅏ", "ﾞ", "ำ", "कि", "\u0e31"),
+    *("\u200d", "🇩", "\u20e3"),
 ]
 
 
@@ -53,6 +54,21 @@ def test_the_scan_gives_the_tokenisers_tokens(cleaning, seed):
     assert check_scan(texts_of([*"123 .-()a", "\u00ad"], seed), cleaning) > 0.5
     assert check_scan(texts_of([*"1 ", "23", "456", "-", "\u00a0", "٣", "é"], seed), cleaning) > 0.2
     assert check_scan(texts_of([*"a@ .'É…7", "b.c", "@d.e", "<email>"], seed), cleaning) > 0.1
+
+
+@pytest.mark.parametrize("cleaning", TOKENIZERS)
+def test_emoji_sequences_and_turkish_capitals_are_scanned_as_they_are_tokenised(cleaning):
+    emoji = [
+        *"🇩🇪🏴👩💻🏽1#  a快",
+        "\u200d",
+        "\ufe0f",
+        "\u20e3",
+        "\U000e0067",
+        "123456",
+        "👩\u200d💻",
+    ]
+    assert check_scan(texts_of(emoji, 0), cleaning) > 0.1
+    assert check_scan(texts_of([*"IİiıkÎＩ '", "\u0307", "\u0302", "I@b.c"], 0), cleaning) > 0.1
 
 
 @pytest.mark.parametrize("seed", range(2))

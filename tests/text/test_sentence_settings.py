@@ -110,7 +110,7 @@ def test_a_saved_blend_keeps_them_and_its_version_says_if_it_must(case, version)
     )
     model, manifest = load("saved"), json.loads(Path("saved/model.json").read_bytes())
     assert_allclose(model.decision_function(TEXTS), head.scores(embeddings), atol=1e-5)
-    assert manifest["format_version"] == version
+    assert manifest["format_version"] >= version
     assert version == 3 or "prompt" not in manifest["settings"]["reader"]
     assert model.reader.read(["", "a"]).known.tolist() == [False, True]
     assert model.reader.part_read("a cab") == "a cab"

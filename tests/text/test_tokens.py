@@ -1,9 +1,19 @@
 import numpy as np
 import pytest
+from support import ROOT
 
+from graphtext.classifier.folder import load, save
 from graphtext.core.errors import GraphtextError
-from graphtext.text.tokens import pair_tokens, paper_tokens, unicode_tokens
+from graphtext.text.tokens import (
+    TOKENIZERS,
+    pair_tokens,
+    paper_tokens,
+    turkic_tokens,
+    unicode_tokens,
+)
 from graphtext.text.vocabulary import TokenSettings, tokenize
+
+SCOTLAND = "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in "gbsct\x7f")
 
 
 def test_the_papers_cleaning():
@@ -24,6 +34,11 @@ def test_the_papers_cleaning():
         ("card 4111 1111 1111 1111 in 2024", "card <number> in 2024"),
         ("call (555) 123-4567, ref AB123456", "call <number> ref <number>"),
         (" ... ", ""),
+        ("go🇩🇪🇪🇸!", "go 🇩🇪 🇪🇸 !"),
+        (f"{SCOTLAND}🏴", f"{SCOTLAND} 🏴"),
+        ("1\ufe0f\u20e3#\u20e3ok 1", "1\u20e3 #\u20e3 ok 1"),
+        ("👩🏽\u200d💻 👩💻", "👩\u200d💻 👩 💻 👩 💻"),
+        ("🏳\ufe0f\u200d🌈", "🏳\u200d🌈 🏳 🌈"),
     ],
 )
 def test_unicode_tokens(text, words):
@@ -55,3 +70,17 @@ def test_pairs_join_only_neighbours():
     ]
     text = "Größe isn't 12, ann@example.org!"
     assert pair_tokens(text) == unicode_tokens(text)
+
+
+def test_turkish_capitals_are_their_own_small_letters():
+    capitals = "KIRIK İptal I\u0307ADE i\u0307ki MİLLI\u0302 Işık"
+    assert turkic_tokens(capitals) == ["kırık", "iptal", "iade", "iki", "millî", "ışık"]
+    assert unicode_tokens("KIRIK") == ["kirik"]
+
+
+def test_an_old_model_keeps_its_tokens_when_it_is_loaded_and_saved_again():
+    old = load(ROOT / "tests/fixtures/model-v2-tuned")
+    save(old, "again")
+    for model in (old, load("again")):
+        tokens = TOKENIZERS[model.cleaning]("🇩🇪 👩\u200d💻 1\ufe0f\u20e3")
+        assert tokens == ["👩", "💻", "1", "\u20e3"]

@@ -65,16 +65,6 @@ class BlendClassifier(WordClassifier):
     def precision(self) -> str:
         return "int8" if self.graph and self.graph.is_int8 else "float32"
 
-    @property
-    def format_version(self) -> int:
-        if self.precision == "int8":
-            version = 4
-        elif self.reader.prompt or self.pooling != MEAN:
-            version = 3
-        else:
-            version = 2
-        return max(version, super().format_version)
-
     @classmethod
     def from_parts(
         cls,

@@ -18,12 +18,14 @@ from .card import model_card
 from .manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
 from .model import Classifier
 from .replacement import replacing
+from .upgrades import with_old_tokens
 
-# The newest version that can be loaded. A model is saved with the lowest version that fits it.
+# The version that models are saved in. Every earlier one can be loaded.
 #   2 added word pairs.
 #   3 added multi-label models, a blend's prompt and pooling, and TensorGCN without self-loops.
 #   4 added encoders in int8.
-FORMAT_VERSION = 4
+#   5 added tokens for emoji sequences, and Turkish capitals.
+FORMAT_VERSION = 5
 # The module and class of each built-in model. A module is imported only when it is needed.
 KINDS = {
     "tensorgcn": ("..tensorgcn.predict", "WordClassifier"),
@@ -56,7 +58,7 @@ def write_model(model: Classifier, folder: Path) -> None:
     (folder / CARD).write_text(model_card(model), encoding="utf-8")
     manifest = {
         "format": FORMAT,
-        "format_version": _version_needed(model),
+        "format_version": FORMAT_VERSION,
         "model": model.kind,
         "settings": settings,
         "temperature": model.temperature,
@@ -173,15 +175,6 @@ def _path(folder: str | os.PathLike[str]) -> Path:
     return Path(folder).expanduser()
 
 
-def _version_needed(model: Classifier) -> int:
-    """A multi-label model needs version 3, because a reader of version 2 would misread it.
-
-    A single-label model's task settings need no new version: an older reader ignores them, and
-    calibrates with the temperature alone.
-    """
-    return model.format_version if model.task.exclusive else max(model.format_version, 3)
-
-
 def _read(
     folder: Path, device: str, trusted: str, kinds: Mapping[str, tuple[str, str]]
 ) -> Classifier:
@@ -205,12 +198,16 @@ def _read(
         )
     has_abstention = "abstention.json" in manifest["sha256"]
     has_checksums = "trained_on.json" in manifest["sha256"]
+    settings = manifest["settings"]
+    abstention = load_record(Abstention, folder, "abstention") if has_abstention else None
+    if manifest["format_version"] < 5:
+        settings, abstention = with_old_tokens(settings, abstention)
     model = kind.read(
         folder,
-        manifest["settings"],
+        settings,
         labels=read_json(folder / "labels.json"),
         temperature=manifest["temperature"],
-        abstention=load_record(Abstention, folder, "abstention") if has_abstention else None,
+        abstention=abstention,
         text_checksums=load_record(np.ndarray, folder, "trained_on") if has_checksums else None,
         task_settings=manifest.get("task", {}),
         text_columns=tuple(manifest["text_columns"]),

@@ -375,11 +375,6 @@ class Classifier(ABC):
     def require_trust(self, trusted: str | None) -> None:  # noqa: B027
         """Raise GraphtextError if predicting would import code that `trusted` does not list."""
 
-    @property
-    def format_version(self) -> int:
-        """The lowest version of the saved format that can represent this model."""
-        return 2
-
     @classmethod
     def libraries_for(cls, settings: dict[str, Any]) -> tuple[str, ...]:
         """Return the `libraries` of a saved model, given the `settings` that `write` returned."""

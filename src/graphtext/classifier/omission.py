@@ -10,10 +10,12 @@ import numpy as np
 import regex
 
 from ..models.tasks import Task
-from ..text.tokens import UNSPACED
+from ..text.tokens import EMOJI_SEQUENCE, UNSPACED
 
 # An emoji, one character of a script that is written without spaces, or a run of other letters.
-WORD = regex.compile(rf"(?V1)[{UNSPACED}\p{{Extended_Pictographic}}]|[[\w'’]--[{UNSPACED}]]+")
+WORD = regex.compile(
+    rf"(?V1){EMOJI_SEQUENCE}|[{UNSPACED}\p{{Extended_Pictographic}}]|[[\w'’]--[{UNSPACED}]]+"
+)
 
 MAX_CHARACTERS = 200_000  # in all the shortened copies of one text, unless MIN_WORDS need more
 MIN_WORDS = 10

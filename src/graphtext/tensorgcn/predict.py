@@ -33,12 +33,6 @@ class WordClassifier(Classifier):
     cleaning: Cleaning
     scorer: Scorer = field(repr=False)
 
-    @property
-    def format_version(self) -> int:
-        layers = self.scorer.attachment
-        is_new = self.scorer.pivot or (layers and layers.own is None)  # version 2 has neither
-        return 3 if is_new else super().format_version
-
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         alone = eye_array(len(self.words), dtype=np.float32, format="csr")
         blocks = (alone[at : at + BATCH] for at in range(0, len(self.words), BATCH))

@@ -81,7 +81,7 @@ class WordLookup(dict[str, bytes]):
         return without_negatives(*_unpack(packed))
 
     def __missing__(self, chunk: str) -> bytes:
-        if chunk.isascii() and chunk.isalpha():  # every cleaning reads this as one word
+        if chunk.isascii() and chunk.isalpha() and "I" not in chunk:  # alike in every cleaning
             word = self._id_of(chunk.lower())
             found = array("i", () if word is None else (word,))
         else:

@@ -3,7 +3,8 @@
 It finds the same tokens as `tokens.py`, whose regular expressions are the definition. It skips what
 it cannot handle, and the caller gives that to `tokens.py`:
 
-- A text with a character whose spelling depends on its neighbours, such as a combining accent.
+- A text with a character whose spelling depends on its neighbours, such as a combining accent
+  or half of a flag.
 - A stretch of text that may be an e-mail address or a long number.
 
 Bytes are unsigned, so a test such as `data - ord("a") < 26` checks both ends of a range.
@@ -18,7 +19,7 @@ from functools import reduce
 import numpy as np
 import regex
 
-from .tokens import LETTER, SIGN, UNSPACED, Cleaning, fold
+from .tokens import IN_EMOJI_SEQUENCE, LETTER, SIGN, UNSPACED, Cleaning, fold, lower_turkic_i
 
 KEY_BYTES = 16  # a token of up to this many bytes is its own lookup key
 PADDING = 0xFF  # never occurs in UTF-8; pads a character whose folded spelling is shorter
@@ -71,7 +72,11 @@ def keys_of(words: list[bytes]) -> np.ndarray:
 
 
 def scan(texts: Sequence[str], cleaning: Cleaning) -> Spans:
-    return _scan_paper(texts) if cleaning == "paper" else _scan_unicode(texts, cleaning == "pairs")
+    if cleaning == "paper":
+        return _scan_paper(texts)
+    if cleaning == "turkic":
+        texts = list(map(lower_turkic_i, texts))
+    return _scan_unicode(texts, pairs=cleaning.startswith("pairs"))
 
 
 def _scan_paper(texts: Sequence[str]) -> Spans:
@@ -181,7 +186,8 @@ def _spelling(character: str) -> tuple[list[int], list[int]]:
     decomposed = unicodedata.normalize("NFKD", character)
     # Σ folds to ς at the end of a word, and elsewhere to σ.
     needs_context = _COMBINES_WITH_PREVIOUS.match(decomposed) or "Σ" in decomposed
-    if needs_context or len(spelled) > size or fold(folded) != folded:
+    is_in_emoji = IN_EMOJI_SEQUENCE.match(character)
+    if needs_context or is_in_emoji or len(spelled) > size or fold(folded) != folded:
         spelled, kinds = [ord(" ")], [UNSUPPORTED]
     spelled += [PADDING] * (size - len(spelled))
     return spelled + [0] * (4 - size), kinds + [0] * (4 - len(kinds))

@@ -11,7 +11,8 @@ import regex
 
 from ..core.unicode import normalize
 
-Cleaning = Literal["unicode", "pairs", "paper"]
+# Those that end in -1 know no emoji sequences. Models saved before format version 5 use them.
+Cleaning = Literal["unicode", "pairs", "turkic", "paper", "unicode-1", "pairs-1"]
 
 EMAIL, NUMBER = "<email>", "<number>"
 
@@ -37,6 +38,19 @@ _TOKEN = regex.compile(
     | {SIGN} | {EMAIL}
     """
 )
+_TONE_OR_STYLE = r"[\p{Emoji_Modifier}\p{Variation_Selector}]"
+_EMOJI = rf"\p{{Extended_Pictographic}}{_TONE_OR_STYLE}{{0,2}}"
+EMOJI_SEQUENCE = "|".join(
+    (
+        r"\p{Regional_Indicator}{1,2}",  # a country's flag
+        r"🏴[\U000e0020-\U000e007f]{1,9}",  # a region's flag, such as Scotland's
+        r"[0-9#*]\ufe0f?\u20e3",  # a keycap
+        rf"{_EMOJI}(?:\u200d{_EMOJI}){{1,8}}",  # several emoji, joined into one
+    )
+)
+IN_EMOJI_SEQUENCE = regex.compile(r"[\p{Regional_Indicator}\U000e0020-\U000e007f\u20e3\u200d]")
+_EMOJI_SEQUENCE, _TONES_AND_STYLES = map(regex.compile, (f"({EMOJI_SEQUENCE})", _TONE_OR_STYLE))
+_DOTTED_I, _DOTLESS_I = re.compile("[İIi]\u0307+|İ"), re.compile("I(?![\u0300-\u036f])")
 _INVISIBLE = str.maketrans({"’": "'", "\u00ad": None, "\u200c": None, "\u200d": None})
 
 
@@ -52,6 +66,10 @@ def unicode_tokens(text: str) -> list[str]:
 
     E-mail addresses and long numbers are masked, to keep them out of a shared model.
     """
+    return _with_emoji_sequences(_words, text)
+
+
+def _words(text: str) -> list[str]:
     text = _fold_and_mask_emails(text)
     tokens = _TOKEN.findall(text)
     if _LONG_NUMBER.search(text):
@@ -65,6 +83,10 @@ def pair_tokens(text: str) -> list[str]:
     Most Chinese words are two characters long, so the pairs replace a word segmenter, and a saved
     model needs none.
     """
+    return _with_emoji_sequences(_words_and_pairs, text)
+
+
+def _words_and_pairs(text: str) -> list[str]:
     tokens: list[str] = []
     previous_end = -1
     for match in _TOKEN.finditer(_fold_and_mask_emails(text)):
@@ -74,6 +96,31 @@ def pair_tokens(text: str) -> list[str]:
                 tokens.append(tokens[-1] + token)
             previous_end = match.end()
         tokens.append(NUMBER if _LONG_NUMBER.search(token) else token)
+    return tokens
+
+
+def turkic_tokens(text: str) -> list[str]:
+    """Return `unicode_tokens` for Turkish or Azerbaijani."""
+    return unicode_tokens(lower_turkic_i(text))
+
+
+def lower_turkic_i(text: str) -> str:
+    """Put I and İ in lower case as Turkish and Azerbaijani do: I is the capital of ı, not of i."""
+    return _DOTLESS_I.sub("ı", _DOTTED_I.sub("i", text))
+
+
+def _with_emoji_sequences(split: Callable[[str], list[str]], text: str) -> list[str]:
+    """Make one token of each flag, keycap and joined emoji, and `split` the text between them.
+
+    The parts of a joined emoji follow it, so that one which is new to a model still counts.
+    """
+    if text.isascii() or not IN_EMOJI_SEQUENCE.search(text):
+        return split(text)
+    first, *pieces = _EMOJI_SEQUENCE.split(text)
+    tokens = split(first)
+    for sequence, after in zip(pieces[::2], pieces[1::2], strict=True):
+        emoji = _TONES_AND_STYLES.sub("", sequence)
+        tokens += [emoji, *(emoji.split("\u200d") if "\u200d" in emoji else ()), *split(after)]
     return tokens
 
 
@@ -97,4 +144,7 @@ TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
     "paper": paper_tokens,
     "unicode": unicode_tokens,
     "pairs": pair_tokens,
+    "turkic": turkic_tokens,
+    "unicode-1": _words,
+    "pairs-1": _words_and_pairs,
 }
