@@ -201,6 +201,31 @@ out_of_scope_embeddings:
   filepath: data/04_feature/out_of_scope_embeddings
   metadata: {kedro-viz: {layer: feature}}
 
+# The draft: the same graphs without the validation rows, which it scores as new texts.
+
+draft_tokens:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.text.vocabulary.Tokens
+  filepath: data/03_primary/draft_tokens
+  metadata: {kedro-viz: {layer: primary}}
+
+draft_word_vectors:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/04_feature/draft_word_vectors
+  metadata: {kedro-viz: {layer: feature}}
+
+draft_tensor:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.tensorgcn.graphs.tensor.GraphTensor
+  filepath: data/05_model_input/draft_tensor
+  metadata: {kedro-viz: {layer: model_input}}
+
+draft_graph_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/05_model_input/draft_graph_summary
+  metadata: {kedro-viz: {layer: model_input}}
+
 # The refit on every labelled row, after the score is taken.
 # kedro viz draws the refit as one box that reads `fits`, so all of these must be in its layer.
 

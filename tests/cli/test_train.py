@@ -198,6 +198,7 @@ def test_the_fourth_graph_of_the_docs_trains_beside_the_others(project):
     (project / "my_graphs.py").write_text(code + "\nEDITED = True\n")
     assert stages(graphtext(*command).output)[0] == {
         "build_prefix_graph",
+        "draft_build_prefix_graph",
         "all_rows.build_prefix_graph",
     }
 

@@ -72,7 +72,7 @@ def test_a_stage_that_cannot_fit_stops_at_once(project, monkeypatch, free, setti
     command = ("train", "--model=tensorgcn", "tickets.csv", "--out", "out", "--params", settings)
     output = graphtext(*command, succeeds=False).output
     assert advice in output.splitlines()[-1]
-    assert stage in stages("\n".join(output.splitlines()[-2:]))[0]
+    assert {stage, f"draft_{stage}"} & stages("\n".join(output.splitlines()[-2:]))[0]
 
 
 TRAINING = """

@@ -15,6 +15,7 @@ from ..core.executors import map_shards
 from ..models.results import BestHyperparameters, Fit, Fits
 from ..models.targets import Targets
 from ..models.word_scorer import Scorer
+from .draft import Draft
 from .graphs.tensor import GraphTensor
 from .settings import ModelSettings, TrainingSettings
 
@@ -43,6 +44,7 @@ class WordModelTrainer(ABC):
     model: ModelSettings
     training: TrainingSettings
     device: torch.device
+    draft: Draft | None = None
 
     @classmethod
     def on_device(
@@ -52,9 +54,10 @@ class WordModelTrainer(ABC):
         model: ModelSettings,
         training: TrainingSettings,
         device: str,
+        draft: Draft | None = None,
     ) -> Self:
         """Make a trainer for the parameter `device`, which may be `auto`."""
-        return cls(tensor, targets, model, training, resolve_device(device))
+        return cls(tensor, targets, model, training, resolve_device(device), draft)
 
     @abstractmethod
     def choose(self, seed: int) -> Fit:
@@ -64,9 +67,15 @@ class WordModelTrainer(ABC):
     def refit(self, choices: BestHyperparameters, seed: int) -> tuple[Scorer, np.ndarray]:
         """Train from scratch on every labelled document. Return the scorer, and all scores."""
 
+    def validate(self, seed: int) -> Fit:
+        """Run `choose` on the draft, if there is one."""
+        if self.draft is None:
+            return self.choose(seed)
+        return replace(self, tensor=self.draft.tensor, targets=self.draft.targets).choose(seed)
+
     def fit(self, seed: int, begun: Fit | None = None) -> Fit:
         """Train one seed, unless `begun` is that seed's result. Then refit, if the settings ask."""
-        chosen = begun if begun and begun.seed == seed else self.choose(seed)
+        chosen = begun if begun and begun.seed == seed else self.validate(seed)
         refits = self.training.refit and len(self.targets.validation)
         return self._refitted(chosen) if refits else chosen
 

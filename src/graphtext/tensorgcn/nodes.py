@@ -9,6 +9,8 @@ from ..models.results import Fits
 from ..models.scores import Scores, rows_to_score
 from ..models.targets import targets_of
 from ..text.vocabulary import Tokens
+from .draft import Draft
+from .graphs.preprocess import read_as_new
 from .graphs.tensor import GraphTensor
 from .predict import WordClassifier
 from .settings import ModelSettings, TrainingSettings
@@ -35,11 +37,16 @@ def train(
     seed: int,
     seeds: int,
     tuning: Tuning | None = None,
+    draft_tensor: GraphTensor | None = None,
+    draft_tokens: Tokens | None = None,
+    texts: pd.DataFrame | None = None,
     *,
     trainer: TrainerFactory,
 ) -> Fits:
-    targets = targets_of(labels.iloc[tokens.rows])
-    fitter = trainer().on_device(tensor, targets, model, training, device)
+    targets, draft = targets_of(labels.iloc[tokens.rows]), None
+    if draft_tensor is not None and draft_tokens is not None and texts is not None:
+        draft = Draft.of(draft_tensor, draft_tokens, texts, labels)
+    fitter = trainer().on_device(tensor, targets, model, training, device, draft)
     return fitter.fit_seeds(range(seed, seed + seeds), tuning.fit if tuning else None)
 
 
@@ -59,7 +66,12 @@ def refit(
 
 
 def score_rows(
-    fits: Fits, tokens: Tokens, texts: pd.DataFrame, labels: pd.DataFrame, transductive: bool
+    fits: Fits,
+    tokens: Tokens,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    transductive: bool,
+    draft_tokens: Tokens | None = None,
 ) -> Scores:
     """Score the test rows from the graph if they are in it, and otherwise as any new text."""
     (validation, test), by_seed = rows_to_score(labels), {}
@@ -75,7 +87,12 @@ def score_rows(
             tested = model.decision_function(texts["text"].iloc[test])
         by_seed[fit.seed] = np.concatenate([fit.held_out, tested])
     notes = model.notes(texts["text"].iloc[[*validation, *test]])
-    return Scores.of(labels, by_seed, np.array(notes) == "")
+    known = np.array(notes) == ""
+    if draft_tokens is not None:
+        known[: len(validation)] &= (
+            np.diff(read_as_new(draft_tokens, texts, validation).offsets) > 0
+        )
+    return Scores.of(labels, by_seed, known)
 
 
 def package_model(

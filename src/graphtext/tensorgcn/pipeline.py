@@ -10,7 +10,7 @@ from ..pipelines.binding import bound
 from ..pipelines.kind import ALL_LABELS, LABELS, ModelKind, Plan
 from . import nodes
 from .departures import departures
-from .graphs.pipeline import graph_stages, packing_stage, summary_stages
+from .graphs.pipeline import draft_prefix, graph_stages, packing_stage, prefixes, summary_stages
 from .parameters import WordGraphParameters
 from .predict import WordClassifier
 from .report import draw_neighbours, summarise_training
@@ -59,14 +59,19 @@ def training_stages(
     if parameters.tunes:
         packing = _tuning_stages(parameters, trainer, names)
     else:
-        packing = packing_stage(parameters, names)
+        packing = Pipeline([packing_stage(parameters, names, p) for p in prefixes(parameters)])
     # The parser and the LSTM drop out if no graph needs them.
-    graphs = (graph_stages(parameters, names) + packing).to_outputs("tensor")
+    tensors = [f"{prefix}tensor" for prefix in prefixes(parameters)]
+    graphs = (graph_stages(parameters, names) + packing).to_outputs(*tensors)
     stages = graphs + summary_stages(graphs)
 
-    trained = ["tensor", "tokens", LABELS, *TRAINER_SETTINGS, "params:seed", "params:seeds"]
-    trained += ["tuning"] if parameters.tunes else []
-    scored = ["fits", "tokens", "texts", LABELS, "params:transductive"]
+    trained = {"tensor": "tensor", "tokens": "tokens", "labels": LABELS}
+    trained |= {name: f"params:{name}" for name in ("model", "training", "device", "seed", "seeds")}
+    trained |= {"tuning": "tuning"} if parameters.tunes else {}
+    scored = ["fits", _scored_tokens(parameters), "texts", LABELS, "params:transductive"]
+    if draft := draft_prefix(parameters):
+        trained |= {name: name for name in (f"{draft}tensor", f"{draft}tokens", "texts")}
+        scored += [f"{draft}tokens"] if parameters.training.refit else []
     summarised = {"fits": fits, "graph": "graph_summary", "transductive": "params:transductive"}
     summarised |= {name: name for name in sorted(SUMMARISED & stages.all_outputs())}
     summarise = bound(summarise_training, **facts)
@@ -89,8 +94,14 @@ def saving_stage(plan: Plan[WordGraphParameters], classifier: type[WordClassifie
 
 def saved_inputs(plan: Plan[WordGraphParameters]) -> list[str]:
     """Return the names of the inputs of `package_model`."""
-    fits = f"{ALL_ROWS}.fits" if plan.refit else "fits"
-    return [f"{_graphs_prefix(plan)}tokens", "graph_summary", fits, "model_facts"]
+    if plan.refit:
+        return [f"{_graphs_prefix(plan)}tokens", "graph_summary", f"{ALL_ROWS}.fits", "model_facts"]
+    return [_scored_tokens(plan.parameters), "graph_summary", "fits", "model_facts"]
+
+
+def _scored_tokens(parameters: WordGraphParameters) -> str:
+    """Without a refit on the validation rows, the draft is the model that is scored."""
+    return "tokens" if parameters.training.refit else f"{draft_prefix(parameters)}tokens"
 
 
 def _tuning_stages(
@@ -98,26 +109,31 @@ def _tuning_stages(
 ) -> Pipeline:
     """Search for the best settings, and pack the tensor with them."""
     mined = "semantic" in names and parameters.builders["semantic"] == LSTM_BUILDER
-    parts = {
-        "tokens": "tokens",
-        "labels": LABELS,
-        "tensor": "params:tensor",
-        "device": "params:device",
-        **{f"{name}_graph": f"{name}_graph" for name in names},
-    }
-    if parameters.uses_vectors or mined:
-        parts["vectors"] = "word_vectors"
-    if mined:  # the semantic graph can be built again with another threshold
-        parts |= {"lstm": "lstm", "semantic": "params:semantic"}
+
+    def parts(prefix: str) -> dict[str, str]:
+        inputs = {
+            "tokens": f"{prefix}tokens",
+            "labels": LABELS,
+            "tensor": "params:tensor",
+            "device": "params:device",
+            **{f"{name}_graph": f"{prefix}{name}_graph" for name in names},
+        }
+        if parameters.uses_vectors or mined:
+            inputs["vectors"] = f"{prefix}word_vectors"
+        if mined:  # the semantic graph can be built again with another threshold
+            inputs |= {"lstm": "lstm", "semantic": "params:semantic"}
+        return inputs
+
+    draft = draft_prefix(parameters)
     searched = {name: f"params:{name}" for name in ("model", "training", "seed")}
-    searched = {"settings": "params:tuning", **searched, **parts}
-    chosen = {"tuning": "tuning", **parts}
-    return Pipeline(
-        [
-            Node(bound(tune, trainer=trainer), searched, "tuning", name="tune"),
-            Node(pack_tuned_tensor, chosen, ["tensor", "graph_summary"], name="pack_tensor"),
-        ]
-    )
+    searched |= {"settings": "params:tuning", **parts(draft)}
+    searched |= {"texts": "texts"} if draft else {}
+    stages = [Node(bound(tune, trainer=trainer), searched, "tuning", name="tune")]
+    for prefix in prefixes(parameters):
+        chosen = {"tuning": "tuning", **parts(prefix)}
+        outputs = [f"{prefix}tensor", f"{prefix}graph_summary"]
+        stages.append(Node(pack_tuned_tensor, chosen, outputs, name=f"{prefix}pack_tensor"))
+    return Pipeline(stages)
 
 
 def _refit_stages(
@@ -134,8 +150,7 @@ def _refit_stages(
     )
     if not prefix:
         return stages
-    later = graphs.from_nodes("preprocess").nodes
-    again = Pipeline([node for node in later if node.name not in ("train_lstm", "tune")])
+    again = graphs.from_nodes("preprocess")
     shared = again.inputs() - {LABELS}
     parameters = {name for name in shared if name.startswith("params:")}
     return stages + Pipeline(

@@ -1,5 +1,6 @@
 """Full-batch training of TensorGCN: validation documents choose the epoch and the graph weight."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 
@@ -15,6 +16,7 @@ from ..core.progress import Progress
 from ..models.results import BestHyperparameters, Fit
 from ..models.targets import require_finite
 from ..models.word_scorer import Scorer
+from ..text.vocabulary import Tokens
 from .fitting import Curves, Labels, WordModelTrainer
 from .footprint import tensorgcn_footprint
 from .inputs import Edges, GraphInputs, as_array
@@ -53,7 +55,7 @@ class Trainer(WordModelTrainer):
         """Stop early, and restore the epoch that validates best."""
         inputs, train, held = self._inputs(graph_weight), self.targets.train, self.targets.monitored
         edges, labels = inputs.edges_to(train), self._labels(train)
-        validation_edges, validation = inputs.edges_to(held), self._labels(held)
+        score, validation = self._validation_scorer(inputs), self._labels(held)
         curves: Curves = []
         best = BestHyperparameters(0, 1, np.inf, -np.inf)
         earliest = min(self.training.min_epochs, self.training.epochs)
@@ -65,7 +67,7 @@ class Trainer(WordModelTrainer):
                 train_loss = self._step(network, optimizer, edges, labels)
                 self._average(kept, network, epoch)
                 with torch.no_grad():
-                    scores = kept.eval()(validation_edges)
+                    scores = score(kept.eval())
                 curves.append(self._figures(train_loss, scores, validation))
                 self._checked(sum(curves[-1]), epoch)
                 progress.advance(status=f"validation loss {curves[-1][1]:.4f}")
@@ -78,7 +80,25 @@ class Trainer(WordModelTrainer):
                 elif epoch - best.epochs >= self.training.patience:
                     break
         network.load_state_dict(state)
-        return self._calibrated(title, seed, best, curves, *self._finish(network, inputs))
+        scorer, all_scores = self._finish(network, inputs)
+        if self._attached is not None:
+            all_scores = np.concatenate([all_scores, scorer.scores_of(self._attached)])
+        return self._calibrated(title, seed, best, curves, scorer, all_scores)
+
+    @property
+    def _attached(self) -> Tokens | None:
+        """The validation documents, if they are outside the tensor and so need a saved model."""
+        are_outside = len(self.targets.y) > self.tensor.documents.shape[0]
+        return self.draft.validation if self.draft and are_outside else None
+
+    def _validation_scorer(self, inputs: GraphInputs) -> Callable[[TensorGCN], Tensor]:
+        """Return a function from a network to its scores for the validation documents."""
+        if (new := self._attached) is None:
+            edges = inputs.edges_to(self.targets.monitored)
+            return lambda network: network(edges)
+        return lambda network: torch.tensor(
+            to_scorer(network, inputs).scores_of(new), device=self.device
+        )
 
     def _rank(self, choices: BestHyperparameters) -> tuple[float, float]:
         """Lower is better. Accuracy on few documents often ties, and then the loss decides."""
@@ -139,7 +159,7 @@ class Trainer(WordModelTrainer):
 
     @torch.no_grad()
     def _finish(self, network: TensorGCN, inputs: GraphInputs) -> tuple[Scorer, np.ndarray]:
-        everything = inputs.edges_to(np.arange(len(self.targets.y)))
+        everything = inputs.edges_to(np.arange(self.tensor.documents.shape[0]))
         return to_scorer(network, inputs), as_array(network.eval()(everything))
 
 

@@ -14,6 +14,7 @@ from ..core.executors import map_shards
 from ..models.results import Fit
 from ..models.targets import targets_of
 from ..text.vocabulary import Tokens
+from .draft import Draft
 from .graphs.nodes import graphs_by_name, mine_semantic_graph
 from .graphs.settings import SemanticSettings, TensorSettings
 from .graphs.tensor import GraphTensor, pack_graphs
@@ -83,9 +84,13 @@ def tune(
     seed: int,
     tensor: TensorSettings,
     trainer: TrainerFactory,
+    texts: pd.DataFrame | None = None,
     **inputs: Any,
 ) -> Tuning:
-    """Search for the lowest validation loss. Only the first trial's failure is raised."""
+    """Search for the lowest validation loss. Only the first trial's failure is raised.
+
+    `texts` is given if the graphs are a draft's, which lack the validation rows.
+    """
     builder = TensorBuilder.of(tensor, inputs)
     targets, semantic = targets_of(labels.iloc[builder.tokens.rows]), builder.semantic
     threshold = semantic.threshold if semantic and semantic.quantile is None else None
@@ -105,8 +110,9 @@ def tune(
         alone = replace(training, graph_weights=(candidate.graph_weight,))
         try:
             packed = builder.pack(candidate, labels)[0]
-            fitter = trainer().on_device(packed, targets, model, alone, builder.device)
-            (fit,) = map_shards(fitter.choose, [seed], on_device=True)
+            draft = None if texts is None else Draft.of(packed, builder.tokens, texts, labels)
+            fitter = trainer().on_device(packed, targets, model, alone, builder.device, draft)
+            (fit,) = map_shards(fitter.validate, [seed], on_device=True)
         except GraphtextError as error:  # it diverged, or does not fit in memory
             if not trials:
                 raise
@@ -117,5 +123,5 @@ def tune(
         fits[:] = [min([*fits, fit], key=lambda fit: fit.choices.validation_loss)]
         return made.validation_loss
 
-    budget = settings.trials if len(targets.validation) else 1
+    budget = settings.trials if len(targets_of(labels).validation) else 1
     return Tuning(trials, search(start, values, budget, loss_of), fits[0])

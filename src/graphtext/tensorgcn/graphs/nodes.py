@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array
 from ...core.imports import import_object
 from ...models.targets import targets_of
 from ...text.vocabulary import Tokens
+from .preprocess import read_as_new
 from .settings import LstmSettings, SemanticSettings, TensorSettings
 from .tensor import GraphTensor, pack_graphs
 from .trained_lstm import TrainedLstm
@@ -19,11 +21,24 @@ from .word_graph import WordGraph, as_word_graph
 
 
 def fit_lstm(
-    tokens: Tokens, vectors: np.ndarray, labels: pd.DataFrame, settings: LstmSettings, device: str
+    tokens: Tokens,
+    vectors: np.ndarray,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    settings: LstmSettings,
+    device: str,
 ) -> tuple[TrainedLstm, dict[str, list[float]]]:
+    """Train the LSTM. Validation rows that `tokens` lacks are read as new texts."""
     from ...core.devices import resolve_device
     from .lstm import train_lstm
 
+    new = read_as_new(tokens, texts, np.setdiff1d(targets_of(labels).validation, tokens.rows))
+    tokens = replace(
+        tokens,
+        ids=np.append(tokens.ids, new.ids),
+        offsets=np.append(tokens.offsets, tokens.offsets[-1] + new.offsets[1:]),
+        rows=np.append(tokens.rows, new.rows),
+    )
     targets = targets_of(labels.iloc[tokens.rows])
     return train_lstm(tokens, vectors, targets, settings, resolve_device(device))
 
