@@ -1,11 +1,15 @@
 """Learning through the document graph, on arrays."""
 
+from dataclasses import replace
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
 from graphtext import GraphtextError
+from graphtext.blend.few_labels.cross_validation import cross_validate
 from graphtext.blend.few_labels.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
 from graphtext.blend.few_labels.teacher import Examples
 from graphtext.blend.few_labels.train import (
@@ -14,12 +18,14 @@ from graphtext.blend.few_labels.train import (
     learn_head,
     learn_validation_head,
 )
+from graphtext.blend.pipeline import count_words
 from graphtext.blend.settings import BlendSettings
 from graphtext.corpus.labels.sets import set_cell
 from graphtext.models.class_names import class_texts, with_class_rows
 from graphtext.models.kernel_ridge import RIDGE, kernel, train_head
 from graphtext.models.neighbours import unit
 from graphtext.models.targets import targets_of
+from graphtext.text.vocabulary import TokenSettings
 
 SETTINGS = BlendSettings()
 TESTED = 200
@@ -65,14 +71,39 @@ def test_with_nearly_every_label_or_no_neighbours_the_head_is_the_plain_one(labe
     )
 
 
-def test_held_out_labels_change_nothing():
+def test_held_out_labels_texts_and_edges_change_nothing():
     x, y = clusters()
     labels = labels_of(y, 32)
     labels.loc[:7, "split"] = "validation"
+    graph, settings = build_document_graph(x, labels, 10), replace(SETTINGS, landmarks=100)
     wrong = labels.assign(label=labels["label"].mask(labels.index < 8, "3"))
-    graph = build_document_graph(x, labels, 10)
-    heads = [learn_validation_head(x, given, SETTINGS, None, graph) for given in (labels, wrong)]
-    np.testing.assert_array_equal(heads[0].weights, heads[1].weights)
+    moved, edges = np.vstack([x[-8:], x[8:]]), graph.adjacency.toarray()
+    edges[:8] = edges[:, :8] = 1
+    rewired = replace(graph, centre=x[0], adjacency=csr_array(edges))
+    one = learn_validation_head(x, labels, settings, "balanced", graph)
+    other = learn_validation_head(moved, wrong, settings, "balanced", rewired)
+    np.testing.assert_allclose(one.scores(x), other.scores(x), atol=1e-4)
+
+
+def test_a_fold_is_scored_as_new_texts_are():
+    """Only a word pair joins a class's two texts, and one text alone does not make it a feature."""
+    orders = list(permutations("abcdef", 2))
+    texts = [f"w{a} w{b} own{a}{b}{copy}" for a, b in orders for copy in "xy"]
+    y = np.arange(len(texts)) // 2
+    labels = pd.DataFrame(
+        {"split": "train", "label": y.astype(str), "fold": np.arange(len(y)) % 10}
+    )
+    x, tokens = clusters(1, len(y))[0], TokenSettings("unicode", False, None)
+
+    def word_scores(labels):
+        table = pd.DataFrame({"text": texts})
+        given = (build_document_graph(x, labels, 10), np.ones(len(y), bool))
+        given += (count_words(table, labels, tokens), table, labels, SETTINGS, None, 0, tokens)
+        return cross_validate(x, *given)[1].at(np.arange(0, len(y), 10)).parts["word"][0]
+
+    as_test = labels.copy()
+    as_test.loc[labels["fold"] == 0, ["split", "label", "fold"]] = "test", "", -1
+    np.testing.assert_allclose(word_scores(labels), word_scores(as_test), atol=1e-5)
 
 
 def test_where_a_word_decides_and_not_the_topic_the_words_take_the_vote():
@@ -101,8 +132,9 @@ def test_leave_one_out_is_a_fit_without_each_row(balanced):
     x, y = clusters(3, 14)
     labels = pd.DataFrame({"split": "train", "label": y.astype(str)})
     examples = Examples.of(targets_of(labels), np.arange(11), np.arange(11, 14), balanced)
-    examples, gram = examples.with_name_weight(4).without(np.array([2])), kernel(x, x)
-    fits = {row: examples.without(np.array([row])).fit(gram, 0.3) for row in examples.documents}
+    examples, gram = examples.with_name_weight(4), kernel(x, x)
+    weights = examples.sample_weight * (1 - np.eye(14))
+    fits = {row: replace(examples, sample_weight=weights[row]).fit(gram, 0.3) for row in range(11)}
     slow = [gram[row] @ fit.weights + fit.bias for row, fit in fits.items()]
     np.testing.assert_allclose(examples.leave_one_out(gram, 0.3), slow, atol=1e-5)
 

@@ -81,6 +81,7 @@ def few_label_stages(plan: Plan[WordGraphParameters]) -> Pipeline:
         LABELS,
         *SETTINGS,
         "params:seed",
+        "params:tokens",
     ]
     summary_inputs = [fit, "blend_scores", GRAPH, LABELS]
     package_inputs = [fit, *ENCODER_INPUTS, "tokens", "model_facts"]
@@ -148,10 +149,20 @@ def train_and_cross_validate(
     settings: BlendSettings,
     class_weight: str | None,
     seed: int,
+    token_settings: TokenSettings,
 ) -> tuple[FewLabelFit, Scores]:
     known = known_rows(texts, labels, encoder, settings.longest)
     return cross_validate(
-        embeddings, graph, known, tokens, texts, labels, settings, class_weight, seed
+        embeddings,
+        graph,
+        known,
+        tokens,
+        texts,
+        labels,
+        settings,
+        class_weight,
+        seed,
+        token_settings,
     )
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from ..classifier.model import Classifier, prediction_notes
 from ..corpus.output.own_columns import join_other_columns
-from ..corpus.splits.folds import folds_of, rows_to_test
+from ..corpus.splits.folds import FOLD, folds_of, rows_to_test
 from ..corpus.table import TEST, UNLABELLED
+from ..models.out_of_fold import predict_out_of_fold
 from ..models.scores import Scores
 from ..models.targets import targets_of
-from ..models.tasks import task_from
+from ..models.tasks import Task, task_from
 
 PREDICTION_COLUMNS = ["predicted_label", "confidence", "label_confidences", "prediction_note"]
 
@@ -27,14 +28,20 @@ def predict_test_rows(
     held_out = scores.at(np.intersect1d(targets.monitored, scores.rows))
     scores = scores.at(rows_to_test(labels))
     notes = prediction_notes(texts["text"].iloc[scores.rows].tolist(), scores.known)
-    tables = []
+    y, tables = targets.y[held_out.rows], []
+
+    def predict(task: Task, values: np.ndarray, temperature: float) -> pd.DataFrame:
+        if np.array_equal(scores.rows, held_out.rows):  # no test set: these rows fitted `task`
+            folds = labels[FOLD].to_numpy()[scores.rows]
+            return predict_out_of_fold(task, temperature, values, y, folds, scores.classes)
+        return task.columns(task.probabilities(values, temperature), scores.classes)
+
     for index, seed in enumerate(validation["seeds"]):
         task = task_from(seed.get("task"), scores.classes)
-        probabilities = task.probabilities(scores.values[index], seed["temperature"])
-        columns = dict(task.columns(probabilities, scores.classes))
+        columns = dict(predict(task, scores.values[index], seed["temperature"]))
         for name, part in scores.parts.items():
-            part_task = targets.task.fitted(held_out.parts[name][index], targets.y[held_out.rows])
-            columns[f"label_by_{name}"] = part_task.decide(part[index], scores.classes)
+            part_task = targets.task.fitted(held_out.parts[name][index], y)
+            columns[f"label_by_{name}"] = predict(part_task, part[index], 1)["predicted_label"]
         table = {"seed": seed["seed"], "row": scores.rows, **columns, "prediction_note": notes}
         tables.append(pd.DataFrame(table))
     return pd.concat(tables, ignore_index=True)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
+from ...core.errors import GraphtextError
 from ...core.progress import Progress
 from ...corpus.splits.folds import folds_of
 from ...models.kernel_ridge import KernelHead
@@ -13,15 +15,13 @@ from ...models.neighbours import DocumentGraph
 from ...models.scores import Scores, rows_to_score
 from ...models.targets import targets_of
 from ...models.word_scorer import Scorer
-from ...text.vocabulary import Tokens
+from ...text.vocabulary import Tokens, TokenSettings, tokenize
 from ..model import mix
 from ..settings import BlendSettings
 from .teacher import EnsembleWeights
 from .train import FittedBlend, SelfTrainer
 from .word_ridge import WordFeatures
 
-# Up to this many labels, cross-validation is nested: each fold chooses its own ensemble weights.
-MAX_NESTED_LABELS = 500
 DEFAULT_TEMPERATURE = 0.25  # when no row has a label to calibrate on
 
 
@@ -56,44 +56,59 @@ def cross_validate(
     settings: BlendSettings,
     class_weight: str | None,
     seed: int,
+    token_settings: TokenSettings,
 ) -> tuple[FewLabelFit, Scores]:
     """Return the final model, its scores for the test rows, and out-of-fold scores for the rest.
+
+    A fold's rows are new texts to the model that scores them. That model has its own vocabulary,
+    word pairs, IDF and ensemble weights, and its graph lacks those rows.
 
     `known` says, for each of `rows_to_score`, whether the encoder knows any token of its text.
     Nothing here depends on `seed`, which only labels the scores.
     """
-    features = WordFeatures.of(tokens)
-    words = features.rows(texts["text"].tolist())
+    features, all_texts = WordFeatures.of(tokens), texts["text"].tolist()
+    words = features.rows(all_texts)
     learner = SelfTrainer(embeddings, graph, labels, settings, bool(class_weight), words)
     folds = folds_of(labels)
     labelled, test = rows_to_score(labels)
     scored_rows = np.concatenate([labelled, test])
     shape = (len(scored_rows), len(targets_of(labels).classes))
     word_scores, head_scores, mixed = np.zeros((3, *shape), np.float32)
+    has_known_word = np.zeros(len(scored_rows), bool)
 
-    def score(rows: np.ndarray, model: FittedBlend, weights: EnsembleWeights) -> None:
+    def fit_and_score(
+        rows: np.ndarray, learner: SelfTrainer, words: csr_array
+    ) -> tuple[FittedBlend, EnsembleWeights]:
+        model = learner.fit(weights := learner.choose())
         at = pd.Index(scored_rows).get_indexer(pd.Index(rows))
         word_scores[at] = words[rows] @ model.table + model.bias
         head_scores[at] = model.head.scores(embeddings[rows])
         mixed[at] = mix(word_scores[at], head_scores[at], encoder_weight(weights, settings))
+        has_known_word[at] = np.diff(words.indptr)[rows] > 0
+        progress.advance()
+        return model, weights
 
     with Progress("Cross-validating", len(folds) + 1, "fits") as progress:
-        weights = learner.choose()
-        model = learner.fit(weights)
-        score(test, model, weights)
-        progress.advance()
+        model, weights = fit_and_score(test, learner, words)
         for rows in folds:
-            fold_weights = learner.choose(rows) if len(labelled) <= MAX_NESTED_LABELS else weights
-            score(rows, learner.fit(fold_weights, rows), fold_weights)
-            progress.advance()
+            words = _word_rows(all_texts, np.setdiff1d(tokens.rows, rows), token_settings)
+            fit_and_score(rows, learner.without(rows, words), words)
 
     scorer = features.scorer(model.table, model.bias)
     fit = FewLabelFit(model.head, scorer, encoder_weight(weights, settings), weights)
-    has_known_word = np.diff(words.indptr)[scored_rows] > 0
     known = np.logical_or(has_known_word, known) if fit.encoder_weight else has_known_word
     parts = {"encoder": [head_scores], "word": [word_scores]}
     scores = Scores.of(labels, {seed: mixed}, known, parts)
     return fit, replace(scores, held_out=np.ones(len(scored_rows), bool))
+
+
+def _word_rows(texts: list[str], rows: np.ndarray, settings: TokenSettings) -> csr_array:
+    """Return every text's TF-IDF, with the words, pairs and IDF that `rows` alone give."""
+    try:
+        tokens = tokenize([texts[row] for row in rows], rows, settings)
+    except GraphtextError:  # these rows have no word, so the encoder scores the fold alone
+        return csr_array((len(texts), 1), dtype=np.float32)
+    return WordFeatures.of(tokens).rows(texts)
 
 
 def default_calibration(scores: Scores) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from ...corpus.splits.folds import folds_of
+from ...corpus.splits.folds import FOLD, folds_of
 from ...models.neighbours import DocumentGraph
+from ...models.out_of_fold import predict_out_of_fold
 from ...models.scores import Scores
 from ...models.targets import targets_of
 from ...reports.metrics import TrainingSummary
@@ -27,10 +28,10 @@ def summarise_folds(
     rows = targets.train
     if not len(rows):
         return TrainingSummary(choices=[fit.choices()], details=details, warnings=[UNCALIBRATED])
-    held_out_scores = scores.at(rows).values[0]
-    task = targets.task.fitted(held_out_scores, targets.y[rows])
-    predicted = task.decide(held_out_scores, scores.classes)
-    metrics = task.metrics(labels.iloc[rows].assign(predicted_label=predicted))
+    task, folds = targets.task, labels[FOLD].to_numpy()[rows]
+    values, y = scores.at(rows).values[0], targets.y[rows]
+    predicted = predict_out_of_fold(task, 1, values, y, folds, scores.classes)["predicted_label"]
+    metrics = task.metrics(labels.iloc[rows].assign(predicted_label=predicted.to_numpy()))
     details["cross_validation"] = {
         "folds": len(folds_of(labels)),
         "rows": len(rows),

@@ -101,6 +101,10 @@ class Student:
             weighted = (targets[rows] - bias) * sample_weight[rows, None]
             rhs += self._features[rows].T.astype(np.float64) @ weighted
         matrix = self._matrix - self._weighted_gram(held_out)
+        # A held-out row is no landmark either: its equation becomes 1 × weight = 0.
+        dropped = held_out[held_out < len(matrix)]
+        matrix[dropped], matrix[:, dropped], rhs[dropped] = 0, 0, 0
+        matrix[dropped, dropped] = 1
         weights = solve(matrix.T, rhs, assume_a="pos", overwrite_a=True)
         return KernelHead(self._landmarks, weights, bias)
 

@@ -10,7 +10,6 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ...models.kernel_ridge import kernel, leave_one_out_means
 from ...models.neighbours import ALPHA, DocumentGraph, smoothed_points, unit
@@ -59,7 +58,7 @@ class Examples:
 
     y: np.ndarray  # the documents' encoded labels
     signs: np.ndarray  # [examples, classes]: the targets, ±1
-    sample_weight: np.ndarray  # [examples]: 0 for one that is held out
+    sample_weight: np.ndarray  # [examples]: 0 for one that is not used
     task: Task
 
     @classmethod
@@ -75,7 +74,7 @@ class Examples:
 
     @property
     def documents(self) -> np.ndarray:
-        """The positions of the labelled documents that are not held out."""
+        """The positions of the labelled documents that are in use."""
         return np.flatnonzero(self.sample_weight[: len(self.y)])
 
     @property
@@ -83,13 +82,9 @@ class Examples:
         return np.average(self.signs, 0, self.sample_weight)
 
     def leave_one_out_biases(self) -> np.ndarray:
-        """Return, for each example that is not held out, the `bias` without it."""
+        """Return, for each example in use, the `bias` without it."""
         used = self.sample_weight > 0
         return leave_one_out_means(self.signs[used], self.sample_weight[used])
-
-    def without(self, held_out: np.ndarray) -> Self:
-        is_held_out = np.isin(range(len(self.signs)), held_out)
-        return replace(self, sample_weight=np.where(is_held_out, 0, self.sample_weight))
 
     def with_name_weight(self, weight: float) -> Self:
         is_name = np.arange(len(self.signs)) >= len(self.y)
@@ -148,7 +143,8 @@ def encoder_views(
     plain, smoothed = graph.points(embeddings), smoothed_points(graph, embeddings)
     # The classes' names are not in the graph, so each is smoothed toward its nearest documents.
     names = unit(name_embeddings - graph.centre)
-    nearby = [smoothed[np.argsort(plain @ -name)[:NAME_NEIGHBOURS]].mean(0) for name in names]
+    nearest = (smoothed[np.argsort(plain @ -name)[:NAME_NEIGHBOURS]] for name in names)
+    nearby = [points.sum(0) / max(len(points), 1) for points in nearest]
     smoothed_names = unit((1 - ALPHA) * names + ALPHA * np.reshape(nearby, names.shape))
 
     def view(points: np.ndarray, name_points: np.ndarray) -> View:
@@ -158,15 +154,12 @@ def encoder_views(
     return view(plain, names), view(smoothed, smoothed_names)
 
 
-def word_view(examples: csr_array, pool: csr_array) -> View:
-    """Return the view of TF-IDF rows, with a linear kernel."""
-    return View((examples @ examples.T).toarray(), (pool @ examples.T).toarray())
-
-
 def choose_ensemble_weights(
-    examples: Examples, views: list[View], ridge: float, prior: EnsembleWeights
+    examples: Examples, grams: list[np.ndarray], ridge: float, prior: EnsembleWeights
 ) -> EnsembleWeights:
     """Choose the teacher's hyperparameters by the leave-one-out likelihood of the labels.
+
+    `grams` are the examples' kernel matrices in the plain, the smoothed and the word view.
 
     First the names' weight and the ridge penalty are chosen. Then the views' shares are set to
     their posterior mean over a grid. A weight or share that is 0 in `prior` stays 0.
@@ -184,7 +177,7 @@ def choose_ensemble_weights(
         # Leaving a document out lowers its own class's bias, which would count against every view.
         correction = weighted.bias - weighted.leave_one_out_biases()[: len(y)]
         penalty = ridge * weights.ridge_factor
-        return [(weighted.leave_one_out(v.gram, penalty) + correction)[testable] for v in views]
+        return [(weighted.leave_one_out(gram, penalty) + correction)[testable] for gram in grams]
 
     def evaluate(weights: EnsembleWeights, by_view: list[np.ndarray]) -> tuple[float, float]:
         """Return the negative log-likelihood at the best temperature, and that temperature."""

@@ -1,6 +1,8 @@
 """Self-training: builds the document graph, fits the teacher, and trains the student head."""
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from ...models.neighbours import DocumentGraph, document_graph
 from ...models.targets import targets_of
 from ..settings import BlendSettings
 from .student import UNLABELLED_LANDMARKS, Student, pseudo_labels
-from .teacher import EnsembleWeights, Examples, choose_ensemble_weights, encoder_views, word_view
+from .teacher import EnsembleWeights, Examples, choose_ensemble_weights, encoder_views
 
 MAX_PSEUDO_LABELS = 30_000  # the graph itself has every unlabelled document
 MAX_LABELLED_PER_UNLABELLED = 4
@@ -59,12 +61,12 @@ def learn_validation_head(
     class_weight: str | None,
     graph: DocumentGraph,
 ) -> KernelHead | None:
-    """Self-train a head without the validation labels. Return None if the graph has no edges."""
+    """Self-train a head without the validation rows. Return None if the graph has no edges."""
     if not graph.adjacency.nnz:
         return None
     learner = SelfTrainer(embeddings, graph, labels, settings, bool(class_weight))
-    validation = targets_of(labels).validation
-    return learner.fit(learner.choose(validation), validation).head
+    learner = learner.without(targets_of(labels).validation)
+    return learner.fit(learner.choose()).head
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,9 @@ class FittedBlend:
 
 
 class SelfTrainer:
-    """Self-training, with the kernel matrices computed once for all folds. They use no label.
+    """Self-training. `without` gives the same for a fold, and reuses the student's matrices.
 
-    `embeddings` and the TF-IDF matrix `words` have a row for each row of `labels`. The methods'
-    `held_out` are rows of `labels` too.
+    `embeddings` and the TF-IDF matrix `words` have a row for each row of `labels`.
     """
 
     def __init__(
@@ -95,58 +96,74 @@ class SelfTrainer:
         targets = targets_of(labels)
         name_rows = np.flatnonzero(labels["split"] == CLASS)
         labelled = np.setdiff1d(targets.labelled, name_rows)
-        example_rows = np.concatenate([labelled, name_rows])
         unlabelled = np.setdiff1d(graph.rows, labelled) if graph.adjacency.nnz else NO_ROWS
         sampled = np.random.default_rng(0).permutation(unlabelled)[:MAX_PSEUDO_LABELS]
         pool = np.concatenate([labelled, sampled])
-        pool_nodes = np.searchsorted(graph.rows, pool)
 
-        columns = 4 * len(example_rows) + UNLABELLED_LANDMARKS + 8 * len(targets.classes)
+        columns = 5 * len(targets.labelled) + UNLABELLED_LANDMARKS + 8 * len(targets.classes)
         fix = "set split.cross_validate=false and blend.neighbours=0"
         require_memory("Learning from few labels", {fix: 4 * columns * (len(pool) + columns // 2)})
 
-        self._settings = settings
-        self._labelled = labelled
-        self._examples = Examples.of(targets, labelled, name_rows, balanced)
-        self._example_embeddings = embeddings[example_rows]
-        self._adjacency = graph.adjacency[pool_nodes][:, pool_nodes]
+        self._embeddings, self._graph, self._targets = embeddings, graph, targets
+        self._settings, self._balanced = settings, balanced
+        self._labelled, self._name_rows, self._pool = labelled, name_rows, pool
         self._student = Student(embeddings[pool], len(labelled), settings) if len(sampled) else None
-        self._prior = EnsembleWeights(
-            graph=EnsembleWeights.graph if len(sampled) else 0.0,
-            words=0.0 if words is None else EnsembleWeights.words,
-        )
-        if words is None:
-            words = csr_array((len(labels), 1), dtype=np.float32)
-        self._example_words = words[example_rows]
-        labelled_nodes = pool_nodes[: len(labelled)]
-        self._views = [
-            *encoder_views(graph, embeddings, labelled_nodes, embeddings[name_rows], pool_nodes),
-            word_view(self._example_words, words[pool]),
-        ]
+        self._prepare_teacher(NO_ROWS, words)
 
-    def choose(self, held_out: np.ndarray = NO_ROWS) -> EnsembleWeights:
-        """Choose the teacher's ensemble weights, without the labels of `held_out`."""
-        examples = self._examples.without(np.searchsorted(self._labelled, held_out))
-        return choose_ensemble_weights(examples, self._views, RIDGE, self._prior)
+    def without(self, held_out: np.ndarray, words: csr_array | None = None) -> Self:
+        """Return a trainer that sees neither the labels nor the texts of the rows `held_out`.
 
-    def fit(self, weights: EnsembleWeights, held_out: np.ndarray = NO_ROWS) -> FittedBlend:
-        """Fit the teacher and then the student, without the labels of `held_out`."""
-        positions = np.searchsorted(self._labelled, held_out)
-        examples = self._examples.without(positions).with_name_weight(weights.names)
+        They leave the graph too, so they score as new texts. `words` must be made without them.
+        """
+        other = copy(self)
+        other._prepare_teacher(held_out, words)
+        return other
+
+    def choose(self) -> EnsembleWeights:
+        """Choose the teacher's ensemble weights."""
+        grams = [*(view.gram for view in self._views), self._word_gram]
+        return choose_ensemble_weights(self._examples, grams, RIDGE, self._prior)
+
+    def fit(self, weights: EnsembleWeights) -> FittedBlend:
+        """Fit the teacher and then the student."""
+        examples = self._examples.with_name_weight(weights.names)
         ridge = RIDGE * weights.ridge_factor
-        plain, smoothed, words = self._views
-        word_ridge = examples.fit(words.gram, ridge)
+        word_ridge = examples.fit(self._word_gram, ridge)
+        table = self._words[self._example_rows].T @ word_ridge.weights
         if self._student is None:
             used = examples.sample_weight > 0
             signs, sample_weight = examples.signs[used], examples.sample_weight[used]
-            embeddings = self._example_embeddings[used]
+            embeddings = self._embeddings[self._example_rows[used]]
             head = regress(embeddings, signs, sample_weight, self._settings.landmarks, ridge)
         else:
-            scores = weights.mix(
-                plain.scores(examples.fit(plain.gram, ridge)),
-                smoothed.scores(examples.fit(smoothed.gram, ridge)),
-                words.scores(word_ridge),
-            )
-            targets = pseudo_labels(scores, examples, weights, self._adjacency)
-            head = self._student.fit(targets, positions)
-        return FittedBlend(head, self._example_words.T @ word_ridge.weights, word_ridge.bias)
+            plain, smoothed = (view.scores(examples.fit(view.gram, ridge)) for view in self._views)
+            by_words = self._words[self._pool[self._is_kept]] @ table + word_ridge.bias
+            scores = weights.mix(plain, smoothed, by_words)
+            targets = np.zeros((len(self._pool), scores.shape[1]), np.float32)
+            targets[self._is_kept] = pseudo_labels(scores, examples, weights, self._adjacency)
+            head = self._student.fit(targets, np.flatnonzero(~self._is_kept))
+        return FittedBlend(head, table, word_ridge.bias)
+
+    def _prepare_teacher(self, held_out: np.ndarray, words: csr_array | None) -> None:
+        embeddings, name_rows = self._embeddings, self._name_rows
+        graph, labelled = self._graph, np.setdiff1d(self._labelled, held_out)
+        if len(held_out):
+            nodes = np.flatnonzero(~np.isin(graph.rows, held_out))
+            rows = graph.rows[nodes]
+            centre = embeddings[rows if len(rows) else name_rows].mean(0)
+            graph = DocumentGraph(rows, centre, graph.adjacency[nodes][:, nodes])
+        self._is_kept = ~np.isin(self._pool, held_out)
+        pool = np.searchsorted(graph.rows, self._pool[self._is_kept])
+        self._adjacency = graph.adjacency[pool][:, pool]
+        self._views = encoder_views(
+            graph, embeddings, pool[: len(labelled)], embeddings[name_rows], pool
+        )
+        self._examples = Examples.of(self._targets, labelled, name_rows, self._balanced)
+        self._example_rows = np.concatenate([labelled, name_rows])
+        self._prior = EnsembleWeights(
+            graph=EnsembleWeights.graph if self._student else 0.0,
+            words=0.0 if words is None else EnsembleWeights.words,
+        )
+        self._words = csr_array((len(embeddings), 1), dtype=np.float32) if words is None else words
+        example_words = self._words[self._example_rows]
+        self._word_gram = (example_words @ example_words.T).toarray()
