@@ -122,8 +122,10 @@ def test_a_wheel_serves_on_loopback_and_logs_no_text(tmp_path):
     try:
         address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
         answer = requests.post(f"{address}/predict?text=zebra", json={"texts": TEXTS}, timeout=60)
+        pages = [requests.get(address + path, timeout=60).text for path in ("/", "/try.js")]
     finally:
         server.terminate()
+    assert ("<textarea" in pages[0], "fetch(" in pages[1]) == (True, True)
     assert answer.json()["predictions"] == load(saved).predict_table(TEXTS).to_dict("records")
     assert "zebra" not in server.communicate()[0]
 

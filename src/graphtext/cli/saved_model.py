@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..shipping.command import MIN_CONFIDENCE, PRECISION, REJECT_UNKNOWN
 from .options import JSON, PATH, TRUST, Command, reads, show, together
 
 if TYPE_CHECKING:
@@ -44,18 +45,9 @@ def loads_model(command: Callable[..., None]) -> Callable[..., None]:
     help="A .xlsx, .csv, .tsv, .jsonl or .parquet file. Default: -, for CSV on standard output.",
 )
 @click.option("--top-k", type=click.IntRange(min=1), default=1, help="How many labels to give.")
-@click.option(
-    "--min-confidence",
-    type=click.FloatRange(0, 1),
-    default=0.0,
-    help="Withhold a label whose confidence is below this.",
-)
-@click.option(
-    "--precision",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    help="Withhold enough labels that this share of the rest is right, such as 0.95.",
-)
-@click.option("--reject-unknown", is_flag=True, help="Withhold the label of an out-of-scope text.")
+@MIN_CONFIDENCE
+@PRECISION
+@REJECT_UNKNOWN
 @click.option("--probabilities", is_flag=True, help="Add each label's probability as a column.")
 @reads("label", "split", "date", "date_format", "group")
 def predict(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..shipping.command import HOST, PORT
+from ..shipping.command import HOST, PORT, Routing, routes
 from .options import PATH, Command, show
 from .saved_model import loads_model
 
@@ -14,11 +14,12 @@ from .saved_model import loads_model
 @loads_model
 @HOST
 @PORT
-def serve(model: Any, host: str, port: int) -> None:
-    """Answer HTTP requests with the saved MODEL."""
+@routes
+def serve(model: Any, host: str, port: int, routing: Routing) -> None:
+    """Answer HTTP requests with the saved MODEL, and show a page to try it on."""
     from ..shipping import server
 
-    server.serve(model, host, port, click.echo)
+    server.serve(model, host, port, routing, click.echo)
 
 
 @click.command(cls=Command)

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from functools import wraps
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -27,8 +29,45 @@ PORT = click.option(
     show_default=True,
     help="Port to listen on. 0 picks a free one.",
 )
+MIN_CONFIDENCE = click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="Withhold a label whose confidence is below this.",
+)
+PRECISION = click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Withhold enough labels that this share of the rest is right, such as 0.95.",
+)
+REJECT_UNKNOWN = click.option(
+    "--reject-unknown", is_flag=True, help="Withhold the label of an out-of-scope text."
+)
 BATCH = 1000  # lines
-SERVER_LIBRARIES = ("fastapi", "pandas", "pydantic", "starlette", "uvicorn")
+SERVER_LIBRARIES = ("fastapi", "httptools", "pandas", "pydantic", "starlette", "uvicorn")
+
+
+@dataclass(frozen=True)
+class Routing:
+    """When to withhold a label. These are arguments of `Classifier.predict_table`."""
+
+    min_confidence: float = 0.0
+    precision: float | None = None
+    reject_unknown: bool = False
+
+
+UNROUTED = Routing()
+
+
+def routes(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that withhold labels to a command, and pass them to it as `routing`."""
+
+    @wraps(command)
+    def run(*arguments: Any, **options: Any) -> None:
+        routing = Routing(**{name: options.pop(name) for name in asdict(UNROUTED)})
+        command(*arguments, routing=routing, **options)
+
+    return MIN_CONFIDENCE(PRECISION(REJECT_UNKNOWN(run)))
 
 
 class Commands(click.Group):
@@ -50,18 +89,20 @@ def commands_for(load: Callable[[], "Classifier"]) -> click.Group:
 
     @main.command()
     @click.argument("file", type=click.File("rb"), default="-")
-    def predict(file: BinaryIO) -> None:
+    @routes
+    def predict(file: BinaryIO, routing: Routing) -> None:
         """Label each line of FILE, or of standard input, and print a line of JSON for it."""
         model = load()
         lines = _lines(file)
         while texts := list(islice(lines, BATCH)):
-            click.echo("\n".join(map(json.dumps, _answers(model, texts))))
+            click.echo("\n".join(map(json.dumps, _answers(model, texts, routing))))
 
     @main.command()
     @HOST
     @PORT
-    def serve(host: str, port: int) -> None:
-        """Answer HTTP requests."""
+    @routes
+    def serve(host: str, port: int, routing: Routing) -> None:
+        """Answer HTTP requests, and show a page to try the model on."""
         if not all(map(find_spec, SERVER_LIBRARIES)):
             raise GraphtextError(
                 "Serving needs more libraries. Install the model's wheel again with [serve] after "
@@ -69,7 +110,7 @@ def commands_for(load: Callable[[], "Classifier"]) -> click.Group:
             )
         from . import server
 
-        server.serve(load(), host, port, click.echo)
+        server.serve(load(), host, port, routing, click.echo)
 
     return main
 
@@ -87,14 +128,22 @@ def _lines(file: BinaryIO) -> Iterator[str]:
             raise GraphtextError(f"Line {number} is not UTF-8. Save the texts as UTF-8.") from None
 
 
-def _answers(model: "Classifier", texts: list[str]) -> Iterator[dict[str, Any]]:
+def _answers(model: "Classifier", texts: list[str], routing: Routing) -> Iterator[dict[str, Any]]:
     """Yield the output for each text. This avoids `predict_table`, which needs pandas."""
-    scores = model.decision_function(texts)
-    decisions = model.task.decide(scores, model.labels)
-    probabilities = model.task.probabilities(scores, model.temperature).tolist()
-    for decision, row, note in zip(decisions, probabilities, model.notes(texts), strict=True):
+    from ..classifier.model import prediction_notes
+    from ..classifier.withholding import judge
+
+    task, rules = model.task, model._withholding(**asdict(routing))
+    scores, known, in_scope = model._score_batch_with_scope(texts)
+    probabilities = task.probabilities(scores, model.temperature)
+    confidence = task.confidence(probabilities)
+    withheld, columns = judge(confidence, prediction_notes(texts, known), in_scope, rules)
+    for row, decision in enumerate(task.decide(scores, model.labels)):
+        label, best_guess = ("", decision) if withheld[row] else (decision, "")
         yield {
-            "predicted_label": model.task.value(decision),
-            "probabilities": dict(zip(model.labels, row, strict=True)),
-            "prediction_note": note,
+            "predicted_label": task.value(label),
+            "confidence": float(confidence[row]),
+            "probabilities": dict(zip(model.labels, probabilities[row].tolist(), strict=True)),
+            **{name: column[row] for name, column in columns.items()},
+            **({"best_guess": task.value(best_guess)} if rules.may_withhold else {}),
         }

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
+DATA = ("*.txt", "web/*")  # the stop words, and the server's pages
 
 
 def files_needed_by(modules: Iterable[Path]) -> set[Path]:
     """Return the files `modules`, and all of graphtext's files that they import, at any depth.
 
-    Imports inside functions count too, and so do the .txt files beside a module, such as the stop
-    words. The package's own `__init__.py` is left out, because it refers to all of graphtext.
+    Imports inside functions count too, and so does the `DATA` beside a module. The package's own
+    `__init__.py` is left out, because it refers to all of graphtext.
     """
     # Compared as strings: where file names ignore case, the class `Task` would match task.py.
     sources = set(map(str, PACKAGE.rglob("*.py"))) - {str(PACKAGE / "__init__.py")}
@@ -24,7 +25,7 @@ def files_needed_by(modules: Iterable[Path]) -> set[Path]:
         needed.add(file)
         folder = file.parent.parent if file.name == "__init__.py" else file.parent
         pending += [folder / "__init__.py", *_possible_imports(file)]
-    return needed | {data for file in needed for data in file.parent.glob("*.txt")}
+    return needed | {data for file in needed for kind in DATA for data in file.parent.glob(kind)}
 
 
 def _possible_imports(file: Path) -> Iterator[Path]:
