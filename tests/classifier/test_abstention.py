@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import QUICK, graphtext, tickets
@@ -79,6 +80,16 @@ def test_the_command_routes_and_says_how_many(saved):
 
     said = graphtext("predict", saved, "new.csv", "--precision", 0.99).output
     assert " ".join(said.split()).count("too few labels to promise 99% precision") == 1
+
+
+def test_a_precision_that_the_held_out_rows_miss_is_refused_and_writes_nothing(saved):
+    model = load(saved)
+    half_right = np.arange(len(model.abstention.right)) % 2 == 0
+    save(replace(model, abstention=replace(model.abstention, right=half_right)), "poor")
+    tickets(3).to_csv("new.csv", index=False)
+    asked = ("predict", "poor", "new.csv", "-o", "a.csv", "--precision", 0.99)
+    assert graphtext(*asked, succeeds=False).output.count("cannot reach 99% precision") == 1
+    assert not Path("a.csv").exists()
 
 
 def test_a_saved_model_judges_as_it_did(saved):

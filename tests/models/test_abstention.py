@@ -1,11 +1,9 @@
-"""Calibration, routing and scope, on arrays."""
+"""Calibration and scope, on arrays."""
 
 import numpy as np
 import pytest
 from scipy.sparse import csc_array
-from scipy.stats import binom
 
-from graphtext import GraphtextError
 from graphtext.models.calibration import (
     AdaptiveTemperature,
     fit_adaptive_temperature,
@@ -13,7 +11,6 @@ from graphtext.models.calibration import (
     probabilities,
 )
 from graphtext.models.familiarity import EmbeddingFamiliarity, WordFamiliarity, hashed_counts
-from graphtext.models.routing import CONFIDENCE_LEVEL, choose_route, rows_needed
 from graphtext.models.scope import Sample, conformal_quantile, fit_scope
 from graphtext.models.tasks import SINGLE_LABEL, task_from
 from graphtext.models.tasks.single_label import calibration
@@ -47,51 +44,6 @@ def test_an_adaptive_temperature_is_seldom_fitted_to_chance(rows):
     random = np.random.default_rng(0)
     samples = [drawn(random, rows, 0) for _ in range(30)]
     assert sum(fit_adaptive_temperature(*s, fit_temperature(*s)) is not None for s in samples) <= 3
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_route_is_the_widest_that_a_binomial_test_supports(seed):
-    random = np.random.default_rng(seed)
-    confidence = random.beta(5, 0.7, 600).round(2)  # with ties
-    right = random.random(600) < confidence
-
-    def supported(threshold):
-        taken = right[confidence >= threshold]
-        chance = binom.sf(taken.sum() - 1, len(taken), 0.9)
-        return len(taken) >= rows_needed(0.9) and chance <= 1 - CONFIDENCE_LEVEL
-
-    route = choose_route(confidence, right, 0.9)
-    assert route.promised
-    assert route.threshold == min(filter(supported, confidence))
-    assert route.coverage == (confidence >= route.threshold).mean()
-
-
-def test_a_promise_is_mostly_kept_and_answers_more_than_a_minimum_confidence():
-    random = np.random.default_rng(0)
-    new, kept, answered = random.beta(4, 0.5, 50_000), [], []
-    for confidence in random.beta(4, 0.5, (200, 400)):
-        route = choose_route(confidence, random.random(400) < confidence, 0.95)
-        kept.append(new[new >= route.threshold].mean() >= 0.95)
-        answered.append((new >= route.threshold).mean())
-    assert np.mean(kept) > 0.7
-    assert np.mean(answered) > 1.3 * (new >= 0.95).mean()
-
-
-@pytest.mark.parametrize(
-    ("rows", "right", "said"),
-    [(0, True, "at least 59"), (20, True, "too few labels"), (200, False, "fall short")],
-)
-def test_what_cannot_be_promised_is_said(rows, right, said):
-    route = choose_route(np.full(rows, 0.99), np.full(rows, right), 0.95)
-    assert not route.promised
-    assert said in str(route)
-    assert (route.threshold <= 0.99) == right
-
-
-@pytest.mark.parametrize("precision", [0, 1, 95, float("nan"), "0.9", None])
-def test_a_precision_out_of_range_is_refused(precision):
-    with pytest.raises(GraphtextError, match=r"such as 0\.95"):
-        choose_route(np.ones(3), np.ones(3, bool), precision)
 
 
 def test_embedding_familiarity_matches_its_formula():

@@ -1,17 +1,21 @@
 """The report's opening paragraphs and its advice agree with the scored rows."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from reports.scored import answered, metrics_of
 
+from graphtext import load
 from graphtext.models.abstention import Abstention
 from graphtext.models.routing import choose_route
 from graphtext.models.tasks import MULTI_LABEL
 from graphtext.reports.advice import next_steps
 from graphtext.reports.overview import opening
+from graphtext.reports.page import ReportCharts, render_report
 from graphtext.reports.summary import headline
 
 JARGON = re.compile("F1|macro|micro|inductive|SVM|TF-IDF|p.value|calibrat|interval", re.IGNORECASE)
@@ -69,6 +73,16 @@ def test_the_threshold_is_the_one_that_predict_will_use():
     assert "falls short" in said
     assert "helped to choose" not in said
     assert "helped to choose" in advice(metrics_of(ROWS, split="stratified"), ROWS, held=held)
+
+
+def test_the_table_of_thresholds_has_the_advised_precision():
+    model = load(Path(__file__).parents[1] / "fixtures" / "model-v2-tuned")
+    model = replace(model, abstention=Abstention(CONFIDENCE, np.arange(300) < 240, None))
+    page = render_report(metrics_of(ROWS), ROWS, model, ReportCharts(b"", b""), None).decode()
+    (row,) = (line for line in page.splitlines() if "(<code>--precision 0.95</code>)" in line)
+    route = model.route(0.95)
+    assert f">{route.threshold:.3f} " in row
+    assert f"210 of {route.answered} " in row
 
 
 def test_with_no_promise_the_threshold_is_one_that_worked_or_none():

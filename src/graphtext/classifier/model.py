@@ -224,9 +224,10 @@ class Classifier(ABC):
         return table if index is None else table.set_axis(index)
 
     def route(self, precision: float) -> Route:
-        """Find the lowest confidence threshold that gives a precision, on the held-out rows.
+        """Find the lowest confidence threshold at which the held-out rows support a precision.
 
-        If those rows cannot support the precision, the first call for it logs a warning.
+        If they reach it but are too few to promise it, the first call for it logs a warning. If
+        they do not reach it, the route is `refused`, and `predict_table` raises GraphtextError.
 
         Args:
             precision: The share of answers that must be right, above 0 and below 1.
@@ -248,7 +249,7 @@ class Classifier(ABC):
                 self._cached_routes.clear()
             route = choose_route(held_out.confidence, held_out.right, precision)
             self._cached_routes[precision] = route
-            if not route.promised:
+            if not (route.promised or route.refused):
                 log.warning("%s", route)
         return route
 
@@ -454,7 +455,9 @@ class Classifier(ABC):
         if reject_unknown:
             require_scope(self.abstention)
         if precision is not None:
-            min_confidence = max(min_confidence, self.route(precision).threshold)
+            if (route := self.route(precision)).refused:
+                raise GraphtextError(str(route))
+            min_confidence = max(min_confidence, route.threshold)
         return Withholding(min_confidence, precision is not None, bool(reject_unknown))
 
     def _tabulate(

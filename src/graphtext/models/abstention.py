@@ -48,13 +48,9 @@ def prepare_abstention(
     Every row with a label in `labels` is used. `validation` is the result of `scores.calibrate`,
     and `examples` are optional out-of-scope texts.
     """
-    calibration, true_labels = validation["seeds"][0], labels["label"].to_numpy()
-    task = task_from(calibration.get("task"), scores.classes)
-    held_out = scores.at(scores.rows[scores.held_out & (true_labels[scores.rows] != "")])
+    task = task_from(validation["seeds"][0].get("task"), scores.classes)
+    held_out = _held_out(scores, labels)
     values = held_out.values[0]
-    probabilities = task.probabilities(values, calibration["temperature"])
-    predictions = task.columns(probabilities, scores.classes)
-    correct = task.matches(predictions.assign(label=true_labels[held_out.rows]))
 
     targets = targets_of(labels)
     labelled, rng = targets.labelled, np.random.default_rng(0)
@@ -83,4 +79,31 @@ def prepare_abstention(
         margins=margins if use_margins else None,
     )
     scope = fit_scope(sample, tokens.cleaning)
-    return Abstention(predictions["confidence"].to_numpy(), correct, scope)
+    return Abstention(*held_out_results(scores, validation, texts, labels), scope)
+
+
+def held_out_results(
+    scores: Scores, validation: dict[str, Any], texts: pd.DataFrame, labels: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the evidence for `--precision`: held-out rows' confidences, and which were right.
+
+    Near-copies are right or wrong together, so only the first counts. A text with no known word
+    does not count, as it is never answered.
+    """
+    from ..corpus.splits.copies import copy_ids
+
+    calibration, held_out = validation["seeds"][0], _held_out(scores, labels)
+    rows = held_out.rows[held_out.known]
+    copies = copy_ids(texts.iloc[rows].assign(label=labels["label"].to_numpy()[rows]))
+    rows = rows[np.unique(copies, return_index=True)[1]]
+    task = task_from(calibration.get("task"), scores.classes)
+    probabilities = task.probabilities(scores.at(rows).values[0], calibration["temperature"])
+    predictions = task.columns(probabilities, scores.classes)
+    correct = task.matches(predictions.assign(label=labels["label"].to_numpy()[rows]))
+    return predictions["confidence"].to_numpy(), correct
+
+
+def _held_out(scores: Scores, labels: pd.DataFrame) -> Scores:
+    """Select the labelled rows that the model was trained without."""
+    is_labelled = labels["label"].to_numpy()[scores.rows] != ""
+    return scores.at(scores.rows[scores.held_out & is_labelled])

@@ -1,4 +1,9 @@
-"""Selective prediction: the confidence threshold that gives a requested precision."""
+"""Selective prediction: the confidence threshold that gives a requested precision.
+
+The method is Learn then Test (Angelopoulos et al., https://arxiv.org/abs/2110.01052), with
+fixed-sequence testing from two starts. Taking the lowest threshold that passes a test would not
+do: among so many thresholds, some pass by luck.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,8 +13,12 @@ import numpy as np
 
 from ..core.errors import GraphtextError
 
-CONFIDENCE_LEVEL = 0.8  # of the one-sided lower bound on the precision
-SIGNIFICANCE = 0.05  # sets the minimum number of answers: see `rows_needed`
+# The shares of the held-out rows, surest first, at which a sequence of tests starts. The first
+# serves a model that can answer few rows, and the second survives a few confident mistakes.
+STARTS = (0.1, 0.5)
+RISK = 0.1  # the greatest chance that a promise is false
+SIGNIFICANCE = RISK / len(STARTS)  # of each test
+MIN_BEST_EFFORT_ROWS = 10  # fewer right answers than this are no evidence for a threshold
 
 
 @dataclass(frozen=True)
@@ -22,14 +31,14 @@ class Route:
     Attributes:
         precision: The requested share of correct answers, between 0 and 1.
         threshold: The lowest confidence that is answered.
-        promised: Whether the held-out rows support the precision statistically. If not, the
-            threshold is a best effort.
-        rows: The number of held-out rows.
+        promised: Whether the precision is promised. At least 9 times in 10, a promise holds on new
+            texts like the held-out ones. Without one, the threshold is the best-supported one.
+        rows: The number of held-out rows. Near-copies count once.
         answered: How many of those rows reach the threshold.
         right: How many of the answered rows are predicted correctly.
 
     Examples:
-        >>> route = Route(0.95, threshold=0.8, promised=True, rows=200, answered=150, right=147)
+        >>> route = Route(0.95, threshold=0.8, promised=True, rows=200, answered=150, right=148)
         >>> route.coverage
         0.75
     """
@@ -47,6 +56,11 @@ class Route:
         return self.answered / max(self.rows, 1)
 
     @property
+    def refused(self) -> bool:
+        """Whether even the held-out rows miss the precision, so that predicting is refused."""
+        return not self.answered or self.right / self.answered < self.precision
+
+    @property
     def columns(self) -> dict[str, float | bool]:
         """The fields that a server adds to each prediction, since its client sees no log."""
         return {"expected_coverage": self.coverage, "precision_promised": self.promised}
@@ -58,23 +72,21 @@ class Route:
             f"{self.rows:,} held-out rows, and {self.right:,} of those {self.answered:,} are right."
         )
         if self.promised:
-            return f"For {requested}, {result}"
-        fix = "Label more rows and train again, or ask for a lower precision."
-        if self.answered:
+            odds = "On new texts like those, such a promise holds at least 9 times in 10."
+            return f"For {requested}, {result} {odds}"
+        if not self.rows:
             return (
-                f"There are too few labels to promise {requested}. As a best effort, {result} {fix}"
+                f"The model has no held-out rows, so it cannot aim at {requested}. Label some rows "
+                "and train again, or give a minimum confidence instead."
             )
-        if self.rows < rows_needed(self.precision):
-            cause = (
-                f"There are too few labels to promise {requested}: that takes at least "
-                f"{rows_needed(self.precision):,} held-out rows, and the model has {self.rows:,}."
-            )
-        else:
-            cause = (
-                f"The model cannot promise {requested}: its {self.rows:,} held-out rows fall short "
-                "of it at every threshold."
-            )
-        return f"{cause} Only a confidence of {self.threshold:.4f} or more is answered. {fix}"
+        fix = "Label more rows and train again, or ask for a lower precision."
+        if self.refused:
+            return f"The model cannot reach {requested}. At best, {result} {fix}"
+        return (
+            f"There are too few labels to promise {requested}: that takes at least "
+            f"{rows_needed(self.precision):,} right answers on held-out rows, and more for each "
+            f"mistake. As a best effort, which may fall short, {result} {fix}"
+        )
 
 
 def rows_needed(precision: float) -> int:
@@ -97,26 +109,50 @@ def choose_route(confidence: np.ndarray, right: np.ndarray, precision: float) ->
 
     The first of these rules that can be met decides:
 
-    1. The lowest threshold at which the Clopper-Pearson lower bound reaches `precision`, with at
-       least `rows_needed` answers. Only this is promised.
-    2. The lowest at which both the observed precision and the mean confidence reach it.
-    3. A threshold above every held-out row's confidence, and no lower than `precision`.
+    1. The lowest threshold that the tests accept. Only this is promised.
+    2. Of those at which the held-out rows reach `precision`, the best supported: the one with the
+       highest Clopper-Pearson lower bound.
+    3. The best supported of all. That route is `refused`.
+
+    Only the order of the confidences matters, so they need not be calibrated.
     """
     from scipy.special import betaincinv
 
     check_precision(precision)
+    if not len(confidence):
+        return Route(precision, 1.0, False, 0, 0, 0)
     order = np.argsort(-confidence, kind="stable")
     ranked = confidence[order]
     # Each distinct confidence is a candidate threshold. These are the last rows that each answers.
     ends = np.flatnonzero(np.diff(ranked, append=-1))
     answered, correct = ends + 1, right[order].cumsum()[ends]
-    lower_bound = betaincinv(correct, answered - correct + 1, 1 - CONFIDENCE_LEVEL)
-    is_supported = (lower_bound >= precision) & (answered >= rows_needed(precision))
-    is_plausible = np.minimum(correct, ranked.cumsum()[ends]) >= precision * answered
-    for promised, is_acceptable in ((True, is_supported), (False, is_plausible)):
-        if is_acceptable.any():
-            last = np.flatnonzero(is_acceptable)[-1]
-            counts = (len(ranked), int(answered[last]), int(correct[last]))
-            return Route(precision, float(ranked[ends[last]]), promised, *counts)
-    above_all = float(np.nextafter(ranked.max(initial=0), 2))
-    return Route(precision, max(precision, above_all), False, len(ranked), 0, 0)
+    chosen = _last_accepted(answered, correct, precision)
+    promised = chosen is not None
+    if chosen is None:
+        lower_bound = np.nan_to_num(betaincinv(correct, answered - correct + 1, SIGNIFICANCE))
+        has_enough = answered >= min(MIN_BEST_EFFORT_ROWS, len(ranked))
+        is_reached = correct / answered >= precision
+        chosen = int(np.lexsort((lower_bound, is_reached, has_enough))[-1])
+    counts = (len(ranked), int(answered[chosen]), int(correct[chosen]))
+    return Route(precision, float(ranked[ends[chosen]]), promised, *counts)
+
+
+def _last_accepted(answered: np.ndarray, correct: np.ndarray, precision: float) -> int | None:
+    """Return the index of the lowest threshold that the tests accept, or None if they accept none.
+
+    From each start, ever lower thresholds get an exact binomial test, until one fails. A sequence
+    can accept a bad threshold only if the first bad one passes, so its length adds no risk.
+    """
+    from scipy.special import bdtr, bdtrin
+
+    mistakes = answered - correct
+    passes = bdtr(mistakes, answered, 1 - precision) <= SIGNIFICANCE
+    # Test only where one more mistake is allowed, and at the end. The thresholds in between allow
+    # no more mistakes among more rows, and would only stop a sequence early.
+    sizes = bdtrin(np.arange(mistakes[-1] + 1), SIGNIFICANCE, 1 - precision)
+    steps = np.unique(np.searchsorted(answered, [*sizes, np.inf]).clip(max=len(answered) - 1))
+    accepted: list[int] = []
+    for start in STARTS:
+        sequence = steps[answered[steps] >= start * answered[-1]]
+        accepted += sequence[np.logical_and.accumulate(passes[sequence])].tolist()
+    return max(accepted, default=None)

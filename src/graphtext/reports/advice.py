@@ -52,10 +52,27 @@ def next_steps(
     return [step for step in steps if step]
 
 
-def threshold_table(rows: pd.DataFrame, correct: np.ndarray) -> list[tuple[float, int, int]]:
-    """Return (threshold, rows answered, right answers) for each threshold that answers any row."""
+def advised_route(
+    rows: pd.DataFrame, correct: np.ndarray, abstention: Abstention | None
+) -> Route | None:
+    """Return the route of the highest precision that can be promised, if it beats answering all."""
+    for precision in PRECISIONS:
+        if abstention and precision > correct.mean():
+            route = choose_route(abstention.confidence, abstention.right, precision)
+            if route.promised and 0 < (rows["confidence"] >= route.threshold).sum() < len(rows):
+                return route
+    return None
+
+
+def threshold_table(
+    rows: pd.DataFrame, correct: np.ndarray, route: Route | None = None
+) -> list[tuple[float, int, int]]:
+    """Return (threshold, rows answered, right answers) for each threshold that answers any row.
+
+    The threshold of `route` is among them.
+    """
     table = []
-    for threshold in THRESHOLDS:
+    for threshold in sorted({*THRESHOLDS, route.threshold} if route else THRESHOLDS):
         answered = (rows["confidence"] >= threshold).to_numpy()
         if answered.any():
             table.append((threshold, int(answered.sum()), int(correct[answered].sum())))
@@ -122,21 +139,18 @@ def _set_threshold(
         title = "Let it answer only when it is sure."
         return Step(title, f"{command} {outcome}{caveat}", "confidence")
 
-    if abstention:
-        for precision in precisions:
-            route = choose_route(abstention.confidence, abstention.right, precision)
-            kept = (rows["confidence"] >= route.threshold).to_numpy()
-            answered, hits = int(kept.sum()), int(correct[kept].sum())
-            if not (route.promised and 0 < answered < len(rows)):
-                continue
-            command = (
-                f"`graphtext predict --precision {precision}` aims at {precision:.0%} right "
-                f"answers, by leaving rows below {route.threshold:.1%} confidence to a person."
-            )
-            caveat = " That falls short of the aim." if hits < precision * answered else ""
-            if _scored_rows_chose_threshold(metrics, route):
-                caveat += " These rows helped to choose that threshold, so expect a little less."
-            return step(command, answered, hits, caveat)
+    if route := advised_route(rows, correct, abstention):
+        kept = (rows["confidence"] >= route.threshold).to_numpy()
+        answered, hits = int(kept.sum()), int(correct[kept].sum())
+        command = (
+            f"`graphtext predict --precision {route.precision}` aims at {route.precision:.0%} "
+            f"right answers, by leaving rows below {route.threshold:.1%} confidence to a person. "
+            "It gets there at least 9 times in 10."
+        )
+        caveat = " That falls short of the aim." if hits < route.precision * answered else ""
+        if _scored_rows_chose_threshold(metrics, route):
+            caveat += " These rows helped to choose that threshold, so expect a little less."
+        return step(command, answered, hits, caveat)
 
     table = threshold_table(rows, correct)
     for precision, (threshold, answered, hits) in product(precisions, table):
@@ -155,7 +169,7 @@ def _set_threshold(
 def _scored_rows_chose_threshold(metrics: dict[str, Any], route: Route) -> bool:
     """Return whether the scored rows are among the held-out rows on which `route` was chosen."""
     split, sizes = metrics.get("split", "given"), metrics["documents"]
-    includes_test_rows = route.rows == sizes.get("validation", 0) + sizes["test"]
+    includes_test_rows = metrics.get("refit_on_all") or route.rows > sizes.get("validation", 0)
     return split == BY_FOLDS or (split != "given" and includes_test_rows)
 
 

@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..classifier.model import Classifier
 from ..corpus.cells import counted
 from ..models.tasks import Task, task_of_metrics
-from .advice import next_steps, threshold_table
+from .advice import advised_route, next_steps, threshold_table
 from .overview import LabelCounts, fraction, opening, row_noun
 from .summary import cautions, recipe_line, score_notes
 
@@ -57,6 +57,7 @@ def render_report(
     labels.sort(key=lambda label: per_class[label]["f1"] if label in per_class else np.inf)
     graphs = metrics.get("graph", {}).get("edges", ())
     label_rules = model.task.settings(model.labels).get("labels", {})
+    route = advised_route(rows, correct, model.abstention)
     return render(
         "report.html.jinja",
         metrics=metrics,
@@ -70,7 +71,8 @@ def render_report(
         score_notes=score_notes(metrics),
         row_count=len(rows),
         row_noun=row_noun(metrics),
-        threshold_table=threshold_table(rows, correct),
+        route=route,
+        threshold_table=threshold_table(rows, correct, route),
         curve_title=curve_title(task),
         labels=labels,
         counts=LabelCounts.of(rows, task),
