@@ -1,6 +1,5 @@
 """Several writers and readers of one model's folder, or of one file."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +50,7 @@ def test_processes_take_turns_and_a_reader_gets_a_whole_model(model):
             assert "".join(load("model").labels) in ("abc", "xyz")
     assert [end.result()[1] for end in ends] == [b"", b""]
     assert set(Path("model").iterdir()) == files
-    assert os.listdir() == ["model"]
+    assert list(Path().iterdir()) == [Path("model")]
 
 
 def test_a_model_that_is_replaced_after_its_checksums_passed_is_read_again(model, monkeypatch):
@@ -96,4 +95,4 @@ def test_two_writers_of_one_file_never_mix():
         with output_file(target) as second:
             second.write_text("second")
         assert target.read_text() == "second"
-    assert (target.read_text(), os.listdir()) == ("first", ["out.txt"])
+    assert (target.read_text(), list(Path().iterdir())) == ("first", [target])

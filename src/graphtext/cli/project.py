@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import click
+from platformdirs import user_cache_path
 
-from ..platform.project import create_project, find_root, import_kedro_quietly
+from ..platform.project import create_project, find_home, find_root, import_kedro_quietly
 from .options import PATH, Command
 
 
@@ -17,30 +18,45 @@ def init(folder: Path) -> None:
 
 
 @click.command(cls=Command)
-@click.option("--prune", is_flag=True, help="Delete old versions and the debris of killed runs.")
+@click.option("--prune", is_flag=True, help="Delete old runs, models, versions and caches.")
 @click.option(
     "--keep",
     type=click.IntRange(min=0),
     default=1,
     show_default=True,
-    help="Most recently used versions of each dataset that --prune keeps.",
+    help="How many recent runs, and versions of each dataset, --prune keeps.",
 )
 def storage(prune: bool, keep: int) -> None:
-    """List the disk use of intermediates, and prune old versions."""
+    """List what graphtext stores, and prune what is old.
+
+    Pruning keeps registered models, runs that are still going or have the tag `keep`, and
+    everything in a remote store.
+    """
     import_kedro_quietly()
-    from ..platform.cache.storage import Storage
-    from ..platform.session.runs import find_run
+    from ..corpus.cells import counted
+    from ..platform.cache.storage import Storage, size_of
+    from ..platform.session import pruning
 
     store = Storage(find_root() / "data")
     if prune:
-        last = find_run(store.data) if keep else None
-        click.echo(f"Freed {store.prune(keep, last.versions if last else None) / 1e6:,.1f} MB.")
+        before = size_of(store.data)
+        runs = pruning.prune(store, keep)
+        click.echo(f"Freed {max(0, before - size_of(store.data)) / 1e6:,.1f} MB.")
+        if runs:
+            click.echo(f"MLflow lists the scores of {counted(runs, 'pruned run')} under Deleted.")
     usage = store.usage()
     click.echo(f"{'Dataset':<44}{'Versions':>9}{'MB':>11}")
     for line in usage:
         versions = "" if line.versions is None else line.versions
         click.echo(f"{line.name:<44}{versions:>9}{line.size / 1e6:>11,.1f}")
     click.echo(f"{sum(line.size for line in usage) / 1e6:,.1f} MB in {store.data}")
+    elsewhere = {
+        find_home() / "data": "from commands run outside a project. Prune it from outside one",
+        user_cache_path("graphtext"): "of downloads and converted encoders, which pruning keeps",
+    }
+    for folder, advice in elsewhere.items():
+        if folder != store.data and (size := size_of(folder)):
+            click.echo(f"{size / 1e6:,.1f} MB in {folder}, {advice}.")
 
 
 @click.command(cls=Command)

@@ -5,6 +5,7 @@ first process waits ten minutes for it.
 """
 
 import sys
+from pathlib import Path
 from typing import Any
 
 from kedro.framework.cli.hooks import cli_hook_impl
@@ -25,10 +26,11 @@ class _Hooks:
                 sys.exit(failure.exit_code)
 
 
-def _check_viz(root: Any, arguments: list[str]) -> None:
+def _check_viz(root: Path, arguments: list[str]) -> None:
     from kedro.framework.project import settings
     from kedro_viz.launchers.cli.run import run
 
+    from .session.registered import requested
     from .session.runs import LAST, find_run
 
     if {"-h", "--help"}.intersection(arguments):
@@ -47,6 +49,8 @@ def _check_viz(root: Any, arguments: list[str]) -> None:
     )
     if (wanted := loader.parameters.from_run) not in (None, LAST):
         find_run(root / "data", wanted)
+    if options["pipeline"]:
+        requested([options["pipeline"]], loader.parameters)
 
 
 hooks = _Hooks()

@@ -138,6 +138,12 @@ def finished_records(data: Path) -> Iterator[tuple[Any, dict[str, str]]]:
                 return
 
 
+def has_own_store(data: Path) -> bool:
+    """Say whether the project's database exists, and is the store and the registry in use."""
+    uris = filter(None, (store_uri(data), os.environ.get("MLFLOW_REGISTRY_URI")))
+    return all(_is_own_database(data, uri) for uri in uris)
+
+
 def is_server(uri: str) -> bool:
     return uri.startswith(("http", "databricks"))
 
@@ -180,9 +186,13 @@ def _experiment_name() -> str:
 
 def _follow_move(data: Path, uri: str) -> None:
     """Repair only the project's own database. Any other may be shared by several projects."""
-    database = _database(data)
-    if database.exists() and Path(uri.removeprefix("sqlite:///")).resolve() == database.resolve():
-        follow_move(database)
+    if _is_own_database(data, uri):
+        follow_move(_database(data))
+
+
+def _is_own_database(data: Path, uri: str) -> bool:
+    database, named = _database(data), Path(uri.removeprefix("sqlite:///"))
+    return database.exists() and named.resolve() == database.resolve()
 
 
 def _create_database(database: Path) -> None:

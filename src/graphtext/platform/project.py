@@ -93,8 +93,13 @@ def find_project() -> Path | None:
 
 def find_root() -> Path:
     """Return the folder whose `data` a run uses: the project, or else graphtext's home."""
+    return find_project() or find_home()
+
+
+def find_home() -> Path:
+    """Return the folder whose `data` the commands use outside a project."""
     home = os.environ.get("GRAPHTEXT_HOME") or user_data_path("graphtext")
-    return find_project() or Path(home).expanduser().resolve()
+    return Path(home).expanduser().resolve()
 
 
 def import_kedro_quietly() -> None:

@@ -108,7 +108,7 @@ def test_two_runs_on_a_users_file_can_be_told_apart_and_compared(project, monkey
     )
     assert model.tags["run"] == run.info.run_name
     assert model.params == run.data.params
-    assert {m.key: m.value for m in model.metrics}["accuracy"] == metrics["accuracy"]
+    assert {m.key: m.value for m in model.metrics}["accuracy"] == metrics["seeds"][0]["accuracy"]
     assert len(client.get_metric_history(run.info.run_id, "accuracy")) == 1
     assert len(list((project / "data/mlflow").rglob("MLmodel"))) == 2  # one for each run
     monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)

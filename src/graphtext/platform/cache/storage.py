@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,18 +74,34 @@ class Storage:
                 remove(folder)
 
     def usage(self) -> list[Usage]:
-        lines = [self._use(folder, len(versions_in(folder))) for folder in self._datasets()]
-        others = (self.data / name for name in ("01_raw", "cache", "checkpoints", "mlflow"))
-        return lines + [self._use(folder, None) for folder in others if folder.is_dir()]
+        """List everything in the folder. A file with several hard links counts under the first."""
+        layers = {path for path in self.data.glob("0[2-8]_*") if path.is_dir()}
+        places = {*self.data.glob("*"), *self.data.glob("0[2-8]_*/*")} - layers
+        datasets, counted = set(self._datasets()), set[Hashable]()
+        lines = [
+            Usage(
+                place.relative_to(self.data).as_posix(),
+                len(versions_in(place)) if place in datasets else None,
+                size_of(place, counted),
+            )
+            for place in sorted(places)
+        ]
+        return [line for line in lines if line.size or line.versions is not None]
 
-    def prune(self, keep: int, spare: Mapping[str, str] | None = None) -> int:
-        """Keep each dataset's `keep` most recently used versions, and each stage's caches likewise.
-
-        Also keep the version that `spare` names for each dataset. Return the bytes freed.
-        """
+    @contextmanager
+    def unused(self) -> Iterator[None]:
+        """Keep runs from starting during the block. Raise GraphtextError if one is going on."""
         with self._gate():
             if any(map(_held, (self.data / "running").glob("*.lock"))):
                 raise GraphtextError(f"A run is using {self.data}. Prune when it has finished.")
+            yield
+
+    def prune(self, keep: int, spare: Mapping[str, str] | None = None) -> None:
+        """Keep each dataset's `keep` most recently used versions, and each stage's caches likewise.
+
+        Also keep the version that `spare` names for each dataset.
+        """
+        with self.unused():
             datasets = [(d.name, found) for d in self._datasets() if (found := versions_in(d))]
             most = {"report": 2 * keep}  # the stage's own, and the copy that names the run
             kept = {
@@ -97,16 +113,13 @@ class Storage:
                 old += sorted(stage.glob("[!.]*"), key=lambda c: -c.stat().st_mtime_ns)[keep:]
             for version in old:
                 version.rename(partial_path(version))  # so that it never lies half deleted
-            freed = 0
             for debris in [self.data / "checkpoints", *self.data.rglob(f"{PARTIAL}*")]:
-                freed += _size(debris)
                 remove(debris)
             local = {name for name, _ in datasets}  # the others are remote or stock datasets
             for entry in self.ledger.glob("*.json"):
                 versions = read_json(entry)["versions"]
                 if any((name, versions[name]) not in kept for name in local & versions.keys()):
                     entry.unlink()
-        return freed
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[bool]:
@@ -133,9 +146,6 @@ class Storage:
     def _datasets(self) -> list[Path]:
         return sorted(folder for folder in self.data.glob("0[2-8]_*/*") if folder.is_dir())
 
-    def _use(self, folder: Path, versions: int | None) -> Usage:
-        return Usage(folder.relative_to(self.data).as_posix(), versions, _size(folder))
-
 
 def _held(lock: Path) -> bool:
     try:
@@ -145,7 +155,13 @@ def _held(lock: Path) -> bool:
         return True
 
 
-def _size(path: Path) -> int:
-    """Count a file once, however many hard links it has."""
-    files = [(file, file.stat()) for file in files_under(path)]
-    return sum({found.st_ino or file: found.st_size for file, found in files}.values())
+def size_of(path: Path, counted: set[Hashable] | None = None) -> int:
+    """Count a file once, however many hard links it has. Skip and add to those in `counted`."""
+    counted, size = set() if counted is None else counted, 0
+    for file in files_under(path):
+        with suppress(FileNotFoundError):  # a run may be writing here
+            status = file.stat()
+            if (key := (status.st_dev, status.st_ino or file)) not in counted:
+                counted.add(key)
+                size += status.st_size
+    return size

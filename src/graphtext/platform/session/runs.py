@@ -108,11 +108,17 @@ def _completed(last: FinishedRun, earlier: FinishedRun) -> FinishedRun:
     )
 
 
+def recorded_runs(data: Path) -> Iterator[tuple[Path, FinishedRun]]:
+    """Yield each file in `data/runs` with its run, the newest first."""
+    for file in sorted(data.glob("runs/[!.]*.json"), reverse=True):
+        if (run := read_json(file))["format_version"] <= FORMAT_VERSION:
+            known = {f.name: run[f.name] for f in fields(FinishedRun) if f.name in run}
+            yield file, FinishedRun(**known)
+
+
 def _newest_first(data: Path) -> Iterator[FinishedRun]:
     """Yield the runs in `data/runs`, and then MLflow's, which include other machines' runs."""
-    for run in map(read_json, sorted(data.glob("runs/[!.]*.json"), reverse=True)):
-        if run["format_version"] <= FORMAT_VERSION:
-            yield FinishedRun(**{f.name: run[f.name] for f in fields(FinishedRun) if f.name in run})
+    yield from (run for _, run in recorded_runs(data))
     try:
         for run, versions in finished_records(data):
             yield _from_mlflow(run, versions)

@@ -17,11 +17,12 @@ def log_model(
     parameters: Mapping[str, str],
     tags: Mapping[str, str],
     scores: Sequence[Point],
+    scored_run_id: str,
 ) -> None:
     """Log the model in `folder`. `mlflow.pyfunc.log_model` would need MLflow's global state.
 
-    `scores` are points that the run has already. MLflow links them to the model, and does not
-    store them twice.
+    `scores` are points that the run `scored_run_id` has already. MLflow links them to the model,
+    and does not store them twice.
     """
     from mlflow import MlflowException
     from mlflow.entities import LoggedModelOutput, Metric
@@ -45,4 +46,4 @@ def log_model(
         raise
     client.finalize_logged_model(model.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
-    client.log_batch(run_id, [Metric(*point, model_id=model.model_id) for point in scores])
+    client.log_batch(scored_run_id, [Metric(*point, model_id=model.model_id) for point in scores])

@@ -23,6 +23,7 @@ SCORE_COLUMNS = (
     "baseline.micro_f1",
     "baseline.accuracy",
     "validation.accuracy",
+    "validation.r_precision",
 )
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,13 +11,16 @@ from typing import Any, NamedTuple
 from ...core.nested import flatten
 from ...core.version import __version__
 from .connection import Connection, StoreError
+from .hard_links import link_equal_files
 from .limits import as_text, valid_name, valid_run_name
+from .metric_names import MetricNames
 
 FORMAT_VERSION = 1
 FINISHED = "attributes.status = 'FINISHED'"  # a search filter
 KEY_TAG = "graphtext.key"
 RESULT_TAG = "graphtext.result"
-VALIDATION_METRICS = ("validation.accuracy", "validation_accuracy", "validation.log_loss")
+VALIDATION_SCORES = ("validation.accuracy", "validation.r_precision")
+VALIDATION_METRICS = (*VALIDATION_SCORES, "validation_accuracy", "validation.log_loss")
 
 Write = Callable[[Any, str], object]  # takes an `MlflowClient` and the run's id
 
@@ -49,6 +53,8 @@ class Run:
         id_file: Holds the id while the run is open, so that a killed run can be marked failed.
         leading_metrics: Sent first. MLflow lists metrics in the order of their arrival, and its
             comparison of runs opens on the first.
+        names: Renames the metrics that are logged from now on. A nested run has its parent's.
+        originals: Folders with files that are uploaded, which a local store then links to.
     """
 
     def __init__(
@@ -66,6 +72,8 @@ class Run:
         self.id_file: Path | None = None
         self.dataset: Mapping[str, str] | None = None
         self.leading_metrics: Sequence[str] = ()
+        self.names: MetricNames = parent.names if parent else MetricNames()
+        self.originals: list[Path] = []
         self.points: list[Point] = []
         self._writes: list[Queued] = []
         self._uploads: list[Queued] = []
@@ -90,9 +98,10 @@ class Run:
             numbers += [(name, value, epoch) for epoch, value in enumerate(curve, 1)]
         now = _now()
         self.points += [
-            Point(valid_name(name), float(value), now, at_step)
+            Point(valid_name(true_name), float(value), now, at_step)
             for name, value, at_step in numbers
             if isinstance(value, Real) and not isinstance(value, bool)
+            if (true_name := self.names.true_name(name))
         ]
         if parameters or tags:
             self._writes.append(_batch(as_text(parameters or {}), as_text(tags or {}), []))
@@ -142,6 +151,8 @@ class Run:
             self._metrics_queued = True
         written = self._send_all(self._writes)
         children = [child._complete() for child in self._children]
+        if self._uploads:
+            self.send(partial(link_equal_files, originals=self.originals))
         uploaded = self._send_all(self._uploads)
         if written and not uploaded:  # files may go to another server, which alone has failed
             self.connection.reset_budget()

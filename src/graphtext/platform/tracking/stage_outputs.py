@@ -16,9 +16,10 @@ from ..mlflow_store import cause_of
 from .connection import StoreError
 from .limits import as_text, valid_name
 from .logged_model import log_model
+from .metric_names import MetricNames
 from .privacy import WITHHELD, files_may_quote, without_quotes
 from .provenance import describe_data
-from .run import FINISHED, Run, Write, newest_run
+from .run import FINISHED, VALIDATION_SCORES, Run, Write, newest_run
 from .run_identity import DATA_TAG, Identity, PreviousRun, format_settings
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class OutputLogger:
         self._run, self._identity, self._parameters = run, identity, parameters
         self._curves_by_seed: dict[int, Curves] = {}
         self._is_refit = False
+        self._saved_seed = run  # the run with the saved model's own scores
 
     def log(self, outputs: Mapping[str, Any]) -> None:
         for name in outputs:
@@ -51,6 +53,7 @@ class OutputLogger:
         run, dataset = self._run, outputs[name]
         if isinstance(dataset, PageDataset):
             folder = str(dataset.folder)
+            run.originals.append(dataset.folder)
             self._send_page(name, lambda client, run_id: client.log_artifacts(run_id, folder))
         elif isinstance(dataset, FileDataset):
             folder = str(dataset.folder)
@@ -63,6 +66,10 @@ class OutputLogger:
             text = page if isinstance(page, str) else page.decode(errors="replace")
             file = "report.html" if text.lstrip().startswith("<") else "report.txt"
             self._send_page(name, lambda client, run_id: client.log_text(run_id, text, file))
+        elif name == "training_labels":
+            run.names = MetricNames.of(dataset.load())
+            if run.parent:  # a sweep, which logs its best point's scores
+                run.parent.names = run.names
         elif name == "lstm_history":
             history = dataset.load()
             accuracies = history["validation_accuracy"]
@@ -124,13 +131,15 @@ class OutputLogger:
         run, identity = self._run, self._identity
 
         def upload(client: Any, run_id: str) -> None:
-            latest = {point.key: point for point in run.points}
-            names = (*run.leading_metrics, "validation.accuracy")
-            scores = [latest[name] for name in names if name in latest]
+            scored = self._saved_seed
+            latest = {point.key: point for point in scored.points}
+            names = (*run.leading_metrics, *VALIDATION_SCORES)
+            scores = [latest[name] for name in names if name in latest and scored.id]
             tags = {**run.source, **identity.tags, "run": run.name}
             if self._is_refit:
                 tags["scores"] = "from before the refit"
-            log_model(client, run_id, folder, identity.parameters, as_text(tags), scores)
+            model = (folder, identity.parameters, as_text(tags))
+            log_model(client, run_id, *model, scores, scored.id or run_id)
 
         size = sum(file.stat().st_size for file in files_under(folder))
         run.send(upload, extra_seconds=MODEL_CODE_SECONDS + size / MIN_BYTES_PER_SECOND)
@@ -169,12 +178,15 @@ class OutputLogger:
         self._is_refit = bool(metrics.get("refit_on_all"))
         run.log(_prefixed("chosen", seeds[0], without=("seed", *SCORES)))
         if len(seeds) > 1:
-            for result in seeds:
-                self._log_seed(result)
+            children = [self._log_seed(result, metrics.get("baseline", {})) for result in seeds]
+            self._saved_seed = children[0]
 
-    def _log_seed(self, result: Mapping[str, Any]) -> None:
+    def _log_seed(self, result: Mapping[str, Any], baseline: Mapping[str, Any]) -> Run:
         seed = result["seed"]
         scores = {name: result.get(name) for name in SCORES}
+        scores["baseline"] = {name: baseline.get(name) for name in SCORES}
+        scores["validation.accuracy"] = result.get("validation_accuracy")
+        scores["validation.log_loss"] = result.get("validation_loss")
         curves = self._curves_by_seed.get(seed, {})
         child = self._nested_run(f"seed {seed}")
         child.leading_metrics = self._run.leading_metrics
@@ -183,6 +195,7 @@ class OutputLogger:
             curves=_ending_on_accuracy(curves, result.get("validation_accuracy")),
             parameters={**self._parameters, "seed": seed, "seeds": 1},
         )
+        return child
 
     def _nested_run(self, name: str) -> Run:
         """Return a new nested run, which is sent when its parent ends."""
