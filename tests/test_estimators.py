@@ -3,10 +3,12 @@ import sys
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
@@ -73,9 +75,38 @@ def test_several_labels_come_back_in_the_form_that_they_were_given():
     untuned = clone(QUICK).set_params(params=QUICK.params | {"tuning.trials": 0})
     model = clone(untuned).fit(texts, lists)
     assert model.score(texts, lists) > 0.8
+    assert model.score(texts, lists[:9] + [None] * 81) == model.score(texts[:9], lists[:9])
     matrix = MultiLabelBinarizer(classes=["login", "never", "billing", "delivery"])
     found = untuned.fit(texts, matrix.fit_transform(lists)).predict(texts)
     assert (found == matrix.transform(lists)).all(axis=1).mean() > 0.8
+
+
+LINEAR = clone(QUICK).set_params(model="linear", params=QUICK.params | {"tuning.trials": 0})
+
+
+def test_the_score_leaves_out_unlabelled_texts():
+    texts, labels = ROWS["text"], ROWS["label"].tolist()
+    model = clone(LINEAR).fit(texts, labels)
+    for blank in ("", None, np.nan):
+        assert model.score(texts, labels[:45] + [blank] * 45) == 1
+    assert model.score(texts[:3], [None, labels[1], labels[1]], [9, 3, 1]) == 0.75
+    with pytest.raises(graphtext.GraphtextError, match="nothing to score"):
+        model.score(texts[:1], [None])
+
+
+def test_one_hot_labels_give_one_class_a_text():
+    one_hot = pd.get_dummies(ROWS["label"]).astype(int)
+    model = clone(LINEAR).fit(ROWS["text"], one_hot)
+    assert model.predict(["zebra", "my", "invoice parcel"]).sum(axis=1).tolist() == [1, 1, 1]
+    assert model.score(ROWS["text"], one_hot.where(ROWS["label"] != "login")) == 1
+
+
+def test_two_labels_can_be_ranked_and_scored():
+    matrix = pd.get_dummies(ROWS["label"]).to_numpy(int)[:, :2]
+    model = clone(LINEAR).fit(ROWS["text"], matrix)
+    for scoring in ("roc_auc", "average_precision"):
+        assert get_scorer(scoring)(model, ROWS["text"], matrix) > 0.95
+    assert model.score(ROWS["text"], [None, *matrix[1:]]) > 0.9
 
 
 def test_misuse_is_explained():

@@ -7,14 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from .classifier.folder import save
-from .classifier.given_labels import as_collection, label_rows, read_labels
+from .classifier.given_labels import as_collection, is_unlabelled, label_rows, read_labels
 from .classifier.inputs import Texts, as_texts, text_columns_of
 from .classifier.model import Classifier, Explanation
+from .core.errors import GraphtextError
 from .corpus.table import Corpus
 from .platform.project import import_kedro_quietly
 
@@ -84,8 +88,8 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
             X: An iterable of strings, or a table. From a table, the column `text` is read. If there
                 is none, the columns of prose are, and a warning names those left out.
             y: A label for each text. For multi-label data, a list of labels for each text, or a 0/1
-                indicator matrix. None, NaN or "" marks an unlabelled text, which still contributes
-                to the vocabulary and the graphs.
+                indicator matrix. A matrix with one 1 in every row means one class a text. None, NaN
+                or "" marks an unlabelled text, which still joins the vocabulary and the graphs.
             out_of_scope: Examples of texts that belong to no class. They improve `reject_unknown`.
 
         Returns:
@@ -152,6 +156,26 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self._in_class_order(self.model_.predict_proba(X))
 
+    # From `predict_proba`, scikit-learn's scorers take two columns for one binary label, and keep
+    # only the second. They prefer this method, and keep both.
+    @available_if(lambda self: self._form.shape == "matrix")
+    def decision_function(self, X: Texts) -> np.ndarray:
+        """Predict the log-odds of each label. This exists only if `y` was an indicator matrix.
+
+        Args:
+            X: An iterable of strings, or a table.
+
+        Returns:
+            An array of shape [texts, classes], with columns in the order of `classes_`.
+
+        Examples:
+            >>> matrix = [[1, 0], [1, 0], [0, 1], [0, 1]]
+            >>> fitted = GraphTextClassifier(model="linear").fit(texts, matrix)
+            >>> fitted.decision_function(["good"]).shape
+            (1, 2)
+        """
+        return logit(self.predict_proba(X).astype(float).clip(1e-15, 1 - 1e-15))
+
     def predict_table(self, X: Texts, **options: Any) -> pd.DataFrame:
         """Predict labels with their confidences, and optionally withhold the doubtful ones.
 
@@ -175,7 +199,7 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
 
         Args:
             X: An iterable of strings, or a table.
-            y: The true labels, in the same form as for `fit`.
+            y: The true labels, in the same form as for `fit`. Unlabelled texts are left out.
             sample_weight: A weight for each text, or None for equal weights.
 
         Returns:
@@ -187,11 +211,17 @@ class GraphTextClassifier(ClassifierMixin, BaseEstimator):
             0.5
         """
         check_is_fitted(self)
+        predicted, true = self.predict(X), label_rows(y)
+        check_consistent_length(predicted, true, sample_weight)
+        rows = [row for row, labels in enumerate(true) if not is_unlabelled(labels)]
+        if not rows:
+            raise GraphtextError("No text has a label, so there is nothing to score.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         if self._form.shape != "lists":
-            return float(super().score(X, y, sample_weight))
-        pairs = zip(self.predict(X), label_rows(y), strict=True)
-        right = [set(predicted) == set(as_collection(true)) for predicted, true in pairs]
-        return float(np.average(right, weights=sample_weight))
+            labelled = np.array([np.asarray(true[row]).tolist() for row in rows])
+            return float(accuracy_score(labelled, predicted[rows], sample_weight=weights))
+        right = [set(predicted[row]) == set(as_collection(true[row])) for row in rows]
+        return float(np.average(right, weights=weights))
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         """Show how much each word of a text counts for or against a label.

@@ -3,7 +3,7 @@ from dataclasses import replace
 from support import ROOT, tickets
 
 from graphtext.classifier.folder import load, save
-from graphtext.classifier.learned import checksums_of
+from graphtext.corpus.splits.copies import training_checksums
 from graphtext.corpus.table import Corpus
 from graphtext.labelling.comparison import NamedModel, compare_models
 from graphtext.reports.evaluation import evaluate_model
@@ -21,15 +21,29 @@ def test_an_old_model_warns_only_if_the_corpus_has_the_same_name(warnings_shown)
     assert note.startswith("A was trained on a corpus called")
 
 
-def test_evaluating_and_comparing_count_the_texts_that_were_trained_on(warnings_shown):
+def test_evaluating_and_comparing_leave_out_the_texts_that_were_trained_on(warnings_shown):
     corpus = Corpus("new", tickets(9).assign(origin="here", split=""))
+    corpus.rows.loc[8, "label"] = "billing"
     old = load(ROOT / "tests/fixtures/model-v1-tuned")
-    known = [f" {text.upper()}" for text in corpus.rows["text"][:4]]
-    save(replace(old, text_checksums=checksums_of([*known, "", "another"])), "model")
+    known = corpus.rows[:4].assign(text=lambda rows: "RE: " + rows["text"] + " (ticket 123456)")
+    save(replace(old, text_checksums=training_checksums(known)), "model")
     metrics, rows = evaluate_model(load("model"), corpus)
-    rest = (rows["label"] == rows["predicted_label"])[4:].mean()
-    assert metrics["trained_on"] == {"rows": 4, "other_rows": 5, "other_accuracy": rest}
+    right = rows["label"] == rows["predicted_label"]
+    assert metrics["accuracy"] == right[4:].mean() != right.mean()
+    assert metrics["trained_on"] == {
+        "rows": 4,
+        "other_rows": 5,
+        "other_accuracy": right[4:].mean(),
+        "all_rows_accuracy": right.mean(),
+    }
+    assert rows["trained_on"].tolist() == [True] * 4 + [False] * 5
     assert warnings_shown == metrics["warnings"] != []
     models = NamedModel("A", old), NamedModel("B", load("model"))
-    notes = compare_models(models, (corpus, corpus)).summary["notes"]
-    assert notes == ["B was trained on 4 of these 9 rows, so its score here is too high."]
+    summary = compare_models(models, (corpus, corpus)).summary
+    assert summary["notes"] == ["Left out 4 rows that a model was trained on."]
+    assert summary["a"]["accuracy"] == summary["b"]["accuracy"] == metrics["accuracy"]
+
+    seen = Corpus("new", corpus.rows[:4])
+    assert "says nothing of new texts" in evaluate_model(load("model"), seen)[0]["warnings"][0]
+    notes = compare_models(models, (seen, seen)).summary["notes"]
+    assert notes == ["B was trained on 4 of these 4 rows, so its score here is too high."]

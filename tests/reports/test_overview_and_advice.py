@@ -106,8 +106,8 @@ def test_more_labels_are_advised_while_the_curve_rises(before, said):
     ("trained_on", "said", "rows"),
     [
         ({"rows": 0}, "(70.0%). On more texts", "on 300 test documents"),
-        ({"rows": 1}, "(70.0%). On more texts", "on 300 documents, 1 of them trained on."),
-        ({"rows": 99}, "had learned from 99", "on 300 documents, 99 of them trained on."),
+        ({"rows": 9, "other_rows": 300}, "(70.0%). On more texts", "on 300 test documents"),
+        ({"rows": 300}, "had learned from 300", "on 300 documents that it was trained on"),
         (None, "only if it was not trained on those rows", "on 300 documents."),
     ],
 )
@@ -116,4 +116,4 @@ def test_a_score_on_training_texts_is_not_offered_as_a_forecast(trained_on, said
     assert said in opening(metrics, ROWS)[0]
     assert "scored 64.0% on rows that" in opening(metrics, ROWS, {"accuracy": 0.64})[1]
     assert rows in headline(metrics)
-    assert ("Score it on new rows" in advice(metrics, ROWS)) == (trained_on == {"rows": 99})
+    assert ("Score it on new rows" in advice(metrics, ROWS)) == (trained_on == {"rows": 300})

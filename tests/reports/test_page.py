@@ -102,11 +102,10 @@ def test_the_report_of_a_users_file_and_of_scoring_that_file_again(project, brow
 
     rows.assign(text=rows["text"].str.upper()).to_csv("again.csv", index=False)
     result = graphtext("evaluate", "out", "again.csv")
-    assert result.output.count("trained on 120 of the 150 scored texts") == 1
-    assert f"Of the other 30, it gets {right} right" in result.stderr
-    assert "test document" not in result.output
+    assert result.output.count("leaves out 120 of the 150 rows") == 1
+    assert f"Accuracy {right / 30:.2%}" in result.stdout
     page = visit(browser, Path("again-evaluation/report.html"))
-    assert "had learned from 120 of those rows" in page.inner_text(".headline")
+    assert f"right label to {right} of 30 labelled rows" in page.inner_text(".headline")
     rows[rows["text"].isin(tested["text"])].to_csv("new.csv", index=False)
     result = graphtext("evaluate", "out", "new.csv", "--json")
     assert (json.loads(result.stdout)["trained_on"], result.stderr) == ({"rows": 0}, "")

@@ -8,6 +8,7 @@ source:
   encoding: latin-1
 parameters:
   transductive: true
+  split: {score_copies: true}  # the published figures are on the whole test set
   tokens:
     cleaning: paper
     drop_stop_words: true

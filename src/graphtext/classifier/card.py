@@ -12,7 +12,6 @@ from ..corpus.table import BY_FOLDS
 from ..models.abstention import Abstention
 from ..models.routing import choose_route
 from ..models.targets import targets_of
-from .learned import checksums_of
 from .model import Classifier
 
 
@@ -40,6 +39,8 @@ def describe_model(
     texts: pd.DataFrame | None = None,
 ) -> ModelFacts:
     """Collect the common fields of the model that is saved, which is that of the first seed."""
+    from ..corpus.splits.copies import training_checksums  # predicting needs no pandas
+
     first = validation["seeds"][0]
     targets = targets_of(labels)
     labelled = len(targets.train) + len(targets.validation)
@@ -53,7 +54,9 @@ def describe_model(
         }
         if metrics.get("split") == BY_FOLDS:
             about["scores"]["setting"] = BY_FOLDS
-    checksums = None if texts is None else checksums_of(texts["text"].iloc[targets.labelled])
+    checksums = None
+    if texts is not None:
+        checksums = training_checksums(texts.join(labels["label"]).iloc[targets.labelled])
     return {
         "labels": targets.classes,
         "temperature": first["temperature"],

@@ -88,6 +88,12 @@ def as_collection(labels: Any) -> Collection[Any]:
     return labels if isinstance(labels, list | tuple | set | frozenset | np.ndarray) else [labels]
 
 
+def is_unlabelled(labels: Any) -> bool:
+    """Return whether one text's label is missing, or every cell of its row. `[]` is a label."""
+    values = as_collection(labels)
+    return len(values) > 0 and all(map(_is_missing, values))
+
+
 def _as_table(y: Any) -> Any:
     """Like `as_pandas`, but a list is never a table here."""
     return y if isinstance(y, list) else as_pandas(y)
@@ -148,5 +154,8 @@ def _read_matrix(rows: list[Any], columns: pd.Index | None) -> tuple[LabelForm, 
     names = np.array(form.names, dtype=object)
     if len(set(names) - {""}) < len(names):
         raise GraphtextError("Each column of the labels needs a name of its own. Rename them.")
-    pairs = zip(table.fillna(0).to_numpy(dtype=bool), missing[:, 0], strict=True)
-    return form, ["" if is_blank else set_cell(names[row]) for row, is_blank in pairs]
+    ones, is_blank = table.fillna(0).to_numpy(dtype=bool), missing[:, 0]
+    if (ones[~is_blank].sum(axis=1) == 1).all():  # one-hot: one class a row
+        return form, np.where(is_blank, "", names[ones.argmax(axis=1)]).tolist()
+    pairs = zip(ones, is_blank, strict=True)
+    return form, ["" if blank else set_cell(names[row]) for row, blank in pairs]

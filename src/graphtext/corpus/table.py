@@ -12,6 +12,7 @@ from ..core.lazy import pd
 TRAIN, VALIDATION, TEST, UNLABELLED = "train", "validation", "test", "unlabelled"
 BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # values of `split` in a corpus's summary
 UNUSED = "unused"  # labelled, but beyond a few-shot budget
+SEEN = "seen"  # in `answers`, a test row that copies a training row, and so is not scored
 CLASS = "class"  # a row that holds a class's name and description, not a document
 SINGLE: Final = "single"
 MULTI: Final = "multi"

@@ -16,6 +16,7 @@ from ..corpus.labels.sets import names_by_row
 from ..corpus.labels.spelling import check_trainable
 from ..corpus.table import Corpus
 from ..models.neighbours import NEIGHBOURS, nearest, unit
+from ..models.tasks import task_of
 from .leave_one_out import CalibratedClassifier, Examples, distinct_texts
 from .spelling import MAX_TEXT_LENGTH, embed_by_spelling
 from .tables import row_names, with_user_columns
@@ -32,6 +33,7 @@ MAX_REVIEW_CHARACTERS = 1_000_000
 MAX_REVIEW_SCORES = 2_000_000  # rows times classes
 MIN_REVIEW_TEXTS = 20
 MAX_LISTED_ROWS, MAX_LISTED_TEXT_LENGTH = 25, 500
+MAX_LISTED_CONFLICTS = 10
 STRONG_DOUBT = {"single": 0.6, "multi": 0.95}  # by task, as each has its own measure of doubt
 
 
@@ -58,12 +60,13 @@ def audit_rows(corpus: Corpus, embeddings: np.ndarray | None) -> pd.DataFrame:
     """
     positions = labelled_rows(corpus)
     rows = corpus.rows.iloc[positions]
-    if len(distinct_texts(rows["text"])[0]) < 2:
+    first_rows, text_ids = distinct_texts(rows)
+    if len(first_rows) < 2:
         raise GraphtextError(
             f"Every labelled row of {corpus.name} has the same text, so there is nothing to check "
             "the labels against. Label more rows, or name the text column with --text."
         )
-    check = _check_labels(rows, embeddings)
+    check = _check_labels(rows, text_ids, embeddings)
     names, texts = row_names(corpus, positions), rows["text"].tolist()
     labels = list(map(check.examples.task.shown, rows["label"]))
     similar_by_row = _similar_rows_labelled_otherwise(check, rows["label"])
@@ -85,15 +88,19 @@ def review_labels(
 ) -> dict[str, Any]:
     """Return the dataset `label_review`, for a run's report.
 
-    It has the audit's strongest `doubts` and a `curve` of the score against the number of labels,
-    or else the reason why the check was `skipped`.
+    It has the audit's strongest `doubts`, the `conflicts` between copies, and a `curve` of the
+    score against the number of labels, or else the reason why the check was `skipped`.
     """
     rows = answers[["origin", "label"]].join(texts["text"])
     rows = rows[rows["label"] != ""]
     review = {"format_version": REVIEW_FORMAT_VERSION, "rows": len(rows)}
-    if reason := _reason_to_skip_review(rows):
+    if reason := _too_large_to_review(rows):
         return review | {"skipped": reason}
-    check = _check_labels(rows, None if embeddings is None else embeddings[rows.index])
+    text_ids = distinct_texts(rows)[1]
+    review |= _conflicts(rows, text_ids)
+    if reason := _reason_to_skip_review(rows, text_ids):
+        return review | {"skipped": reason}
+    check = _check_labels(rows, text_ids, None if embeddings is None else embeddings[rows.index])
     table, task = check.table, check.examples.task
     is_strong = table["doubt"] > STRONG_DOUBT[task.name]
     doubted = table[is_strong & table["disputed"] & (table["audit_note"] == "")]
@@ -110,9 +117,11 @@ def review_labels(
     }
 
 
-def _check_labels(rows: pd.DataFrame, embeddings: np.ndarray | None) -> _LabelCheck:
+def _check_labels(
+    rows: pd.DataFrame, text_ids: np.ndarray, embeddings: np.ndarray | None
+) -> _LabelCheck:
     """`rows` all have a label, and at least two distinct texts."""
-    first_rows, text_ids = distinct_texts(rows["text"])
+    first_rows = np.unique(text_ids, return_index=True)[1]
     points = _centred(embed_by_spelling(rows["text"].iloc[first_rows].tolist()))
     if embeddings is not None:
         meaning = _centred(embeddings[first_rows])
@@ -186,13 +195,31 @@ def _similar_rows_labelled_otherwise(check: _LabelCheck, labels: pd.Series) -> l
     return [similar[group] for group in group_of_row]
 
 
-def _reason_to_skip_review(rows: pd.DataFrame) -> str | None:
+def _conflicts(rows: pd.DataFrame, text_ids: np.ndarray) -> dict[str, Any]:
+    """Count the texts whose copies have different labels, and list the first of them."""
+    shown = task_of(rows["label"]).shown
+    firsts = rows.assign(id=text_ids).drop_duplicates(["id", "label"])
+    groups = [group for _, group in firsts[firsts.duplicated("id", keep=False)].groupby("id")]
+    listed = [
+        {
+            "text": group["text"].iloc[0][:MAX_LISTED_TEXT_LENGTH],
+            "labels": [[shown(row.label), row.origin] for row in group.itertuples()],
+        }
+        for group in groups[:MAX_LISTED_CONFLICTS]
+    ]
+    return {"conflicted": len(groups), "conflicts": listed}
+
+
+def _too_large_to_review(rows: pd.DataFrame) -> str | None:
     if len(rows) > MAX_REVIEW_ROWS:
         return f"there are over {MAX_REVIEW_ROWS:,} labelled rows"
     if rows["text"].str.len().clip(upper=MAX_TEXT_LENGTH).sum() > MAX_REVIEW_CHARACTERS:
         return f"the labelled texts have over {MAX_REVIEW_CHARACTERS:,} characters"
-    first_rows, text_ids = distinct_texts(rows["text"])
-    if len(first_rows) < MIN_REVIEW_TEXTS:
+    return None
+
+
+def _reason_to_skip_review(rows: pd.DataFrame, text_ids: np.ndarray) -> str | None:
+    if len(set(text_ids)) < MIN_REVIEW_TEXTS:
         return f"fewer than {MIN_REVIEW_TEXTS} different texts have a label"
     examples = Examples.of(rows["label"], text_ids)
     if len(rows) * len(examples.classes) > MAX_REVIEW_SCORES:

@@ -1,9 +1,10 @@
 """`graphtext compare`: scores two models on the same labelled rows, and tests the difference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..classifier.model import Classifier
@@ -13,7 +14,7 @@ from ..corpus.labels.spelling import label_key
 from ..corpus.table import TEST, Corpus
 from ..models.paired import paired_test
 from ..models.tasks import Task, task_of_metrics
-from ..reports.evaluation import evaluate_model
+from ..reports.evaluation import evaluate_model, was_trained_on
 from .tables import row_names, with_user_columns
 
 FORMAT_VERSION = 1
@@ -87,12 +88,19 @@ def compare_models(models: Sequence[NamedModel], corpora: Sequence[Corpus]) -> C
     if is_test.any():
         notes.append(f"Only the rows that {corpus.name} marks as test rows are compared.")
     _check_some_label_is_known(rows["label"], models, corpus.name)
+    is_seen = np.zeros(len(rows), bool)
+    for (_, model), own_corpus in zip(models, corpora, strict=True):
+        is_seen |= was_trained_on(model, own_corpus.rows["text"][rows.index])
+    if is_seen.any() and not is_seen.all():
+        rows = rows[~is_seen]
+        notes.append(f"Left out {counted(int(is_seen.sum()), 'row')} that a model was trained on.")
 
     summaries, tables, per_class, warnings = {}, [], [], []
     columns: dict[str, Any] = {}
     for side, (name, model), own_corpus in zip(SIDES, models, corpora, strict=True):
         own_rows = rows.assign(text=own_corpus.rows["text"][rows.index]).reset_index(drop=True)
-        metrics, table = evaluate_model(model, Corpus(corpus.name, own_rows), warn=False)
+        unchecked = replace(model, text_checksums=None)  # both models must score the same rows
+        metrics, table = evaluate_model(unchecked, Corpus(corpus.name, own_rows), warn=False)
         kept = ("model", *task.headline, "accuracy", "unseen_labels")
         summaries[side] = {"name": name, **{key: metrics[key] for key in kept}}
         per_class.append(metrics["per_class"])
@@ -100,12 +108,12 @@ def compare_models(models: Sequence[NamedModel], corpora: Sequence[Corpus]) -> C
         cells = (task.cell(task.names(cell)) for cell in table["predicted_label"])
         columns[f"predicted_label_{side}"] = list(map(task.shown, cells))
         columns[f"confidence_{side}"] = table["confidence"].to_numpy().round(4)
-        if overlap := (metrics["trained_on"] or {}).get("rows"):
+        if is_seen.all() and (overlap := int(was_trained_on(model, own_rows["text"]).sum())):
             warnings.append(
                 f"{name} was trained on {overlap:,} of these {len(rows):,} rows, so its score here "
                 "is too high."
             )
-        elif metrics["warnings"] and not is_test.any():  # an old model knows only the corpus's name
+        elif model.text_checksums is None and metrics["warnings"] and not is_test.any():
             warnings.append(
                 f"{name} was trained on a corpus called {quoted(corpus.name)}. If these are the "
                 "same rows, its score here is too high."

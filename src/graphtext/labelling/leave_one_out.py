@@ -1,7 +1,7 @@
 """The kernel ridge classifier behind `suggest` and `audit`.
 
 It can score every labelled text as if that text had been left out of training, for the cost of
-about two fits. All copies of a text count as one example, so they are left out together.
+about two fits. All near-copies of a text count as one example, so they are left out together.
 """
 
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ..corpus.table import duplicate_key
+from ..corpus.splits.copies import copy_ids
 from ..models.kernel_ridge import leave_one_out, regress
 from ..models.tasks import Task, task_of
 
 
-def distinct_texts(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct texts. Return the first row of each, and each row's number."""
-    text_ids = pd.factorize(texts.map(duplicate_key))[0]
+def distinct_texts(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Number the texts, near-copies alike. Return the first row of each, and each row's number."""
+    text_ids = pd.factorize(np.where(rows["text"].str.strip() == "", -1, copy_ids(rows)))[0]
     return np.unique(text_ids, return_index=True)[1], text_ids
 
 

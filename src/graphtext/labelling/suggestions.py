@@ -6,7 +6,6 @@ predicted label is.
 """
 
 import logging
-import re
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from scipy.stats import rankdata
 
 from ..core.errors import GraphtextError
 from ..corpus.cells import counted
-from ..corpus.table import TEST, Corpus, duplicate_key
+from ..corpus.table import TEST, Corpus
 from ..models.neighbours import document_graph, smoothed_points, unit
 from .coverage import max_cosine, new_centres
 from .leave_one_out import CalibratedClassifier, Examples, distinct_texts
@@ -59,7 +58,9 @@ def suggest_rows(
     training = np.flatnonzero(is_labelled & ~is_test)
     # Labelled rows come first, so that a text is represented by its labelled copy if it has one.
     used = np.concatenate([training, candidate_rows(corpus)])
-    first_rows, text_ids = distinct_texts(rows["text"].iloc[used])
+    copies = distinct_texts(rows.assign(label=rows["label"].mask(is_test, "")))[1]
+    text_ids = pd.factorize(copies[used])[0]
+    first_rows = np.unique(text_ids, return_index=True)[1]
     graph = document_graph(embeddings, used[first_rows])
     points, smoothed = graph.points(embeddings), smoothed_points(graph, embeddings)
     weights = 1 + np.log(np.bincount(text_ids))  # a text with copies matters more
@@ -74,9 +75,10 @@ def suggest_rows(
     if classifier is None:
         log.info("suggested_label will stay empty until two classes have labelled rows.")
 
-    is_excluded, keys = is_labelled | is_test, rows["text"].map(near_copy_key)
-    picker = _Picker(points, smoothed, keys.iloc[graph.rows], is_labelled[graph.rows])
-    picker.avoid(unit(embeddings[is_excluded] - graph.centre), keys[is_excluded])
+    is_excluded = is_labelled | is_test
+    picker = _Picker(points, smoothed, is_labelled[graph.rows])
+    is_copy = np.isin(copies[graph.rows], copies[is_excluded])
+    picker.avoid(unit(embeddings[is_excluded] - graph.centre), is_copy)
     chosen = picker.choose(weights.astype(points.dtype), count, np.random.default_rng(seed))
     if len(chosen) < count:
         log.info(
@@ -87,13 +89,6 @@ def suggest_rows(
     blank = {"suggested_label": "", "suggested_confidence": np.nan}
     predictions = classifier.columns(scores[chosen]) if classifier else blank
     return with_user_columns(corpus, pd.DataFrame(predictions, index=graph.rows[chosen]))
-
-
-def near_copy_key(text: str) -> str:
-    """Return one key for all texts that differ only in case, punctuation or numbers such as ids."""
-    without_numbers = re.sub(r"\d{2,}", "00", text.casefold())
-    without_punctuation = re.sub(r"[!-/:-@\[-`{-~]", " ", without_numbers)
-    return " ".join(without_punctuation.split()) or duplicate_key(text)
 
 
 def _predict(
@@ -116,17 +111,14 @@ def _predict(
 class _Picker:
     """Picks the text nearest each new centre, unless it is too like a text already picked."""
 
-    def __init__(
-        self, points: np.ndarray, smoothed: np.ndarray, keys: pd.Series, is_labelled: np.ndarray
-    ) -> None:
-        self.points, self.smoothed, self.keys = points, smoothed, keys
-        self.key_ids = pd.factorize(keys)[0]
+    def __init__(self, points: np.ndarray, smoothed: np.ndarray, is_labelled: np.ndarray) -> None:
+        self.points, self.smoothed = points, smoothed
         self.coverage = max_cosine(smoothed, smoothed[is_labelled])
         self.similarity = np.zeros(len(points), points.dtype)  # to any picked or avoided text
 
-    def avoid(self, points: np.ndarray, keys: pd.Series) -> None:
+    def avoid(self, points: np.ndarray, is_copy: np.ndarray) -> None:
         self.similarity = np.maximum(self.similarity, max_cosine(self.points, points))
-        self.similarity[self.keys.isin(keys).to_numpy()] = 1
+        self.similarity[is_copy] = 1
 
     def choose(self, weights: np.ndarray, count: int, random: np.random.Generator) -> list[int]:
         chosen: list[int] = []
@@ -151,5 +143,5 @@ class _Picker:
 
     def _mark_picked(self, text_id: int) -> None:
         self.similarity = np.maximum(self.similarity, self.points @ self.points[text_id])
-        self.similarity[self.key_ids == self.key_ids[text_id]] = 1
+        self.similarity[text_id] = 1
         self.coverage = np.maximum(self.coverage, self.smoothed @ self.smoothed[text_id])

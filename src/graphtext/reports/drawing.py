@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ..classifier.model import Classifier
+from ..corpus.table import SEEN
 from ..models.tasks import task_of_metrics
 from .metrics import TrainingSummary
 from .page import ReportCharts, curve_title, render_report
@@ -56,4 +57,6 @@ def write_report(
         for title in charts.learning_panels(history):  # one image each, to stack on a phone
             drawn.learning[title] = charts.svg(charts.learning_curves, history, epoch, [title])
     scored = predictions[predictions["label"].fillna("") != ""]
+    if metrics["documents"].get(SEEN):
+        scored = scored[scored["split"] != SEEN]
     return render_report(metrics, scored, model, drawn, review)

@@ -7,23 +7,23 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..classifier.label_file import write_table
-from ..classifier.learned import was_trained_on
 from ..classifier.manifest import has_checksum
 from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..core.files import read_json, sha256, write_json
 from ..core.locking import locked
 from ..core.outputs import other_names, output_file
-from ..corpus.cells import counted
 from ..corpus.labels.spelling import label_key
 from ..corpus.output.own_columns import join_other_columns, with_other_columns
 from ..corpus.reading import ModelColumns, read_corpus
+from ..corpus.splits.copies import has_copy_in
 from ..corpus.table import Corpus, ReadOptions
 from .drawing import write_report
-from .metrics import FORMAT_VERSION, unseen_labels
+from .metrics import FORMAT_VERSION, training_overlap, unseen_labels
 from .stamp import stamped
 
 log = logging.getLogger(__name__)
@@ -33,9 +33,10 @@ OUTPUT_FILES = ("metrics.json", "report.html", "predictions.csv")
 
 
 def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path) -> dict[str, Any]:
-    """Score a model on every labelled row of a file, as `graphtext evaluate` does.
+    """Score a model on the labelled rows of a file, as `graphtext evaluate` does.
 
-    If the model was trained on some of the rows, a warning is logged.
+    Rows that the model was trained on, and their near-copies, are left out of the score, with a
+    warning. If there is no other row, the score is theirs.
 
     Args:
         model: A model from `graphtext.load`.
@@ -69,7 +70,8 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
     if is_taken:
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
     metrics, rows = evaluate_model(model, _read_for_model(model, file, options))
-    page = write_report(metrics, rows, model)
+    is_left_out = "other_rows" in (metrics["trained_on"] or {})
+    page = write_report(metrics, rows[~rows["trained_on"]] if is_left_out else rows, model)
     with suppress(OSError):  # writing the files explains a failure
         out.parent.mkdir(parents=True, exist_ok=True)
     with locked(out):
@@ -96,7 +98,8 @@ def evaluate_model(
             have it under `warnings` either way.
 
     Returns:
-        The metrics of the labelled rows, and a table of every row with its prediction.
+        The metrics of the labelled rows that were not trained on, and a table of every row with
+            its prediction. If some rows are left out, its column `trained_on` marks them.
 
     Examples:
         ```python
@@ -120,7 +123,15 @@ def evaluate_model(
         )
     rows["label"] = _respell_labels(rows["label"], model).where(labelled, "")
     rows = rows.join(model.predict_table(rows["text"]))
-    trained_on, warnings = _training_overlap(model, rows[labelled], corpus.name)
+    is_seen = labelled & was_trained_on(model, rows["text"])
+    scored = labelled & ~is_seen
+    trained_on: dict[str, Any] | None
+    if is_seen.any() and scored.any():
+        trained_on, warnings = training_overlap(rows[labelled], is_seen[labelled], model.task)
+        rows["trained_on"] = is_seen
+    else:
+        trained_on, warnings = _all_or_none_seen(model, int(is_seen.sum()), corpus.name)
+        scored = labelled
     if warn:
         for warning in warnings:
             log.warning("%s", warning)
@@ -131,12 +142,12 @@ def evaluate_model(
         "corpus": corpus.name,
         "setting": "inductive",
         "transductive": False,
-        "documents": {"test": int(labelled.sum()), "unlabelled": int((~labelled).sum())},
-        "unseen_labels": unseen_labels(rows["label"][labelled], model.labels, model.task),
+        "documents": {"test": int(scored.sum()), "unlabelled": int((~labelled).sum())},
+        "unseen_labels": unseen_labels(rows["label"][scored], model.labels, model.task),
         "notes": corpus.notes,
         "trained_on": trained_on,
         "warnings": warnings,
-        **model.task.metrics(rows[labelled]),
+        **model.task.metrics(rows[scored]),
     }
     return metrics, join_other_columns(rows, with_other_columns(corpus.rows[[]], corpus))
 
@@ -164,13 +175,19 @@ def _respell_labels(labels: pd.Series, model: Classifier) -> pd.Series:
     return labels.map(respell)
 
 
-def _training_overlap(
-    model: Classifier, rows: pd.DataFrame, corpus_name: str
-) -> tuple[dict[str, Any] | None, list[str]]:
-    """Count the rows that the model was trained on, and score the rest.
+def was_trained_on(model: Classifier, texts: pd.Series) -> np.ndarray:
+    """Return whether each text, or a near-copy, trained the model. An old model cannot tell."""
+    if model.text_checksums is None:
+        return np.zeros(len(texts), bool)
+    return has_copy_in(texts, model.text_checksums)
 
-    Returns the metrics' `trained_on` and `warnings`. The first is None for an old model, which has
-    no checksums of its training texts.
+
+def _all_or_none_seen(
+    model: Classifier, seen: int, corpus_name: str
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Return the metrics' `trained_on` and `warnings` when no row is left out of the score.
+
+    The first is None for an old model, which has no checksums of its training texts.
     """
     if model.text_checksums is None:
         warning = (
@@ -178,22 +195,11 @@ def _training_overlap(
             "the same rows, the score is too high. A newly trained model would detect that."
         )
         return None, [warning] if model.about.get("corpus") == corpus_name else []
-    in_training = was_trained_on(rows["text"], model.text_checksums)
-    overlap: dict[str, Any] = {"rows": int(in_training.sum())}
-    if not overlap["rows"]:
-        return overlap, []
     warning = (
-        f"The model was trained on {overlap['rows']:,} of the {counted(len(rows), 'scored text')}, "
-        "so the score overstates how it does on new text."
+        "The model was trained on every one of these texts, or on a near-copy, so the score says "
+        "nothing of new texts. Evaluate it on rows that it has not seen."
     )
-    others = rows[~in_training]
-    if others.empty:
-        return overlap, [f"{warning} Evaluate it on rows that it has not seen."]
-    correct = int(model.task.matches(others).sum())
-    accuracy = correct / len(others)
-    right = "right" if model.task.exclusive else "wholly right"
-    warning += f" Of the other {len(others):,}, it gets {correct:,} {right} ({accuracy:.1%})."
-    return overlap | {"other_rows": len(others), "other_accuracy": accuracy}, [warning]
+    return {"rows": seen}, [warning] if seen else []
 
 
 def _holds_evaluation(folder: Path) -> bool:

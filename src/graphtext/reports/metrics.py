@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..corpus.cells import counted
+from ..corpus.table import SEEN
 from ..models.results import Fits
 from ..models.targets import targets_of
 from ..models.tasks import Task
@@ -78,6 +80,12 @@ def score_model(
     with_intervals = [*names, *(f"{name}_interval" for name in names)]
     by_seed = {name: [result[name] for result in results] for name in names}
 
+    overlap, warnings = {}, []
+    if corpus["documents"].get(SEEN):
+        first_seed = predictions[predictions["seed"] == predictions["seed"].min()]
+        rows = first_seed.join(answers, on="row").query("label != ''")
+        overlap["trained_on"], warnings = training_overlap(rows, rows["split"] == SEEN, task)
+
     def mean_score(column: str) -> float:
         tables = (rows.assign(predicted_label=rows[column]) for rows in rows_by_seed)
         return float(np.mean([task.main_score(table) for table in tables]))
@@ -116,7 +124,8 @@ def score_model(
         ],
         "unseen_labels": unseen_labels(rows_by_seed[0]["label"], targets.classes, task),
         "notes": corpus["notes"],
-        "warnings": corpus.get("warnings", []) + training.warnings,
+        "warnings": warnings + corpus.get("warnings", []) + training.warnings,
+        **overlap,
         **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in by_seed.items()},
         **results[0],
         **{name: float(np.mean(values)) for name, values in by_seed.items()},
@@ -124,9 +133,29 @@ def score_model(
 
 
 def with_answers(predictions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    """Join predictions to the true labels, leaving out rows that have none."""
+    """Join predictions to the true labels, leaving out rows that have none or were trained on."""
     rows = predictions.join(answers, on="row")
-    return rows[rows["label"] != ""]
+    return rows[(rows["label"] != "") & (rows["split"] != SEEN)]
+
+
+def training_overlap(
+    rows: pd.DataFrame, is_seen: pd.Series, task: Task
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the metrics' `trained_on` and its warning, when some of `rows` are not scored."""
+    seen, correct = int(is_seen.sum()), task.matches(rows)
+    (metric, title), *_ = task.headline.items()
+    with_them = task.main_score(rows)
+    overlap = {
+        "rows": seen,
+        "other_rows": len(rows) - seen,
+        "other_accuracy": float(correct[~is_seen.to_numpy()].mean()),
+        f"all_rows_{metric}": with_them,
+    }
+    warning = (
+        f"The score leaves out {seen:,} of the {counted(len(rows), 'row')}, as the model was "
+        f"trained on their texts or on near-copies. With them, {title} would be {with_them:.2%}."
+    )
+    return overlap, [warning]
 
 
 def unseen_labels(true_labels: pd.Series, known: Sequence[str], task: Task) -> dict[str, int]:

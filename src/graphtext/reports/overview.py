@@ -14,7 +14,6 @@ from ..corpus.splits.folds import BY_FOLDS
 from ..models.tasks import Task, task_of_metrics
 
 FEW_ROWS = 100  # fewer scored rows give only a rough score
-MAX_HARMLESS_OVERLAP = 0.02  # stock phrases alone put about this share of new rows in training
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,9 @@ def row_noun(metrics: dict[str, Any]) -> str:
 
 
 def leaked_rows(metrics: dict[str, Any]) -> int:
-    """Count the scored rows that were trained on. Return 0 if they are too few to matter."""
-    rows: int = (metrics.get("trained_on") or {}).get("rows", 0)
-    return rows if rows > MAX_HARMLESS_OVERLAP * metrics["documents"]["test"] else 0
+    """Count the scored rows that were trained on. They are scored only if there is no other."""
+    overlap = metrics.get("trained_on") or {}
+    return 0 if "other_rows" in overlap else int(overlap.get("rows", 0))
 
 
 def _saved_seed_scores(metrics: dict[str, Any]) -> dict[str, Any]:

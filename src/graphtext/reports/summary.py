@@ -41,8 +41,8 @@ def headline(metrics: dict[str, Any]) -> str:
     size, overlap = metrics["documents"]["test"], metrics.get("trained_on", {"rows": 0})
     if overlap is None:  # an old model, which cannot tell whether it was trained on them
         rows = counted(size, "document")
-    elif overlap["rows"]:
-        rows = f"{counted(size, 'document')}, {overlap['rows']:,} of them trained on"
+    elif overlap["rows"] and "other_rows" not in overlap:
+        rows = f"{counted(size, 'document')} that it was trained on: expect less on new ones"
     else:
         mean = f", mean of {seeds} seeds" if seeds > 1 else ""
         rows = f"{counted(size, 'test document')} ({metrics['setting']}{mean})"

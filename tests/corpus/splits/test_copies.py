@@ -1,6 +1,7 @@
 """What counts as a near-copy, and what does not."""
 
 import random
+from dataclasses import replace
 from itertools import product
 from string import ascii_lowercase, ascii_uppercase
 
@@ -9,8 +10,10 @@ import pandas as pd
 import pytest
 from support import CHINESE, GERMAN, tickets
 
+from graphtext import GraphtextError
 from graphtext.corpus.splits.copies import copy_ids, has_copy_in, training_checksums
 from graphtext.corpus.splits.folds import split_into_folds
+from graphtext.corpus.splits.holdout import split_corpus
 from graphtext.corpus.splits.split import SplitSettings, assign_splits, group_ids
 from graphtext.corpus.table import Corpus
 
@@ -153,6 +156,19 @@ def test_a_given_validation_row_that_copies_a_training_row_trains():
     given = ["train", "validation"] * 20 + ["validation"] * 10 + ["test"] * 10
     splits = assign_splits(Corpus("given", rows.assign(split=given)), SETTINGS)
     assert splits.tolist() == ["train"] * 40 + given[40:]
+
+
+@pytest.mark.parametrize("split", [split_corpus, split_into_folds])
+def test_a_test_row_that_copies_a_training_row_is_marked_as_seen(split):
+    rows = copied(sentences(30), CHANGES["ticket"], 1).assign(origin="")
+    corpus = Corpus("given", rows.assign(split=["", "test"] * 25 + ["test"] * 10))
+    _, training, answers, summary = split(corpus, SETTINGS)
+    assert set(answers["split"][1:50:2]) == {"seen"}
+    assert set(training["label"][1:50:2]) == {""}
+    assert (summary["documents"]["test"], summary["documents"]["seen"]) == (10, 25)
+    assert split(corpus, replace(SETTINGS, score_copies=True))[3]["documents"]["test"] == 35
+    with pytest.raises(GraphtextError, match="Every test row is a copy"):
+        split(Corpus("given", corpus.rows[:50]), SETTINGS)
 
 
 def test_near_copies_do_not_chain_the_given_groups_into_one():

@@ -57,6 +57,13 @@ def test_copies_and_groups_share_a_fold_and_a_given_test_set_is_in_none():
         split_into_folds(corpus_of(9, group="same"), settings())
 
 
+def test_a_test_set_that_respells_the_few_labels_stops_at_once():
+    corpus = corpus_of(30, split=["test"] * 9 + [""] * 81)
+    corpus.rows.loc[:8, "label"] = "__label__" + corpus.rows["label"][:9]
+    with pytest.raises(GraphtextError, match="'__label__billing' looks like 'billing'"):
+        split_into_folds(corpus, settings())
+
+
 def test_one_label_a_class_trains_with_a_warning_but_one_class_does_not():
     assert "understates" in split_into_folds(corpus_of(3), settings())[3]["warnings"][0]
     with pytest.raises(GraphtextError, match="only one class"):

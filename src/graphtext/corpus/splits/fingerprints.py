@@ -9,7 +9,6 @@ Each level ignores more than the one before it:
 """
 
 import re
-import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -21,6 +20,7 @@ from zlib import crc32
 import numpy as np
 import regex
 
+from ...core.unicode import normalize
 from ..table import duplicate_key
 
 EXACT, WORDS, BODY, MOST = range(4)
@@ -64,7 +64,6 @@ _SMILEY = re.compile(r"[:;]-?([()])(?!\w)")
 _ALONE = regex.compile(rf"[{_UNSPACED}\p{{So}}\p{{Sc}}]")
 _CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}\p{Ps}\p{Pe}\n|–—]")
 _LETTER = regex.compile(r"(?V1)[[\p{L}\p{M}\p{N}+]--\p{Variation_Selector}]")
-_STACKED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{30,}")  # normalising these is quadratic
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ def _without_letter_codes(texts: Sequence[str]) -> Iterator[str]:
 
 def _without_links_and_dates(text: str) -> str:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _STACKED_MARKS.sub("", text))
+        text = normalize("NFKC", text)
     text = text.casefold()
     if "@" in text or "://" in text or "www." in text:
         text = _LINK.sub(" ", text)

@@ -12,7 +12,7 @@ from ..labels.lookalikes import check_test_labels
 from ..labels.spelling import check_trainable
 from ..language import language_warnings
 from ..output.own_columns import with_other_columns
-from ..table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
+from ..table import SEEN, TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
 from .copies import copy_ids
 from .split import SplitSettings, assign_splits, describe_split
 
@@ -64,7 +64,7 @@ def separate_labels(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """Return what `split_corpus` does, given each row's split and its id from `copy_ids`."""
     rows = corpus.rows.assign(split=splits)
-    sizes = rows["split"].mask(rows["label"] == "", UNLABELLED).value_counts()
+    is_blank = rows["label"] == ""
     rows["label"] = rows["label"].mask(rows["split"] == UNUSED, "")
     held_out = rows["split"] == TEST
     scored = held_out & (rows["label"] != "")
@@ -74,10 +74,21 @@ def separate_labels(
             "label it with `graphtext predict`."
         )
     training = rows[["split"]].assign(label=rows["label"].mask(held_out, ""))
+    if not settings.score_copies:
+        seen = scored & np.isin(copies, copies[training["label"] != ""])
+        if seen.any() and seen.equals(scored):
+            raise GraphtextError(
+                "Every test row is a copy or near-copy of a training row, so a score would say "
+                "nothing of new texts. Give other test rows, or give none and graphtext will "
+                "hold some out."
+            )
+        rows["split"] = rows["split"].mask(seen, SEEN)
+    sizes = rows["split"].mask(is_blank, UNLABELLED).value_counts()
     inspected = inspect_corpus(corpus, copies)
     inspected["cannot_train"] = None  # the caller has checked this already
     never_trained = [c for c in inspected["test_only_classes"] if c not in corpus.descriptions]
     names = (TRAIN, VALIDATION, TEST, UNLABELLED, *([UNUSED] if settings.few_shot else []))
+    names += (SEEN,) * (SEEN in sizes)
     summary: dict[str, Any] = {
         "name": corpus.name,
         "split": describe_split(corpus),
@@ -99,4 +110,4 @@ def separate_labels(
 
 def release_test_labels(answers: pd.DataFrame) -> pd.DataFrame:
     """Turn the test rows into training rows, for the refit after scoring."""
-    return answers[["split", "label"]].replace({"split": {TEST: TRAIN}})
+    return answers[["split", "label"]].replace({"split": {TEST: TRAIN, SEEN: TRAIN}})

@@ -25,6 +25,7 @@ class SplitSettings:
     validation_fraction: float = within(ge=0, lt=1)
     few_shot: int | None = within(ge=1)
     cross_validate: bool | Literal["auto"] = "auto"
+    score_copies: bool = False
 
 
 def assign_splits(

@@ -10,7 +10,7 @@ from torch_geometric.data import HeteroData
 
 from ...core.errors import GraphtextError
 from ...corpus.labels.sets import indicator_matrix
-from ...corpus.table import TEST
+from ...corpus.table import SEEN, TEST
 from .labels import DocumentLabels
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def _with_test_labels(
     else:
         y = indicator_matrix(given["label"], labels.classes)[1]
     same = (y == labels.y).reshape(len(y), -1).all(axis=1)
-    if not np.where(labels.test, given["split"] == TEST, same).all():
+    if not np.where(labels.test, given["split"].isin((TEST, SEEN)), same).all():
         raise mismatch
     if not labels.test.any():
         log.warning("No test document is in this tensor. Run with transductive=true to add them.")
