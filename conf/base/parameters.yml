@@ -52,6 +52,7 @@ split:
   validation_fraction: 0.1  # of the training rows; with 0, confidence is too high
   few_shot: null            # at most this many labelled documents a class, validation included
   cross_validate: auto      # for the blend: true holds no label out; auto does so if they are few
+  score_copies: false       # true also scores the test rows that copy training rows, as papers do
 
 tokens:
   cleaning: unicode         # or pairs (of characters), turkic (I is ı) or paper (the benchmarks')

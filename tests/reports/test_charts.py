@@ -10,6 +10,7 @@ from matplotlib.image import imread
 from reports.scored import answered, metrics_of
 
 from graphtext.reports import charts
+from graphtext.reports.confusion import Grid
 from graphtext.reports.drawing import draw_plots
 from graphtext.reports.metrics import TrainingSummary
 
@@ -23,13 +24,17 @@ def texts_in(svg):
     return [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
+def grid(labels, counts):
+    return Grid.of(METRICS | {"confusion_matrix": {"labels": labels, "counts": counts}})
+
+
 def matrix_png(labels):
     counts = np.eye(len(labels), dtype=int).tolist()
     return draw_plots(METRICS | {"confusion_matrix": {"labels": labels, "counts": counts}})[0]
 
 
 def test_a_matrix_shades_each_cell_by_its_share_of_the_true_label():
-    (axes,) = charts.confusion_matrix(["a", "b"], [[1, 9], [0, 0]]).axes
+    (axes,) = charts.confusion_matrix(grid(["a", "b"], [[1, 9], [0, 0]])).axes
     counts = {text.get_position(): text.get_text() for text in axes.texts}
     assert counts == {(0.5, 0.5): "1", (1.5, 0.5): "9"}
     cells = axes.collections[-1]
@@ -40,7 +45,7 @@ def test_a_matrix_shades_each_cell_by_its_share_of_the_true_label():
 
 def test_a_large_matrix_keeps_the_largest_classes_and_says_so():
     labels = [f"c{n}" for n in range(102)]
-    (axes,) = charts.confusion_matrix(labels, np.diag(np.arange(102))).axes
+    (axes,) = charts.confusion_matrix(grid(labels, np.diag(np.arange(102)))).axes
     assert [label.get_text() for label in axes.get_yticklabels()] == labels[2:]
     assert "the 100 largest of 102" in axes.get_xlabel()
 
@@ -48,7 +53,7 @@ def test_a_large_matrix_keeps_the_largest_classes_and_says_so():
 @pytest.mark.parametrize(
     "arguments",
     [
-        (charts.confusion_matrix, AWKWARD, np.eye(8, dtype=int)),
+        (charts.confusion_matrix, grid(AWKWARD, np.eye(8, dtype=int))),
         (charts.word_neighbours, {"word": {"graph": [(word, 1.0) for word in AWKWARD], "b": []}}),
         (charts.feature_map, {"encoder": np.arange(16).reshape(8, 2)}, AWKWARD),
     ],
@@ -59,7 +64,9 @@ def test_users_text_is_drawn_as_it_is(arguments, caplog):
 
 
 def test_long_labels_that_start_alike_stay_distinct():
-    svg = charts.svg(charts.confusion_matrix, ["x" * 200 + "one", "x" * 200 + "two"], np.eye(2))
+    svg = charts.svg(
+        charts.confusion_matrix, grid(["x" * 200 + "one", "x" * 200 + "two"], np.eye(2))
+    )
     shown = {text for text in texts_in(svg) if text.startswith("x")}
     assert {(len(text), text[-3:]) for text in shown} == {(30, "one"), (30, "two")}
 
@@ -113,7 +120,7 @@ import sys
 import graphtext.blend.pipeline, graphtext.contexting.pipeline, graphtext.reports.evaluation
 assert "matplotlib" not in sys.modules
 from graphtext.reports import charts
-charts.png(charts.confusion_matrix, ["a"], [[1]])
+charts.png(charts.score_by_labels, [dict(labels=1, score=1)], "a")
 assert "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -78,7 +78,7 @@ def test_the_threshold_is_the_one_that_predict_will_use():
 def test_the_table_of_thresholds_has_the_advised_precision():
     model = load(Path(__file__).parents[1] / "fixtures" / "model-v2-tuned")
     model = replace(model, abstention=Abstention(CONFIDENCE, np.arange(300) < 240, None))
-    page = render_report(metrics_of(ROWS), ROWS, model, ReportCharts(b"", b""), None).decode()
+    page = render_report(metrics_of(ROWS), ROWS, model, ReportCharts(b""), None).decode()
     (row,) = (line for line in page.splitlines() if "(<code>--precision 0.95</code>)" in line)
     route = model.route(0.95)
     assert f">{route.threshold:.3f} " in row

@@ -9,6 +9,7 @@ from reports.scored import metrics_of
 from support import graphtext, stages, tickets
 
 from graphtext import Classifier
+from graphtext.labelling.audit import review_labels
 from graphtext.models.tasks import MULTI_LABEL, SINGLE_LABEL
 from graphtext.reports.drawing import write_report
 from graphtext.reports.stamp import RUN_PLACEHOLDER, stamped
@@ -136,6 +137,37 @@ def test_users_text_stays_text(browser, tmp_path, classes, task):
     page.focus("[aria-label='Most confident mistakes']")
     page.keyboard.press("End")
     page.wait_for_function("() => document.activeElement.scrollTop > 0")
+
+
+def report_on(browser, rows, task, **more):
+    rows = rows.assign(text="a text", origin="here", confidence=0.9)
+    model = MarkupModel(labels=list(metrics_of(rows, task)["per_class"]))
+    Path("report.html").write_bytes(write_report(metrics_of(rows, task), rows, model, **more))
+    return visit(browser, Path("report.html"))
+
+
+def test_a_label_that_is_found_one_time_in_three_looks_so(browser):
+    rows = pd.DataFrame({"label": ["a|b"] * 3, "predicted_label": ["a|b", "a", "a"]})
+    page = report_on(browser, rows, MULTI_LABEL)
+    assert page.locator("#grid thead th").all_inner_texts()[1:] == ["Rows", "a", "b", "(missed)"]
+    assert page.locator("#grid tbody tr").last.locator("td").all_inner_texts() == [
+        *("3", "", "33%", "67%")
+    ]
+
+
+def test_long_lists_say_what_they_leave_out_and_a_phone_keeps_the_names_in_view(browser):
+    labels = [f"label_number_{n}" for n in range(40)]
+    rows = pd.DataFrame({"label": labels, "predicted_label": labels[1:] + labels[:1]})
+    texts = pd.concat([tickets(13)] * 2, ignore_index=True)
+    review = review_labels(texts, texts.assign(label=labels[:26], origin="here"))
+    page = report_on(browser, rows, SINGLE_LABEL, review=review)
+    assert "of 40 mix-ups. The list leaves out 30." in page.inner_text("body")
+    assert "The list leaves out 3 of them." in page.inner_text("body")
+    assert page.locator("#conflicts tbody tr").count() == 10
+    box = page.locator(".grid")
+    assert box.evaluate("box => (box.scrollLeft = 9999, box.scrollLeft)") > 300
+    name = page.locator("#grid tbody th").first.bounding_box()
+    assert 0 < name["x"] < name["x"] + name["width"] < 200
 
 
 def test_a_forwarded_report_does_not_say_where_files_are(tmp_path):

@@ -227,4 +227,6 @@ def test_the_temperature_is_recovered_and_a_few_documents_give_no_certainty():
 def test_the_baseline_learns_and_survives_texts_without_words():
     texts, labels = ROWS["text"].tolist(), ROWS["label"].tolist()
     assert predict_with_baseline(texts[:120], labels[:120], texts[120:], None) == labels[120:]
-    assert predict_with_baseline(["🙂", "🙂", "!"], ["a", "a", "b"], ["?"], None) == ["a"]
+    assert predict_with_baseline(["..", "-", ","], ["a", "a", "b"], ["?"], None) == ["a"]
+    for pair in (["👍", "😡"], ["🇩🇪", "🇪🇩"], ["x", "y"], ["€", "$"], ["上海", "海上"]):
+        assert predict_with_baseline(pair * 2, ["a", "b"] * 2, pair, None) == ["a", "b"]

@@ -102,7 +102,8 @@ def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **
 
     with local_copy(file) as source:
         out = out or Path(f"{source.resolve().stem}-evaluation")
-        metrics = evaluate_file(model, source, ReadOptions(**read), out)
+        names = str(click.get_current_context().params["model"]), file
+        metrics = evaluate_file(model, source, ReadOptions(**read), out, names)
     other_findings = findings(metrics | {"warnings": []})  # the warnings were already logged
     lines = [*metrics["notes"], headline(metrics), *other_findings]
     lines.append(f"Saved in {out}: metrics.json, {' and '.join(metrics['files'])}.")

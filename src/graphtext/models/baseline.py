@@ -1,6 +1,5 @@
 """The baseline that every run reports: sublinear TF-IDF of words and a linear SVM."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -11,31 +10,27 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
+from ..text.tokens import TOKENIZERS, Cleaning, pair_tokens, unicode_tokens
 from .targets import Targets
 
 FOLDS = 5
 
-# Terms are scikit-learn's default words. Chinese and Japanese give characters and their pairs.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{2,}}")
-_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
-
-
-def _terms(text: str) -> list[str]:
-    return _WORD.findall(text) + ([] if text.isascii() else _PAIR.findall(text))
-
 
 def baseline_labels(
-    texts: Sequence[str], targets: Targets, unseen: Sequence[str], class_weight: str | None
+    texts: Sequence[str],
+    targets: Targets,
+    unseen: Sequence[str],
+    class_weight: str | None,
+    cleaning: Cleaning = "unicode",
 ) -> list[str]:
     """Train on the labelled rows of `texts`, and return a `predicted_label` for each `unseen`."""
     rows, task = targets.labelled, targets.task
     train_texts, y = [texts[row] for row in rows], targets.y[rows]
     if task.exclusive:
         return predict_with_baseline(
-            train_texts, [targets.classes[c] for c in y], unseen, class_weight
+            train_texts, [targets.classes[c] for c in y], unseen, class_weight, cleaning
         )
-    vectorizer = _vectorizer()
+    vectorizer = _vectorizer(cleaning)
     if not any(map(vectorizer.build_analyzer(), train_texts)):
         return [""] * len(unseen)
     x, truth = vectorizer.fit_transform(train_texts), task.indicators(y, len(targets.classes))
@@ -52,10 +47,14 @@ def baseline_labels(
 
 
 def predict_with_baseline(
-    texts: Sequence[str], labels: Sequence[str], unseen: Sequence[str], class_weight: str | None
+    texts: Sequence[str],
+    labels: Sequence[str],
+    unseen: Sequence[str],
+    class_weight: str | None,
+    cleaning: Cleaning = "unicode",
 ) -> list[str]:
     """Train on `texts`, which have one label each, and label `unseen`."""
-    vectorizer = _vectorizer()
+    vectorizer = _vectorizer(cleaning)
     if len(set(labels)) == 1 or not any(map(vectorizer.build_analyzer(), texts)):
         return [Counter(labels).most_common(1)[0][0]] * len(unseen)
     svm = _fit_svm(vectorizer.fit_transform(texts), labels, class_weight)
@@ -74,8 +73,16 @@ def _svm_scores(x: Any, truth: np.ndarray, unseen: Any, class_weight: str | None
     return scores
 
 
-def _vectorizer() -> TfidfVectorizer:
-    return TfidfVectorizer(sublinear_tf=True, tokenizer=_terms, token_pattern=None)
+def _vectorizer(cleaning: Cleaning) -> TfidfVectorizer:
+    """Read the model's own tokens, emoji included. The papers' corpora get the usual baseline."""
+    if cleaning == "paper":
+        return TfidfVectorizer(sublinear_tf=True)
+    analyzer = _tokens_and_pairs if cleaning == "unicode" else TOKENIZERS[cleaning]
+    return TfidfVectorizer(sublinear_tf=True, analyzer=analyzer)
+
+
+def _tokens_and_pairs(text: str) -> list[str]:
+    return unicode_tokens(text) if text.isascii() else pair_tokens(text)
 
 
 def _fit_svm(x: Any, labels: Any, class_weight: str | None) -> LinearSVC:

@@ -155,7 +155,12 @@ class ModelKind:
     def _scoring_stages(self, outputs: set[str]) -> Pipeline:
         score = bound(score_model, model=self.classifier.kind, refit=ALL_LABELS in outputs)
         test_inputs = [self.scores, "validation", "texts", LABELS]
-        baseline_inputs = ["texts", LABELS, "params:training.class_weight"]
+        baseline_inputs = [
+            "texts",
+            LABELS,
+            "params:training.class_weight",
+            "params:tokens.cleaning",
+        ]
         score_inputs = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
         score_inputs += [LABELS, "validation", "params:recipe", *outputs & {"training_summary"}]
         return Pipeline(

@@ -39,12 +39,12 @@ def next_steps(
     abstention: Abstention | None,
 ) -> list[Step]:
     if leaked_rows(metrics):
-        text = "Run `graphtext evaluate` on labelled rows that the model was not trained on."
+        text = "Label rows that the model was not trained on, and evaluate it on those."
         return [Step("Score it on new rows.", text)]
     correct = task_of_metrics(metrics).matches(rows)
     steps = (
         _add_unseen_labels(metrics),
-        _label_more(review, len(rows)),
+        _label_more(metrics, review, len(rows)),
         _recheck_labels(review, has_mistakes=not correct.all()),
         _set_threshold(metrics, rows, correct, abstention),
         _try_an_encoder(metrics),
@@ -89,10 +89,19 @@ def _add_unseen_labels(metrics: dict[str, Any]) -> Step | None:
     return Step("Train it on the missing labels.", text, "labels")
 
 
-def _label_more(review: dict[str, Any] | None, scored_rows: int) -> Step | None:
+def _how_to_label_more(metrics: dict[str, Any]) -> str:
+    """`suggest` chooses among unlabelled rows, so it is advised only if there are some."""
+    if metrics["documents"].get("unlabelled"):
+        return "`graphtext suggest` picks the rows most worth labelling."
+    return "Every row has a label, so add new rows to your data."
+
+
+def _label_more(
+    metrics: dict[str, Any], review: dict[str, Any] | None, scored_rows: int
+) -> Step | None:
     if not review:
         return None
-    how = "`graphtext suggest` picks the rows most worth labelling."
+    how = _how_to_label_more(metrics)
     curve = review.get("curve", ())
     if len(curve) < 2:
         text = f"The data has only {counted(review['rows'], 'labelled row')}. {how}"
@@ -111,10 +120,12 @@ def _label_more(review: dict[str, Any] | None, scored_rows: int) -> Step | None:
 
 def _recheck_labels(review: dict[str, Any] | None, has_mistakes: bool) -> Step | None:
     if review and review.get("doubted"):
+        encoder = "" if review.get("reads") == "embeddings" else " --encoder none"
         return Step(
             f"Re-check {counted(len(review['doubts']), 'row')}.",
             f"A simpler model checked all {review['rows']:,} labelled rows, and strongly doubts "
-            f"{review['doubted']:,} of them. It can be wrong, so read the texts.",
+            f"{review['doubted']:,} of them. It can be wrong, so read the texts. "
+            f"`graphtext audit{encoder}` lists them in a spreadsheet to correct.",
             "recheck",
         )
     if has_mistakes:

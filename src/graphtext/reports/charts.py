@@ -19,9 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..core.printing import printable
+from .confusion import Grid, shorten
 
-MAX_CLASSES = 100  # in the confusion matrix
 MAX_CLASSES_WITH_COUNTS = 25  # a larger matrix has no room for numbers in its cells
 MAX_COLOURS = 10  # in matplotlib's colour cycle
 PANEL_WIDTH, PANEL_HEIGHT = 3.7, 2.6  # inches: a panel fits a phone's screen without shrinking
@@ -85,23 +84,19 @@ def escape_missing_glyphs(text: str) -> str:
     )
 
 
-def confusion_matrix(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> Figure:
-    """Draw the largest classes. A cell's colour shows its share of the true label's rows."""
-    matrix = np.reshape(counts, (len(labels), len(labels)))
-    support = matrix.sum(axis=1)
-    shown = np.sort(np.argsort(-support, kind="stable")[:MAX_CLASSES])
-    matrix, size = matrix[np.ix_(shown, shown)], len(shown)
+def confusion_matrix(grid: Grid) -> Figure:
+    """A cell's colour shows its share of the true label's rows."""
+    matrix, size, width = grid.counts, len(grid.labels), len(grid.columns)
     rows, columns = np.nonzero(matrix)
-    shares = matrix[rows, columns] / support[shown][rows].clip(min=1)
+    shares = grid.shares[rows, columns]
 
     with_counts = size <= MAX_CLASSES_WITH_COUNTS
     digits = len(str(matrix.max(initial=0)))
     cell_inches = max(0.3, 0.09 * digits) if with_counts else 0.115
-    figure = Figure(figsize=(cell_inches * size, cell_inches * size))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, size), ylim=(size, 0))
-    axes.hlines(range(size), 0, size, PALE, linewidth=0.6, zorder=0)
-    axes.vlines(range(size), 0, size, PALE, linewidth=0.6, zorder=0)
-    # Only the filled cells are drawn, which keeps the SVG of a large matrix small.
+    figure = Figure(figsize=(cell_inches * width, cell_inches * size))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(size, 0))
+    axes.hlines(range(size), 0, width, PALE, linewidth=0.6, zorder=0)
+    axes.vlines(range(width), 0, size, PALE, linewidth=0.6, zorder=0)
     cells = [
         Rectangle(corner, 1, 1) for corner in zip(columns.tolist(), rows.tolist(), strict=True)
     ]
@@ -112,13 +107,13 @@ def confusion_matrix(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> 
             count, colour = matrix[row, column], "white" if share > 0.4 else INK
             axes.text(column + 0.5, row + 0.5, count, color=colour, ha="center", va="center")
 
-    middles, names = np.arange(size) + 0.5, [_shorten(labels[index]) for index in shown]
+    middles, names = np.arange(width) + 0.5, list(map(shorten, grid.columns))
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
     axes.set_xticks(middles, names, rotation=90, rotation_mode="anchor", ha="left", va="center")
-    axes.set_yticks(middles, names)
+    axes.set_yticks(middles[:size], names[:size])
     axes.tick_params(labelsize=9 if with_counts else 7)
-    left_out = f" (the {size} largest of {len(labels):,})" if size < len(labels) else ""
+    left_out = f" (the {size} largest of {grid.classes:,})" if size < grid.classes else ""
     axes.set_xlabel(f"The model's label{left_out}", loc="left")
     axes.set_ylabel("Your label", loc="top")
     return figure
@@ -219,7 +214,7 @@ def feature_map(layouts: Mapping[str, np.ndarray], labels: Sequence[str]) -> Fig
         x, y = points.T
         axes.scatter(x[is_other], y[is_other], s=6, color="#cfd4da")
         dots = [axes.scatter(x[rows], y[rows], s=6) for rows in members]
-    names = [_shorten(label) for label in largest]
+    names = [shorten(label) for label in largest]
     panels[-1].legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=2.5)
     return figure
 
@@ -236,16 +231,7 @@ def _panels(titles: Sequence[str], xlabel: str) -> tuple[Figure, list[Axes]]:
 
 def _boxed_word(axes: Axes, x: float, y: float, word: str, colour: str, fill: str) -> None:
     box = {"facecolor": fill, "edgecolor": "none", "pad": 3}
-    axes.text(x, y, _shorten(word, 14), color=colour, bbox=box, ha="center", va="center")
-
-
-def _shorten(text: str, max_length: int = 30) -> str:
-    """Fit `text` on one line. The middle is cut, because long labels often start alike."""
-    text = printable(" ".join(text.split()))
-    if len(text) <= max_length:
-        return text
-    tail = max_length // 3
-    return f"{text[: max_length - tail - 1]}…{text[-tail:]}"
+    axes.text(x, y, shorten(word, 14), color=colour, bbox=box, ha="center", va="center")
 
 
 def _installed_fonts() -> list[str]:

@@ -1,5 +1,6 @@
 """The two stages that draw charts: as PNG for kedro viz and MLflow, and as SVG in the report."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from ..classifier.model import Classifier
 from ..corpus.table import SEEN
 from ..models.tasks import task_of_metrics
+from .confusion import Grid
 from .metrics import TrainingSummary
 from .page import ReportCharts, curve_title, render_report
 
@@ -15,10 +17,10 @@ def draw_plots(metrics: dict[str, Any], training: TrainingSummary | None = None)
     """Return PNGs of the confusion matrix, the calibration and, given `training`, its curves."""
     from . import charts
 
-    matrix = metrics["confusion_matrix"]
-    labels = [charts.escape_missing_glyphs(label) for label in matrix["labels"]]
+    grid, escaped = Grid.of(metrics), charts.escape_missing_glyphs
+    grid = replace(grid, columns=list(map(escaped, grid.columns)))
     plots = [
-        charts.png(charts.confusion_matrix, labels, matrix["counts"]),
+        charts.png(charts.confusion_matrix, grid),
         charts.png(charts.calibration, metrics["calibration"]),
     ]
     if training:
@@ -43,9 +45,7 @@ def write_report(
     """
     from . import charts
 
-    matrix = metrics["confusion_matrix"]
     drawn = ReportCharts(
-        confusion=charts.svg(charts.confusion_matrix, matrix["labels"], matrix["counts"]),
         calibration=charts.svg(charts.calibration, metrics["calibration"]),
         picture=picture,
     )

@@ -22,6 +22,7 @@ from ..corpus.output.own_columns import join_other_columns, with_other_columns
 from ..corpus.reading import ModelColumns, read_corpus
 from ..corpus.splits.copies import has_copy_in
 from ..corpus.table import Corpus, ReadOptions
+from .commands import Invocation
 from .drawing import write_report
 from .metrics import FORMAT_VERSION, training_overlap, unseen_labels
 from .stamp import stamped
@@ -32,7 +33,13 @@ KIND = "evaluation"
 OUTPUT_FILES = ("metrics.json", "report.html", "predictions.csv")
 
 
-def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path) -> dict[str, Any]:
+def evaluate_file(
+    model: Classifier,
+    file: Path,
+    options: ReadOptions,
+    out: Path,
+    names: tuple[str, str] | None = None,
+) -> dict[str, Any]:
     """Score a model on the labelled rows of a file, as `graphtext evaluate` does.
 
     Rows that the model was trained on, and their near-copies, are left out of the score, with a
@@ -45,6 +52,7 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
             was trained on, or else they are detected.
         out: The folder for metrics.json, report.html and predictions.csv. An earlier evaluation
             there is replaced. A file that you edited is kept, and the new one gets another name.
+        names: The model's folder and the file's path or address, for the report's commands.
 
     Returns:
         The contents of metrics.json, such as `accuracy`, `macro_f1`, `per_class` and `warnings`.
@@ -72,13 +80,14 @@ def evaluate_file(model: Classifier, file: Path, options: ReadOptions, out: Path
     metrics, rows = evaluate_model(model, _read_for_model(model, file, options))
     is_left_out = "other_rows" in (metrics["trained_on"] or {})
     page = write_report(metrics, rows[~rows["trained_on"]] if is_left_out else rows, model)
+    invocation = Invocation(*(names or ("MODEL", str(file))), options)
     with suppress(OSError):  # writing the files explains a failure
         out.parent.mkdir(parents=True, exist_ok=True)
     with locked(out):
         report_path = _output_path(out, "report.html", file)
         table_path = _output_path(out, "predictions.csv", file)
         with output_file(report_path) as partial:
-            partial.write_bytes(stamped(page, None))
+            partial.write_bytes(stamped(page, None, invocation=invocation))
         write_table(rows, table_path)
         metrics["files"] = {path.name: sha256(path) for path in (report_path, table_path)}
         with output_file(out / "metrics.json") as partial:

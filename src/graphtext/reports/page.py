@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
@@ -16,6 +15,7 @@ from ..classifier.model import Classifier
 from ..corpus.cells import counted
 from ..models.tasks import Task, task_of_metrics
 from .advice import advised_route, next_steps, threshold_table
+from .confusion import Grid, mix_ups, shorten
 from .overview import LabelCounts, fraction, opening, row_noun
 from .summary import cautions, recipe_line, score_notes
 
@@ -34,7 +34,6 @@ GRAPH_DESCRIPTIONS = {
 class ReportCharts:
     """The SVG images of a report. A section whose image is missing is left out."""
 
-    confusion: bytes
     calibration: bytes
     more_labels: bytes | None = None
     learning: dict[str, bytes] = field(default_factory=dict)  # by title
@@ -52,6 +51,7 @@ def render_report(
     task = task_of_metrics(metrics)
     correct = task.matches(rows)
     mistakes = rows[~correct].assign(label=rows["label"][~correct].map(task.shown))
+    confusions = mix_ups(rows, task)
     per_class = metrics["per_class"]
     labels = sorted({*per_class, *model.labels})
     labels.sort(key=lambda label: per_class[label]["f1"] if label in per_class else np.inf)
@@ -78,7 +78,9 @@ def render_report(
         counts=LabelCounts.of(rows, task),
         thresholds={label: rule["threshold"] for label, rule in label_rules.items()},
         top_words=model.top_words(),
-        confusions=_largest_confusions(metrics["confusion_matrix"]),
+        confusions=confusions[:MAX_CONFUSIONS],
+        confusion_count=len(confusions),
+        grid=Grid.of(metrics),
         mistake_count=len(mistakes),
         mistakes=mistakes.nlargest(MAX_MISTAKES, "confidence").to_dict("records"),
         graph_descriptions=[text for name, text in GRAPH_DESCRIPTIONS.items() if name in graphs],
@@ -106,18 +108,11 @@ def _environment() -> Environment:
         "count": "{:,}".format,
         "of": fraction,
         "counted": counted,
+        "shorten": shorten,
         "backticks_as_code": _backticks_as_code,
         "data_url": _data_url,
     }
     return environment
-
-
-def _largest_confusions(matrix: Mapping[str, Any]) -> list[tuple[str, str, int]]:
-    """Return (true label, predicted label, rows) for the largest cells off the diagonal."""
-    labels = matrix["labels"]
-    counts = np.reshape(matrix["counts"], (len(labels), len(labels)))
-    pairs = [(labels[a], labels[b], int(counts[a, b])) for a, b in np.argwhere(counts) if a != b]
-    return sorted(pairs, key=lambda pair: -pair[2])[:MAX_CONFUSIONS]
 
 
 def _backticks_as_code(text: str) -> str:

@@ -13,6 +13,7 @@ from ..models.out_of_fold import predict_out_of_fold
 from ..models.scores import Scores
 from ..models.targets import targets_of
 from ..models.tasks import Task, task_from
+from ..text.tokens import Cleaning
 
 PREDICTION_COLUMNS = ["predicted_label", "confidence", "label_confidences", "prediction_note"]
 
@@ -48,7 +49,10 @@ def predict_test_rows(
 
 
 def run_baseline(
-    texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    class_weight: str | None,
+    cleaning: Cleaning = "unicode",
 ) -> pd.DataFrame:
     """Return the baseline's predictions for the test rows.
 
@@ -57,12 +61,16 @@ def run_baseline(
     """
     test = np.flatnonzero(labels["split"] == TEST)
     parts = [test] if len(test) else folds_of(labels)
-    tables = [_predict_held_out(rows, texts, labels, class_weight) for rows in parts]
+    tables = [_predict_held_out(rows, texts, labels, class_weight, cleaning) for rows in parts]
     return pd.concat(tables).sort_values("row", ignore_index=True)
 
 
 def _predict_held_out(
-    rows: np.ndarray, texts: pd.DataFrame, labels: pd.DataFrame, class_weight: str | None
+    rows: np.ndarray,
+    texts: pd.DataFrame,
+    labels: pd.DataFrame,
+    class_weight: str | None,
+    cleaning: Cleaning,
 ) -> pd.DataFrame:
     """Train the baseline without the labels of `rows`, and predict those rows."""
     from ..models.baseline import baseline_labels
@@ -70,7 +78,7 @@ def _predict_held_out(
     other_labels = labels["label"].mask(np.isin(np.arange(len(labels)), rows), "")
     targets = targets_of(labels.assign(label=other_labels))
     unseen = texts["text"].iloc[rows].tolist()
-    predicted = baseline_labels(texts["text"].tolist(), targets, unseen, class_weight)
+    predicted = baseline_labels(texts["text"].tolist(), targets, unseen, class_weight, cleaning)
     return pd.DataFrame({"row": rows, "predicted_label": predicted})
 
 

@@ -9,14 +9,25 @@ from html import escape
 from pathlib import Path
 
 from ..core.printing import printable
+from .commands import Invocation, with_arguments
 
 RUN_PLACEHOLDER = (
     b"<!-- the run -->"  # marks where they go; users' text is escaped, so it cannot match
 )
 
 
-def stamped(page: bytes, run_id: str | None, changed: Mapping[str, str] | None = None) -> bytes:
-    """Return `page` with the current time and, if given, the run's id and `changed` settings."""
+def stamped(
+    page: bytes,
+    run_id: str | None,
+    changed: Mapping[str, str] | None = None,
+    invocation: Invocation | None = None,
+) -> bytes:
+    """Return `page` with the current time and, if given, the run's id and `changed` settings.
+
+    `invocation` completes the page's commands.
+    """
+    if invocation:
+        page = with_arguments(page, invocation)
     now = datetime.now().astimezone()
     timestamp = now.isoformat(timespec="seconds")
     parts = [f'<time datetime="{timestamp}">{now:%Y-%m-%d %H:%M} UTC{now:%z}</time>']

@@ -20,7 +20,8 @@ FIRST_STEPS = (
     ),
     Step(
         "Label a few rows of each class, and train again.",
-        "The report can then say how often the model is right.",
+        "`graphtext suggest` picks the rows most worth labelling. The report can then say "
+        "how often the model is right.",
     ),
 )
 EXAMPLES_PER_CLASS = 3

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
+from ...reports.commands import Invocation
 from ...reports.stamp import RUN_PLACEHOLDER, stamped
 from ...reports.summary import findings, headline, no_parser_warning, recipe_line
 from ..cache.runner import Stage
@@ -47,10 +49,22 @@ def announce_result(
         log.info("MLflow run %s; `graphtext mlflow` shows it.", run_id)
 
 
-def stamp_report(report: Any, run_id: str | None, parameters: Parameters, model: str) -> None:
-    """Save the report again with this run's id and settings, even if it was reused."""
+def stamp_report(
+    report: Any, run_id: str | None, parameters: Parameters, model: str, folder: Path | None
+) -> None:
+    """Save the report again with this run's id, settings and paths, even if it was reused."""
     if isinstance(report, PageDataset) and RUN_PLACEHOLDER in (page := report.load()):
-        report.save(stamped(page, run_id, changed_settings(parameters, model)))
+        changed = changed_settings(parameters, model)
+        split = [f"{name}={value}" for name, value in changed.items() if name.startswith("split.")]
+        flags = {
+            "test": parameters.test,
+            "language": changed.get("language"),
+            "out_of_scope": parameters.out_of_scope,
+            "balanced": parameters.training.class_weight == "balanced" or None,
+            "params": ",".join(split),
+        }
+        invocation = Invocation(str(folder or "MODEL"), parameters.corpus, parameters.read, flags)
+        report.save(stamped(page, run_id, changed, invocation))
 
 
 def announce_stage(stage: Stage) -> None:

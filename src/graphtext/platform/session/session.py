@@ -1,6 +1,7 @@
 """One run, whether `kedro run` or `graphtext train` started it."""
 
 import uuid
+from pathlib import Path
 from typing import Any
 
 from kedro.framework.session import KedroSession
@@ -30,11 +31,13 @@ class Session(KedroSession):
         outputs: After `run`, each dataset that it wrote or reused, pinned to that version.
         seconds: After `run`, the time that each stage took, in whichever run computed it.
         names_outputs: Whether to print where the model and the report are.
+        model_folder: Where the caller will copy the model, for the commands in the report.
     """
 
     outputs: dict[str, Any]
     seconds: dict[str, float]
     names_outputs = True
+    model_folder: Path | None = None
     _plan: RunPlan | None = None
 
     def load_context(self) -> Any:
@@ -79,7 +82,8 @@ class Session(KedroSession):
             self.seconds[stage.name] = stage.seconds
             stages[stage.name] = None if stage.reused else stage.seconds
             if report := stage.outputs.get("report"):
-                stamp_report(report, tracker.run_id, parameters, plan.title)
+                folder = self.model_folder or getattr(self.outputs.get("model"), "folder", None)
+                stamp_report(report, tracker.run_id, parameters, plan.title, folder)
             tracker.record(stage)
             announce_stage(stage)
 

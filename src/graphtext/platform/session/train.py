@@ -15,7 +15,9 @@ from ..project import find_project, find_root
 from .session import Session
 
 
-def run_pipeline(pipeline: str, parameters: dict[str, Any], **slicing: Any) -> Session:
+def run_pipeline(
+    pipeline: str, parameters: dict[str, Any], out: Path | None = None, **slicing: Any
+) -> Session:
     """`slicing` is as for Kedro's `run`, such as `to_outputs=["validation"]`."""
     if project := find_project():
         bootstrap_project(project)
@@ -25,14 +27,14 @@ def run_pipeline(pipeline: str, parameters: dict[str, Any], **slicing: Any) -> S
     root.mkdir(parents=True, exist_ok=True)
     with settings.SESSION_CLASS.create(root, runtime_params=parameters) as session:
         assert isinstance(session, Session)
-        session.names_outputs = False
+        session.names_outputs, session.model_folder = False, out
         session.run(pipeline_names=[pipeline], **slicing)
     return session
 
 
 def train_into(out: Path, pipeline: str, parameters: dict[str, Any]) -> None:
     check_destination(out)
-    outputs = run_pipeline(pipeline, parameters).outputs
+    outputs = run_pipeline(pipeline, parameters, out).outputs
     with replacing(out) as folder:
         shutil.copytree(outputs["model"].folder, folder, dirs_exist_ok=True)
         write_json(folder / "metrics.json", outputs["metrics"].load())
