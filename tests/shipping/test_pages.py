@@ -81,3 +81,10 @@ def test_several_labels_or_none(browser):
         expect(page.locator("#label")).to_have_text(", ".join(several))
         page.get_by_label("Text").fill(texts[1])
         expect(page.locator("#label")).to_have_text("No label")
+
+    # An empty best guess does not show whether "no label" was withheld or is the answer.
+    for threshold, heading in ((1e-6, "No label"), (1.0, "No answer")):
+        with opened(browser, model, Routing(min_confidence=threshold)) as page:
+            page.get_by_label("Text").fill(texts[1])
+            expect(page.locator("#label")).to_have_text(heading)
+            expect(page.locator("#note")).to_contain_text("no known word")

@@ -1,6 +1,6 @@
 """Sharing a model among concurrent requests.
 
-A *lane* is a thread with a queue. At each *turn* it takes about a tenth of a second's work, and
+A *lane* is a thread with a queue. At each *turn* it takes up to about TURN_SECONDS of work, and
 does in one call all that can be batched. A request goes to the lane for its size, so a small one
 never waits for a long text, which cannot be scored in parts.
 
@@ -18,9 +18,9 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any, TypeVar
 
-TURN_SECONDS = 0.1
+TURN_SECONDS = 0.25
 MIN_TURN_SIZE = 500
-MAX_TURN_SIZES = {500: 4000, 5000: 16_000, math.inf: 64_000}  # by each lane's largest request
+MAX_TURN_SIZES = {500: 4000, 2000: 8000, 8000: 16_000, math.inf: 32_000}  # by the largest request
 
 Result = TypeVar("Result")
 Work = Callable[[list[Any]], list[Any]]  # gives a result for each item. Equal ones are batched

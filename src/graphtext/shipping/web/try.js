@@ -56,9 +56,9 @@ async function classify(signal) {
   } finally {
     if (!signal.aborted) byId("answer").hidden = !row;
   }
-  const { labels, multi_label: isMultiLabel } = await health;
+  const { labels, routing, multi_label: isMultiLabel } = await health;
   const chosen = labelsIn(row.predicted_label || row.best_guess, isMultiLabel);
-  showAnswer(row, chosen);
+  showAnswer(row, chosen, wasWithheld(row, routing));
 
   const chance = (label) => row[`probability_${label}`];
   const others = labels.filter((label) => !chosen.includes(label));
@@ -73,10 +73,16 @@ async function classify(signal) {
   await explain(text, shown[0], signal);
 }
 
-function showAnswer(row, chosen) {
+// When the best guess is "no label", only the note shows that it was withheld.
+function wasWithheld(row, routing) {
+  const reasons = ["below minimum confidence"];
+  if (routing.reject_unknown) reasons.push("out of scope");
+  if (routing.precision) reasons.push("no known word");
+  return Boolean(row.best_guess) || reasons.some((reason) => row.prediction_note.includes(reason));
+}
+
+function showAnswer(row, chosen, isWithheld) {
   const note = row.prediction_note;
-  // When the best guess is "no label", only the note shows that it was withheld.
-  const isWithheld = Boolean(row.best_guess || ("best_guess" in row && !chosen.length && note));
   const names = chosen.join(", ") || "No label";
   const confidence = percent(row.confidence);
   byId("label").textContent = isWithheld ? "No answer" : names;
