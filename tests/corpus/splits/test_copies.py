@@ -86,6 +86,42 @@ def test_two_words_of_a_long_text():
     assert copy_ids(rows).tolist() == rows["source"].tolist()
 
 
+def with_a_word(change):
+    """Return a change to a text, given one that turns a word into a list of words."""
+
+    def edit(text, draw):
+        words = text.split()
+        at = draw.randrange(1, len(words))
+        return " ".join([*words[:at], *change(words[at], draw), *words[at + 1 :]])
+
+    return edit
+
+
+EDITS = {
+    "added word": (10, lambda w, d: [w, word(d)]),
+    "cut word": (11, lambda w, d: []),
+    "changed word": (11, lambda w, d: [word(d)]),
+    "name": (6, lambda w, d: [w, name(d), name(d)]),
+    "lost letter": (6, lambda w, d: [w[:2] + w[3:]]),
+    "swapped letters": (6, lambda w, d: [w[0] + w[2] + w[1] + w[3:]]),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_small_edits_of_short_texts(edit):
+    length, change = EDITS[edit]
+    rows = copied(sentences(60, length), with_a_word(change))
+    assert copy_ids(rows).tolist() == rows["source"].tolist()
+
+
+def test_one_word_edits_do_not_chain():
+    draw, texts = random.Random(0), sentences(1, 12)
+    for _ in range(200):
+        texts.append(with_a_word(EDITS["changed word"][1])(texts[-1], draw))
+    rows = pd.DataFrame({"text": texts + sentences(600, seed=1)})
+    assert np.bincount(copy_ids(rows)).max() <= 2
+
+
 def test_other_scripts():
     russian = copied(
         sentences(30, letters=CYRILLIC),

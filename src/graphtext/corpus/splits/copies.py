@@ -11,10 +11,11 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from .fingerprints import BODY, EXACT, MOST, WORDS, Fingerprints, fingerprints
+from .fingerprints import BODY, EDIT, EXACT, MOST, SPELT, WORDS, Fingerprints, fingerprints
 
 LARGE_GROUP = 10  # different texts
 MIN_AGREEMENT = 2 / 3  # the share of a large group's labels that must be the same
+MAX_EDITS = 5  # texts joined by one-word edits; more are a template's, or a chain
 
 
 def copy_ids(rows: pd.DataFrame) -> np.ndarray:
@@ -58,18 +59,26 @@ def _find_copies(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         return np.empty(0, int), np.empty(0, np.int64)
     text_ids, distinct = _number(rows["text"].tolist())
     labels = rows["label"].to_numpy(object) if "label" in rows else np.full(len(rows), "")
-    prints = fingerprints(distinct)
+    prints = _without_chains(fingerprints(distinct), len(distinct))
     groups = linked(len(distinct), prints.rows, prints.checksums)
-    for level in (MOST, BODY, WORDS):
+    for level in (MOST, SPELT, BODY, WORDS):
         in_template = _is_template(groups, text_ids, labels)[groups]
         if not in_template.any():
             break
-        kept = ~in_template[prints.rows] | (prints.levels < level)
-        prints = Fingerprints(prints.checksums[kept], prints.rows[kept], prints.levels[kept])
+        prints = prints.where(~in_template[prints.rows] | (prints.levels < level))
         groups = linked(len(distinct), prints.rows, prints.checksums)
     has_text = np.isin(text_ids, prints.rows[prints.levels == EXACT])
     ids = np.where(has_text, groups[text_ids], -1 - np.arange(len(rows)))
     return pd.factorize(ids)[0], prints.checksums
+
+
+def _without_chains(prints: Fingerprints, count: int) -> Fingerprints:
+    """Drop the EDIT checksums wherever they would join more than a few texts that else differ."""
+    closer = prints.where(prints.levels < EDIT)
+    firsts = np.unique(linked(count, closer.rows, closer.checksums), return_index=True)[1]
+    groups = linked(count, prints.rows, prints.checksums)
+    joined = np.bincount(groups[firsts])[groups]
+    return prints.where((prints.levels < EDIT) | (joined[prints.rows] <= MAX_EDITS))
 
 
 def _is_template(groups: np.ndarray, text_ids: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -5,13 +5,15 @@ Each level ignores more than the one before it:
 - EXACT: letter case and spacing.
 - WORDS: punctuation, links, addresses, @handles, dates, and codes such as ticket numbers.
 - BODY: greetings, signatures, and sentences that many texts of the corpus share.
+- SPELT: names inside sentences, and typing mistakes.
 - MOST: any two words of a long text.
+- EDIT: any one word of a text of middling length.
 """
 
 import re
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import chain, combinations
@@ -22,12 +24,15 @@ import regex
 
 from ...core.unicode import normalize
 from ..table import duplicate_key
+from .variants import corrections, without_names
 
-EXACT, WORDS, BODY, MOST = range(4)
+EXACT, WORDS, BODY, SPELT, MOST, EDIT = range(6)
 
 MIN_BODY = 3  # words
 MAX_GREETING = 3  # words in one clause of a greeting or a signature
 MAX_SIGNATURE = 16  # words, from "thanks" or "regards" on
+MIN_SPELT = 5  # words
+MIN_EDITED = 10  # words that two texts share, if they differ in one
 LONG_TEXT = 20  # words
 # Words are dealt into buckets. Replacing two words changes at most four, so two stay as they were.
 BUCKETS = 6
@@ -74,6 +79,9 @@ class Fingerprints:
     rows: np.ndarray
     levels: np.ndarray
 
+    def where(self, kept: np.ndarray) -> "Fingerprints":
+        return Fingerprints(self.checksums[kept], self.rows[kept], self.levels[kept])
+
 
 def fingerprints(texts: Sequence[str]) -> Fingerprints:
     """Return the checksums of every text that is not empty."""
@@ -87,9 +95,15 @@ def fingerprints(texts: Sequence[str]) -> Fingerprints:
     uses = Counter(clause for text in set(plain) for clause in {*text.split("\n")})
     boilerplate = {clause for clause, count in uses.items() if count >= many}
 
+    meant = corrections(plain)
+
     checksums, rows, levels = bytearray(), array("i"), array("b")
     for row, (text, clauses) in enumerate(zip(texts, plain, strict=True)):
-        for level, key in _keys(text, clauses, boilerplate):
+        body = nameless = _bodies(clauses, boilerplate)
+        if (rest := without_names(text)) != text:
+            rest = _as_clauses(_without_codes(_without_links_and_dates(rest), meaningful))
+            nameless = _bodies(rest, boilerplate)
+        for level, key in chain(_keys(text, clauses, body), _loose_keys(nameless[-1], meant)):
             if key:
                 checksums += blake2b(key.encode(errors="replace"), digest_size=8).digest()
                 rows.append(row)
@@ -153,24 +167,40 @@ def _as_clauses(text: str) -> str:
     return "\n".join([" ".join(words) for line in lines if (words := line.split())])
 
 
-def _keys(text: str, lines: str, boilerplate: Collection[str]) -> Iterator[tuple[int, str]]:
+def _bodies(lines: str, boilerplate: Collection[str]) -> list[list[str]]:
+    """Return the text's clauses with ever more cut away. The last list is its body."""
+    clauses = lines.split("\n")
+    if len(clauses) == 1:
+        return [clauses]
+    unsigned = _unsigned(clauses)
+    trimmed = _trimmed(unsigned)
+    own = [clause for clause in unsigned if clause not in boilerplate or _EMOJI.search(clause)]
+    return [unsigned, trimmed, _trimmed(own) or trimmed]
+
+
+def _keys(text: str, lines: str, bodies: list[list[str]]) -> Iterator[tuple[int, str]]:
     """Yield the text's keys with their levels. Spaces are left out, so `e-mail` is `email`."""
     yield EXACT, duplicate_key(text)
     whole = "".join(lines.split())
     yield WORDS, whole
-    clauses = lines.split("\n")
-    body = clauses
-    if len(clauses) > 1:
-        unsigned = _unsigned(clauses)
-        trimmed = _trimmed(unsigned)
-        own = [clause for clause in unsigned if clause not in boilerplate or _EMOJI.search(clause)]
-        body = _trimmed(own) or trimmed
-        parts = (unsigned, trimmed, body)
-        for key in {"".join(part).replace(" ", "") for part in parts if _length(part) >= MIN_BODY}:
-            if key != whole:
-                yield BODY, key
-    if _length(body) >= LONG_TEXT:
-        yield from ((MOST, key) for key in _bucket_keys(" ".join(body).split()))
+    for key in {"".join(part).replace(" ", "") for part in bodies if _length(part) >= MIN_BODY}:
+        if key != whole:
+            yield BODY, key
+    if _length(bodies[-1]) >= LONG_TEXT:
+        yield from ((MOST, key) for key in _bucket_keys(" ".join(bodies[-1]).split()))
+
+
+def _loose_keys(body: list[str], meant: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+    """Yield the keys of a body that has lost its names. A word can be added, cut or changed."""
+    words = [meant.get(word, word) for clause in body for word in clause.split()]
+    if (length := _length(body)) >= MIN_SPELT:
+        yield SPELT, "".join(words)
+    if length >= MIN_EDITED and length <= LONG_TEXT:
+        yield EDIT, " ".join(words)
+        if length > MIN_EDITED:
+            for cut, word in enumerate(words):
+                if word.isalpha():  # an emoji or a number that is still here has a meaning
+                    yield EDIT, " ".join(words[:cut] + words[cut + 1 :])
 
 
 def _unsigned(clauses: list[str]) -> list[str]:
