@@ -18,9 +18,11 @@ def open_viz(project, **parameters):
             kind: {n.name: get_node_metadata_response(n.id) for n in graph.nodes if n.type == kind}
             for kind in ("data", "parameters")
         }
+        panels = {name: get_node_metadata_response(task.id) for name, task in tasks.items()}
         stored = {n: d for n, d in details["data"].items() if "Memory" not in d.type}
         ids = {node.id for node in graph.nodes if node.name in stored}
         writers = {edge.source for edge in graph.edges if edge.target in ids}
+        drawn = {getattr(node, "layer", None) for node in graph.nodes}  # the page hides the rest
         return SimpleNamespace(
             stages={name for name, task in tasks.items() if task.id in writers},
             nodes=set(tasks),
@@ -34,7 +36,9 @@ def open_viz(project, **parameters):
             parameters={
                 k: v for node in details["parameters"].values() for k, v in node.parameters.items()
             },
-            layers=graph.layers,
+            code={name: panel.code for name, panel in panels.items()},
+            commands={n: panel.run_command for n, panel in (panels | details["data"]).items()},
+            layers=[layer for layer in graph.layers if layer in drawn],
             of=page,
         )
 

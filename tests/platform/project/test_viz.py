@@ -2,18 +2,37 @@
 
 import json
 import os
+import shlex
 import shutil
+import tomllib
 from functools import partial
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
-from support import graphtext, mlflow_runs, stages, tickets
+from support import ROOT, graphtext, mlflow_runs, stages, tickets
 from viz_support import open_viz
 
 
 @pytest.fixture
 def viz(kedro, project):
     return partial(open_viz, project)
+
+
+def paste(kedro, command):
+    program, *arguments = shlex.split(command)
+    assert program == "kedro"
+    return stages(kedro(*arguments))
+
+
+def assert_code_and_layers(shown):
+    """Check every pipeline in the menu."""
+    order = ["raw", "intermediate", "primary", "feature", "model_input", "models", "model_output"]
+    for name in ("__default__", "tensorgcn", "linear", "contexting", "blend", "auto"):
+        page = shown.of(name)
+        assert [node for node, code in page.code.items() if "def " not in (code or "")] == []
+        assert page.layers == [layer for layer in (*order, "reporting") if layer in page.layers]
+        assert {"primary", "feature"} <= set(page.layers)
 
 
 def column(dataset, name):
@@ -51,6 +70,9 @@ def test_it_shows_the_last_finished_run_whole(kedro, project, viz):
     assert shown.parameters["sequential"]["window"] == 2
     assert (shown.layers[0], shown.layers[-1]) == ("raw", "reporting")
 
+    assert_code_and_layers(shown)
+    assert shown.code["evaluate"].startswith("def score_model(")
+
     assert shown.seconds.keys() >= computed
     assert min(shown.seconds[name] for name in computed) > 0
     assert all(0 < d.stats["file_size"] == shown.sizes[name] for name, d in shown.data.items())
@@ -70,6 +92,8 @@ def test_it_shows_the_last_finished_run_whole(kedro, project, viz):
 
     asked = viz(seeds=2)
     assert ("tune" in asked.stages, asked.previewed, asked.seconds) == (True, {"corpus"}, {})
+    command = "kedro run --to-nodes='split' --pipelines=tensorgcn --params seeds=2"
+    assert asked.commands["split"] == command
 
     shutil.rmtree("data/runs")  # as when only MLflow knows the run
     tracked = viz()
@@ -93,12 +117,15 @@ def test_it_shows_reused_stages_slices_and_the_projects_own(kedro, project, mine
     shown = viz()
     assert (shown.stages, shown.parameters["mine"]) == (whole, {"below": 0})
     assert shown.data["unsure_rows"].stats["rows"] == 0
+    flags = f"--pipelines=tensorgcn,mine --params from_run={first},mine.below=0"
+    assert shown.commands["unsure_rows"] == f"kedro run --to-outputs=unsure_rows {flags}"
 
     kedro("run", "--pipelines=predict", "--params", "predict.input=tickets.csv,predict.top_k=2")
     shown = viz()
     assert shown.stages == whole | {"label_texts"}
     assert shown.parameters["predict"]["top_k"] == 2
     assert column(shown.data["new_texts"], "text") == column(shown.data["labelled_texts"], "text")
+    assert paste(kedro, shown.commands["label_texts"]) == (set(), {"label_texts"})
 
     computed, reused = stages(kedro("run", "--to-nodes=train", "--params", "training.epochs=9"))
     shown = viz()
@@ -123,3 +150,36 @@ def test_it_shows_the_model_that_auto_chose(kedro, project, viz, encoder):
     assert shown.parameters["blend"]["encoder"] == encoder
     assert shown.layers
     assert shown.of("tensorgcn").previewed.isdisjoint({"tensor", "fits", "sequential_graph"})
+    assert_code_and_layers(shown)
+
+    for name, stage in (("evaluate", "evaluate"), ("blend_scores", "cross_validate")):
+        assert " --pipelines=blend " in shown.commands[name]
+        computed, reused = paste(kedro, shown.commands[name])  # conf/ names another corpus
+        assert (computed, stage in reused) == (set(), True)
+    assert "--pipelines=contexting" in shown.of("contexting").commands["subwords"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("viz run --no-browser --params from_run=nope", "from_run=nope is not a finished run"),
+        ("viz --params=seedz=2", "Unknown parameter 'seedz'"),
+        ("viz run --pipeline linar", "Unknown model or pipeline 'linar'"),
+        ("viz run --params from_run=last", None),
+        ("viz --help --params seedz=2", None),
+    ],
+)
+def test_wrong_parameters_stop_it_with_one_line(kedro, project, capsys, arguments, message):
+    from kedro.framework.startup import bootstrap_project
+
+    packaging = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    (place,) = packaging["entry-points"]["kedro.cli_hooks"].values()
+    hooks = EntryPoint("", place, "").load()
+    start = partial(hooks.before_command_run, bootstrap_project(project), arguments.split())
+    if message is None:
+        start()
+        return
+    with pytest.raises(SystemExit, match="1"):
+        start()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line

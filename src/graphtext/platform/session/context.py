@@ -13,6 +13,7 @@ from ..cache.versions import VersionedFolder
 from ..config.loader import ConfigLoader
 from ..config.parameters import Parameters
 from ..config.registry import create_pipelines
+from ..viz.commands import RunFlags, complete_commands
 from ..viz.view import show_plan, show_run
 from .registered import is_run_going_on
 from .runs import LAST, FinishedRun, find_run
@@ -50,6 +51,8 @@ class Context(KedroContext):
             show_run(run, catalog, loader.parameters, root)
         else:
             show_plan(catalog, loader.parameters, root)
+        given = self.config_loader.runtime_params or {}
+        complete_commands(RunFlags.showing(run, loader.parameters, given, root / "data"))
         return catalog
 
     @property

@@ -66,6 +66,8 @@ def plan_run(
     The corpus decides some of the stages. So the pipelines are first built for a typical corpus,
     to see whether they read one, and then built again for the real one.
     """
+    replayed = _replaying(context, names)
+    context = replayed or context
     loader, recorded_names = context.config_loader, names
     shape: tuple[bool, LabelRegime] = (loader.unchecked.test is not None, "many")
     with pipelines_for(loader.unchecked, *shape) as built_in:
@@ -102,10 +104,26 @@ def plan_run(
     plan = RunPlan(
         context, names, recorded_names, shape, whole, own_nodes, corpus, pinned, load_versions
     )
-    if plan.trains:
+    if plan.trains and not replayed:
         model = next((name for name in plan.title.split("+") if name in models), plan.title)
         warn_of_settings(model, context.config_loader)
     return plan
+
+
+def _replaying(context: Context, names: list[str]) -> Context | None:
+    """Return a context with the parameters of `--params from_run=ID`, if `names` train a model."""
+    loader = context.config_loader
+    if not (loader.runtime_params or {}).get("from_run"):
+        return None
+    parameters = loader.parameters
+    if {*model_kinds(parameters), "__default__"}.isdisjoint(names):
+        return None
+    run = find_run(context.project_path / "data", str(parameters.from_run))
+    if run is None:
+        return None
+    known = {*Parameters.model_fields, *parameters.own}
+    recorded = {name: value for name, value in run.parameters.items() if name in known}
+    return context.with_loader(loader.replaying(recorded))
 
 
 def _read_corpus(catalog: Any, version: str | None) -> Any:

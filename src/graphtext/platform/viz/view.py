@@ -1,8 +1,10 @@
 """Fits the registered pipelines and the previews to the run that the catalog holds."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
+from functools import partial, wraps
+from inspect import isfunction, signature, unwrap
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,8 @@ def show_plan(catalog: Any, parameters: Parameters, root: Path) -> None:
     with pipelines_for(parameters, parameters.test is not None):
         pipelines = dict(project.pipelines)
     project.pipelines.update(pipelines)
+    _reveal_code()
+    _order_layers(catalog)
     _hide_previews(catalog, _outputs_of(pipelines))
     write_status(None, Pipeline([]), catalog, [], root)
 
@@ -39,6 +43,8 @@ def show_run(run: FinishedRun, catalog: Any, parameters: Parameters, root: Path)
     project.pipelines.update(pipelines, __default__=taken)
     if AUTO in run.pipelines:
         project.pipelines[AUTO] = taken
+    _reveal_code()
+    _order_layers(catalog)
 
     current = {name for name in taken.datasets() if not _is_newer_than(run, catalog, name)}
     written = {
@@ -105,12 +111,40 @@ def _is_newer_than(run: FinishedRun, catalog: Any, name: str) -> bool:
     return file.stat().st_mtime > datetime.fromisoformat(run.finished).timestamp()
 
 
+def _reveal_code() -> None:
+    """kedro-viz shows the code of a function, or of the one that it wraps, but not a partial's."""
+    for pipeline in project.pipelines.values():
+        for node in pipeline.nodes:
+            if isinstance(node.func, partial) and isfunction(node.func.func):
+                node.func = _as_function(node.func)
+
+
+def _as_function(bound: partial[Any]) -> Callable[..., Any]:
+    @wraps(unwrap(bound.func))
+    def call(*arguments: Any, **named: Any) -> Any:
+        return bound(*arguments, **named)
+
+    call.__signature__ = signature(bound, follow_wrapped=False)  # type: ignore[attr-defined]
+    return call
+
+
+def _order_layers(catalog: Any) -> None:
+    """Make the layer `feature` follow `primary`, also with few labels.
+
+    kedro-viz orders layers only by what feeds what, and there only the encoder feeds a feature.
+    """
+    _set_options(catalog, "encoder", layer="primary")
+
+
 def _hide_previews(catalog: Any, names: Collection[str]) -> None:
     for name in names:
-        if (dataset := dataset_of(catalog, name)) is not None:
-            metadata = getattr(dataset, "metadata", None) or {}
-            options = metadata.get("kedro-viz", {}) | {"preview": False}
-            dataset.metadata = metadata | {"kedro-viz": options}
+        _set_options(catalog, name, preview=False)
+
+
+def _set_options(catalog: Any, name: str, **options: Any) -> None:
+    if (dataset := dataset_of(catalog, name)) is not None:
+        metadata = getattr(dataset, "metadata", None) or {}
+        dataset.metadata = metadata | {"kedro-viz": metadata.get("kedro-viz", {}) | options}
 
 
 def _preview_corpus_as_read(catalog: Any) -> None:
