@@ -44,6 +44,7 @@ class TrainingState:
     finished: bool = False
     best_weights: dict[str, Tensor] = field(default_factory=dict)
     history: dict[str, list[float]] = field(default_factory=lambda: {"train_loss": []})
+    credits: list[Tensor] = field(default_factory=list)  # of the validation rows, by eligible epoch
 
 
 class TrainingLoop:
@@ -220,6 +221,7 @@ class TrainingLoop:
 
         # Epochs before `min_epochs` are skipped: a small validation set can favour one by chance.
         skipped = min(epoch, self.schedule.min_epochs) - 1
+        state.credits = [*state.credits, correct][skipped - epoch :]
         losses = np.array(state.history["validation_loss"][skipped:])
         accuracies = np.array(state.history["validation_accuracy"][skipped:])
         # Accuracy decides, and the loss only breaks ties, because fine-tuning grows over-confident.

@@ -17,6 +17,7 @@ from ..core.devices import seeded
 from ..core.executors import map_shards
 from ..core.memory import require_memory
 from ..core.progress import Progress
+from ..models.out_of_fold import optimism
 from ..models.results import BestHyperparameters, Fit, Fits
 from ..models.scores import Scores, rows_to_score
 from ..models.targets import Targets, require_finite
@@ -93,7 +94,8 @@ class FineTuner:
             eta=eta,
         )
         test = predict_outputs(network, batch_of, self.test, lengths) if len(self.test) else None
-        return SeedResult(Fit(seed, best, state.history), network, test, outputs)
+        excess = optimism(torch.stack(state.credits).numpy()) if state.credits else None
+        return SeedResult(Fit(seed, best, state.history, optimism=excess), network, test, outputs)
 
     def _choose_eta(self, outputs: Outputs, y: Tensor) -> float:
         if self.settings.variant != "joint":
@@ -206,6 +208,7 @@ def fit_seeds(
             weights, features = stored, _sample_features(tuner, outputs[-1])
     known = tuner.documents.subwords.known[np.concatenate(rows_to_score(labels))]
     scores = Scores.of(labels, scores_by_seed, known, scores_by_side)
+    scores = replace(scores, optimism=np.array([fit.optimism or 0.0 for fit in fits]))
     all_fits = Fits("contexting", tuner.targets.classes, tuner.device.type, fits)
     return all_fits, weights, scores, features
 

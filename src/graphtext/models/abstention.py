@@ -10,6 +10,7 @@ import numpy as np
 from ..core.lazy import pd
 from ..corpus.table import TEST, TRAIN, VALIDATION
 from ..text.vocabulary import TokenSettings
+from .out_of_fold import FOLDS, predict_out_of_fold
 from .scope import MIN_ROWS, Sample, Scope, fit_scope
 from .scores import Scores
 from .targets import targets_of
@@ -88,7 +89,8 @@ def held_out_results(
     """Return the evidence for `--precision`: held-out rows' confidences, and which were right.
 
     Near-copies are right or wrong together, so only the first counts. A text with no known word
-    does not count, as it is never answered.
+    does not count, as it is never answered. A row that helped to fit the thresholds is judged by
+    thresholds that were fitted without it.
     """
     from ..corpus.splits.copies import copy_ids
 
@@ -97,8 +99,13 @@ def held_out_results(
     copies = copy_ids(texts.iloc[rows].assign(label=labels["label"].to_numpy()[rows]))
     rows = rows[np.unique(copies, return_index=True)[1]]
     task = task_from(calibration.get("task"), scores.classes)
-    probabilities = task.probabilities(scores.at(rows).values[0], calibration["temperature"])
-    predictions = task.columns(probabilities, scores.classes)
+    values, temperature = scores.at(rows).values[0], calibration["temperature"]
+    predictions = task.columns(task.probabilities(values, temperature), scores.classes)
+    targets = targets_of(labels)
+    if len(fitted := np.flatnonzero(np.isin(rows, targets.monitored))) > 1:
+        y, folds = targets.y[rows[fitted]], np.arange(len(fitted)) % FOLDS
+        fair = predict_out_of_fold(task, temperature, values[fitted], y, folds, scores.classes)
+        predictions.iloc[fitted] = fair
     correct = task.matches(predictions.assign(label=labels["label"].to_numpy()[rows]))
     return predictions["confidence"].to_numpy(), correct
 

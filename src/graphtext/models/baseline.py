@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from ..text.tokens import TOKENIZERS, Cleaning, pair_tokens, unicode_tokens
+from .out_of_fold import FOLDS
 from .targets import Targets
-
-FOLDS = 5
 
 
 def baseline_labels(
@@ -30,20 +30,19 @@ def baseline_labels(
         return predict_with_baseline(
             train_texts, [targets.classes[c] for c in y], unseen, class_weight, cleaning
         )
-    vectorizer = _vectorizer(cleaning)
-    if not any(map(vectorizer.build_analyzer(), train_texts)):
+    if not any(map(_vectorizer(cleaning).build_analyzer(), train_texts)):
         return [""] * len(unseen)
-    x, truth = vectorizer.fit_transform(train_texts), task.indicators(y, len(targets.classes))
+    x, truth = np.array(train_texts, object), task.indicators(y, len(targets.classes))
     # Thresholds are chosen on the validation rows or, if there are none, by cross-validation.
     is_validation = np.isin(rows, targets.validation)
     if is_validation.any():
         folds = [is_validation]
     else:
         folds = [np.arange(len(y)) % FOLDS == fold for fold in range(FOLDS)]
-    held_out = [_svm_scores(x[~f], truth[~f], x[f], class_weight) for f in folds if f.any()]
+    score = partial(_svm_scores, class_weight=class_weight, cleaning=cleaning)
+    held_out = [score(x[~f], truth[~f], x[f]) for f in folds if f.any()]
     task = task.fitted(np.concatenate(held_out), np.concatenate([y[f] for f in folds]))
-    scores = _svm_scores(x, truth, vectorizer.transform(unseen), class_weight)
-    return task.decide(scores, targets.classes)
+    return task.decide(score(x, truth, np.array(unseen, object)), targets.classes)
 
 
 def predict_with_baseline(
@@ -61,15 +60,24 @@ def predict_with_baseline(
     return svm.predict(vectorizer.transform(unseen)).tolist()
 
 
-def _svm_scores(x: Any, truth: np.ndarray, unseen: Any, class_weight: str | None) -> np.ndarray:
+def _svm_scores(
+    texts: np.ndarray,
+    truth: np.ndarray,
+    unseen: np.ndarray,
+    class_weight: str | None,
+    cleaning: Cleaning,
+) -> np.ndarray:
     """Return one-vs-rest scores, [unseen, labels]. A label that never varies scores 1 or -1."""
-    scores = np.empty((unseen.shape[0], truth.shape[1]), np.float32)
+    scores, vectorizer = np.zeros((len(unseen), truth.shape[1]), np.float32), _vectorizer(cleaning)
+    if not any(map(vectorizer.build_analyzer(), texts)):
+        return scores
+    x, new = vectorizer.fit_transform(texts), vectorizer.transform(unseen)
     for label, has_label in enumerate(truth.T):
         if has_label.all() or not has_label.any():
             scores[:, label] = 1 if has_label.any() else -1
         else:
             svm = _fit_svm(x, has_label, class_weight)
-            scores[:, label] = unseen @ svm.coef_[0] + svm.intercept_
+            scores[:, label] = new @ svm.coef_[0] + svm.intercept_
     return scores
 
 

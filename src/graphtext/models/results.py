@@ -30,7 +30,7 @@ class BestHyperparameters:
 class Fit:
     """The result of training with one seed.
 
-    Only TensorGCN and the linear model fill in the last three fields.
+    Only TensorGCN and the linear model fill in `scorer`, `scores` and `held_out`.
     """
 
     seed: int
@@ -39,6 +39,7 @@ class Fit:
     scorer: Scorer | None = None
     scores: np.ndarray | None = None  # of every document in the graph
     held_out: np.ndarray | None = None  # scores of the validation documents, from before any refit
+    optimism: float | None = added_field()  # of its validation accuracy, if that chose the epoch
 
 
 @dataclass(frozen=True)

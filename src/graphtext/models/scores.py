@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.lazy import pd
+from ..core.records import added_field
 from ..corpus.table import TEST, TRAIN
 from .targets import targets_of
 
@@ -36,6 +37,7 @@ class Scores:
         held_out: Whether the model was trained without the row's label, [rows].
         known: Whether the model recognised anything in the row's text, [rows].
         parts: For an ensemble, each member's scores by its name, shaped like `values`.
+        optimism: If validation accuracy chose each seed's epoch, how far it is too high, [seeds].
 
     Examples:
         >>> import numpy as np, pandas as pd
@@ -57,6 +59,7 @@ class Scores:
     held_out: np.ndarray
     known: np.ndarray
     parts: dict[str, np.ndarray] = field(default_factory=dict)
+    optimism: np.ndarray | None = added_field()
 
     @classmethod
     def of(
@@ -119,12 +122,16 @@ class Scores:
 
 
 def calibrate(scores: Scores, labels: pd.DataFrame) -> dict[str, Any]:
-    """Calibrate each seed on the validation rows, and report its accuracy and log loss there."""
+    """Calibrate each seed on the validation rows, and report its accuracy and log loss there.
+
+    If training rows stand in for validation rows, those two figures are None.
+    """
     targets = targets_of(labels)
     seeds: list[dict[str, Any]] = []
     scores = scores.at(targets.monitored)
     y = targets.y[scores.rows]
-    for seed, values in zip(scores.seeds, scores.values, strict=True):
+    optimism = np.zeros(len(scores.seeds)) if scores.optimism is None else scores.optimism
+    for seed, values, excess in zip(scores.seeds, scores.values, optimism, strict=True):
         task = targets.task.fitted(values, y)
         temperature = task.calibrate(values, y)
         if scores.held_out.all():
@@ -134,9 +141,12 @@ def calibrate(scores: Scores, labels: pd.DataFrame) -> dict[str, Any]:
                 "seed": seed,
                 "temperature": temperature,
                 "task": task.settings(scores.classes),
-                "accuracy": float(task.credit(values, y).mean()),
+                "accuracy": float(max(task.credit(values, y).mean() - excess, 0)),
                 "log_loss": task.log_loss(task.probabilities(values, temperature), y),
             }
         )
     means = {k: float(np.mean([seed[k] for seed in seeds])) for k in ("accuracy", "log_loss")}
-    return {**means, "held_out": bool(scores.held_out.all()), "rows": len(y), "seeds": seeds}
+    if not scores.held_out.all():
+        unknown = dict.fromkeys(means)
+        return {**unknown, "held_out": False, "rows": 0, "seeds": [s | unknown for s in seeds]}
+    return {**means, "held_out": True, "rows": len(y), "seeds": seeds}

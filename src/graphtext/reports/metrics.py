@@ -116,8 +116,9 @@ def score_model(
                 "seed": seed["seed"],
                 **{name: result[name] for name in with_intervals},
                 "validation_loss": seed["log_loss"],
-                "validation_accuracy": seed["accuracy"],
                 **(training.choices[index] if training.choices else {}),
+                **({} if validation["held_out"] else {"validation_loss": None}),
+                "validation_accuracy": seed["accuracy"],
                 "temperature": seed["temperature"],
             }
             for index, (seed, result) in enumerate(zip(validation["seeds"], results, strict=True))

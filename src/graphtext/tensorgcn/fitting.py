@@ -136,9 +136,12 @@ class WordModelTrainer(ABC):
         summary = (
             f"validation loss {best.validation_loss:.4f}, accuracy {best.validation_accuracy:.2%}"
         )
-        log.info("  %s: %s at epoch %d", title, summary, best.epochs)
         names = ("train_loss", "validation_loss", "validation_accuracy")
         history = dict(zip(names, map(list, zip(*curves, strict=True)), strict=True))
+        if not len(self.targets.validation):  # training rows stood in, and give no fair score
+            history = {"train_loss": history["train_loss"]}
+            summary = f"training loss {best.validation_loss:.4f}"
+        log.info("  %s: %s at epoch %d", title, summary, best.epochs)
         return Fit(seed, choices, history, scorer, all_scores, all_scores[rows])
 
     def _refitted(self, fit: Fit) -> Fit:

@@ -1,5 +1,6 @@
 """The stages from the graph tensor to a model. They import torch only when they train."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,7 +93,8 @@ def score_rows(
         known[: len(validation)] &= (
             np.diff(read_as_new(draft_tokens, texts, validation).offsets) > 0
         )
-    return Scores.of(labels, by_seed, known)
+    optimism = np.array([fit.optimism or 0.0 for fit in fits.seeds])
+    return replace(Scores.of(labels, by_seed, known), optimism=optimism)
 
 
 def package_model(

@@ -28,9 +28,10 @@ def summarise_training(
     tuning: Tuning | None = None,
     departures: list[str] | None = None,
 ) -> TrainingSummary:
+    lstm_accuracy = (lstm_history or {}).get("fair_accuracy")
     details: dict[str, Any] = {
         "graph": graph,
-        "lstm": lstm_history and {"validation_accuracy": max(lstm_history["validation_accuracy"])},
+        "lstm": lstm_accuracy and {"validation_accuracy": lstm_accuracy[-1]},
         "parsing": parse_summary,
         "vectors": vector_summary,
         "tuning": tuning and {"chosen": asdict(tuning.chosen), "trials": tuning.lines()},

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from ..core.devices import seeded
 from ..core.heap import reusing_freed_memory
 from ..core.memory import require_memory
 from ..core.progress import Progress
+from ..models.out_of_fold import optimism
 from ..models.results import BestHyperparameters, Fit
 from ..models.targets import require_finite
 from ..models.word_scorer import Scorer
@@ -57,6 +59,7 @@ class Trainer(WordModelTrainer):
         edges, labels = inputs.edges_to(train), self._labels(train)
         score, validation = self._validation_scorer(inputs), self._labels(held)
         curves: Curves = []
+        credits = []  # of each validation row in each epoch, if accuracy chooses the epoch
         best = BestHyperparameters(0, 1, np.inf, -np.inf)
         earliest = min(self.training.min_epochs, self.training.epochs)
         title = f"Seed {seed}, graph weight {graph_weight:g}"
@@ -73,6 +76,8 @@ class Trainer(WordModelTrainer):
                 progress.advance(status=f"validation loss {curves[-1][1]:.4f}")
                 if epoch < earliest:
                     continue
+                if self.training.monitor == "accuracy":
+                    credits.append(self.targets.task.credit(scores, validation.y))
                 now = BestHyperparameters(epoch, 1, *curves[-1][1:], graph_weight=graph_weight)
                 if self._rank(now) < self._rank(best):
                     best = now
@@ -83,7 +88,8 @@ class Trainer(WordModelTrainer):
         scorer, all_scores = self._finish(network, inputs)
         if self._attached is not None:
             all_scores = np.concatenate([all_scores, scorer.scores_of(self._attached)])
-        return self._calibrated(title, seed, best, curves, scorer, all_scores)
+        fit = self._calibrated(title, seed, best, curves, scorer, all_scores)
+        return replace(fit, optimism=optimism(as_array(torch.stack(credits)))) if credits else fit
 
     @property
     def _attached(self) -> Tokens | None:

@@ -19,8 +19,8 @@ from .split import SplitSettings, assign_splits, describe_split
 log = logging.getLogger(__name__)
 
 NO_VALIDATION = (
-    "No document is held out for validation, so the training documents stand in. Nothing is "
-    "tuned, and the validation figures and the model's confidence will be too high."
+    "No document is held out for validation, so nothing is tuned, there is no validation score, "
+    "and the model's confidence will be too high."
 )
 CLASSES_UNUSED = (
     "The classes file is not used. Only --model auto and blend read it, when they cross-validate: "

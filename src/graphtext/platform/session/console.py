@@ -95,8 +95,8 @@ def _details(outputs: Mapping[str, Any]) -> Iterator[str]:
     if dataset := outputs.get("vector_summary"):
         words, text = (f"{dataset.load()[f'{unit}_coverage']:.1%}" for unit in ("word", "token"))
         yield f"{words} of the words, and {text} of the running text, have a pretrained vector"
-    if dataset := outputs.get("lstm_history"):
-        yield f"LSTM validation accuracy {max(dataset.load()['validation_accuracy']):.2%}"
+    if (dataset := outputs.get("lstm_history")) and (fair := dataset.load().get("fair_accuracy")):
+        yield f"LSTM validation accuracy {fair[-1]:.2%}"
     if (dataset := outputs.get("knn_document_graph")) and (edges := dataset.load().adjacency).nnz:
         yield f"{edges.shape[0]:,} documents, {edges.nnz // 2:,} edges"
     if dataset := outputs.get("graph_summary"):

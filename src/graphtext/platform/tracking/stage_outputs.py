@@ -71,9 +71,9 @@ class OutputLogger:
             if run.parent:  # a sweep, which logs its best point's scores
                 run.parent.names = run.names
         elif name == "lstm_history":
-            history = dataset.load()
-            accuracies = history["validation_accuracy"]
-            best_epoch = accuracies.index(max(accuracies)) + 1
+            history = {k: v for k, v in dataset.load().items() if k != "fair_accuracy"}
+            accuracies = history.get("validation_accuracy", [])
+            best_epoch = accuracies.index(max(accuracies)) + 1 if accuracies else 0
             run.log(curves=_prefixed("lstm.epoch", _ending_on_epoch(history, best_epoch)))
         elif name == "graph_summary":
             run.log({"graph": dataset.load()})

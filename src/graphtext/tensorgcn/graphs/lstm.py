@@ -1,6 +1,7 @@
 """The LSTM classifier whose outputs the semantic graph compares."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from ...core.devices import has_bfloat16, seeded
 from ...core.heap import reusing_freed_memory
 from ...core.memory import require_memory
 from ...core.progress import Progress
+from ...models.out_of_fold import optimism
 from ...models.targets import Targets
 from ...text.vocabulary import Tokens, index_words
 from .rows import FLOAT
@@ -93,11 +95,13 @@ def train_lstm(
     """Return the LSTM of the most accurate epoch, and each epoch's loss and accuracy.
 
     Validation documents only choose that epoch. Trained on, they would leak their labels into
-    the semantic graph, and flatter every later validation score.
+    the semantic graph, and flatter every later validation score. `fair_accuracy` is that of the
+    best epoch so far, less its optimism. With no validation document, only the loss is returned.
     """
     lengths = np.minimum(np.diff(tokens.offsets), MAX_LENGTH)
     task, random = targets.task, np.random.default_rng(SEED)
-    history: dict[str, list[float]] = {"train_loss": [], "validation_accuracy": []}
+    history: dict[str, list[float]] = defaultdict(list)
+    credits = []  # of each validation document in each epoch
     train, monitored, epochs = targets.train, targets.monitored, settings.epochs
     if settings.enough_steps:
         steps_per_epoch = math.ceil(len(train) / BATCH_SIZE)
@@ -147,14 +151,19 @@ def train_lstm(
             model.eval()
             with torch.no_grad():
                 batches = (monitored[b] for b in length_batches(lengths[monitored], BATCH_TOKENS))
-                right = float(sum(task.credit(scores(b), y[b]).sum() for b in batches))
-            history["validation_accuracy"].append(right / len(monitored))
-            best = int(np.argmax(history["validation_accuracy"])) + 1
+                credit = torch.cat([task.credit(scores(b), y[b]) for b in batches])
+            credits.append(credit.cpu().numpy())
+            accuracies = np.mean(credits, 1, float)
+            best = int(accuracies.argmax()) + 1
+            if len(targets.validation):
+                history["validation_accuracy"].append(float(accuracies[-1]))
+                fair = accuracies.max() - optimism(np.array(credits))
+                history["fair_accuracy"].append(float(fair))
             if best == epoch:
                 weights = {k: v.cpu().numpy().copy() for k, v in model.state_dict().items()}
             elif epoch - best >= PATIENCE:
                 break
-    return TrainedLstm(tokens.words, weights), history
+    return TrainedLstm(tokens.words, weights), dict(history)
 
 
 def _footprint(words: int, width: int, hidden: int) -> dict[str, float]:
