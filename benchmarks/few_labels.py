@@ -60,9 +60,8 @@ def predict_with_few_labels(
         regression = LogisticRegression(C=100, max_iter=1000).fit(x[train], labels["label"][train])
         predicted["logistic regression"] = regression.predict(x[test])
     for name, neighbours in (("no graph", 0), ("document graph", SETTINGS.neighbours)):
-        learner = SelfTrainer(
-            x, build_document_graph(x, labels, neighbours), labels, SETTINGS, False, words
-        )
+        graph = build_document_graph(x, labels, neighbours, texts)
+        learner = SelfTrainer(x, graph, labels, SETTINGS, False, words)
         learned = learner.fit(weights := learner.choose())
         scores = words[test] @ learned.table + learned.bias, learned.head.scores(x[test])
         predicted[name] = classes[mix(*scores, encoder_weight(weights, SETTINGS)).argmax(1)]

@@ -10,7 +10,13 @@ from scipy.sparse import csr_array
 
 from graphtext import GraphtextError
 from graphtext.blend.few_labels.cross_validation import cross_validate
-from graphtext.blend.few_labels.student import LABEL_WEIGHT, RIDGE_FACTOR, Student, rebalance
+from graphtext.blend.few_labels.student import (
+    FORGETTING,
+    LABEL_WEIGHT,
+    RIDGE_FACTOR,
+    Student,
+    rebalance,
+)
 from graphtext.blend.few_labels.teacher import Examples
 from graphtext.blend.few_labels.train import (
     SelfTrainer,
@@ -21,6 +27,7 @@ from graphtext.blend.few_labels.train import (
 from graphtext.blend.pipeline import count_words
 from graphtext.blend.settings import BlendSettings
 from graphtext.corpus.labels.sets import set_cell
+from graphtext.models.calibration import fit_temperature, probabilities
 from graphtext.models.class_names import class_texts, with_class_rows
 from graphtext.models.kernel_ridge import RIDGE, kernel, train_head
 from graphtext.models.neighbours import unit
@@ -139,16 +146,48 @@ def test_leave_one_out_is_a_fit_without_each_row(balanced):
     np.testing.assert_allclose(examples.leave_one_out(gram, 0.3), slow, atol=1e-5)
 
 
-def test_the_student_is_weighted_kernel_ridge_without_the_held_out_rows():
+def test_the_student_is_kernel_ridge_on_leave_one_out_scores_without_the_held_out_rows():
     from sklearn.kernel_ridge import KernelRidge
 
     x, y = clusters(3, 60)
     signs, shares = 2.0 * np.eye(3)[y] - 1, np.where(np.arange(60) < 9, LABEL_WEIGHT, 1)
-    head, kept = Student(x, 9, SETTINGS).fit(signs, np.array([0, 1])), slice(2, None)
-    bias = np.average(signs[kept], 0, shares[kept])
-    slow = KernelRidge(RIDGE * RIDGE_FACTOR, kernel="precomputed")
-    slow.fit(kernel(x[kept], x[kept]), signs[kept] - bias, shares[kept])
-    np.testing.assert_allclose(head.scores(x), slow.predict(kernel(x, x[kept])) + bias, atol=2e-3)
+    kept = np.arange(2, 60)
+
+    def slow(targets, rows):
+        bias = np.average(targets[kept], 0, shares[kept])
+        ridge = KernelRidge(RIDGE * RIDGE_FACTOR, kernel="precomputed")
+        ridge.fit(kernel(x[rows], x[rows]), targets[rows] - bias, shares[rows])
+        return ridge.predict(kernel(x, x[rows])) + bias
+
+    fitted, targets = slow(signs, kept), signs.copy()
+    for row in range(9, 60):
+        left_out = slow(signs, kept[kept != row])[row]
+        targets[row] = fitted[row] - FORGETTING * (fitted[row] - left_out)
+    head = Student(x, 9, SETTINGS).fit(signs, np.array([0, 1]))
+    np.testing.assert_allclose(head.scores(x), slow(targets, kept), atol=2e-3)
+    assert not head.weights[:2].any()
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_unlabelled_training_rows_are_no_surer_than_new_rows(copies):
+    (x, y), random = clusters(20, 1000), np.random.default_rng(1)
+    source = np.concatenate([range(60), np.arange(60, 500).repeat(copies), range(500, 1000)])
+    x, y = unit(x[source] + 0.01 * random.normal(size=(len(source), 48))), y[source]
+    labels, is_new = labels_of(y, 60), source >= 500
+    labels.loc[is_new, "split"] = "test"
+    words = [" ".join(map("".join, random.choice(list("abcdefgh"), (8, 6)))) for _ in range(1000)]
+    texts = pd.DataFrame(
+        {"text": [f"{words[n]} (ticket {i + 10**5})" for i, n in enumerate(source)]}
+    )
+    head = learn_head(x, labels, SETTINGS, None, build_document_graph(x, labels, 10, texts))
+    scores, y = head.scores(x), pd.Index(targets_of(labels).classes).get_indexer(y.astype(str))
+    confidence = probabilities(scores, fit_temperature(scores[is_new], y[is_new])).max(1)
+    new, trained_on = (
+        (np.mean(confidence[rows] > 0.9), np.median(confidence[rows & (scores.argmax(1) != y)]))
+        for rows in (is_new, labels["split"].to_numpy() == "unlabelled")
+    )
+    assert trained_on[0] == pytest.approx(new[0], abs=0.06)  # the share that is answered
+    assert trained_on[1] < new[1] + 0.05  # the mistakes' confidence
 
 
 def test_small_gaps_in_class_proportions_close_but_large_ones_stay():

@@ -113,7 +113,7 @@ def _encoder_stages() -> Pipeline:
 
 
 def _graph_stage(labels: str, namespace: str | None = None) -> Node:
-    inputs = ["embeddings", labels, "params:blend.neighbours"]
+    inputs = ["embeddings", labels, "params:blend.neighbours", "texts"]
     output = f"{namespace}.{GRAPH}" if namespace else GRAPH
     return Node(build_document_graph, inputs, output, name=f"build_{GRAPH}", namespace=namespace)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ...core.memory import require_memory
+from ...corpus.splits.copies import copy_ids
 from ...corpus.splits.folds import FEW
 from ...corpus.table import CLASS, TEST
 from ...models.kernel_ridge import RIDGE, KernelHead, regress, train_head
@@ -24,20 +25,32 @@ NO_ROWS = np.empty(0, int)
 
 
 def build_document_graph(
-    embeddings: np.ndarray, labels: pd.DataFrame, neighbours: int
+    embeddings: np.ndarray, labels: pd.DataFrame, neighbours: int, texts: pd.DataFrame | None = None
 ) -> DocumentGraph:
     """Build the nearest-neighbour graph of all documents but the test set.
 
     With many labels, or few unlabelled documents, self-training would add little. The graph then
     has no edges, which turns self-training off.
+
+    An unlabelled row is left out if `texts` shows it to be a near-copy of one that is in. Copies
+    would confirm each other's pseudo-labels, and so seem certain.
     """
     rows = np.flatnonzero(~labels["split"].isin((TEST, CLASS)))
-    labelled = int((labels["label"].iloc[rows] != "").sum())
-    unlabelled = len(rows) - labelled
-    if neighbours and labelled <= min(FEW, MAX_LABELLED_PER_UNLABELLED * unlabelled):
-        return document_graph(embeddings, rows, neighbours)
+    given = labels["label"].to_numpy()[rows]
+    labelled = int((given != "").sum())
+    if neighbours and labelled <= FEW:
+        nodes = rows if texts is None else rows[_is_original(texts.iloc[rows].assign(label=given))]
+        if labelled <= MAX_LABELLED_PER_UNLABELLED * (len(nodes) - labelled):
+            return document_graph(embeddings, nodes, neighbours)
     no_edges = csr_array((len(rows), len(rows)), dtype=np.float32)
     return DocumentGraph(rows, embeddings[rows].mean(0), no_edges)
+
+
+def _is_original(rows: pd.DataFrame) -> np.ndarray:
+    """Return whether each row is labelled, or is the first of near-copies of which none is."""
+    copies, is_labelled = copy_ids(rows), (rows["label"] != "").to_numpy()
+    is_repeat = pd.Series(copies).duplicated().to_numpy() | np.isin(copies, copies[is_labelled])
+    return is_labelled | ~is_repeat
 
 
 def learn_head(
