@@ -45,6 +45,8 @@ read:                 # `graphtext train --help` explains these, as the flags of
   classes: null
   task: null          # single or multi; null follows the labels
   label_separator: null
+  unlabelled: []
+  keep_labels: []     # --keep-label
 
 split:
   seed: 0                   # chooses the splits and the few-shot sample

@@ -30,7 +30,7 @@ READ_OPTIONS: dict[str, Decorator] = {
         multiple=True,
         metavar="COL",
         callback=lambda _context, _option, names: names[0] if len(names) == 1 else names,
-        help="Label column. Repeat it for 0/1 columns.",
+        help="Label column. For 0/1 columns, repeat it or give a range such as 4-8.",
     ),
     "label_files": click.option(
         "--labels",
@@ -44,6 +44,19 @@ READ_OPTIONS: dict[str, Decorator] = {
     ),
     "label_separator": click.option(
         "--label-separator", metavar="TEXT", help="What separates several labels in one cell."
+    ),
+    "unlabelled": click.option(
+        "--unlabelled",
+        multiple=True,
+        metavar="LABEL",
+        help="A label, such as ?, that means the row has none yet. Repeatable.",
+    ),
+    "keep_labels": click.option(
+        "--keep-label",
+        "keep_labels",
+        multiple=True,
+        metavar="LABEL",
+        help="A label that is a class of its own, though it looks like a slip. Repeatable.",
     ),
     "split": click.option("--split", metavar="COL", help="Column of train, validation and test."),
     "date": click.option("--date", metavar="COL", help="Test on the latest dates of this column."),
@@ -89,7 +102,9 @@ def together(*options: Decorator) -> Decorator:
 
 def reads(*but: str) -> Decorator:
     """Add the options for reading a user's file, except those named."""
-    but += ("label_files", "task", "label_separator") * ("label" in but)
+    but += ("label_files", "task", "label_separator", "unlabelled", "keep_labels") * (
+        "label" in but
+    )
     return together(*(option for name, option in READ_OPTIONS.items() if name not in but))
 
 

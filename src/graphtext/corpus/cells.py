@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -91,6 +91,16 @@ def listed(items: Iterable[str], limit: int = 5) -> str:
     items = list(items)
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + rest
+
+
+def listed_rows(origins: Sequence[str], limit: int = 20) -> str:
+    """Join the origins of rows for a message, naming a file once: "a.csv, row 3, row 9"."""
+    shown, previous = [], None
+    for origin in origins:
+        file, comma, row = origin.rpartition(", ")
+        shown.append(row if comma and file == previous else origin)
+        previous = file
+    return listed(shown, limit)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..core.errors import GraphtextError
-from .cells import Row, counted, listed, quoted
+from .cells import Row, counted, listed, listed_rows, quoted
 from .columns.choosing import Columns, joined_text
 from .columns.dates import parse_dates
 from .columns.header import repeats_header
@@ -119,7 +119,7 @@ def _choose_columns(
     if training and training.labels:
         text, labels = _match_training_columns(training, columns)
     else:
-        text = [columns.named(column, "--text") for column in options.text]
+        text = columns.all_named(options.text, "--text")
         labels = named_label_columns(columns, options)
     is_inferred = not (text and labels)
     text = text or [columns.text([*taken, *labels])]
@@ -150,26 +150,27 @@ def _match_training_columns(training: LabelledRows, test: Columns) -> tuple[list
 
 
 def _find_split_column(columns: Columns, taken: list[int], notes: list[str]) -> int | None:
-    """Return the column headed 'split', if it holds only the names of splits."""
+    """Return the column headed 'split', if it names any split. A stray cell is an error later."""
     for index in set(columns.find_all(["split"])) - set(taken):
         words = {row.cells[index].strip() for row in columns.rows} - {""}
-        if unknown := sorted(word for word in words if not split_of(word)):
-            notes.append(
-                f"Did not use the column {columns.title(index)} to split the rows, as "
-                f"{quoted(unknown[0])} is not train, validation or test."
-            )
-        elif words:
+        if any(map(split_of, words)):
             notes.append(f"Used the column {columns.title(index)} to split the rows.")
             return index
+        if words:
+            notes.append(
+                f"Did not use the column {columns.title(index)} to split the rows, as "
+                f"{quoted(min(words))} is not train, validation or test."
+            )
     return None
 
 
 def _parse_splits(cells: list[str], origins: list[str]) -> list[str]:
     splits = {cell: split_of(cell) or "" for cell in dict.fromkeys(cells)}
-    for cell, split in splits.items():
-        if cell.strip() and not split:
-            raise GraphtextError(
-                f"{origins[cells.index(cell)]} has the split {quoted(cell)}. "
-                "Write train, validation or test, or name another column with --split."
-            )
+    if strays := [at for at, cell in enumerate(cells) if cell.strip() and not splits[cell]]:
+        first, *others = (origins[at] for at in strays)
+        also = f" Others are unknown too: {listed_rows(others)}." if others else ""
+        raise GraphtextError(
+            f"{first} has the split {quoted(cells[strays[0]])}.{also} "
+            "Write train, validation or test, or name another column with --split."
+        )
     return [splits[cell] for cell in cells]

@@ -1,5 +1,6 @@
 """Reading a user's labelled file, folder or DataFrame, and any test file, into a `Corpus`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..core.errors import GraphtextError
-from .cells import cell_text, quoted
+from .cells import cell_text, listed, quoted
 from .columns.choosing import Columns
 from .columns.layout import Table
 from .columns.names import named_columns
@@ -16,14 +17,15 @@ from .formats.archives import plain_name
 from .formats.decoding import explain_os_errors
 from .formats.folders import read_folder
 from .formats.frame import frame_table
-from .formats.registry import open_table
+from .formats.registry import open_table, side_encoding
 from .formats.textgcn import find_texts_file, read_textgcn
 from .formats.workbook import has_sheet
 from .labelled import LabelledRows, read_table
 from .labels.cells import read_labels
 from .labels.columns import columns_for_label
 from .labels.files import LabelFiles
-from .labels.sets import split_names
+from .labels.sets import names_by_row, split_names
+from .labels.spelling import label_key
 from .output.own_columns import OwnColumns
 from .table import TEST, Corpus, ReadOptions
 from .unlabelled import open_table_or_list
@@ -49,10 +51,10 @@ def read_corpus(
 ) -> Corpus:
     """Read a labelled file or folder. The other arguments are those of `read_frame`."""
     notes: list[str] = []
-    labels = labels or LabelFiles.from_options(options, test)
+    labels = _label_files(labels, options, test)
     training = _read_path(path, options, notes, known=known, files=labels)
     name = cell_text(path.resolve().name if path.is_dir() else Path(plain_name(path)).stem)
-    return _build_corpus(name, training, options, test, notes, known.classes, labels)
+    return _build_corpus(name, training, options, test, notes, known, labels)
 
 
 def read_frame(
@@ -95,9 +97,17 @@ def read_frame(
     """
     notes: list[str] = []
     table = frame_table(frame, name)
-    labels = labels or LabelFiles.from_options(options, test)
+    labels = _label_files(labels, options, test)
     training = read_table(table, _default_to_known(options, known, table), notes, None, labels)
-    return _build_corpus(name, training, options, test, notes, known.classes, labels)
+    return _build_corpus(name, training, options, test, notes, known, labels)
+
+
+def _label_files(
+    files: LabelFiles | None, options: ReadOptions, test: Path | None
+) -> LabelFiles | None:
+    if files := files or LabelFiles.from_options(options, test):
+        files.encoding = options.encoding
+    return files
 
 
 def _build_corpus(
@@ -106,7 +116,7 @@ def _build_corpus(
     options: ReadOptions,
     test: Path | None,
     notes: list[str],
-    classes: Sequence[str],
+    known: ModelColumns,
     files: LabelFiles | None,
 ) -> Corpus:
     """Append the test file's rows, and then parse the labels of both together."""
@@ -115,6 +125,7 @@ def _build_corpus(
         with explain_os_errors(test):
             keeps_sheet = options.sheet and not test.is_dir() and has_sheet(test, options.sheet)
         options = replace(options, split=None, sheet=options.sheet if keeps_sheet else None)
+        options = replace(options, encoding=side_encoding(test, options.encoding))
         held_out = _read_path(test, options, notes, training=training, files=files)
         rows = pd.concat([rows, held_out.rows.assign(split=TEST)], ignore_index=True)
         if own or held_out.own:
@@ -124,7 +135,14 @@ def _build_corpus(
         files.report(notes)
     cells, origins = rows["label"].tolist(), rows["origin"].tolist()
     task = options.task or training.task
-    labels, label_notes = read_labels(cells, origins, task, options.label_separator, classes)
+    if blanks := set(map(label_key, options.unlabelled)):
+        emptied = {cell for cell in set(cells) if label_key(cell) in blanks}
+        cells = ["" if cell in emptied else cell for cell in cells]
+    labels, label_notes = read_labels(
+        cells, origins, task, options.label_separator, known.classes, options.keep_labels
+    )
+    if known.classes and not options.label and training.label_name not in ("", known.label):
+        _check_holds_classes(name, training.label_name, labels, known)
     return Corpus(
         name,
         rows.assign(label=labels),
@@ -134,6 +152,20 @@ def _build_corpus(
         cells=own.cells if own else None,
         other_columns=own.others if own else (),
     )
+
+
+def _check_holds_classes(name: str, column: str, labels: list[str], known: ModelColumns) -> None:
+    """Refuse a column that was only guessed to hold labels, if most are not the model's classes."""
+    counts = Counter(label for row in names_by_row(labels) for label in row)
+    classes = set(map(label_key, known.classes))
+    unknown = [label for label in counts if label_key(label) not in classes]
+    if 2 * sum(counts[label] for label in unknown) > counts.total():
+        raise GraphtextError(
+            f"{name} has no label column{f' {quoted(known.label)}' if known.label else ''}. Its "
+            f"{quoted(column)} holds {listed(map(quoted, unknown), 3)}, but the model's classes "
+            f"are {listed(map(quoted, known.classes), 3)}. Name the column of true labels with "
+            "--label, or use `graphtext predict`."
+        )
 
 
 def _read_path(
@@ -155,17 +187,24 @@ def _read_path(
         else:
             table = open_table(path, options, notes, labelled=True, headers=headers)
         return read_table(table, _default_to_known(options, known, table), notes, training, files)
-    if options.date or options.group or (training is None and named_columns(options)):
+    # A folder's JSON files have keys, which --text may name.
+    named = named_columns(replace(options, text=()) if is_folder else options)
+    if options.date or options.group or (training is None and named):
         raise GraphtextError(
             f"{path} is {'a folder' if is_folder else 'in the TextGCN layout'}, so it has no "
-            f"column {quoted(named_columns(options)[-1])}. "
-            "Drop --text, --label, --split, --date and --group."
+            f"column {quoted(named[-1])}. "
+            "Drop the flags that name columns."
         )
     if texts_file is None:
-        rows = read_folder(path, options.encoding, notes, needs_labels=not files)
+        preferred = training.text_names if training else known.text
+        options = (
+            replace(options, text=()) if training else options
+        )  # a test folder may have no keys
+        rows, keys = read_folder(path, options, preferred, notes, needs_labels=not files)
     else:
-        rows = read_textgcn(path, texts_file, options.encoding, notes)
-    return LabelledRows(files.fill_documents(path.name, rows) if files else rows)
+        rows, keys = read_textgcn(path, texts_file, options.encoding, notes), ()
+    rows = files.fill_documents(path.name, rows) if files else rows
+    return LabelledRows(rows, header=keys, text=range(len(keys)))
 
 
 def _default_to_known(options: ReadOptions, known: ModelColumns, table: Table) -> ReadOptions:

@@ -71,7 +71,8 @@ def open_corpus(
             )
         with local_copy(name, remote) as path, _test_copy(test, remote) as held_out:
             return read_corpus(path, options, held_out, known, labels)
-    if test or replace(options, label_files=()) not in (ReadOptions(), ReadOptions(task=SINGLE)):
+    about_columns = replace(options, label_files=(), keep_labels=())
+    if test or about_columns not in (ReadOptions(), ReadOptions(task=SINGLE)):
         raise GraphtextError(
             f"'{name}' is a built-in corpus, which has its own columns and split. Drop the test "
             f"file and the column options, or write ./{name} to read a file of that name."

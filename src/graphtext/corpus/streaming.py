@@ -96,7 +96,7 @@ def stream_rows(
     notes: list[str] = []
     if isinstance(path, Path) and _is_folder(path):
         files = text_files(path, notes)
-        texts = read_documents(files, options.encoding, notes)
+        texts, _ = read_documents(path, files, options, text_columns, notes)
         named = zip(files, texts, strict=True)
         header = ["file", "text"]
         documents = (([relative_name(path, file), text], text) for file, text in named)
@@ -138,7 +138,7 @@ def _choose_text_columns(
     columns: Columns, options: ReadOptions, trained_on: tuple[str, ...], notes: list[str]
 ) -> list[int]:
     if options.text:
-        return [columns.named(name, "--text") for name in options.text]
+        return columns.all_named(options.text, "--text")
     if chosen := columns.find_all(trained_on):
         return chosen
     present = [index for name in trained_on for index in columns.find_all([name])]

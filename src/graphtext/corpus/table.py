@@ -38,10 +38,13 @@ class ReadOptions:
     task: Literal["single", "multi"] | None = None
     label_separator: str | None = None
     label_files: tuple[str, ...] = ()
+    unlabelled: tuple[str, ...] = ()  # labels, such as `?`, that stand for no label
+    keep_labels: tuple[str, ...] = ()  # labels that are classes, whatever they look like
     classes: str | None = None  # the path of a file that describes the classes
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "label_files", tuple(self.label_files))
+        for name in ("label_files", "unlabelled", "keep_labels"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
         if len(self.labels) < 2:
             object.__setattr__(self, "label", next(iter(self.labels), None))
 

@@ -12,13 +12,20 @@ from . import limits
 from .cells import Row, listed, quoted
 from .columns.choosing import PROFILED_ROWS, Columns
 from .columns.layout import Table
-from .columns.names import LABEL_NAMES, OUTPUT_NAMES, name_key, named_columns
+from .columns.names import (
+    ABOUT_PREDICTIONS,
+    LABEL_NAMES,
+    OUTPUT_NAMES,
+    PREDICTED,
+    name_key,
+    named_columns,
+)
 from .columns.profiles import Profile
 from .formats.registry import open_table
-from .labels.columns import columns_for_label, find_label_columns
+from .labels.columns import check_label_guess, columns_for_label, find_label_columns
 from .labels.files import LabelFiles
 from .labels.lists import holds_lists
-from .labels.matching import LabelFile, count_labels_in
+from .labels.matching import ROW, LabelFile, count_labels_in
 from .labels.spelling import label_key
 from .table import ReadOptions, distinct_names
 
@@ -85,6 +92,8 @@ def _find_existing_labels(columns: Columns, options: ReadOptions, files: LabelFi
     if headed := columns.with_known_name(LABEL_NAMES, candidates):
         filled = columns.with_known_name(LABEL_NAMES, columns.available(excluded))
         return [columns.choose_one(filled or headed, "labels", "--label")]
+    for file in files.opened:
+        _check_shares_labels(file, columns, options)
     with suppress(GraphtextError):
         if len(indicators := find_label_columns(columns, list(excluded), options.task)) > 1:
             return indicators
@@ -96,7 +105,28 @@ def _find_existing_labels(columns: Columns, options: ReadOptions, files: LabelFi
         # The file that `audit` writes corrects a full column. Any other fills in gaps.
         are_audits = all("doubt" in file.columns.keys for file in files.opened)
         found = (usual or found) if are_audits else (found or usual)
-    return [columns.choose_one(found, "labels", "--label")] if found else []
+    if not found:
+        return []
+    check_label_guess(columns, found, excluded)
+    return [columns.choose_one(found, "labels", "--label")]
+
+
+def _check_shares_labels(file: LabelFile, table: Columns, options: ReadOptions) -> None:
+    """Refuse a label file that has no label header, but has classes in a column of its own.
+
+    Its labels would otherwise be looked for in a column that it only copied from the table.
+    """
+    keys, ours = file.columns.keys, {ROW, "origin", "text", *map(name_key, options.text)}
+    if file.extra_label_column(table.table.header) is not None or OUTPUT_NAMES & set(keys):
+        return
+    own = [i for i, key in enumerate(keys) if key and key not in (*table.keys, *ours)]
+    classes = [index for index in own if _holds_classes(file.columns, index)]
+    if PREDICTED in keys or classes:
+        fix = f"Name it with --label. It may be {listed(map(file.columns.title, classes))}."
+        raise GraphtextError(
+            f"{file.name} has no label column that graphtext knows. {file.columns.menu()} "
+            f"{ABOUT_PREDICTIONS if PREDICTED in keys else fix}"
+        )
 
 
 def _extra_label_columns(
@@ -113,6 +143,7 @@ def _excluded_columns(
     """Return the columns that cannot hold the labels."""
     excluded = {index for name in named_columns(options) for index in columns.headed(name)}
     excluded |= {int(name) - 1 for name in named_columns(options) if name.strip().isdecimal()}
+    excluded |= {index for name in options.text for index in columns.in_range(name)}
     if not options.text:
         excluded.add(columns.text(excluded))
     excluded |= {index for index, key in enumerate(columns.keys) if key in {"split", *OUTPUT_NAMES}}

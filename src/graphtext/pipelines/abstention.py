@@ -36,7 +36,7 @@ def create_pipeline(
         inputs["embeddings"] = "embeddings"
     nodes = []
     if has_examples:
-        sources = ["out_of_scope", "corpus_summary"]
+        sources = ["out_of_scope", "corpus_summary", "params:read"]
         nodes.append(Node(read_examples, sources, EXAMPLES, name="read_out_of_scope"))
         inputs["examples"] = EXAMPLES
         if embedder:

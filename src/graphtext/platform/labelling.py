@@ -43,7 +43,7 @@ def suggest(data: Any, n: int = 100, *, labels: Labels = (), **options: Any) -> 
     Examples:
         ```python
         batch = graphtext.suggest("tickets.csv", 50)
-        batch.to_csv("round1.csv", index=False)
+        batch.to_csv("round1.csv", index=False, encoding="utf-8-sig")
         # Fill in the label column of round1.csv. Then ask for more:
         batch = graphtext.suggest("tickets.csv", 50, labels="round1.csv")
         ```

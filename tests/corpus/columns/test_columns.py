@@ -117,9 +117,11 @@ def test_a_split_column_in_its_usual_spellings(table):
 
 def test_other_words_are_not_splits(table):
     path = table(split=["train"] * 7 + ["later"])
-    assert not read(path).rows["split"].any()
-    with pytest.raises(GraphtextError, match="row 9 has the split 'later'"):
-        read(path, split="split")
+    for options in ({}, {"split": "split"}):
+        with pytest.raises(GraphtextError, match="row 9 has the split 'later'"):
+            read(path, **options)
+    assert read(table(split=["train"] * 7 + ["eval"])).rows["split"][7] == "validation"
+    assert not read(table(split=["50/50", "70/30"] * 4)).rows["split"].any()
 
 
 def test_groups(table):

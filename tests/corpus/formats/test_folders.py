@@ -1,7 +1,9 @@
 """A folder per class, and the TextGCN layout."""
 
+import json
+
 import pytest
-from corpus.samples import ROWS, notes, pairs, read, shared, write
+from corpus.samples import ROWS, notes, pairs, read, shared, texts_in, write
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus.formats.textgcn import read_textgcn
@@ -100,3 +102,35 @@ def test_the_benchmarks(name, train, test, classes):
     rows = read_textgcn(data / f"{name}.txt", data / "corpus" / f"{name}.txt", "latin-1")
     assert rows["split"].value_counts().to_dict() == {"train": train, "test": test}
     assert rows["label"].nunique() == classes
+
+
+def json_folders(root, record):
+    rows = [(json.dumps(record(text, label)), label) for text, label in ROWS]
+    for file in list(class_folders(root, rows).glob("*/*.txt")):
+        file.rename(file.with_suffix(".json"))
+    return root
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda text, label: {"text": text, "votes": 3, "queue": label},
+        lambda text, label: {"queue": label, "ticket": {"said": text}},
+        lambda text, label: [{"body": text, "label": label}],
+        lambda text, label: text,
+    ],
+)
+def test_a_json_file_gives_only_its_text(tmp_path, record):
+    assert sorted(pairs(read(json_folders(tmp_path, record)))) == sorted(ROWS)
+    assert sorted(texts_in(tmp_path)) == sorted(text for text, _ in ROWS)
+
+
+def test_an_unclear_key_is_asked_for_and_a_file_without_it_is_named(tmp_path):
+    json_folders(tmp_path, lambda text, _: {"asked": text, "replied": f"We looked into {text}"})
+    with pytest.raises(GraphtextError, match=r"'asked', 'replied'.*--text"):
+        read(tmp_path)
+    corpus = read(tmp_path, tmp_path, text=("asked",))
+    assert (sorted(pairs(corpus)), corpus.text_columns) == (sorted(ROWS * 2), ("asked",))
+    write(tmp_path / "tech" / "info.json", '{"version": 2}')
+    with pytest.raises(GraphtextError, match=r"info\.json has no key 'asked'"):
+        read(tmp_path, text=("asked",))

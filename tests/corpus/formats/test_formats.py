@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 from itertools import product
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -24,6 +25,10 @@ from corpus.samples import (
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import limits
+from graphtext.corpus.out_of_scope import read_examples
+from graphtext.corpus.sources import open_corpus
+from graphtext.corpus.streaming import UnopenedFile
+from graphtext.corpus.table import ReadOptions
 
 GRIDS = ["csv", "tsv", "xlsx"]
 TABLES = [*GRIDS, "jsonl", "json", "parquet"]
@@ -143,6 +148,34 @@ POLISH = [("Naliczono opłatę dwa razy", "płatność"), ("Paczka nie dotarła 
 )
 def test_the_encoding_is_detected(tmp_path, encoding, rows):
     assert pairs(read(write(tmp_path / "data.csv", delimited([HEADER, *rows]), encoding))) == rows
+
+
+@pytest.mark.parametrize("text", ["I paid £5 twice", "I can’t log in", "wait… what"])
+def test_one_sign_in_an_english_file_from_windows(tmp_path, text):
+    path = write(tmp_path / "data.csv", f"text,label\r\n{text},a\r\n", "cp1252")
+    assert pairs(read(path)) == [(text, "a")]
+
+
+@pytest.mark.parametrize(
+    "text", ["\x1b$B$3$s\x1b(B", "~{<:Ky2;S{#,NpJ)l6HK!#~}", "+AGEAYgBj-", "<meta charset=koi8-r>"]
+)
+@pytest.mark.parametrize("last", ["plain", "Iâ€™ve a café"])
+def test_valid_utf8_is_never_changed(tmp_path, text, last):
+    rows = [(text, "a"), (last, "b")]
+    assert pairs(read(write(tmp_path / "data.csv", delimited([HEADER, *rows])))) == rows
+
+
+@pytest.mark.parametrize("encoding", ["cp850", "utf-8", "utf-8-sig"])
+def test_the_encoding_option_covers_side_files_unless_they_are_unicode(encoding):
+    write(Path("data.csv"), "text,label\nGröße,\nÄrger,müde\n", "cp850")
+    write(Path("more.csv"), "text,label\nGröße,süß\n", encoding)
+    write(Path("classes.csv"), "label,description\nsüß,Größe\n", encoding)
+    options = ReadOptions(encoding="cp850", label_files=("more.csv",), classes="classes.csv")
+    corpus = open_corpus("data.csv", "more.csv", options, {}, Path())
+    assert pairs(corpus) == [("Größe", "süß"), ("Ärger", "müde"), ("Größe", "süß")]
+    assert corpus.descriptions == {"süß": "Größe"}
+    examples = read_examples(UnopenedFile("more.csv", {}), {"text_columns": []}, options)
+    assert examples["text"].tolist() == ["Größe"]
 
 
 def test_the_encoding_option_overrules_detection(tmp_path):

@@ -1,5 +1,6 @@
 """Labels that come back in a file of their own."""
 
+import codecs
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ from support import tickets
 
 from graphtext import GraphtextError
 from graphtext.corpus.labels.files import LabelFiles
+from graphtext.corpus.output.writing import write_rows
 from graphtext.corpus.reading import read_corpus
 from graphtext.corpus.table import ReadOptions
 
@@ -159,3 +161,20 @@ def test_guesses_are_never_trained_on():
 def test_accents_match_however_they_are_composed():
     corpus = read(TABLE.replace("new invoice", "reçu"), "text,label\nPlease send a rec\u0327u,x\n")
     assert changes(corpus) == {3: "x"}
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8-sig", "cp1252"])
+def test_every_label_comes_back_after_excel_saves_the_file(saved_as):
+    texts = ["Le café était déjà froid", "Très déçu 😡 de la crème brûlée", "Opłata 2×", "007"]
+    labels = ["01", "płatność", "01", "qualité"]
+    rows = pd.DataFrame({"row": range(2, 6), "text": texts, "label": labels})
+    write_rows(rows, Path("round1.csv"))
+    written = Path("round1.csv").read_bytes()
+    assert written.startswith(codecs.BOM_UTF8)  # or else Excel would read it as cp1252
+    opened = written.decode("utf-8-sig").replace(",01", ",1").replace("007", "7")
+    opened = opened if saved_as == "utf-8-sig" else opened.replace("😡", "??").replace("ł", "l")
+    Path("round1.csv").write_bytes(opened.encode(saved_as, "replace"))
+    table = pd.DataFrame({"text": [*texts, "a", "b"], "label": [""] * 4 + labels[:2]})
+    table.to_csv("data.csv", index=False)
+    corpus = read_corpus(Path("data.csv"), ReadOptions(label_files=("round1.csv",)))
+    assert corpus.rows["label"].tolist()[:4] == labels

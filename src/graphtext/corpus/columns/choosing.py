@@ -1,5 +1,6 @@
 """Choosing the text and label columns: by the user's flag, by header, or by content."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from .names import LABEL_NAMES, OUTPUT_NAMES, TEXT_NAMES, name_key, split_of
 from .profiles import Profile
 
 PROFILED_ROWS = 3000
+RANGE_MARK = re.compile(r"\.\.|[-–:]")
 
 
 class Columns:
@@ -68,6 +70,20 @@ class Columns:
             f"Give {flag} one header or number."
         )
 
+    def in_range(self, name: str) -> list[int]:
+        """Return the columns of a range such as `4-8` or `Parking:Wifi`, or else nothing."""
+        numbers = {str(index + 1): [index] for index in range(len(self.keys))}
+        for mark in () if self.headed(name) else RANGE_MARK.finditer(name):
+            ends = name[: mark.start()].strip(), name[mark.end() :].strip()
+            first, last = (self.find_all([end]) or numbers.get(end, []) for end in ends)
+            if first and last:
+                return list(range(first[0], last[0] + 1))
+        return []
+
+    def all_named(self, names: Iterable[str], flag: str) -> list[int]:
+        """Return the columns that the user named, one at a time or as ranges."""
+        return [i for name in names for i in self.in_range(name) or [self.named(name, flag)]]
+
     def available(self, taken: Iterable[int | None]) -> list[int]:
         """Return the columns that have values, and are neither taken nor graphtext's output."""
         taken = set(taken)
@@ -106,12 +122,6 @@ class Columns:
         )
         choices = next(filter(None, best_first), [])
         return self.choose_one(choices, "text", "--text (repeat it to join several)")
-
-    def label(self, taken: Iterable[int | None]) -> int:
-        """Return the label column. It is an error if none fits, or several do."""
-        choices = self.label_choices(taken)
-        flag = "--label (repeat it if each holds a label)" if choices else "--label"
-        return self.choose_one(choices, "labels", flag)
 
     def label_choices(self, taken: Iterable[int | None]) -> list[int]:
         """Return the columns that are most likely to hold the labels."""

@@ -28,11 +28,17 @@ OUTPUT_NAMES = {
     *("suggested label", "suggested confidence", "best guess", "disputed", "doubt"),
     *("similar rows", "similar text", "audit note", "predicted label a", "predicted label b"),
 }
+PREDICTED = "predicted label"
+ABOUT_PREDICTIONS = (
+    "Its 'predicted_label' holds a model's guesses. If you have corrected them, add "
+    "--label predicted_label. Otherwise name the column of true labels with --label."
+)
 ANY_TEXT_NAME = TEXT_NAMES[0] | TEXT_NAMES[1]
 ANY_LABEL_NAME = LABEL_NAMES[0] | LABEL_NAMES[1]
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "trn"), TRAIN),
     **dict.fromkeys(("validation", "validate", "valid", "val", "dev", "development"), VALIDATION),
+    **dict.fromkeys(("eval", "evaluation"), VALIDATION),
     **dict.fromkeys(("test", "testing", "tst", "holdout", "hold out", "held out"), TEST),
 }
 

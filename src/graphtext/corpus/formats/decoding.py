@@ -1,6 +1,5 @@
 """Reading a file as text, with a clear error when it cannot be opened or decoded."""
 
-import string
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,13 @@ from ...core.errors import GraphtextError
 from .. import limits
 
 FORMATS = "CSV, TSV, Excel, JSON Lines or Parquet"
-PLAIN_ASCII = string.printable.encode()
+# What Windows, Macs and the web save text in. With more to choose from, chardet takes a lone £ or
+# ’ for a DOS code page, and may take UTF-8 that holds escape codes for ISO 2022.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{number}" for number in (866, 874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5hkscs", "euc_jis_2004", "koi8-r", "koi8-u", "iso8859-2", "mac-roman"),
+)
 
 
 @contextmanager
@@ -44,7 +49,8 @@ class TextFile:
         """Return the file with the given encoding, or else with the one that chardet detects."""
         if encoding:
             return cls(path, encoding)
-        detected = chardet.detect(_sample(path), prefer_superset=True)["encoding"] or "utf-8"
+        found = chardet.detect(_sample(path), include_encodings=ENCODINGS, compat_names=False)
+        detected = found["encoding"] or "utf-8"
         if not detected.lower().startswith("utf"):
             notes.append(
                 f"Read {path.name} as {detected}. "
@@ -90,7 +96,7 @@ def _sample(path: Path) -> bytes:
     sample, size = bytearray(), chardet.DEFAULT_MAX_BYTES
     with explain_os_errors(path), path.open("rb") as handle:
         while len(sample) <= size and (line := handle.readline(size)):
-            if line.translate(None, PLAIN_ASCII):
+            if not line.isascii() or b"\0" in line:
                 sample += line
     return bytes(sample)
 

@@ -22,7 +22,11 @@ def read(file: InputFile) -> Grid | None:
                 size += len(unpacker.decompress(block))
                 limits.check_size(f"{name}, unpacked,", max(size, handle.tell()), limits.MAX_BYTES)
         docs = DocBin().from_bytes(file.path.read_bytes()).get_docs(Vocab())
-        cells = [[cell_text(doc.text), cell_text(positive_cats(doc.cats))] for doc in docs]
+        cells, size = [], 0
+        for doc in docs:  # a repeated word is stored once
+            size += int(doc.to_array("LENGTH").sum())
+            limits.check_expansion(name, size, file.path.stat().st_size)
+            cells.append([cell_text(doc.text), cell_text(positive_cats(doc.cats))])
     except GraphtextError:
         raise
     except (zlib.error, ValueError, LookupError, TypeError, AssertionError) as error:

@@ -1,7 +1,7 @@
 """Folders of text files, one document in each."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +10,9 @@ from ...core.errors import GraphtextError
 from .. import limits
 from ..cells import cell_text, counted, listed, quoted
 from ..columns.names import split_of
-from ..table import TRAIN
+from ..table import TRAIN, ReadOptions
 from .decoding import TextFile, explain_os_errors
+from .json_files import SAMPLE_FILES, is_json_file, text_keys, text_of, values_of
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 NOT_TEXT = {
@@ -57,7 +58,28 @@ def relative_name(folder: Path, path: Path) -> str:
     return cell_text(path.relative_to(folder).as_posix())
 
 
-def read_documents(files: list[Path], encoding: str | None, notes: list[str]) -> Iterator[str]:
+def read_documents(
+    folder: Path,
+    files: list[Path],
+    options: ReadOptions,
+    preferred: Sequence[str],
+    notes: list[str],
+) -> tuple[Iterator[str], tuple[str, ...]]:
+    """Return each file's text, and the keys that hold it in JSON files, trying `preferred`."""
+    sample, keys = list(filter(is_json_file, files)), tuple[str, ...]()
+    if sample := sample[:: len(sample) // SAMPLE_FILES + 1]:
+        records = list(map(values_of, sample, _contents(sample, options.encoding, [])))
+        keys = text_keys(folder, records, options.text, preferred, notes)
+    elif options.text:
+        raise GraphtextError(
+            f"{folder} is a folder of text files, so it has no column {quoted(options.text[0])}. "
+            "Drop --text."
+        )
+    contents = zip(files, _contents(files, options.encoding, notes), strict=True)
+    return (text_of(p, text, keys) if is_json_file(p) else text for p, text in contents), keys
+
+
+def _contents(files: list[Path], encoding: str | None, notes: list[str]) -> Iterator[str]:
     encoding_notes: list[str] = []
     for path in files:
         with explain_os_errors(path):
@@ -73,11 +95,16 @@ def read_documents(files: list[Path], encoding: str | None, notes: list[str]) ->
 
 
 def read_folder(
-    folder: Path, encoding: str | None, notes: list[str], needs_labels: bool = True
-) -> pd.DataFrame:
+    folder: Path,
+    options: ReadOptions,
+    preferred: Sequence[str],
+    notes: list[str],
+    needs_labels: bool = True,
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Read CLASS/FILE, or SPLIT/CLASS/FILE where the top folders are train, test and so on.
 
     Without `needs_labels`, a folder that holds only files is a folder of unlabelled documents.
+    Return the rows, and the keys that hold the text of any JSON files.
     """
     files = text_files(folder, notes)
     with explain_os_errors(folder):
@@ -110,5 +137,6 @@ def read_folder(
             f"{listed(skipped, 3)}."
         )
     table = pd.DataFrame(list(rows.values()), columns=["label", "split", "origin"])
-    table.insert(0, "text", list(read_documents(list(rows), encoding, notes)))
-    return table
+    texts, keys = read_documents(folder, list(rows), options, preferred, notes)
+    table.insert(0, "text", list(texts))
+    return table, keys

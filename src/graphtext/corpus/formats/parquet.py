@@ -15,7 +15,7 @@ from ..cells import Grid, Row, cell_text, quoted
 from .base import InputFile
 
 SIGNATURE = b"PAR1\x15"
-BATCH_BYTES = 8_000_000
+BATCH_BYTES, MAX_BATCH_BYTES = 8_000_000, 100_000_000
 
 
 def read(file: InputFile) -> Grid | None:
@@ -71,7 +71,10 @@ def _read_grid(path: Path, in_memory: bool) -> Grid:
         unpacked = sum(group.total_byte_size for group in groups)
         limits.check_size(f"{path.name}, unpacked,", unpacked, limits.MAX_BYTES)
     row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
-    batch_rows = min(BATCH_BYTES // (row_bytes + 1) + 1, 256)
+    # A dictionary stores a repeated value once, so every row may be as large as its whole group.
+    group_bytes = max((group.total_byte_size for group in groups), default=0)
+    safe_rows = max(MAX_BATCH_BYTES // (group_bytes + 1), 16)
+    batch_rows = min(BATCH_BYTES // (row_bytes + 1) + 1, safe_rows, 256)
 
     def rows() -> Iterator[list[str]]:
         with _open(path) as file:

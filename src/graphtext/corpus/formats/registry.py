@@ -26,7 +26,7 @@ from . import (
 )
 from .archives import decompressed
 from .base import InputFile
-from .decoding import explain_os_errors
+from .decoding import TextFile, explain_os_errors
 from .exports import unwrap_choices
 
 # Tried in order. Binary formats come first, because a text format refuses a binary file.
@@ -57,6 +57,19 @@ def open_table(
     return unwrap_choices(table) if labelled else table
 
 
+def side_encoding(path: Path, encoding: str | None) -> str | None:
+    """Return the `--encoding` for a file that goes with the corpus, such as a file of labels.
+
+    One in Unicode is read as it is, since graphtext writes UTF-8 whatever the corpus is in.
+    """
+    with explain_os_errors(path):
+        if encoding is None or not path.is_file():
+            return encoding
+        with decompressed(path, []) as plain:
+            detected = TextFile.at(plain, None, []).encoding
+    return None if detected.lower().startswith("utf") else encoding
+
+
 def _open_grid(
     path: Path, options: ReadOptions, expected: set[str], notes: list[str], labelled: bool
 ) -> Grid:
@@ -77,7 +90,18 @@ def _open_grid(
             raise GraphtextError(
                 f"{path.name} is not a workbook, so it has no sheets. Drop --sheet."
             )
-        return replace(grid, rows=_then_close(grid.rows, stack.pop_all()))
+        rows = _within_limit(grid, size) if labelled else grid.rows
+        return replace(grid, rows=_then_close(rows, stack.pop_all()))
+
+
+def _within_limit(grid: Grid, file_bytes: int) -> Iterator[Row]:
+    """Yield the rows until they hold too much. Many formats store a repeated value only once."""
+    size, limit = 0, limits.expansion_limit(file_bytes)
+    for row in grid.rows:
+        size += max(sum(map(len, row.cells)) + len(row.cells), limits.MIN_ROW_BYTES)
+        if size > limit:
+            limits.check_expansion(grid.name, size, file_bytes)
+        yield row
 
 
 def _then_close(rows: Iterator[Row], stack: ExitStack) -> Iterator[Row]:

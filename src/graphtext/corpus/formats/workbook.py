@@ -13,6 +13,7 @@ from .. import limits
 from ..cells import Grid, Row, cell_text, listed, quoted
 from ..columns.names import ANY_TEXT_NAME, name_key
 from .base import InputFile
+from .workbook_size import check_sheets
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -24,13 +25,20 @@ def read(file: InputFile) -> Grid | None:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[CalamineWorkbook]:
-    limits.check_size(path.name, path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
+def _open(path: Path, sheet: str | None) -> Iterator[CalamineWorkbook]:
+    """Open a workbook, if `sheet`, or else each of its sheets, is small enough to load."""
+
+    def choose(names: list[str]) -> list[str]:
+        return [name for name in names if sheet is None or name == _find_sheet(sheet, names)]
+
+    size = path.stat().st_size
+    limits.check_size(path.name, size, limits.MAX_WORKBOOK_BYTES)
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 unpacked = sum(member.file_size for member in archive.infolist())
-            limits.check_size(f"{path.name}, unpacked,", unpacked, limits.MAX_BYTES)
+                limits.check_size(f"{path.name}, unpacked,", unpacked, limits.MAX_BYTES)
+                check_sheets(archive, path.name, size, choose)
         with path.open("rb") as handle, CalamineWorkbook.from_filelike(handle) as book:
             yield book
     except (GraphtextError, KeyboardInterrupt, SystemExit):
@@ -43,7 +51,7 @@ def _open(path: Path) -> Iterator[CalamineWorkbook]:
 
 
 def _read_grid(path: Path, sheet: str | None, expected: set[str], notes: list[str]) -> Grid:
-    with _open(path) as book:
+    with _open(path, sheet) as book:
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         if sheet is None:
             chosen = _choose_sheet(path, book, names, expected, notes)
@@ -67,7 +75,7 @@ def has_sheet(path: Path, sheet: str) -> bool:
     with path.open("rb") as handle:
         if handle.read(4) not in SIGNATURES:
             return False
-    with _open(path) as book:
+    with _open(path, sheet) as book:
         return _find_sheet(sheet, book.sheet_names) is not None
 
 

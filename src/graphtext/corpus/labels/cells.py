@@ -7,6 +7,7 @@ from ..cells import counted, listed, quoted
 from ..table import MULTI, SINGLE
 from .lists import SEPARATORS, Evidence, evidence_for, parse_list, parts_of
 from .sets import JOIN, NO_LABEL, set_cell
+from .slips import about_placeholders, about_stray_lists
 from .spelling import tidy, unify_labels
 
 ESCAPES = {"\\t": "\t", "\\n": "\n"}
@@ -18,11 +19,12 @@ def read_labels(
     task: str | None = None,
     separator: str | None = None,
     known: Collection[str] = (),
+    kept: Collection[str] = (),
 ) -> tuple[list[str], list[str]]:
     """Return a corpus's `label` column, and notes on how it was read.
 
-    With no `task`, the data is multi-label if some row certainly has several labels. `known` are
-    a model's classes, which are never split.
+    With no `task`, the data is multi-label if enough rows certainly have several labels. `known`
+    are a model's classes, which are never split. Neither they nor `kept` are taken for slips.
     """
     if task == SINGLE and separator:
         raise GraphtextError(
@@ -39,18 +41,25 @@ def read_labels(
     names: dict[str, list[str]] = lists | separated | {"": []}
     several = [cell for cell in distinct if len({*map(str.casefold, names[cell])}) > 1]
 
+    kept = {*known, *kept}
+    slips = [about_placeholders(tidied, origins, kept)]
+    if task is None and separator is None and plain:  # a column of lists allows several labels
+        slips.append(about_stray_lists(tidied, origins, several))
+    if any(slips):
+        raise GraphtextError(" ".join(filter(None, slips)))
+
     if task == SINGLE or (task is None and not several):
         changed = {
             cell: JOIN.join(sorted(set(names[cell]))) for cell in (distinct if used else lists)
         }
         rewritten = [changed.get(key, cell) for key, cell in zip(tidied, cells, strict=True)]
-        labels, spelling_notes = unify_labels(rewritten)
+        labels, spelling_notes = unify_labels(rewritten, kept)
         empty_lists = sum(not changed.get(cell, cell) for cell in tidied if cell)
         notes += _single_label_notes(bool(lists), several, empty_lists)
         return labels, notes + spelling_notes
 
     written = [name for cell in tidied for name in names[cell]]
-    unified, spelling_notes = unify_labels(written)
+    unified, spelling_notes = unify_labels(written, kept)
     spelling = dict(zip(written, unified, strict=True))
     sets = {cell: set_cell(filter(None, map(spelling.get, names[cell]))) for cell in distinct}
     labels = [sets.get(cell, "") for cell in tidied]

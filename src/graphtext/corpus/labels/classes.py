@@ -11,7 +11,7 @@ from .. import limits
 from ..cells import counted, listed, quoted
 from ..columns.header import MAX_TITLE_ROWS
 from ..columns.names import LABEL_NAMES, OUTPUT_NAMES, name_key
-from ..formats.registry import open_table
+from ..formats.registry import open_table, side_encoding
 from ..table import MULTI, TEST, Corpus, ReadOptions
 from .sets import names_by_row
 from .spelling import label_key, tidy
@@ -26,8 +26,9 @@ def read_with_classes(
 ) -> Corpus:
     """Call `read` for the corpus, which may have no labels, and add the class descriptions."""
     with local_copy(str(options.classes), remote) as path:
-        descriptions = read_classes(path)
-    corpus = read(without_classes := replace(options, classes=None))
+        descriptions = read_classes(path, options.encoding)
+    kept = (*options.keep_labels, *descriptions)
+    corpus = read(without_classes := replace(options, classes=None, keep_labels=kept))
     if not options.label and (column := _column_of_classes(corpus, descriptions)):
         corpus = read(replace(without_classes, label=column))
     if options.task == MULTI and not corpus.rows["label"].any():
@@ -38,12 +39,13 @@ def read_with_classes(
     return with_classes(corpus, descriptions)
 
 
-def read_classes(path: Path) -> dict[str, str]:
+def read_classes(path: Path, encoding: str | None = None) -> dict[str, str]:
     """Return each class's description, which may be empty."""
     if not path.is_file():
         raise GraphtextError(f"{path} is not a file. --classes takes a table of the classes.")
     # The usual search for a header relies on repeated values, and this file has none.
-    table = open_table(path, ReadOptions(header=False), [], labelled=True)
+    options = ReadOptions(header=False, encoding=side_encoding(path, encoding))
+    table = open_table(path, options, [], labelled=True)
     lines = [list(table.header), *(list(row.cells) for row in table.rows)]
     lines = [line for line in lines if "".join(line).strip().strip("`")]  # no blanks or code fences
     at = next((at for at, line in enumerate(lines[:MAX_TITLE_ROWS]) if _is_header(line)), None)

@@ -4,25 +4,26 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ...core.errors import GraphtextError
-from ..cells import Row, counted, quoted
+from ..cells import Row, counted, listed, quoted
 from ..columns.choosing import Columns
 from ..columns.layout import Table
-from ..columns.names import LABEL_NAMES
+from ..columns.names import ABOUT_PREDICTIONS, LABEL_NAMES, PREDICTED
 from ..table import MULTI, ReadOptions
 from .sets import set_cell, split_names
 
-YES = frozenset(("1", "1.0", "1,0", "true", "yes", "y", "x"))
-NO = frozenset(("0", "0.0", "0,0", "false", "no", "n"))
+YES = frozenset(("1", "1.0", "1,0", "true", "yes", "y", "x", *"✓✔☑✅√", "✔\ufe0f", "☑\ufe0f"))
+NO = frozenset(("0", "0.0", "0,0", "false", "no", "n", "☐"))
 UNSET = frozenset(("", "-1", "-1.0"))
 INDICATOR_VALUES = YES | NO | UNSET
 MIN_DETECTED_COLUMNS = 3  # two columns of 0 and 1 may well be a class and a flag
 
 
 def columns_for_label(columns: Columns, name: str) -> list[int]:
-    """Return the column of this header, or else the columns of `a|b` or `a+b`, or nothing."""
+    """Return the column of this header, or else the columns of `a|b`, `a+b` or a range."""
     if columns.headed(name):
         return columns.find_all([name])
-    return columns.find_all(split_names(name)) or columns.find_all(name.split("+"))
+    listed_columns = columns.find_all(split_names(name)) or columns.find_all(name.split("+"))
+    return listed_columns or columns.in_range(name)
 
 
 def named_label_columns(columns: Columns, options: ReadOptions) -> list[int]:
@@ -41,7 +42,44 @@ def find_label_columns(columns: Columns, taken: list[int | None], task: str | No
         is_certain = len(indicators) >= MIN_DETECTED_COLUMNS and set(choices) <= set(indicators)
         if is_certain or (task == MULTI and len(indicators) > 1):
             return indicators
-    return [columns.label(taken)]
+    check_label_guess(columns, choices, taken)
+    flag = "--label (repeat it if each holds a label)" if choices else "--label"
+    return [columns.choose_one(choices, "labels", flag)]
+
+
+def check_label_guess(columns: Columns, choices: list[int], taken: Iterable[int | None]) -> None:
+    """Refuse to choose labels by their content where predictions or ticks may be meant instead."""
+    if columns.with_known_name(LABEL_NAMES, choices):
+        return
+    name = columns.table.name
+    if PREDICTED in columns.keys:
+        raise GraphtextError(f"{name} has no label column. {columns.menu()} {ABOUT_PREDICTIONS}")
+    ticked = [i for i in columns.available(taken) if _is_varied_indicator(columns.rows, i)]
+    others = [index for index in choices if index not in ticked]
+    if len(ticked) >= MIN_DETECTED_COLUMNS and others:
+        ticked = _with_empty_neighbours(columns, ticked)
+        first, last = ticked[0] + 1, ticked[-1] + 1
+        if len(ticked) == last - first + 1:
+            numbers, flags = f"{first} to {last}", f"--label {first}-{last}"
+        else:
+            numbers = listed((str(index + 1) for index in ticked), 30)
+            flags = " ".join(f"--label {index + 1}" for index in ticked[:30])
+        raise GraphtextError(
+            f"Several columns of {name} could be the labels: the ticks in columns {numbers} "
+            f"({listed(map(columns.title, ticked), 30)}), or the classes in "
+            f"{listed(map(columns.title, others), 30)}. For the ticks, add {flags}. Or name a "
+            "column with --label (repeat it if each holds a label)."
+        )
+
+
+def _with_empty_neighbours(columns: Columns, ticked: list[int]) -> list[int]:
+    """Add the columns beside these that have a header, and in which nobody has ticked a row."""
+    found, indexes = set(ticked), range(len(columns.keys))
+    for index in (*indexes, *reversed(indexes)):
+        is_unticked = _distinct_values(columns.rows, index) <= NO | UNSET
+        if columns.keys[index] and is_unticked and found & {index - 1, index + 1}:
+            found.add(index)
+    return sorted(found)
 
 
 def _distinct_values(rows: Sequence[Row], index: int) -> set[str]:

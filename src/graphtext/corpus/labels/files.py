@@ -13,8 +13,9 @@ from ...core.remote import local_copy
 from ..cells import Row, counted, listed
 from ..columns.choosing import Columns
 from ..columns.layout import Table
+from ..columns.names import ABOUT_PREDICTIONS, OUTPUT_NAMES, PREDICTED
 from ..formats.frame import frame_table
-from ..formats.registry import open_table
+from ..formats.registry import open_table, side_encoding
 from ..table import ReadOptions
 from .matching import ROW, LabelFile, Matcher, Target
 
@@ -31,6 +32,9 @@ class LabelFiles:
         test: The test file, which will be read after the training table.
         remote: Options for the file system of a source that is an fsspec address.
         wants_unlabelled: Whether the table is expected to have unlabelled rows.
+
+    Attributes:
+        encoding: The user's `--encoding`, which the reader sets before any file is opened.
     """
 
     def __init__(
@@ -42,6 +46,7 @@ class LabelFiles:
     ) -> None:
         self._sources, self._remote, self.wants_unlabelled = sources, remote, wants_unlabelled
         self._test_name = Path(test).name if test else None
+        self.encoding: str | None = None
         self._notes: list[str] = []
         self._training: Target | None = None
 
@@ -86,7 +91,8 @@ class LabelFiles:
                     f"{path} is not a file. Give --labels a table of labels, such as the one that "
                     "`graphtext suggest` wrote. To name a column, use --label."
                 )
-            table = open_table(path, ReadOptions(), self._notes, labelled=True, headers=(ROW,))
+            options = ReadOptions(encoding=side_encoding(path, self.encoding))
+            table = open_table(path, options, self._notes, labelled=True, headers=(ROW,))
             return Columns(table, list(table.rows))
 
 
@@ -99,6 +105,9 @@ def _describe_matches(file: LabelFile, corpus: str) -> list[str]:
             f"number in the column '{ROW}' and by their text. Give the file that it was "
             "made from, with the same --text."
         )
+    is_predictions = PREDICTED in file.columns.keys and OUTPUT_NAMES.isdisjoint(file.columns.keys)
+    if is_predictions and not counts["new"] + counts["changed"]:
+        raise GraphtextError(f"{file.name} adds no label to {corpus}. {ABOUT_PREDICTIONS}")
     if not taken:
         return [f"{file.name} has no label filled in. Its guesses are not read."]
     outcomes = {"changed": "changed a label", "same": "were there already"}

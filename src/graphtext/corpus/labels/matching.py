@@ -11,9 +11,10 @@ from ...core.errors import GraphtextError
 from ..cells import Row, listed, quoted
 from ..columns.choosing import Columns
 from ..columns.layout import Table
-from ..columns.names import LABEL_NAMES, name_key
+from ..columns.names import ABOUT_PREDICTIONS, LABEL_NAMES, PREDICTED, name_key
 from ..output.writing import unescape_formula
 from ..table import distinct_names, duplicate_key
+from .resaved import may_become, restored_labels
 from .sets import split_names
 from .spelling import label_key, tidy
 
@@ -79,6 +80,7 @@ class Matcher:
 
     def __init__(self, file: LabelFile, target: Target, training: Target) -> None:
         self.file, self.target = file, target
+        self._restored: dict[str, str] = {}
         self.number_column = self._column(ROW)
         self.label_columns = self._find_label_columns(training)
         self.text_columns = self._find_text_columns(training)
@@ -97,6 +99,9 @@ class Matcher:
         file, target = self.file, self.target
         rows = self._labelled_rows() if file.unmatched is None else file.unmatched
         origin = None if test_name in (None, target.table.name) else self._column("origin")
+        if len(self.label_columns) == 1:
+            given = count_labels_in(rows, self.label_columns)
+            self._restored = restored_labels(given, count_labels_in(target.rows, target.label))
         copied: dict[int, list[str]] = {}
         file.unmatched = []
         for row in rows:
@@ -127,7 +132,8 @@ class Matcher:
         return labelled
 
     def _labels(self, row: Row) -> list[str]:
-        return [unescape_formula(row.cells[index]).strip() for index in self.label_columns]
+        cells = (unescape_formula(row.cells[index]).strip() for index in self.label_columns)
+        return [self._restored.get(cell, cell) for cell in cells]
 
     def _find_matches(self, row: Row) -> list[Row]:
         """Match by row number only if the text agrees too, since the table may have been sorted."""
@@ -138,7 +144,9 @@ class Matcher:
             return [match] if match else []
 
         key = _text_key(row, self.text_columns)
-        if by_number and _text_key(by_number, self.target.text) != key:
+        if by_number and (original := _text_key(by_number, self.target.text)) != key:
+            if key not in self.target.by_text and may_become(original, key):
+                return [by_number]
             by_number = None
         if by_number and self._other_cells_agree(row, by_number):
             return [by_number]
@@ -190,9 +198,10 @@ class Matcher:
         if len(training.label) == 1 and extra is not None:
             return [extra]
         wanted = listed(quoted(training.names[index]) for index in training.label)
+        fix = "Give its labels that header, or name their column in both files with --label."
         raise GraphtextError(
             f"{self.file.name} has no column {wanted} of labels. {self.file.columns.menu()} "
-            "Give its labels that header, or name their column in both files with --label."
+            f"{ABOUT_PREDICTIONS if PREDICTED in self.file.columns.keys else fix}"
         )
 
     def _find_text_columns(self, training: Target) -> list[int]:

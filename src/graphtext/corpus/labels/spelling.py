@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...core.errors import GraphtextError
 from ...core.unicode import normalize
@@ -14,6 +14,9 @@ INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 BRACKETED_LIST = re.compile(
     r"""\[\s*(['"].*|.*,.*|\d+(\s+\d+)+\s*|)\]|[({]\s*['"].*,.*[)}]""", re.S
 )
+TYPOGRAPHY = str.maketrans("‘’“”„‐–", '\'\'"""--')
+END_MARKS = " .,;:!?。、،؟।"
+QUOTE_PAIRS = {"''", '""', "``", "«»", "「」"}
 MAX_NOTES = 10
 
 
@@ -22,27 +25,47 @@ def tidy(label: str) -> str:
     return normalize("NFC", label.translate(INVISIBLE)).strip()
 
 
-def label_key(label: str) -> str:
-    """Normalise letter case and spacing, so that the spellings of one class compare equal."""
+def folded(label: str) -> str:
+    """Normalise a label's letter case and spacing."""
     return " ".join(tidy(label).casefold().split())
 
 
-def unify_labels(labels: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Give each class its commonest spelling, the earliest in a tie. Notes say what changed."""
+def label_key(label: str) -> str:
+    """Normalise a label, so that the spellings of one class compare equal.
+
+    Full-width forms, quote marks around it and a sentence's punctuation after it do not count.
+    Other signs do, as in C++, C#, .NET and A-.
+    """
+    key = folded(normalize("NFKC", label).translate(TYPOGRAPHY))
+    bare = key.rstrip(END_MARKS)
+    if len(bare) > 2 and bare[0] + bare[-1] in QUOTE_PAIRS:
+        bare = bare[1:-1].strip().rstrip(END_MARKS)
+    return bare if any(map(str.isalnum, bare)) else key
+
+
+def unify_labels(labels: Sequence[str], kept: Iterable[str] = ()) -> tuple[list[str], list[str]]:
+    """Give each class its commonest plain spelling, the earliest in a tie. Notes say what changed.
+
+    A label in `kept` keeps its punctuation.
+    """
     classes: dict[str, Counter[str]] = defaultdict(Counter)
+    kept = set(map(folded, kept))
     for label, count in Counter(labels).items():
-        classes[label_key(label)][label] = count
+        classes[folded(label) if folded(label) in kept else label_key(label)][label] = count
     chosen, notes = {}, []
     for key, spellings in classes.items():
         tidied: Counter[str] = Counter()
         for label, count in spellings.items():
             tidied[tidy(label)] += count
-        name = tidied.most_common(1)[0][0]
+        names = [name for name, _ in tidied.most_common()]
+        name = next((name for name in names if folded(name) == key), names[0])
         chosen.update(dict.fromkeys(spellings, name))
         if key and len(spellings) > 1:
+            is_plain = all(folded(name) == key for name in names)
             notes.append(
-                f"The labels {listed(map(quoted, spellings))} differ only in letter case or "
-                f"spaces, so they are one class, {quoted(name)}."
+                f"The labels {listed(map(quoted, spellings))} differ only in letter case"
+                f"{' or spaces' if is_plain else ', width or punctuation'}, so they are one "
+                f"class, {quoted(name)}."
             )
     if len(notes) > MAX_NOTES:
         notes[MAX_NOTES:] = [f"Spellings were merged in {len(notes):,} classes in all."]

@@ -106,7 +106,9 @@ def _text_file(path: Path | None) -> Iterator[TextIO]:
         sys.stdout.flush()
         return
     opened = COMPRESSORS.get(path.suffix.lower(), open)
-    with output_file(path) as file, opened(file, "wt", encoding="utf-8", newline="") as handle:
+    # Without a byte-order mark, Excel on Windows reads a file in the machine's own code page.
+    encoding = "utf-8-sig" if path.suffix.lower() in (".csv", ".tsv", ".tab") else "utf-8"
+    with output_file(path) as file, opened(file, "wt", encoding=encoding, newline="") as handle:
         yield handle
 
 
