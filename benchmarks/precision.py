@@ -21,6 +21,7 @@ from graphtext.corpus.table import TEST, TRAIN, UNLABELLED
 from graphtext.models.kernel_ridge import fit_head
 from graphtext.models.scope import Sample, fit_scope
 from graphtext.text.encoders.pretrained import PretrainedEncoder
+from graphtext.text.vocabulary import TokenSettings
 
 SETTINGS, FOLDS, FEW = BlendSettings(landmarks=4096), 5, 5
 
@@ -56,7 +57,8 @@ def accuracies(x: np.ndarray, names: pd.Series) -> dict[str, float]:
 def scope(x: np.ndarray, train: list[list[str]], inside: np.ndarray) -> dict[str, float]:
     texts, names = map(list, zip(*train, strict=True))
     members, count = pd.get_dummies(names).to_numpy(), len(train)
-    fitted = fit_scope(Sample(texts, x[:count], members, np.arange(count), None), "unicode")
+    sample = Sample(texts, x[:count], members, np.arange(count), None)
+    fitted = fit_scope(sample, TokenSettings("unicode", False, None))
     scores = fitted.in_scope([], np.zeros(len(inside)), lambda: x[count:])
     return {
         "in scope, kept": 100 * (scores[inside] >= 0.5).mean(),

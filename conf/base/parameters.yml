@@ -59,7 +59,10 @@ split:
 tokens:
   cleaning: unicode         # or pairs (of characters), turkic (I is ı) or paper (the benchmarks')
   drop_stop_words: false    # the papers' 179 English stop words
-  min_count: null           # drop rarer words; null is 1, plus 1 at 0.5, 2, 4 and 8 million tokens
+  # Drop words with fewer uses; null is 1, plus 1 at 0.5, 2, 4 and 8 million tokens. Words that may
+  # be one text's secret go too, unless you set it to 1, or set it with `cleaning: paper`.
+  min_count: null
+  language: null            # whose everyday words are no secret; null follows `language`
 
 # TensorGCN's graphs
 

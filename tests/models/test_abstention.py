@@ -14,6 +14,7 @@ from graphtext.models.familiarity import EmbeddingFamiliarity, WordFamiliarity, 
 from graphtext.models.scope import Sample, conformal_quantile, fit_scope
 from graphtext.models.tasks import SINGLE_LABEL, task_from
 from graphtext.models.tasks.single_label import calibration
+from graphtext.text.vocabulary import TokenSettings
 
 
 def drawn(random, rows, power):
@@ -97,7 +98,8 @@ def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():
         vectors = around([*y, *[4] * examples])
         texts = [" ".join(map("".join, random.choice([*"abcdefgh"], (20, 5)))) for _ in vectors]
         sample = Sample(texts, vectors, np.eye(3)[y] > 0, np.arange(150), None)
-        scope, new = fit_scope(sample, "unicode"), around(np.repeat(range(5), 300))
+        scope = fit_scope(sample, TokenSettings("unicode", False, None))
+        new = around(np.repeat(range(5), 300))
         return (scope.in_scope([], np.zeros(1500), lambda: new) >= 0.5).reshape(5, -1).mean(1)
 
     without, helped = kept(0), kept(30)

@@ -190,7 +190,9 @@ def package_few_labels(
     word_model = LinearClassifier(
         words=tokens.words, cleaning=tokens.cleaning, scorer=fit.scorer, **facts
     )
-    word_model = word_model.with_facts(graphs=["document" if fit.trust.graph else "none"])
+    word_model = word_model.with_facts(
+        graphs=["document" if fit.trust.graph else "none"], rare_words=tokens.copies is None
+    )
     return _with_head(word_model, fit.head, fit.encoder_weight, encoder, settings, precision)
 
 

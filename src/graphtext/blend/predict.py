@@ -95,9 +95,14 @@ class BlendClassifier(WordClassifier):
             "Encoder": f"{quote(self.about['encoder'])}, whose own licence also applies. It reads "
             f"a text's first {self.reader.longest:,} tokens, runs in {self.precision}, and has "
             f"{self.encoder_weight:.0%} of the vote",
-            "Also holds": f"the embeddings of {len(self.head.landmarks):,} training texts, from "
-            "which their gist can be recovered",
         }
+
+    def holds(self) -> list[str]:
+        return [
+            *super().holds(),
+            f"The embeddings of {len(self.head.landmarks):,} training texts. A text's gist can be "
+            "recovered from one, and a guess at the whole text can be checked.",
+        ]
 
     @classmethod
     def libraries_for(cls, settings: dict[str, Any]) -> tuple[str, ...]:

@@ -95,8 +95,6 @@ def model_card(model: Classifier) -> str:
         calibrated = "is not calibrated, as no row had a label"
     if model.abstention:
         facts |= _abstention_facts(model.abstention)
-    if model.text_checksums is not None and about["labelled"]:
-        facts["Training texts"] = "kept only as checksums, so that `evaluate` can recognise them"
     lines = [
         f"# {model.title}: a text classifier",
         "",
@@ -118,8 +116,12 @@ def model_card(model: Classifier) -> str:
         "",
         f"Confidence {calibrated}. {model.task.caveat}",
         "",
-        "`report.html` and `predictions.csv`, where present, quote whole texts of the data. The",
-        "model works without them.",
+        "## What it holds of the data",
+        "",
+        *(f"- {line}" for line in contents(model)),
+        "",
+        "`report.html` and `predictions.csv`, where present, quote whole texts of the data, and",
+        "`metrics.json` may. The model works without them.",
         "",
         "## Labels",
         "",
@@ -128,12 +130,41 @@ def model_card(model: Classifier) -> str:
     return "\n".join(lines) + "\n"
 
 
+def contents(model: Classifier) -> list[str]:
+    """Return all that the model's own files hold of its training data, as sentences."""
+    held = [
+        *model.holds(),
+        "The names of the labels, of the corpus, and of its text and label columns.",
+    ]
+    if abstention := model.abstention:
+        held.append("The confidence of each held-out row, and whether it was right.")
+        if abstention.scope and abstention.scope.spans:
+            held.append("Mixtures of the texts' embeddings, to tell what is in scope.")
+        elif abstention.scope:
+            held.append("Checksums of words, to tell what is in scope.")
+    if model.text_checksums is not None and len(model.text_checksums):
+        held.append(
+            "Checksums of the labelled texts, so that `evaluate` can recognise them. "
+            "A wheel and MLflow's copy leave these out."
+        )
+    return held
+
+
+def rare_words_fact(model: Classifier) -> str:
+    """Say which words were left out. Models from before format version 5 left none out."""
+    if model.about.get("rare_words", True):
+        return (
+            "They may include a password or a name that only one text has. To leave those out, "
+            "train again with `tokens.min_count` unset."
+        )
+    return "Each comes from several texts, or is an everyday word. Names that recur are included."
+
+
 def _abstention_facts(abstention: Abstention) -> dict[str, str]:
     facts = {"Routing": str(choose_route(abstention.confidence, abstention.right, 0.95))}
     if scope := abstention.scope:
-        held = "mixtures of their embeddings" if scope.spans else "checksums of their words"
         examples = f", and {scope.examples:,} examples of what is not" if scope.examples else ""
-        facts["In scope"] = f"judged by the labelled texts{examples}. The model holds {held}"
+        facts["In scope"] = f"judged by the labelled texts{examples}"
     return facts
 
 

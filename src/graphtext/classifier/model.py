@@ -373,6 +373,10 @@ class Classifier(ABC):
         """Return the lines that this kind of model adds to the model card, by heading."""
         return {}
 
+    def holds(self) -> list[str]:
+        """Return what this kind of model keeps of its training data, for the model card."""
+        return ["Whatever its own code saves, which graphtext cannot list."]
+
     def require_trust(self, trusted: str | None) -> None:  # noqa: B027
         """Raise GraphtextError if predicting would import code that `trusted` does not list."""
 

@@ -33,12 +33,15 @@ def export(model: Path, out: Path, name: str | None, version: str | None) -> Non
     """Write the saved MODEL as a wheel that predicts without graphtext."""
     from ..shipping.export import export
 
-    wheel = export(model, out, name, version)
+    held: list[str] = []
+    wheel = export(model, out, name, version, held.extend)
     package = wheel.name.partition("-")[0]
     show(
         [
             f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB). Once it is installed:",
             f"  {package.replace('_', '-')} predict texts.txt",
             f'  import {package}; {package}.load().predict(["a text"])',
+            "It holds code, and this much of your data:",
+            *(f"  - {line}" for line in held),
         ]
     )

@@ -10,13 +10,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from ..classifier.card import quote
+from ..classifier.card import quote, rare_words_fact
 from ..classifier.encoder_files import read_encoder, write_encoder
 from ..classifier.model import Classifier, Contributions, strongest_words
 from ..core.imports import check_trusted
 from ..text.encoders.subwords import SubwordReader, Subwords
 from ..text.encoders.weights import Weights
-from ..text.tokens import EMAIL, NUMBER, unicode_tokens
+from ..text.rare_words import Copies, is_shared
+from ..text.tokens import EMAIL, NUMBER
+from ..text.vocabulary import every_word
 from .graph import document_graphs
 from .settings import LAYERS, ContextingSettings
 
@@ -54,11 +56,15 @@ class ContextualClassifier(Classifier):
         return {label: words[:count] for label, words in self.class_words.items()}
 
     def with_top_words(self, texts: Iterable[str]) -> Self:
-        """Find each class's top words, by scoring each common word of `texts` as a text."""
-        document_frequency: Counter[str] = Counter()
-        for text in texts:
-            words = dict.fromkeys(unicode_tokens(text))
-            document_frequency.update(word for word in words if word not in (EMAIL, NUMBER))
+        """Find each class's top words, by scoring each common, shared word as a text."""
+        texts = list(texts)
+        found = every_word(texts, "unicode")
+        counts = found.counts()
+        shared = is_shared(counts, Copies.among(texts))
+        document_frequency = Counter(
+            found.words[word] for word in counts.indices[shared[counts.indices]].tolist()
+        )
+        del document_frequency[EMAIL], document_frequency[NUMBER]
         common = dict(document_frequency.most_common(CANDIDATE_WORDS))
         if not common:
             return self
@@ -67,7 +73,7 @@ class ContextualClassifier(Classifier):
         top_words = strongest_words(
             self.labels, list(common), scores - scores.mean(0), log_frequency, TOP_WORDS, self.task
         )
-        return replace(self, class_words=top_words)
+        return replace(self, class_words=top_words).with_facts(rare_words=False)
 
     def facts(self) -> dict[str, str]:
         return {
@@ -76,6 +82,12 @@ class ContextualClassifier(Classifier):
             f"η = {self.eta:g}, over {self.reader.units} graphs",
             "Ignores": f"all but the first {self.reader.longest:,} tokens of a text",
         }
+
+    def holds(self) -> list[str]:
+        held = ["Weights that were fitted to the texts, and may have memorised parts of them."]
+        if words := set().union(*self.class_words.values()):
+            held.append(f"{len(words):,} top words of the labels. {rare_words_fact(self)}")
+        return held
 
     def write(self, folder: Path) -> dict[str, Any]:
         (folder / "network.safetensors").write_bytes(save(self.weights.rest))

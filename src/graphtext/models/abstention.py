@@ -79,7 +79,7 @@ def prepare_abstention(
         calibration_rows=np.searchsorted(labelled, calibration_rows),
         margins=margins if use_margins else None,
     )
-    scope = fit_scope(sample, tokens.cleaning)
+    scope = fit_scope(sample, tokens)
     return Abstention(*held_out_results(scores, validation, texts, labels), scope)
 
 

@@ -102,6 +102,13 @@ class WordFamiliarity:
             overall=(in_labelled / (in_labelled + 1) - penalty).astype(np.float32),
         )
 
+    def only(self, hashes: np.ndarray) -> Self:
+        """Forget all other words. A hash keeps no secret, as any guess at it can be tried."""
+        kept = np.flatnonzero(np.isin(self.hashes, hashes))
+        rows = np.append(kept, len(self.hashes))
+        tables = (table[rows] for table in (self.weights, self.by_class, self.overall))
+        return type(self)(self.hashes[kept], *tables)
+
     def measure(self, counts: csr_array) -> np.ndarray:
         words, rows = np.searchsorted(self.hashes, counts.indices), entry_rows(counts)
         is_unseen = np.append(self.hashes, -1)[words] != counts.indices
@@ -121,7 +128,11 @@ def hashed_counts(texts: list[str], cleaning: Cleaning) -> csr_array:
 
 @lru_cache(maxsize=1)
 def _hashing_lookup(cleaning: Cleaning) -> WordLookup:
-    return WordLookup(cleaning, lambda word: crc32(word.encode(errors="replace")) % HASH_BUCKETS)
+    return WordLookup(cleaning, word_hash)
+
+
+def word_hash(word: str) -> int:
+    return crc32(word.encode(errors="replace")) % HASH_BUCKETS
 
 
 def _normalise(vectors: np.ndarray) -> np.ndarray:

@@ -17,8 +17,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csc_array
 
+from ..text.rare_words import MANY_ROWS, Copies, everyday_words, is_shared
 from ..text.tokens import Cleaning
-from .familiarity import EmbeddingFamiliarity, WordFamiliarity, hashed_counts
+from ..text.vocabulary import TokenSettings, every_word
+from .familiarity import EmbeddingFamiliarity, WordFamiliarity, hashed_counts, word_hash
 
 # The share of the calibration rows that must pass, by class size. It is higher for large classes,
 # whose rows often paraphrase each other and so look more familiar than new texts will.
@@ -74,7 +76,7 @@ class Sample:
     margins: np.ndarray | None  # of the calibration rows, from a model not trained on them
 
 
-def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
+def fit_scope(sample: Sample, settings: TokenSettings) -> Scope | None:
     """Fit a detector, or return None if there are too few calibration rows."""
     if len(sample.calibration_rows) < MIN_ROWS:
         return None
@@ -85,15 +87,20 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     )
     examples = labelled + rng.permutation(len(sample.texts) - labelled)[:MAX_EXAMPLES]
     used = np.union1d(np.union1d(member_rows, examples), sample.calibration_rows)
-    counts = hashed_counts([sample.texts[row] for row in used], cleaning)
+    texts, cleaning = [sample.texts[row] for row in used], settings.cleaning
+    counts = hashed_counts(texts, cleaning)
     features = counts if sample.embeddings is None else sample.embeddings[used]
+    allowed = _allowed_hashes(texts, settings) if kind is WordFamiliarity else None
 
     def fit_without(rows: np.ndarray) -> EmbeddingFamiliarity | WordFamiliarity:
         kept = ~np.isin(member_rows, rows)
         entries = (np.searchsorted(used, member_rows[kept]), member_classes[kept])
         shape = (len(used), sample.membership.shape[1] + 1)
         membership = csc_array((np.ones(kept.sum()), entries), shape)
-        return kind.fit(features, membership, used >= labelled)
+        fitted = kind.fit(features, membership, used >= labelled)
+        if allowed and isinstance(fitted, WordFamiliarity):
+            return fitted.only(allowed(np.flatnonzero(~np.isin(used, rows))))
+        return fitted
 
     # Each calibration row's familiarity is cross-validated, so that it looks like a new text's.
     signals = np.zeros((len(sample.calibration_rows), 2))
@@ -117,6 +124,19 @@ def fit_scope(sample: Sample, cleaning: Cleaning) -> Scope | None:
     if isinstance(familiarity, EmbeddingFamiliarity):
         return replace(scope, spans=familiarity)
     return replace(scope, words=familiarity)
+
+
+def _allowed_hashes(
+    texts: list[str], settings: TokenSettings
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function from some of the texts' positions to the hashes that they may give."""
+    found = every_word(texts, settings.cleaning)
+    words, counts = found.words, found.counts()
+    copies, language = Copies.among(texts), settings.everyday_language(len(found.ids))
+    may_be_rare = ~is_shared(counts, copies) | (np.bincount(counts.indices) < MANY_ROWS)
+    is_everyday = everyday_words(words, counts, texts, language, may_be_rare)
+    hashes = np.array([*map(word_hash, words)])
+    return lambda rows: hashes[is_everyday | is_shared(counts[rows], copies.at(rows))]
 
 
 def conformal_quantile(values: np.ndarray, coverage: float) -> float:

@@ -12,7 +12,8 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from importlib import import_module, metadata
 from inspect import getfile
 from pathlib import Path
@@ -23,7 +24,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ..blend.predict import BlendClassifier
-from ..classifier.card import model_card
+from ..classifier.card import contents, model_card
 from ..classifier.folder import KINDS, load, remove_text_checksums, write_model
 from ..classifier.manifest import model_files, read_manifest
 from ..classifier.model import Classifier
@@ -67,10 +68,17 @@ if __name__ == "__main__":
 }
 
 
-def export(folder: Path, out: Path, name: str | None = None, version: str | None = None) -> Path:
+def export(
+    folder: Path,
+    out: Path,
+    name: str | None = None,
+    version: str | None = None,
+    show_contents: Callable[[list[str]], None] | None = None,
+) -> Path:
     """Write a wheel of the model in `folder` into the folder `out`, and return its path.
 
     The wheel's code is run first, and must give the same probabilities as the saved model.
+    `show_contents` is told what the wheel holds of the training data.
     """
     package = _package_name(name or _default_name(folder))
     version = version and _normalised_version(version)
@@ -82,7 +90,7 @@ def export(folder: Path, out: Path, name: str | None = None, version: str | None
             f"The model in {folder} is of the kind '{kind}', and only graphtext's own kinds can "
             "be exported. Use `graphtext serve`."
         )
-    model = load(folder, device="cpu")
+    model = replace(load(folder, device="cpu"), text_checksums=None)
     has_encoder = isinstance(model, BlendClassifier | ContextualClassifier)
     libraries = LIBRARIES + ENCODER_LIBRARIES if has_encoder else LIBRARIES
     with TemporaryFolder() as project:
@@ -97,6 +105,8 @@ def export(folder: Path, out: Path, name: str | None = None, version: str | None
         wheel = pack(project, package, version, _requirements(libraries), extras)
         with output_file(out / wheel.name) as partial:
             shutil.copyfile(wheel, partial)
+    if show_contents:
+        show_contents(contents(model))
     return out / wheel.name
 
 

@@ -108,4 +108,4 @@ def package_model(
     scorer = fits.seeds[0].scorer
     assert scorer is not None
     model = classifier(words=tokens.words, cleaning=tokens.cleaning, scorer=scorer, **facts)
-    return model.with_facts(graphs=list(graph_summary["edges"]))
+    return model.with_facts(graphs=list(graph_summary["edges"]), rare_words=tokens.copies is None)

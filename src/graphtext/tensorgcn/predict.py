@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.sparse import eye_array
 
+from ..classifier.card import rare_words_fact
 from ..classifier.model import BATCH, Classifier, Contributions, strongest_words
 from ..core.files import read_json, write_json
 from ..core.records import load_record, save_record
@@ -43,14 +44,16 @@ class WordClassifier(Classifier):
     def facts(self) -> dict[str, str]:
         exact = "scored exactly, by tables of words and classes"
         attached = "attached to the trained words, which approximates the network"
-        pairs = f" and {len(self.scorer.pairs.keys):,} word pairs" if self.scorer.pairs else ""
-        order = "word order beyond pairs" if pairs else "word order"
+        order = "word order beyond pairs" if self.scorer.pairs else "word order"
         return {
             "Graphs": ", ".join(self.about["graphs"]),
-            "Vocabulary": f"{len(self.words):,} words{pairs} of the training data, names included",
             "New documents": attached if self.scorer.table is None else exact,
             "Ignores": f"{order}, and words outside the vocabulary",
         }
+
+    def holds(self) -> list[str]:
+        pairs = f" and {len(self.scorer.pairs.keys):,} word pairs" if self.scorer.pairs else ""
+        return [f"{len(self.words):,} words{pairs}, with their weights. {rare_words_fact(self)}"]
 
     def write(self, folder: Path) -> dict[str, Any]:
         save_record(self.scorer, folder, "scorer")

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from ..core.key_index import KeyIndex
 from ..core.records import added_field
 from .lookup import without_negatives
+from .rare_words import is_shared
 from .term_weights import inverse_document_frequency, mean_length, weigh_documents, with_values
 from .vocabulary import Tokens, count_ids
 
@@ -48,6 +49,8 @@ def find_pairs(tokens: Tokens, weight: float, pivoted: bool = False) -> WordPair
     document_frequency = np.bincount(counts.indices, minlength=len(keys))
     cutoff = np.sort(document_frequency)[-MAX_PAIRS - 1] if len(keys) > MAX_PAIRS else 0
     kept = document_frequency >= max(MIN_DOCUMENTS, cutoff + 1)
+    if tokens.copies is not None:
+        kept &= is_shared(counts, tokens.copies)
     if not kept.any():
         return None
     idf = inverse_document_frequency(counts)[kept]

@@ -11,9 +11,11 @@ from scipy.sparse import csr_array
 
 from ..core.errors import GraphtextError
 from ..core.progress import Progress
+from ..core.records import added_field
 from ..core.settings import within
 from .lookup import WordLookup
-from .tokens import Cleaning
+from .rare_words import Copies, everyday_words, is_shared
+from .tokens import NUMBER, Cleaning
 
 # By default `min_count` is 1, plus 1 for each of these sizes, in tokens, that the corpus exceeds.
 RARE_WORD_STEPS = (500_000, 2_000_000, 4_000_000, 8_000_000)
@@ -27,6 +29,20 @@ class TokenSettings:
     cleaning: Cleaning
     drop_stop_words: bool
     min_count: int | None = within(ge=1)
+    language: str | None = None  # a run fills it in from its own `language`
+
+    @property
+    def keeps_rare_words(self) -> bool:
+        """Whether `min_count` alone decides, as in the papers, so that a secret may be kept."""
+        return self.min_count == 1 or (self.cleaning == "paper" and self.min_count is not None)
+
+    def min_count_for(self, tokens: int) -> int:
+        """Return the fewest uses that a word needs in a corpus of that many tokens."""
+        return self.min_count or 1 + int(np.searchsorted(RARE_WORD_STEPS, tokens))
+
+    def everyday_language(self, tokens: int) -> str | None:
+        """Return the language whose everyday words may come from a single text, if any may."""
+        return (self.language or "en") if self.min_count_for(tokens) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,7 @@ class Tokens:
     offsets: np.ndarray  # document d is ids[offsets[d]:offsets[d + 1]]
     rows: np.ndarray  # [documents]: each document's row of the corpus
     cleaning: Cleaning
+    copies: Copies | None = added_field()  # noqa: RUF009 (None if rare words are kept)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -62,26 +79,45 @@ def index_words(words: Iterable[str]) -> dict[str, int]:
 
 
 def tokenize(texts: Sequence[str], rows: np.ndarray, settings: TokenSettings) -> Tokens:
-    """Build the vocabulary from `texts`, which are the corpus's `rows` in ascending order."""
-    seen: dict[str, int] = defaultdict(count().__next__)
-    with Progress("Tokenising", len(texts), "documents") as progress:
-        ids, offsets = _look_up(WordLookup(settings.cleaning, seen.__getitem__), texts, progress)
+    """Build the vocabulary from `texts`, which are the corpus's `rows` in ascending order.
 
-    min_count = settings.min_count or 1 + int(np.searchsorted(RARE_WORD_STEPS, len(ids)))
-    frequency = np.bincount(ids, minlength=len(seen))
+    It leaves out words that may be one text's secret, unless `settings.keeps_rare_words`.
+    """
+    with Progress("Tokenising", len(texts), "documents") as progress:
+        found = every_word(texts, settings.cleaning, progress)
+
+    min_count = settings.min_count_for(len(found.ids))
     dropped = stop_words() if settings.drop_stop_words else frozenset()
-    words = sorted(w for w, i in seen.items() if frequency[i] >= min_count and w not in dropped)
-    if not words:
+    kept = np.bincount(found.ids, minlength=len(found.words)) >= min_count
+    kept &= np.array([word not in dropped for word in found.words], bool)
+    if not kept.any():
         raise GraphtextError(
             f"No word is left after cleaning (tokens.cleaning={settings.cleaning}, "
             f"tokens.min_count={min_count}). Check that the text column holds text, or relax "
             "those settings."
         )
-    renumbered = np.full(len(seen), -1, dtype=np.int32)
-    renumbered[[seen[word] for word in words]] = np.arange(len(words))
-    ids = renumbered[ids]
-    kept_before = np.concatenate([[0], np.cumsum(ids >= 0)])
-    return Tokens(words, ids[ids >= 0], kept_before[offsets], rows, settings.cleaning)
+    copies = None
+    if not settings.keeps_rare_words:
+        counts, language = found.counts(), settings.everyday_language(len(found.ids))
+        copies = Copies.among(texts)
+        shared = is_shared(counts, copies)
+        kept &= shared | everyday_words(found.words, counts, texts, language, kept & ~shared)
+    order = sorted(np.flatnonzero(kept).tolist(), key=found.words.__getitem__)
+    renumbered = np.full(len(found.words), -1, dtype=np.int32)
+    renumbered[order] = np.arange(len(order))
+    ids = renumbered[found.ids]
+    offsets = np.concatenate([[0], np.cumsum(ids >= 0)])[found.offsets]
+    words = [found.words[word] for word in order] or [NUMBER]  # a model needs at least one
+    return Tokens(words, ids[ids >= 0], offsets, rows, settings.cleaning, copies)
+
+
+def every_word(
+    texts: Sequence[str], cleaning: Cleaning, progress: Progress | None = None
+) -> Tokens:
+    """Return the texts with no word left out. Here `words` is in order of first use."""
+    seen: dict[str, int] = defaultdict(count().__next__)
+    ids, offsets = _look_up(WordLookup(cleaning, seen.__getitem__), texts, progress)
+    return Tokens(list(seen), ids, offsets, np.arange(len(texts)), cleaning)
 
 
 def count_known_words(

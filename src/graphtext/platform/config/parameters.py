@@ -27,7 +27,9 @@ class Parameters(ContextingParameters, BlendParameters):
     """The parameters of all the built-in models, and any that the project has added."""
 
     def for_nodes(self) -> dict[str, Any]:
-        return self._own | self.model_dump() | {"graphs": self.built_graphs}
+        values = self._own | self.model_dump() | {"graphs": self.built_graphs}
+        values["tokens"]["language"] = self.tokens.language or self.language
+        return values
 
     def for_record(self) -> dict[str, Any]:
         """Return graphtext's parameters as JSON, without those that only use a finished run."""
