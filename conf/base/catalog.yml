@@ -282,6 +282,12 @@ embeddings:
   filepath: data/04_feature/embeddings
   metadata: {kedro-viz: {layer: feature}}
 
+passage_pooling:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.blend.passages.PassagePooling
+  filepath: data/04_feature/passage_pooling
+  metadata: {kedro-viz: {layer: feature}}
+
 knn_document_graph:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.models.neighbours.DocumentGraph

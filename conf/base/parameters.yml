@@ -102,7 +102,7 @@ options: {}                 # settings of your own builders, by graph name
 
 blend:
   encoder: sentence-transformers/all-mpnet-base-v2    # `encoder` and --encoder set this too
-  longest: 256        # the most tokens of a text that the encoder reads
+  longest: 256        # the most tokens that the encoder reads at once; a longer text is split
   precision: auto     # int8 on a CPU if it agrees with float32 on your texts; or int8, or float32
   weight: auto        # the encoder's share of the scores, from 0 to 1
   landmarks: 8192     # embeddings that the head keeps; training takes 16 bytes times their square
@@ -114,7 +114,7 @@ document_graphs:
   window: 3           # tokens in each window that PMI counts
 subwords:
   units: subword      # the graphs' nodes; or word, as in the paper's Figure 2
-  longest: null       # cut documents to this many tokens; null is the encoder's limit
+  longest: null       # cut documents to this many tokens; null is 4,096
 contexting:
   variant: joint      # or concat, graph_only, frozen, frozen_tuned, encoder_only
   layer: gated        # or gat, gcn, sage, or an import path

@@ -16,7 +16,7 @@ from support import ROOT, run_isolated, tickets
 
 from graphtext import GraphtextError, load
 from graphtext.blend import converted, embedding, sentences
-from graphtext.blend.embedding import choose_precision, embed_texts, freeze
+from graphtext.blend.embedding import choose_precision, embed_corpus, embed_texts, freeze
 from graphtext.blend.predict import BlendClassifier
 from graphtext.classifier.folder import libraries_of, save
 from graphtext.classifier.manifest import model_files
@@ -45,11 +45,12 @@ def tiny(tmp_path, monkeypatch):
 def in_int8(encoder, tmp_path_factory):
     """A saved blend whose head was made from `embed_texts`, and those embeddings."""
     source, folder = PretrainedEncoder(encoder), tmp_path_factory.mktemp("int8") / "model"
-    embeddings = embed_texts(TABLE, source, 24, "auto", "cpu")
+    embeddings, passages = embed_corpus(TABLE, source, 24, "auto", "cpu")
     head = KernelHead(embeddings, np.eye(len(TEXTS), 3), np.zeros(3))
     reader, weights, graph = freeze(source, 24, "int8")
     words = load(FIXTURES / "model-v2-tuned")
-    save(BlendClassifier.from_parts(words, "mine", reader, weights, head, 1.0, MEAN, graph), folder)
+    parts = reader, weights, head, 1.0, MEAN, graph, passages
+    save(BlendClassifier.from_parts(words, "mine", *parts), folder)
     return folder, embeddings
 
 
@@ -85,8 +86,9 @@ def test_an_encoder_that_cannot_be_converted_runs_in_torch(tiny, monkeypatch, wa
     plain, source = sentences.pool, PretrainedEncoder(str(FIXTURES / "model-v2-blend/encoder"))
     monkeypatch.setattr(sentences, "pool", branching)
     reader, weights, graph = freeze(source, 24, "int8")
-    expected = sentences.embed(tiny[1], reader.read(TEXTS))
-    assert_allclose(embed_texts(TABLE, source, 24, "auto", "cpu"), expected, atol=1e-5)
+    texts = pd.DataFrame({"text": ["", "my parcel", "late"]})
+    expected = sentences.embed(tiny[1], reader.read(texts["text"].tolist()))
+    assert_allclose(embed_texts(texts, source, 24, "auto", "cpu"), expected, atol=1e-5)
     assert (graph, weights.encoder.keys()) == (None, tiny[0].encoder.encoder.keys())
     assert sum("would differ" in warning for warning in warnings_shown) == 1
 

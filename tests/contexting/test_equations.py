@@ -1,18 +1,23 @@
 """ConTextING against a plain, dense version of equations 1 to 7, one document at a time."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from support import ROOT
 from torch.testing import assert_close
 from transformers import BertConfig, BertModel
 
+from graphtext import load
 from graphtext.contexting.batches import Documents
 from graphtext.contexting.graph import document_graphs
-from graphtext.contexting.model import ConTextING, mix
+from graphtext.contexting.inference import restore
+from graphtext.contexting.model import ConTextING, map_to_nodes, mix
 from graphtext.contexting.settings import ContextingSettings
+from graphtext.core.devices import CPU
 from graphtext.models.tasks import SINGLE_LABEL
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 from graphtext.text.encoders.subwords import SubwordReader, Subwords
@@ -140,6 +145,26 @@ def test_a_prediction_is_finite_and_does_not_depend_on_its_batch(changes):
     ]
     assert together.isfinite().all()
     assert_close(together, torch.cat(alone), atol=1e-5, rtol=1e-4)
+
+
+def test_a_long_document_is_encoded_in_windows_and_has_one_graph():
+    model = load(ROOT / "tests/fixtures/model-v1-contexting", device="cpu")
+    reader = replace(model.reader, longest=8, max_tokens=64)
+    texts = ["my parcel", "my parcel is late and my invoice is wrong and I cannot log in", ""]
+    subwords, whole = reader.read(texts), replace(reader, longest=64).read(texts)
+    documents = Documents(subwords, document_graphs(subwords, 3))
+    assert (documents.graphs.edges != document_graphs(whole, 3).edges).nnz == 0
+
+    network = restore(model.weights, 3, model.settings, CPU, SINGLE_LABEL)
+    windows = np.split(subwords.ids, subwords.bounds(1))[1:-1]
+    assert (len(windows) > 1, max(map(len, windows)) <= 8) == (True, True)
+    tokens = [network.encoder(torch.tensor(w)[None]).last_hidden_state[0] for w in windows]
+    batch = documents.batch(np.array([0, 1, 2]))
+    assert_close(network(batch).encoder_features[1], torch.stack([t[0] for t in tokens]).mean(0))
+    words = torch.cat([t[1:-1] for t in tokens])
+    ids = np.concatenate([window[1:-1] for window in windows])
+    means = [words[ids == id].mean(0) for id in dict.fromkeys(subwords.ids.tolist()) if id in ids]
+    assert_close(map_to_nodes(network.encode(batch), batch)[batch.batch == 1], torch.stack(means))
 
 
 @pytest.mark.parametrize(

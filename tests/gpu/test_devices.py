@@ -27,15 +27,17 @@ def pretend():
 
 
 @pytest.fixture(params=["pretend", pytest.param("cuda", marks=pytest.mark.cuda)])
-def on_both(request, monkeypatch):
-    """Return a function that gives `work(device)` for the other device, and then for the CPU."""
+def on_both(request):
+    """Return a function that gives `work(device)` for the other device, and then for the CPU.
+
+    torch's settings are left as a real run leaves them, so cuDNN may use TF32.
+    """
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
 
     def run(work):
         expected = work(CPU)
         if request.param == "cuda":
-            monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
             return work(torch.device("cuda")), expected
         request.getfixturevalue("pretend")
         return work(AWAY), expected

@@ -146,7 +146,8 @@ def test_contextings_graph_scores_as_torch_does(variant, layer, task):
     settings = replace(saved.settings, variant=variant, layer=layer)
     with seeded(0, CPU):
         network = ConTextING(build_encoder(saved.weights.config), 3, settings, task)
-    model = replace(saved, settings=settings, weights=store(network), eta=0.3)
+    reader = replace(saved.reader, max_tokens=100)  # so that a long text has several windows
+    model = replace(saved, reader=reader, settings=settings, weights=store(network), eta=0.3)
     vars(model)["task"] = task
     own = {field.name: getattr(model, field.name) for field in fields(model)}
     exported = OnnxContexting(graph=trace_contexting(model), **own)

@@ -9,19 +9,19 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from support import ROOT, tickets
+from support import ROOT
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import AutoModel, PreTrainedTokenizerFast
 
 from graphtext import GraphtextError, load
-from graphtext.blend.embedding import embed_texts, freeze, pooling_of, sentence_reader
+from graphtext.blend.embedding import embed_corpus, embed_texts, freeze, pooling_of, sentence_reader
 from graphtext.blend.predict import BlendClassifier
 from graphtext.classifier.folder import save
 from graphtext.core.checkpoints import Cache, cache_in
 from graphtext.models.kernel_ridge import KernelHead
 from graphtext.text.encoders.pretrained import PretrainedEncoder
 
-TEXTS = ["", "A late parcel " * 9, *tickets(3)["text"]]
+TEXTS = ["", "A cab", "Late parcel", "a b", "No"]
 PLAIN = {
     "cls": lambda tokens: tokens[0],
     "max": lambda tokens: tokens.max(0),
@@ -61,14 +61,13 @@ def embed(encoder, max_length=24):
     return embed_texts(pd.DataFrame({"text": TEXTS}), encoder, max_length, "float32", "cpu")
 
 
-def by_hand(encoder, modes, prompt="", skipped=0, max_length=24, change=str):
+def by_hand(encoder, modes, prompt="", skipped=0, change=str):
     network = AutoModel.from_pretrained(encoder.name)
     tokenizer = PreTrainedTokenizerFast.from_pretrained(encoder.name)
     for text in TEXTS:
-        ids = tokenizer.encode(
-            change(prompt + text).strip(), truncation=True, max_length=max_length
-        )
-        tokens = network(torch.tensor([ids])).last_hidden_state[0, skipped:].detach().numpy()
+        ids = tokenizer.encode(change(prompt + text).strip())
+        tokens = network(torch.tensor([ids])).last_hidden_state[0].detach().numpy()
+        tokens = tokens[min(skipped, len(ids) - 1) :]
         joined = np.concatenate([PLAIN[mode](tokens) for mode in modes])
         yield joined / np.linalg.norm(joined)
 
@@ -76,10 +75,9 @@ def by_hand(encoder, modes, prompt="", skipped=0, max_length=24, change=str):
 CASES = [
     ({"pooling": {"pooling_mode": list(PLAIN)}}, {"modes": PLAIN}),
     ({"pooling": {"pooling_mode_cls_token": True}}, {"modes": ["cls"]}),
-    ({"reading": {"max_seq_length": 9}}, {"max_length": 9}),
     ({"reading": {"do_lower_case": True}}, {"change": str.lower}),
     ({"prompts": PROMPT}, {"prompt": "ab: "}),
-    ({"prompts": PROMPT, "pooling": {"include_prompt": False}}, {"prompt": "ab: ", "skipped": 5}),
+    ({"prompts": PROMPT, "pooling": {"include_prompt": False}}, {"prompt": "ab: ", "skipped": 6}),
     ({"prompts": {"prompts": {"Classification": "c: "}}}, {"prompt": "c: "}),
     ({"name": "e5-small-v2"}, {"prompt": "query: "}),
     ({}, {}),
@@ -98,22 +96,32 @@ def test_each_setting_is_followed_and_has_its_own_cache_and_identity(tmp_path):
     assert len(identities) == len(CASES)
 
 
-@pytest.mark.parametrize(("case", "version"), [(0, 3), (3, 2), (4, 3), (5, 3), (8, 2)])
-def test_a_saved_blend_keeps_them_and_its_version_says_if_it_must(case, version):
-    encoder = make(**CASES[case][0])
-    embeddings, (reader, weights, graph) = embed(encoder), freeze(encoder, 24, "float32")
+@pytest.mark.parametrize("case", [0, 2, 3, 4, 7])
+def test_a_saved_blend_keeps_them(case):
+    encoder, texts = make(**CASES[case][0]), [*TEXTS[1:], "A late parcel. " * 9 + "A cab"]
+    embeddings, passages = embed_corpus(
+        pd.DataFrame({"text": texts}), encoder, 24, "float32", "cpu"
+    )
+    reader, weights, graph = freeze(encoder, 24, "float32")
     head = KernelHead(embeddings, np.eye(5, 3, dtype=np.float32), np.zeros(3, np.float32))
     words, pooling = load(ROOT / "tests/fixtures/model-v2-tuned"), pooling_of(encoder, reader)
-    save(
-        BlendClassifier.from_parts(words, "mine", reader, weights, head, 1.0, pooling, graph),
-        "saved",
-    )
-    model, manifest = load("saved"), json.loads(Path("saved/model.json").read_bytes())
-    assert_allclose(model.decision_function(TEXTS), head.scores(embeddings), atol=1e-5)
-    assert manifest["format_version"] >= version
-    assert version == 3 or "prompt" not in manifest["settings"]["reader"]
+    parts = reader, weights, head, 1.0, pooling, graph, passages
+    save(BlendClassifier.from_parts(words, "mine", *parts), "saved")
+    model = load("saved")
+    assert_allclose(model.decision_function(texts), head.scores(embeddings), atol=1e-5)
     assert model.reader.read(["", "a"]).known.tolist() == [False, True]
     assert model.reader.part_read("a cab") == "a cab"
+
+
+def test_every_window_has_the_prompt_and_fits_the_encoders_own_length():
+    reader = sentence_reader(make(prompts=PROMPT, reading={"max_seq_length": 12}), 24)
+    subwords = reader.read(["a", "ab cd ef gh ij kl mn"])
+    windows = np.split(subwords.ids, subwords.bounds(1))[1:-1]
+    assert {(window[0], window[-1]) for window in windows} == {(0, 2)}
+    spelled = ["".join(LETTERS[id - 4] for id in window[1:-1]) for window in windows]
+    assert all(window.startswith("▁ab:▁") for window in spelled)
+    assert "".join(window.removeprefix("▁ab:▁") for window in spelled) == "ab▁cd▁ef▁gh▁ij▁kl▁mn"
+    assert subwords.longest_window == 12
 
 
 def test_special_tokens_in_a_text_are_text():
@@ -121,9 +129,11 @@ def test_special_tokens_in_a_text_are_text():
     assert "".join(LETTERS[id - 4] for id in ids[1:-1] if id > 3) == "▁a▁</s>▁b<s><pad>▁</s>"
 
 
-def test_what_cannot_be_followed_is_named(warnings_shown):
-    embed(make("dense", after="Dense"))
-    assert "Dense after its pooling is left out" in warnings_shown[0]
+def test_what_cannot_be_followed_is_refused():
+    with pytest.raises(GraphtextError, match="LSTM module in 2, which graphtext cannot run"):
+        embed(make("lstm", after="LSTM"))
+    with pytest.raises(GraphtextError, match=r"2/config\.json is missing"):
+        embed(make("dense", after="Dense"))
     with pytest.raises(GraphtextError, match="no pooling called median"):
         embed(make("median", {"pooling_mode": "median"}))
     with pytest.raises(GraphtextError, match="not in sentence-transformers' format"):

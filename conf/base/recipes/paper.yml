@@ -35,6 +35,7 @@ encoder: FacebookAI/roberta-base
 eta: 0.3
 subwords:
   clean: true
+  windows: false
 contexting:
   dropout: 0.5
 finetuning:

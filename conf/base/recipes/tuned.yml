@@ -59,6 +59,7 @@ encoder: sentence-transformers/all-MiniLM-L6-v2   # a Hugging Face name, or a fo
 eta: auto                   # the graph classifier's share; auto chooses it on validation data
 subwords:
   clean: false              # true gives the encoder text that `tokens` has cleaned
+  windows: true             # read a long text in several windows; false cuts it after the first
 contexting:
   dropout: 0.1
 finetuning:

@@ -16,7 +16,7 @@ from ..text.encoders import conversion
 from ..text.encoders.conversion import ConversionError, bind, converting, trace
 from ..text.encoders.runtime import Graph, Session
 from ..text.encoders.sentence_settings import Pooling
-from . import sentences
+from . import layers, sentences
 
 TOLERANCE = 1e-4
 LIBRARIES = ("onnxruntime", "torch", "transformers")
@@ -33,13 +33,13 @@ class _Embedder(torch.nn.Module):
         mask = torch.ones_like(ids)
         tokens = self.network(input_ids=ids, attention_mask=mask).last_hidden_state
         modes, skipped = self.pooling.modes, self.pooling.skipped
-        is_pooled = mask.cumsum(1) > skipped
+        is_pooled = mask.cumsum(1) > (mask.sum(1, keepdim=True) - 1).clamp(max=skipped)
         # `pool` finds the first token by summing booleans, which ONNX does not support.
+        first = tokens[:, : skipped + 1][:, -1]
         pooled = [
-            tokens[:, skipped] if mode == "cls" else sentences.pool(tokens, is_pooled, mode)
-            for mode in modes
+            first if mode == "cls" else sentences.pool(tokens, is_pooled, mode) for mode in modes
         ]
-        return torch.nn.functional.normalize(torch.cat(pooled, 1))
+        return layers.finish(self.network, torch.cat(pooled, 1))
 
 
 def weights_of(network: Any) -> dict[str, np.ndarray]:
@@ -83,7 +83,8 @@ def _trace_and_check(network: Any, pooling: Pooling, max_length: int) -> bytes:
 
 
 def _cache_file(network: Any, pooling: Pooling, max_length: int) -> Path:
-    code = [sha256(Path(file)) for file in (__file__, sentences.__file__, conversion.__file__)]
+    files = __file__, layers.__file__, sentences.__file__, conversion.__file__
+    code = [sha256(Path(file)) for file in files]
     key = network.config.to_json_string(), pooling, max_length, code, *map(version, LIBRARIES)
     return user_cache_path("graphtext") / "onnx" / f"{_checksum(repr(key).encode()).decode()}.v1"
 

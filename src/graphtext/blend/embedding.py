@@ -2,8 +2,10 @@
 
 import heapq
 import logging
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
 from typing import Any
 from weakref import WeakSet
 
@@ -12,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..core.errors import GraphtextError
-from ..core.memory import require_memory
+from ..core.memory import falls_back_to_cpu, require_memory
 from ..core.progress import Progress
 from ..corpus.cells import counted
 from ..models.scores import rows_to_score
@@ -20,8 +22,9 @@ from ..text import text_cache
 from ..text.encoders.pretrained import PretrainedEncoder
 from ..text.encoders.runtime import Graph, Session
 from ..text.encoders.sentence_settings import Pooling
-from ..text.encoders.subwords import SubwordReader, Subwords
+from ..text.encoders.subwords import MAX_TOKENS, SubwordReader
 from ..text.encoders.weights import Weights
+from .passages import PASSAGE_TOKENS, Embedder, PassagePooling, Passages, embed_passages
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,15 @@ CHECKED_TEXTS = 32
 MAX_MEAN_ERROR = 0.02
 MAX_ERROR = 0.1
 SHARD_TEXTS = 256
-SHARD = pa.schema([("key", text_cache.KEY), ("embedding", pa.binary()), ("cut", pa.bool_())])
+POOLING_SAMPLE = 1024  # the texts that the pooling of passages is fitted to
+SHARD = pa.schema(
+    [
+        ("key", text_cache.KEY),
+        ("embeddings", pa.binary()),
+        ("lengths", pa.list_(pa.int32())),
+        ("cut", pa.bool_()),
+    ]
+)
 
 _unconvertible: WeakSet[PretrainedEncoder] = WeakSet()  # so that a run tries and warns once
 
@@ -47,15 +58,14 @@ def sentence_reader(encoder: PretrainedEncoder, max_length: int) -> SubwordReade
             f"The encoder's prompt fills all {max_length} tokens that it reads, and leaves no room "
             "for the text. Raise blend.longest."
         )
-    return reader
+    return replace(reader, max_tokens=max(MAX_TOKENS, max_length), passage_tokens=PASSAGE_TOKENS)
 
 
 def pooling_of(encoder: PretrainedEncoder, reader: SubwordReader) -> Pooling:
     settings = encoder.sentence_settings
     if settings.pools_prompt or not settings.prompt:
         return Pooling(settings.modes)
-    prompt_length = len(reader.read([""]).ids) - 1  # without the closing special token
-    return Pooling(settings.modes, skipped=prompt_length)
+    return Pooling(settings.modes, skipped=reader.prompt_length)
 
 
 def freeze(
@@ -63,8 +73,9 @@ def freeze(
 ) -> tuple[SubwordReader, Weights, Graph | None]:
     """Return the encoder as a saved model keeps it. The graph is None if conversion fails."""
     from .converted import weights_of
+    from .layers import load_with_layers
 
-    reader, network = sentence_reader(encoder, max_length), encoder.load()
+    reader, network = sentence_reader(encoder, max_length), load_with_layers(encoder)
     graph, weights = _try_to_convert(encoder, network, reader, precision) or (
         None,
         weights_of(network),
@@ -85,6 +96,7 @@ def choose_precision(
 ) -> str:
     """Resolve `auto` to `int8` on a CPU if it is accurate on `texts`, and else to `float32`."""
     from ..core.devices import resolve_device
+    from .layers import load_with_layers
 
     if precision != "auto":
         return precision
@@ -92,8 +104,8 @@ def choose_precision(
         return "float32"
     # Sampling by hash gives the same texts after a change of order, and after most additions.
     sample = heapq.nsmallest(CHECKED_TEXTS, set(texts["text"]), key=text_cache.key_of)
-    reader, network = sentence_reader(encoder, max_length), encoder.load()
-    subwords, embeddings = reader.read(sample), []
+    reader, network = sentence_reader(encoder, max_length), load_with_layers(encoder)
+    subwords, embeddings = replace(reader, max_tokens=None).read(sample), []
     for candidate in ("float32", "int8"):
         if not (sample and (converted := _try_to_convert(encoder, network, reader, candidate))):
             return "float32"
@@ -115,61 +127,80 @@ def choose_precision(
 def embed_texts(
     texts: pd.DataFrame, encoder: PretrainedEncoder, max_length: int, precision: str, device: str
 ) -> np.ndarray:
-    """Return [texts, width]. Each finished shard is cached, so no text is embedded twice."""
+    """Return [texts, width]."""
+    return embed_corpus(texts, encoder, max_length, precision, device)[0]
+
+
+@falls_back_to_cpu
+def embed_corpus(
+    texts: pd.DataFrame, encoder: PretrainedEncoder, max_length: int, precision: str, device: str
+) -> tuple[np.ndarray, PassagePooling]:
+    """Return the embeddings, [texts, width], and how the passages of long texts were pooled."""
+    from .layers import embedding_width, load_with_layers
+
     precision = choose_precision(texts, encoder, max_length, precision, device)
-    reader, network = sentence_reader(encoder, max_length), encoder.load()
-    if layers := encoder.sentence_settings.unsupported_layers:
-        log.warning(
-            "The encoder's %s after its pooling is left out, because graphtext cannot run it.",
-            " and ".join(layers),
-        )
+    reader, network = sentence_reader(encoder, max_length), load_with_layers(encoder)
     pooling = pooling_of(encoder, reader)
+    width = embedding_width(network, pooling.modes)
+    fix = "choose a narrower encoder, or use fewer documents"
+    require_memory("Embedding", {fix: 8 * len(texts) * width})
     settings_key = text_cache.key_of(repr((reader, pooling, precision))).hex()
     keys = [text_cache.key_of(f"{settings_key} {text}") for text in texts["text"]]
-    pending = dict(zip(keys, texts["text"], strict=True))
-    index = {key: position for position, key in enumerate(pending)}
-    width = len(pooling.modes) * network.config.hidden_size
-    fix = "choose a narrower encoder, or use fewer documents"
-    require_memory("Embedding", {fix: 8 * len(keys) * width})
-    embeddings, truncated = np.empty((len(index), width), np.float32), np.zeros(len(index), bool)
+    text_of = dict(zip(keys, texts["text"], strict=True))
+    embedder = cache(partial(_make_embedder, encoder, network, reader, precision, device))
+    cut_keys = set()
 
-    def fill_from(shard: pa.Table) -> None:
-        for key, embedding, is_truncated in zip(*shard.to_pydict().values(), strict=True):
-            embeddings[index[key]] = np.frombuffer(embedding, "<f4")
-            truncated[index[key]] = is_truncated
-            pending.pop(key, None)
+    def passages_of(wanted: Iterable[bytes]) -> Iterator[tuple[bytes, Passages]]:
+        for shard in _shards({key: text_of[key] for key in wanted}, reader, embedder):
+            for key, values, lengths, is_cut in zip(*shard.to_pydict().values(), strict=True):
+                if is_cut:
+                    cut_keys.add(key)
+                embeddings = np.frombuffer(values, "<f4").reshape(-1, width)
+                yield key, Passages(embeddings, np.array(lengths))
+                progress.advance(1)
 
-    for shard in text_cache.find(index, SHARD):
-        fill_from(shard)
-    if cached := len(index) - len(pending):
-        log.debug("  %s already embedded", counted(cached, "text"))
+    index = {key: position for position, key in enumerate(text_of)}
+    embeddings = np.empty((len(index), width), np.float32)
+    sampled = heapq.nsmallest(POOLING_SAMPLE, index, lambda key: text_cache.key_of(text_of[key]))
+    with Progress("Embedding", len(index), "texts") as progress:
+        sample = dict(passages_of(sampled))
+        passage_pooling = PassagePooling.fit([sample[key] for key in sampled], width)
+        others = passages_of(key for key in index if key not in sample)
+        for key, passages in chain(sample.items(), others):
+            embeddings[index[key]] = passage_pooling.pool(passages)
 
-    order = sorted(pending, key=lambda key: -len(pending[key]))  # by length, to reduce padding
-    embed = None
-    with Progress("Embedding", len(order), "texts") as progress:
-        for start in range(0, len(order), SHARD_TEXTS):
-            embed = embed or _make_embedder(encoder, network, reader, precision, device)
-            shard_keys = order[start : start + SHARD_TEXTS]
-            subwords = reader.read([pending[key] for key in shard_keys])
-            rows = [row.astype("<f4").tobytes() for row in embed(subwords)]
-            shard = pa.table([shard_keys, rows, subwords.cut], schema=SHARD)
-            text_cache.keep(shard)
-            fill_from(shard)
-            progress.advance(len(shard_keys))
-
-    positions = [index[key] for key in keys]
-    if truncated_count := int(truncated[positions].sum()):
+    if cut_count := sum(key in cut_keys for key in keys):
         log.warning(
-            "The encoder reads only the first %d tokens of %s. The linear model reads every word.",
-            reader.longest,
-            counted(truncated_count, "longer document"),
+            "The encoder reads only the first %s tokens of %s. The linear model reads every word.",
+            f"{reader.limit:,}",
+            counted(cut_count, "longer document"),
         )
-    return embeddings[positions]
+    return embeddings[[index[key] for key in keys]], passage_pooling
+
+
+def _shards(
+    pending: dict[bytes, str], reader: SubwordReader, embedder: Callable[[], Embedder]
+) -> Iterator[pa.Table]:
+    """Yield the passages of the `pending` texts. Each shard is cached once it is done."""
+    for shard in text_cache.find(pending, SHARD) if pending else ():
+        for key in shard["key"].to_pylist():
+            pending.pop(key, None)
+        yield shard
+    order = sorted(pending, key=lambda key: -len(pending[key]))  # by length, to reduce padding
+    for start in range(0, len(order), SHARD_TEXTS):
+        keys = order[start : start + SHARD_TEXTS]
+        subwords = reader.read([pending[key] for key in keys])
+        texts = embed_passages(embedder(), subwords)
+        embeddings = [text.embeddings.astype("<f4").tobytes() for text in texts]
+        lengths = [text.lengths.tolist() for text in texts]
+        shard = pa.table([keys, embeddings, lengths, subwords.cut], schema=SHARD)
+        text_cache.keep(shard)
+        yield shard
 
 
 def _make_embedder(
     encoder: PretrainedEncoder, network: Any, reader: SubwordReader, precision: str, device: str
-) -> Callable[[Subwords], np.ndarray]:
+) -> Embedder:
     """Use ONNX Runtime on a CPU, and always for int8. Use torch on a GPU, or as the fallback."""
     from ..core.devices import CPU, resolve_device
     from .sentences import embed

@@ -25,17 +25,18 @@ from ..tensorgcn.pipeline import saved_inputs
 from ..tensorgcn.predict import WordClassifier
 from ..text.encoders.pretrained import PretrainedEncoder, choose_encoder
 from ..text.vocabulary import Tokens, TokenSettings
-from .embedding import choose_precision, embed_texts, freeze, known_rows, pooling_of
+from .embedding import choose_precision, embed_corpus, freeze, known_rows, pooling_of
 from .few_labels.cross_validation import FewLabelFit, cross_validate, default_calibration
 from .few_labels.report import summarise_folds
 from .few_labels.train import build_document_graph, learn_head, learn_validation_head
 from .model import blend_scores
+from .passages import PassagePooling
 from .predict import BlendClassifier
 from .settings import BlendSettings
 
 SETTINGS = ["params:blend", "params:training.class_weight"]
 PRECISION = "encoder_precision"
-ENCODER_INPUTS = ["encoder", "params:blend", PRECISION]
+ENCODER_INPUTS = ["encoder", "params:blend", PRECISION, "passage_pooling"]
 GRAPH = "knn_document_graph"  # `document_graph` would clash with a user's word graph `document`
 
 
@@ -106,7 +107,12 @@ def _encoder_stages() -> Pipeline:
         [
             Node(choose_encoder, "params:blend.encoder", "encoder", name="choose_encoder"),
             Node(choose_precision, precision_inputs, PRECISION, name="choose_precision"),
-            Node(embed_texts, embedding_inputs, "embeddings", name="embed_texts"),
+            Node(
+                embed_corpus,
+                embedding_inputs,
+                ["embeddings", "passage_pooling"],
+                name="embed_texts",
+            ),
             _graph_stage(LABELS),
         ]
     )
@@ -172,11 +178,12 @@ def package_blend(
     encoder: PretrainedEncoder,
     settings: BlendSettings,
     precision: str,
+    passages: PassagePooling,
     *linear_parts: Any,
 ) -> Classifier:
     weight = fits.seeds[0].choices.encoder_weight or 0
     word_model = package_model(*linear_parts, classifier=LinearClassifier)
-    return _with_head(word_model, head, weight, encoder, settings, precision)
+    return _with_head(word_model, head, weight, encoder, settings, precision, passages)
 
 
 def package_few_labels(
@@ -184,6 +191,7 @@ def package_few_labels(
     encoder: PretrainedEncoder,
     settings: BlendSettings,
     precision: str,
+    passages: PassagePooling,
     tokens: Tokens,
     facts: dict[str, Any],
 ) -> Classifier:
@@ -193,7 +201,9 @@ def package_few_labels(
     word_model = word_model.with_facts(
         graphs=["document" if fit.trust.graph else "none"], rare_words=tokens.copies is None
     )
-    return _with_head(word_model, fit.head, fit.encoder_weight, encoder, settings, precision)
+    return _with_head(
+        word_model, fit.head, fit.encoder_weight, encoder, settings, precision, passages
+    )
 
 
 def _with_head(
@@ -203,11 +213,12 @@ def _with_head(
     encoder: PretrainedEncoder,
     settings: BlendSettings,
     precision: str,
+    passages: PassagePooling,
 ) -> Classifier:
     reader, weights, graph = freeze(encoder, settings.longest, precision)
     pooling = pooling_of(encoder, reader)
     return BlendClassifier.from_parts(
-        word_model, encoder.name, reader, weights, head, weight, pooling, graph
+        word_model, encoder.name, reader, weights, head, weight, pooling, graph, passages
     )
 
 

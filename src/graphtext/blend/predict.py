@@ -26,9 +26,10 @@ from ..models.kernel_ridge import KernelHead
 from ..tensorgcn.predict import WordClassifier
 from ..text.encoders.runtime import Graph, Session
 from ..text.encoders.sentence_settings import MEAN, Pooling
-from ..text.encoders.subwords import SubwordReader, Subwords
+from ..text.encoders.subwords import Sequences, SubwordReader, Subwords
 from ..text.encoders.weights import Weights
 from .model import mix
+from .passages import PassagePooling, embed_passages
 
 ONNX_LIBRARIES = ("onnxruntime", "psutil", "tokenizers")  # all that a blend in ONNX needs
 
@@ -47,7 +48,7 @@ class BlendClassifier(WordClassifier):
     title: ClassVar[str] = "Blend"
     files: ClassVar[tuple[str, ...]] = (
         *WordClassifier.files,
-        *("encoder", "head.json", "head.safetensors"),
+        *("encoder", "head.json", "head.safetensors", "passages.json", "passages.safetensors"),
     )
     libraries: ClassVar[tuple[str, ...]] = ("psutil", "tokenizers", "torch", "transformers")
     threaded: ClassVar[bool] = False
@@ -58,6 +59,7 @@ class BlendClassifier(WordClassifier):
     encoder_weight: float
     pooling: Pooling = MEAN
     graph: Graph | None = field(default=None, repr=False)
+    passages: PassagePooling | None = field(default=None, repr=False)  # None before version 5
     # Embeddings by text, from the training run. They are not saved.
     cached_embeddings: dict[str, np.ndarray] | None = field(default=None, repr=False)
 
@@ -76,6 +78,7 @@ class BlendClassifier(WordClassifier):
         encoder_weight: float,
         pooling: Pooling,
         graph: Graph | None,
+        passages: PassagePooling,
     ) -> Self:
         """Add an encoder and its head to a linear model."""
         blend = cls(
@@ -86,6 +89,7 @@ class BlendClassifier(WordClassifier):
             encoder_weight=encoder_weight,
             pooling=pooling,
             graph=graph,
+            passages=passages,
         )
         return blend.with_facts(encoder=public_name(encoder_name))
 
@@ -93,7 +97,7 @@ class BlendClassifier(WordClassifier):
         return {
             **{name: fact for name, fact in super().facts().items() if name != "Ignores"},
             "Encoder": f"{quote(self.about['encoder'])}, whose own licence also applies. It reads "
-            f"a text's first {self.reader.longest:,} tokens, runs in {self.precision}, and has "
+            f"a text's first {self.reader.limit:,} tokens, runs in {self.precision}, and has "
             f"{self.encoder_weight:.0%} of the vote",
         }
 
@@ -112,6 +116,8 @@ class BlendClassifier(WordClassifier):
         save_record(self.head, folder, "head")
         reader = write_encoder(folder, self.encoder, self.reader, self.precision)
         settings = {"encoder_weight": self.encoder_weight, "pooling": asdict(self.pooling)}
+        if self.passages:
+            save_record(self.passages, folder, "passages")
         if self.graph:
             self.graph.write(folder / "encoder")
             settings["onnx"] = self.precision
@@ -121,6 +127,7 @@ class BlendClassifier(WordClassifier):
     def read(cls, folder: Path, settings: dict[str, Any], **common: Any) -> Self:
         encoder, reader = read_encoder(folder, settings["reader"], settings.get("onnx", "float32"))
         pooling = settings.get("pooling", asdict(MEAN))
+        passages = load_record(PassagePooling, folder, "passages") if reader.max_tokens else None
         return super().read(
             folder,
             settings,
@@ -130,6 +137,7 @@ class BlendClassifier(WordClassifier):
             encoder_weight=settings["encoder_weight"],
             pooling=Pooling(tuple(pooling["modes"]), pooling["skipped"]),
             graph=Graph.read(folder / "encoder") if "onnx" in settings else None,
+            passages=passages,
             **common,
         )
 
@@ -151,6 +159,9 @@ class BlendClassifier(WordClassifier):
         tokens, subwords, _ = features
         return super().known(tokens) | (subwords is not None and subwords.known)
 
+    def cuts(self, texts: list[str]) -> list[bool]:
+        return self.reader.cuts(texts) if self.encoder_weight else super().cuts(texts)
+
     def with_cached_embeddings(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
         """Return a copy that looks these texts' embeddings up, and does not compute them again."""
         if embeddings is None:
@@ -162,11 +173,16 @@ class BlendClassifier(WordClassifier):
             return np.stack([self.cached_embeddings[text] for text in texts])
         if subwords is None:
             subwords = self.reader.read(texts)
+        if self.passages is None or subwords.splits is None:
+            return self._encode(subwords)
+        return np.stack(list(map(self.passages.pool, embed_passages(self._encode, subwords))))
+
+    def _encode(self, sequences: Sequences) -> np.ndarray:
         if self._session:
-            return self._session.embed(subwords)
+            return self._session.embed(sequences)
         from .sentences import embed
 
-        return self._network.run(lambda network: embed(network, subwords, self.pooling))
+        return self._network.run(lambda network: embed(network, sequences, self.pooling))
 
     def _contributions(self, text: str, label: int) -> Contributions:
         return omission_shares(self, text, label), None

@@ -11,7 +11,8 @@ from ..core.devices import FastLinear, seeded
 from ..text.encoders.pretrained import build_encoder
 from ..text.encoders.runtime import in_float32
 from ..text.encoders.sentence_settings import MEAN, Pooling
-from ..text.encoders.subwords import Subwords
+from ..text.encoders.subwords import Sequences
+from .layers import add_layers, finish
 
 BATCH_TOKENS = 2048
 
@@ -20,26 +21,26 @@ def restore_encoder(config: str, weights: dict[str, np.ndarray], device: torch.d
     """Rebuild a saved encoder in float32, even if its weights are stored in int8."""
     with seeded(0, device):
         encoder = build_encoder(config)
+        add_layers(encoder)
     state = {name: torch.from_numpy(value) for name, value in in_float32(weights).items()}
     encoder.load_state_dict(state)
     return encoder.to(device)
 
 
 @torch.no_grad()
-def embed(encoder: Any, subwords: Subwords, pooling: Pooling = MEAN) -> np.ndarray:
+def embed(encoder: Any, subwords: Sequences, pooling: Pooling = MEAN) -> np.ndarray:
     """Return the documents' embeddings, [documents, width], each of unit length."""
     device, lengths = next(encoder.eval().parameters()).device, np.diff(subwords.offsets)
-    width = len(pooling.modes) * encoder.config.hidden_size
-    embeddings = np.empty((len(lengths), width), np.float32)
+    batches, parts = list(length_batches(lengths, BATCH_TOKENS)), []
     with FastLinear():
-        for batch in length_batches(lengths, BATCH_TOKENS):
+        for batch in batches:
             ids = padded(subwords.ids, subwords.offsets[batch], lengths[batch]).to(device)
             mask = torch.from_numpy(np.arange(ids.shape[1]) < lengths[batch, None]).to(device)
             tokens = encoder(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-            mask[:, : pooling.skipped] = False
+            mask &= mask.cumsum(1) > (mask.sum(1, keepdim=True) - 1).clamp(max=pooling.skipped)
             pooled = torch.cat([pool(tokens.float(), mask, mode) for mode in pooling.modes], 1)
-            embeddings[batch] = torch.nn.functional.normalize(pooled).cpu().numpy()
-    return embeddings
+            parts.append(finish(encoder, pooled).cpu().numpy())
+    return np.concatenate(parts)[np.argsort(np.concatenate(batches))]
 
 
 def pool(tokens: Tensor, mask: Tensor, mode: str) -> Tensor:

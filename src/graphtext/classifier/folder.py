@@ -24,7 +24,8 @@ from .upgrades import with_old_tokens
 #   2 added word pairs.
 #   3 added multi-label models, a blend's prompt and pooling, and TensorGCN without self-loops.
 #   4 added encoders in int8.
-#   5 added tokens for emoji sequences, and Turkish capitals.
+#   5 added windows over long texts, layers after pooling,
+#     tokens for emoji sequences, and Turkish capitals.
 FORMAT_VERSION = 5
 # The module and class of each built-in model. A module is imported only when it is needed.
 KINDS = {

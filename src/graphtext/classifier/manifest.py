@@ -28,6 +28,7 @@ FILES_BY_KIND = {
     "contexting": (*ENCODER_FILES, "network.safetensors"),
     "blend": (*WORD_FILES, *ENCODER_FILES, *HEAD_FILES),
     "blend with a graph": (*WORD_FILES, *ENCODER_FILES, *HEAD_FILES, *ONNX_FILES),
+    "blend that reads passages": (*HEAD_FILES, "passages.json", "passages.safetensors"),
     "blend in int8": (
         *WORD_FILES,
         *ENCODER_FILES[:2],

@@ -26,7 +26,7 @@ from ..models.tasks import SINGLE_LABEL, Task, task_from
 from ..text.lookup import parts_of
 from .inputs import Texts, as_pandas, as_text, as_texts, index_of
 from .omission import Shares, omission_shares
-from .withholding import Withholding, require_held_out, require_scope, withhold
+from .withholding import Withholding, note_cuts, require_held_out, require_scope, withhold
 
 log = logging.getLogger(__name__)
 
@@ -357,6 +357,10 @@ class Classifier(ABC):
         """Return, for each text, whether it has any word or token that the model knows."""
         return True
 
+    def cuts(self, texts: list[str]) -> list[bool]:
+        """Return, for each text, whether it is too long for the model to read to its end."""
+        return [False] * len(texts)
+
     def embeddings(self, features: Any) -> np.ndarray:
         """Return a vector for each text, of the same kind as in the dataset `embeddings`.
 
@@ -471,6 +475,8 @@ class Classifier(ABC):
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
         table = withhold(table, prediction_notes(texts, known), in_scope, rules)
+        if any(is_cut := self.cuts(texts)):
+            table["prediction_note"] = note_cuts(table["prediction_note"].tolist(), is_cut)
         if not per_label:
             return table
         names = [f"probability_{label}" for label in self.labels]

@@ -51,7 +51,7 @@ def omission_shares(model: ScoresTexts, text: str, label: int) -> Iterator[Share
 
     def without(word: str) -> str:
         rest = WORD.sub(lambda match: "" if match[0].lower() == word else match[0], text)
-        return " ".join(rest.split())
+        return "\n".join(" ".join(line.split()) for line in rest.split("\n"))
 
     (original,) = _margins(model, [text], label)
     yield {}

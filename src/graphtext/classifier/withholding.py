@@ -14,6 +14,7 @@ from ..models.abstention import Abstention
 from ..models.scope import MIN_ROWS
 
 UNSURE, OUT_OF_SCOPE = "below minimum confidence", "out of scope"
+CUT = "only the start was read"
 
 
 @dataclass(frozen=True)
@@ -90,13 +91,21 @@ def judge(
     return withheld, {"prediction_note": notes, **columns}
 
 
+def note_cuts(notes: list[str], is_cut: list[bool]) -> list[str]:
+    """Add a note for each text that is too long to be read to its end. It withholds nothing."""
+    return [
+        "; ".join(filter(None, (note, CUT))) if cut else note
+        for note, cut in zip(notes, is_cut, strict=True)
+    ]
+
+
 def count_withheld(counts: Mapping[str, int], has_precision: bool, reject_unknown: bool) -> int:
     """Count the rows whose label was withheld, given how many rows have each `prediction_note`."""
 
     def is_withheld(note: str) -> bool:
         if note == OUT_OF_SCOPE:
             return reject_unknown
-        return note == UNSURE or has_precision
+        return note == UNSURE or (has_precision and note != CUT)
 
     return sum(
         count

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
 
-from ..core.batching import padded
 from ..text.encoders.subwords import Subwords
-from .graph import DocumentGraphs
+from .graph import DocumentGraphs, inputs_of
 
 
 @dataclass(frozen=True)
@@ -26,20 +25,16 @@ class Documents:
     def batch(self, documents: np.ndarray) -> Batch:
         """Return a PyTorch Geometric batch that also holds the encoder's input.
 
-        Its fields are those of `DocumentGraphs.of_document`, with `token_place` counted in the
-        flattened `ids`. It also has the padded token `ids` and their `mask`, both [documents,
-        length].
+        Its fields are those of `inputs_of`, joined, with every window padded to one length.
         """
-        starts = self.subwords.offsets[documents]
-        lengths = self.subwords.offsets[documents + 1] - starts
-        ids = padded(self.subwords.ids, starts, lengths)
-        graphs = [self._graph(d, row * ids.shape[1]) for row, d in enumerate(documents)]
-        batch = Batch.from_data_list(graphs)
-        batch.ids, batch.mask = ids, torch.arange(ids.shape[1]) < torch.from_numpy(lengths)[:, None]
-        return batch
-
-    def _graph(self, document: int, token_offset: int) -> Data:
-        arrays = self.graphs.of_document(self.subwords, document)
-        arrays["token_place"] += token_offset
-        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-        return Data(num_nodes=len(arrays["node_id"]), **tensors)
+        windows = [self.subwords.bounds(document) for document in documents]
+        length = max(1, *(np.diff(bounds).max() for bounds in windows))
+        graphs, first_window = [], 0
+        for document in documents:
+            arrays = inputs_of(self.subwords, self.graphs, document, length)
+            arrays["token_place"] += first_window * length
+            arrays["window_document"] += len(graphs)
+            first_window += len(arrays["ids"])
+            tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+            graphs.append(Data(num_nodes=len(arrays["node_id"]), **tensors))
+        return Batch.from_data_list(graphs)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.memory import falls_back_to_cpu
 from ..models.results import Fits
 from ..models.scores import Scores, rows_to_score
 from ..models.targets import targets_of
@@ -19,6 +20,7 @@ from .graph import DocumentGraphs
 from .settings import ContextingSettings, FineTuningSettings, Layer
 
 
+@falls_back_to_cpu
 def fine_tune(
     encoder: PretrainedEncoder,
     layer: Layer,

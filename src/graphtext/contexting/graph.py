@@ -51,6 +51,23 @@ class DocumentGraphs:
         }
 
 
+def inputs_of(
+    subwords: Subwords, graphs: DocumentGraphs, document: int, length: int = 1
+) -> dict[str, np.ndarray]:
+    """Return the network's inputs for one document: its graph, and the encoder's windows.
+
+    `ids` and `mask` are [windows, length], padded to at least `length`. `token_place` is counted in
+    the flattened `ids`, and `window_document` is 0 for each window.
+    """
+    bounds, graph = subwords.bounds(document), graphs.of_document(subwords, document)
+    lengths = np.diff(bounds)
+    mask = np.arange(max(length, lengths.max())) < lengths[:, None]
+    ids = np.zeros(mask.shape, np.int64)
+    ids[mask] = subwords.ids[bounds[0] : bounds[-1]]
+    graph["token_place"] = np.flatnonzero(mask)[graph["token_place"]]
+    return {"ids": ids, "mask": mask, "window_document": np.zeros(len(ids), np.int64), **graph}
+
+
 def document_graphs(subwords: Subwords, window: int) -> DocumentGraphs:
     """Build every document's graph at once, with NumPy alone.
 

@@ -70,8 +70,7 @@ def predict_outputs(
     with fastest_linear(), Progress("Scoring", len(documents), "documents") as progress:
         for group in groups:
             outputs = network(batch_of(documents[group]).to(device))
-            # Copy, because the [CLS] features are a view that keeps all tokens' features in memory.
-            parts.append([tensor.to("cpu", copy=True) for tensor in outputs])
+            parts.append([tensor.cpu() for tensor in outputs])
             progress.advance(len(group))
     order = np.argsort(np.concatenate(groups))
     return Outputs(*(torch.cat(columns)[order] for columns in zip(*parts, strict=True)))

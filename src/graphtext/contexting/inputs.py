@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..corpus.table import TEST, TRAIN
 from ..text.encoders.pretrained import PretrainedEncoder
-from ..text.encoders.subwords import SubwordReader, Subwords, SubwordSettings
+from ..text.encoders.subwords import MAX_TOKENS, SubwordReader, Subwords, SubwordSettings
 from ..text.tokens import TOKENIZERS, Cleaning
 from ..text.vocabulary import TokenSettings
 from .graph import DocumentGraphs
@@ -19,13 +19,15 @@ def tokenize_subwords(
     settings: SubwordSettings,
     tokens: TokenSettings,
 ) -> tuple[SubwordReader, Subwords]:
-    tokenizer, limit = encoder.tokenizer()
+    tokenizer, limit = encoder.tokenizer(encoder.sentence_settings.lowercase)
+    max_tokens = settings.longest or MAX_TOKENS
     reader = SubwordReader(
         tokenizer,
-        longest=min(limit, settings.longest or limit),
+        longest=min(limit, max_tokens),
         units=settings.units,
         cleaning=_without_pairs(tokens) if settings.clean else None,
         drop_stop_words=settings.clean and tokens.drop_stop_words,
+        max_tokens=max_tokens if settings.windows and max_tokens > limit else None,
     )
     return reader, reader.read(texts["text"].tolist())
 
@@ -46,7 +48,7 @@ def summarise_graphs(
     return {
         "documents": len(texts),
         "mean_length": float(np.diff(subwords.offsets).mean()),
-        "longest": reader.longest,
+        "longest": reader.limit,
         "cut_documents": int(subwords.cut.sum()),
         "nodes": int(graphs.offsets[-1]),
         "words": len(train_words),

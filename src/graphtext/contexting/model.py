@@ -14,6 +14,9 @@ With the paper's equation numbers, for one document:
     ŷ_graph = softmax(W_g G + b_g)               (6)
     ŷ       = (1 - η) ŷ_BERT + η ŷ_graph         (7)
 
+A document that is too long for the encoder is encoded in windows. X is then the mean of their [CLS]
+features, and one graph joins the tokens of them all.
+
 In the shapes below, δ is the encoder's hidden size, and `width` is the graph network's.
 """
 
@@ -55,7 +58,7 @@ def mix(outputs: Outputs, eta: float, task: Task) -> Tensor:
 def map_to_nodes(tokens: Tensor, batch: Batch) -> Tensor:
     """Equation 2: H = M X̌, where M averages the tokens of each node.
 
-    Shapes: [documents, length, δ] -> [nodes, δ].
+    Shapes: [windows, length, δ] -> [nodes, δ].
     """
     features = tokens.flatten(0, 1).index_select(0, batch.token_place)  # [non-special tokens, δ]
     return scatter(features, batch.node_index, dim_size=batch.num_nodes, reduce="mean")
@@ -156,10 +159,10 @@ class ConTextING(nn.Module):
             nn.init.zeros_(parameter)
 
     def encode(self, batch: Batch) -> Tensor:
-        """Return the tokens' contextual features, [documents, length, δ]."""
+        """Return the tokens' contextual features, [windows, length, δ]."""
         ids = batch.ids.masked_fill(~batch.mask, self.encoder.config.pad_token_id or 0)
         # transformers inspects a 2D mask on the host, which waits for the GPU. It passes on a 4D
-        # one, here [documents, 1, 1, length], as it is.
+        # one, here [windows, 1, 1, length], as it is.
         mask = batch.mask[:, None, None] if self.full_attention else batch.mask.long()
         return self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
 
@@ -177,7 +180,8 @@ class ConTextING(nn.Module):
             return Outputs(graph_scores, graph_scores, g, g)
 
         tokens = self.encode(batch)
-        x = tokens[:, 0]  # [documents, δ]
+        owners, documents = batch.window_document, batch.num_graphs
+        x = scatter(tokens[:, 0], owners, dim_size=documents, reduce="mean")  # [documents, δ]
         if self.variant in ("joint", "encoder_only"):
             # This comes first, so that it draws the same dropout mask with a graph as without.
             encoder_scores = self._classify(self.encoder_classifier, x)

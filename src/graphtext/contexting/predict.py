@@ -80,7 +80,7 @@ class ContextualClassifier(Classifier):
             "Encoder": f"{quote(self.about['encoder'])}, whose own licence also applies",
             "Network": f"variant `{self.settings.variant}`, layer {quote(self.settings.layer)}, "
             f"η = {self.eta:g}, over {self.reader.units} graphs",
-            "Ignores": f"all but the first {self.reader.longest:,} tokens of a text",
+            "Ignores": f"all but the first {self.reader.limit:,} tokens of a text",
         }
 
     def holds(self) -> list[str]:
@@ -133,6 +133,9 @@ class ContextualClassifier(Classifier):
 
     def known(self, features: Subwords) -> np.ndarray:
         return features.known
+
+    def cuts(self, texts: list[str]) -> list[bool]:
+        return self.reader.cuts(texts)
 
     def _contributions(self, text: str, label: int) -> Contributions:
         return super()._contributions(self.reader.part_read(text), label)

@@ -119,7 +119,8 @@ class FineTuner:
         self, network: ConTextING, batch_of: Callable[[np.ndarray], Batch], seed: int
     ) -> TrainingState:
         targets, lengths = self.targets, self.documents.lengths
-        memory = _estimate_memory(network, int(lengths.max()), self.finetuning)
+        window = self.documents.subwords.longest_window
+        memory = _estimate_memory(network, int(lengths.max()), window, self.finetuning)
         require_memory("Fine-tuning", memory, self.device)
         if not targets.task.exclusive:
             rows = np.random.default_rng(seed).permutation(targets.train)[:MAX_PROBE_DOCUMENTS]
@@ -233,7 +234,7 @@ def _sample_features(tuner: FineTuner, outputs: Outputs) -> Features:
 
 
 def _estimate_memory(
-    network: ConTextING, max_length: int, settings: FineTuningSettings
+    network: ConTextING, max_length: int, window: int, settings: FineTuningSettings
 ) -> dict[str, float]:
     """Return the bytes that training adds, each part under the advice that would shrink it."""
     config = network.encoder.config
@@ -245,7 +246,7 @@ def _estimate_memory(
     layers = 1 + is_tuned * getattr(config, "num_hidden_layers", 1)
     heads = getattr(config, "num_attention_heads", 1)
     tokens = max(max_length, min(settings.batch_tokens, settings.batch_size * max_length))
-    activations = tokens * layers * (18 * config.hidden_size + 3 * heads * max_length)
+    activations = tokens * layers * (18 * config.hidden_size + 3 * heads * window)
     return {
         "choose a smaller encoder, or contexting.variant=frozen": FLOAT_BYTES * trainable * copies,
         "lower finetuning.batch_tokens or subwords.longest": FLOAT_BYTES * activations,

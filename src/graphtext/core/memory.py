@@ -1,17 +1,53 @@
-"""Checking that work will fit in memory before it starts."""
+"""Checking that work will fit in memory, and moving it to the CPU if a GPU is too small."""
 
+import inspect
+import logging
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import psutil
 
 from .errors import GraphtextError
 
+log = logging.getLogger(__name__)
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# cuBLAS, cuDNN and cuSPARSE report a full GPU as a plain RuntimeError.
+GPU_FULL = re.compile("(CUDA|HIP).*out of memory|STATUS_ALLOC_FAILED|CUSPARSE.*insufficient res")
 LIMIT_VARIABLE = "GRAPHTEXT_MEMORY_GB"
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+class GpuMemoryError(GraphtextError):
+    """The work needs more of a GPU's memory than is free."""
+
+
+def falls_back_to_cpu(stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Run a stage again on the CPU, if its argument `device` is `auto` and the GPU is too small."""
+
+    @wraps(stage)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        call = inspect.signature(stage).bind(*args, **kwargs)
+        try:
+            return stage(*args, **kwargs)
+        except (GpuMemoryError, RuntimeError) as error:
+            is_full = isinstance(error, GpuMemoryError) or GPU_FULL.search(str(error))
+            if not is_full or call.arguments["device"] != "auto":
+                raise
+            cause = str(error).partition(". ")[0].partition("\n")[0]
+        # This is outside the handler, whose traceback would keep the GPU's tensors alive.
+        log.warning("The GPU is too small for this stage, so it runs on the CPU (%s).", cause)
+        call.arguments["device"] = "cpu"
+        return stage(*call.args, **call.kwargs)
+
+    return run
 
 
 def require_memory(work: str, parts: Mapping[str, float], device: Any = None) -> None:
@@ -34,7 +70,7 @@ def require_memory(work: str, parts: Mapping[str, float], device: Any = None) ->
             advice.append(f"{fix} ({_size(parts[fix])})")
             remaining -= parts[fix]
     memory = "GPU memory" if on_gpu else "memory"
-    raise GraphtextError(
+    raise (GpuMemoryError if on_gpu else GraphtextError)(
         f"{work} needs about {_size(needed)} of {memory}, but {_size(free)} is "
         f"free. To make it fit, {', and '.join(advice)}. Finished stages are kept."
     )

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from .devices import CPU, resolve_device
+from .memory import falls_back_to_cpu
 
 _target: ContextVar[torch.device] = ContextVar("target")
 
@@ -30,7 +31,11 @@ class PortableWork:
         self._arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
 
     def __call__(self, shard: Any) -> Any:
-        _target.set(resolve_device(self._name))
+        return self._run(shard, self._name)
+
+    @falls_back_to_cpu
+    def _run(self, shard: Any, device: str) -> Any:
+        _target.set(resolve_device(device))
         return pickle.loads(self._pickled, buffers=self._arrays)(shard)
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from kedro.config import MissingConfigException
 from kedro.io import DataCatalog
 
-from ..blend.embedding import embed_texts
+from ..blend.embedding import embed_corpus, embed_texts
 from ..blend.pipeline import blending_stages
 from ..classifier.inputs import as_pandas
 from ..classifier.model import Classifier
@@ -152,7 +152,7 @@ class Workspace:
             )
             return None
         encoder = PretrainedEncoder(choice.overrides["blend.encoder"])
-        node = next(node for node in blending_stages().nodes if node.func is embed_texts)
+        node = next(node for node in blending_stages().nodes if node.func is embed_corpus)
         _, key = stage_keys(node, {"encoder": encoder}, [])
         storage = Storage(self._root / "data")
         log.info("%s", "\n  ".join([f"Comparing texts with {encoder.name}:", *choice.reasons]))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..classifier.model import Classifier, prediction_notes
+from ..classifier.withholding import note_cuts
 from ..corpus.output.own_columns import join_other_columns
 from ..corpus.splits.folds import FOLD, folds_of, rows_to_test
 from ..corpus.table import TEST, UNLABELLED
@@ -95,6 +96,8 @@ def list_predictions(
     first_seed = test_predictions[seeds == seeds.min()].set_index("row")
     if "prediction_note" not in first_seed:  # version 0.1.0 stored no such column
         first_seed["prediction_note"] = model.notes(rows["text"][first_seed.index])
+    is_cut = model.cuts(rows["text"][first_seed.index].tolist())
+    first_seed["prediction_note"] = note_cuts(first_seed["prediction_note"].tolist(), is_cut)
     rows["label"] = rows["label"].map(model.task.shown)
     predicted = [first_seed.filter(PREDICTION_COLUMNS)]
     unlabelled = rows["text"][rows["split"] == UNLABELLED]

@@ -131,13 +131,14 @@ def _lines(file: BinaryIO) -> Iterator[str]:
 def _answers(model: "Classifier", texts: list[str], routing: Routing) -> Iterator[dict[str, Any]]:
     """Yield the output for each text. This avoids `predict_table`, which needs pandas."""
     from ..classifier.model import prediction_notes
-    from ..classifier.withholding import judge
+    from ..classifier.withholding import judge, note_cuts
 
     task, rules = model.task, model._withholding(**asdict(routing))
     scores, known, in_scope = model._score_batch_with_scope(texts)
     probabilities = task.probabilities(scores, model.temperature)
     confidence = task.confidence(probabilities)
     withheld, columns = judge(confidence, prediction_notes(texts, known), in_scope, rules)
+    columns["prediction_note"] = note_cuts(columns["prediction_note"], model.cuts(texts))
     for row, decision in enumerate(task.decide(scores, model.labels)):
         label, best_guess = ("", decision) if withheld[row] else (decision, "")
         yield {

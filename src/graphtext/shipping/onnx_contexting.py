@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..contexting.graph import DocumentGraphs, document_graphs
+from ..contexting.graph import document_graphs, inputs_of
 from ..contexting.predict import ContextualClassifier
 from ..text.encoders.runtime import Graph, Session
 from ..text.encoders.subwords import Subwords
@@ -31,19 +31,10 @@ class OnnxContexting(ContextualClassifier):
         session = self._session
 
         def score(document: int) -> np.ndarray:
-            return session.run(**onnx_inputs(features, graphs, document))
+            return session.run(**inputs_of(features, graphs, document))
 
         return session.map(score, range(len(features.cut)))
 
     @cached_property
     def _session(self) -> Session:
         return Session(self.graph, self.weights.state)
-
-
-def onnx_inputs(subwords: Subwords, graphs: DocumentGraphs, document: int) -> dict[str, np.ndarray]:
-    """Return the ONNX inputs for one document. An empty one gets a masked token, as in torch."""
-    start, end = subwords.offsets[document : document + 2]
-    ids = subwords.ids[start:end].astype(np.int64)
-    mask = np.arange(max(1, len(ids))) < len(ids)
-    tokens = {"ids": np.resize(ids, len(mask))[None], "mask": mask[None]}
-    return tokens | graphs.of_document(subwords, document)

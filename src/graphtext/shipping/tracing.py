@@ -12,13 +12,12 @@ from ..blend.converted import convert
 from ..blend.predict import BlendClassifier
 from ..blend.sentences import restore_encoder
 from ..classifier.model import Classifier
-from ..contexting.graph import document_graphs
+from ..contexting.graph import document_graphs, inputs_of
 from ..contexting.predict import ContextualClassifier
 from ..core.devices import CPU
 from ..core.errors import GraphtextError
 from ..text.encoders.conversion import ConversionError, bind, trace
 from ..text.encoders.runtime import Graph
-from .onnx_contexting import onnx_inputs
 
 
 def with_onnx_graph(model: BlendClassifier) -> BlendClassifier:
@@ -36,7 +35,7 @@ def trace_contexting(model: ContextualClassifier) -> Graph:
 
     network = restore(model.weights, len(model.labels), model.settings, CPU, model.task)
     subwords = model.reader.read(["one two three four five six seven"])
-    inputs = onnx_inputs(subwords, document_graphs(subwords, model.window), 0)
+    inputs = inputs_of(subwords, document_graphs(subwords, model.window), 0)
     example = {name: torch.tensor(value) for name, value in inputs.items()}
     try:
         with _OnnxOperators():

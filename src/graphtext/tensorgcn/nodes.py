@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..core.memory import falls_back_to_cpu
 from ..models.results import Fits
 from ..models.scores import Scores, rows_to_score
 from ..models.targets import targets_of
@@ -28,6 +29,7 @@ def network_trainer() -> type["Trainer"]:
     return Trainer
 
 
+@falls_back_to_cpu
 def train(
     tensor: GraphTensor,
     tokens: Tokens,
@@ -51,6 +53,7 @@ def train(
     return fitter.fit_seeds(range(seed, seed + seeds), tuning.fit if tuning else None)
 
 
+@falls_back_to_cpu
 def refit(
     tensor: GraphTensor,
     tokens: Tokens,

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..core.errors import GraphtextError
 from ..core.executors import map_shards
+from ..core.memory import falls_back_to_cpu
 from ..models.results import Fit
 from ..models.targets import targets_of
 from ..text.vocabulary import Tokens
@@ -105,14 +106,18 @@ def tune(
     trials: list[Trial] = []
     fits: list[Fit] = []  # the best so far
 
+    @falls_back_to_cpu
+    def train(packed: GraphTensor, alone: TrainingSettings, device: str) -> Fit:
+        draft = None if texts is None else Draft.of(packed, builder.tokens, texts, labels)
+        fitter = trainer().on_device(packed, targets, model, alone, device, draft)
+        (fit,) = map_shards(fitter.validate, [seed], on_device=True)
+        return fit
+
     def loss_of(candidate: Candidate) -> float:
         log.info("  Trial %d of at most %d: %s", len(trials) + 1, settings.trials, candidate)
         alone = replace(training, graph_weights=(candidate.graph_weight,))
         try:
-            packed = builder.pack(candidate, labels)[0]
-            draft = None if texts is None else Draft.of(packed, builder.tokens, texts, labels)
-            fitter = trainer().on_device(packed, targets, model, alone, builder.device, draft)
-            (fit,) = map_shards(fitter.validate, [seed], on_device=True)
+            fit = train(builder.pack(candidate, labels)[0], alone, builder.device)
         except GraphtextError as error:  # it diverged, or does not fit in memory
             if not trials:
                 raise

@@ -110,7 +110,7 @@ class ConfigLoader(OmegaConfigLoader):
         """
         patterns = self.config_patterns["parameters"]
         base = merge(*(self._read(folder, patterns) for folder in self._bases))
-        given = self._given()
+        given = self.given()
         if has_stock_corpus(self._catalog) and "corpus" not in self.runtime_params:
             given["corpus"] = STOCK_CORPUS
         chosen = merge(base, given)
@@ -139,10 +139,10 @@ class ConfigLoader(OmegaConfigLoader):
         """Return the settings that the user gave which TensorGCN reads, but `linear` does not."""
         parameters = self.parameters
         network, linear = (dict(flatten(parameters.used_by(m))) for m in ("tensorgcn", "linear"))
-        given = [name for name, value in flatten(self._given()) if value is not None]
+        given = [name for name, value in flatten(self.given()) if value is not None]
         return [n for n in given if n in network and (n not in linear or network[n] != linear[n])]
 
-    def _given(self) -> dict[str, Any]:
+    def given(self) -> dict[str, Any]:
         """Return the user's own parameters: those of the run's environment, and `--params`."""
         files = (self._read(f, self.config_patterns["parameters"]) for f in self._environment)
         return merge(*files, upgrade_config(self.runtime_params))

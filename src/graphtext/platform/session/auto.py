@@ -12,6 +12,7 @@ from ...corpus.language import other_language
 from ...corpus.splits.folds import count_labels, label_regime, tests_by_date
 from ...corpus.table import Corpus
 from ...text.encoders.pretrained import PretrainedEncoder
+from ...text.encoders.subwords import MAX_TOKENS
 from ...text.spacy_models import MODEL_NAME, find_model
 from ..config.loader import ConfigLoader
 from ..config.parameters import Parameters
@@ -24,6 +25,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 FEW_LABELS = 1000  # with no more than this, a tenth is too few to validate on, so folds are used
 CHARACTERS_PER_TOKEN = 4.5
+PASSAGE_OVERHEAD = 1.1  # each sentence of a long text has its own special tokens
 LARGE_SPEED = 350  # tokens a second, in float32 on one CPU thread
 INT8_GAIN, MAX_THREADS = 2.5, 16
 TIMES_AS_FAST = {SMALL: 5, MULTILINGUAL: 2.5}  # as LARGE
@@ -48,7 +50,7 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
 
     Raises GraphtextError if an encoder is needed, or was named, and cannot be loaded.
     """
-    given, texts = dict(flatten(loader.runtime_params or {})), corpus.rows["text"].tolist()
+    given, texts = dict(flatten(loader.given())), corpus.rows["text"].tolist()
     choice, parameters = _choose_language(texts, loader)
     labelled, unlabelled = count_labels(corpus, parameters.split)
     has_no_labels = bool(corpus.descriptions and not labelled)
@@ -82,7 +84,7 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
 def choose_encoder(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
     """Choose only the language and the encoder. If none can be loaded, `blend.encoder` is unset."""
     choice, parameters = _choose_language(texts, loader)
-    _choose_encoder(choice, texts, parameters, dict(flatten(loader.runtime_params or {})))
+    _choose_encoder(choice, texts, parameters, dict(flatten(loader.given())))
     return choice, parameters
 
 
@@ -103,7 +105,8 @@ def _asks_for_network(loader: ConfigLoader) -> list[str]:
 
 def _names_encoder(parameters: Parameters, given: Collection[str]) -> bool:
     is_given = "encoder" in given or "blend.encoder" in given
-    return is_given or parameters.blend.encoder not in (LARGE, MULTILINGUAL)
+    default = LARGE if parameters.language == "en" else MULTILINGUAL
+    return is_given or parameters.blend.encoder != default
 
 
 def _choose_encoder(
@@ -146,8 +149,9 @@ def _seconds_with_large(texts: Sequence[str], parameters: Parameters) -> float:
 
     from ...core.devices import resolve_device
 
-    device, max_length = resolve_device(parameters.device), parameters.blend.longest
-    tokens = sum(min(max_length, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
+    device = resolve_device(parameters.device)
+    lengths = (min(MAX_TOKENS, 2 + len(text) / CHARACTERS_PER_TOKEN) for text in texts)
+    tokens = sum(n * PASSAGE_OVERHEAD if n > parameters.blend.longest else n for n in lengths)
     threads = min(torch.get_num_threads(), MAX_THREADS) if device.type == "cpu" else 100
     gain = 1 if parameters.blend.precision == "float32" else INT8_GAIN
     return tokens / (LARGE_SPEED * threads * gain)
@@ -156,7 +160,7 @@ def _seconds_with_large(texts: Sequence[str], parameters: Parameters) -> float:
 def _can_load(name: str) -> bool:
     encoder = PretrainedEncoder(name)
     try:
-        encoder.tokenizer()
+        encoder.tokenizer(encoder.sentence_settings.lowercase)
         encoder.load()
     except GraphtextError:
         return False

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ...core.imports import import_object
+from ...core.memory import falls_back_to_cpu
 from ...models.targets import targets_of
 from ...text.vocabulary import Tokens
 from .preprocess import read_as_new
@@ -20,6 +21,7 @@ from .trained_lstm import TrainedLstm
 from .word_graph import WordGraph, as_word_graph
 
 
+@falls_back_to_cpu
 def fit_lstm(
     tokens: Tokens,
     vectors: np.ndarray,
@@ -43,6 +45,7 @@ def fit_lstm(
     return train_lstm(tokens, vectors, targets, settings, resolve_device(device))
 
 
+@falls_back_to_cpu
 def mine_semantic_graph(
     tokens: Tokens,
     lstm: TrainedLstm,

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from ...core.errors import GraphtextError
 from ...core.files import read_json, sha256
-from .sentence_settings import SentenceSettings, read_sentence_settings
+from .sentence_settings import Module, SentenceSettings, read_sentence_settings
 
 DEFAULT_MAX_POSITIONS = 512  # for a configuration that states none
+TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json")
+MODULE_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+BUFFERS = ("position_ids", "token_type_ids")  # older checkpoints store these beside the weights
 
 # Keys of a configuration that can make transformers fetch and run code.
 CODE_KEYS = ("auto_map", "attn_implementation", "experts_implementation", "quantization_config")
@@ -30,7 +34,9 @@ class PretrainedEncoder:
         """Return what identifies the encoder in a reuse key: checksums, or its Hub revision."""
         folder, settings = Path(self._source), asdict(self.sentence_settings)
         if folder.is_dir():
-            return [{f.name: sha256(f) for f in folder.iterdir() if f.is_file()}, settings]
+            folders = {folder, *(folder / m.folder for m in self.sentence_settings.modules)}
+            files = sorted(file for each in folders for file in each.glob("*") if file.is_file())
+            return [{file.relative_to(folder).as_posix(): sha256(file) for file in files}, settings]
         with self._loading():
             revision = self._fetch("config.json").parent.name
         return [self.name, revision, settings]
@@ -54,7 +60,11 @@ class PretrainedEncoder:
 
         with self._loading():
             config = AutoConfig.from_pretrained(self._source, **self._options)
+            for name in TOKENIZER_FILES:  # transformers would take a failed download for no file
+                self._optional_file(name)
             tokenizer: Any = AutoTokenizer.from_pretrained(self._source, **self._options)
+            if len(tokenizer) <= len(tokenizer.all_special_tokens):
+                raise ValueError("its tokenizer has no vocabulary")
         usable = hasattr(tokenizer, "backend_tokenizer") and not config.is_encoder_decoder
         if not (usable and tokenizer.cls_token_id in tokenizer("a")["input_ids"][:1]):
             raise GraphtextError(
@@ -71,12 +81,37 @@ class PretrainedEncoder:
         return backend.to_str(), max_length if max_length <= positions else positions - 2
 
     def load(self) -> Any:
-        """Return the encoder, with its pretrained weights in float32."""
+        """Return the encoder in float32. Raises GraphtextError unless every weight is its own."""
         import torch
         from transformers import AutoModel
 
         with self._loading():
-            return AutoModel.from_pretrained(self._source, dtype=torch.float32, **self._options)
+            network, report = AutoModel.from_pretrained(
+                self._source,
+                dtype=torch.float32,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,  # so that the report lists them
+                **self._options,
+            )
+        if problems := _weight_problems(network, report):
+            raise GraphtextError(
+                f"The weights of the encoder '{self.name}' do not fit the {type(network).__name__} "
+                f"that its config.json describes: {'; '.join(problems)}. Save it again with "
+                "`save_pretrained`, or choose another encoder."
+            )
+        for name in report["missing_keys"]:  # the pooler's, which would differ at each load
+            network.get_parameter(name).data.zero_()
+        return network
+
+    def module_weights(self, module: Module) -> dict[str, Any]:
+        """Return the tensors of one of its sentence-transformers modules."""
+        from transformers.modeling_utils import load_state_dict
+
+        with self._loading():
+            for name in MODULE_WEIGHTS:
+                if file := self._optional_file(f"{module.folder}/{name}"):
+                    return dict(load_state_dict(str(file), weights_only=True))
+            raise ValueError(f"{module.folder} has no weights")
 
     def _fetch(self, name: str) -> Path:
         """Return the path of one of the encoder's files in the Hub's cache."""
@@ -84,16 +119,30 @@ class PretrainedEncoder:
 
         return Path(hf_hub_download(self.name, name, local_files_only=self._is_offline))
 
-    def _read_optional_json(self, name: str) -> Any:
-        """Return the content of one of the encoder's JSON files, or {} if it has no such file."""
-        from huggingface_hub.errors import EntryNotFoundError
+    def _optional_file(self, name: str) -> Path | None:
+        """Return the path of one of the encoder's files, or None if it is known to have none.
+
+        On the Hub only a 404 shows that, either now or as the cache remembers it.
+        """
+        from huggingface_hub import errors, try_to_load_from_cache
 
         if (folder := Path(self._source)).is_dir():
-            return read_json(folder / name) if (folder / name).is_file() else {}
+            return folder / name if (folder / name).is_file() else None
         try:
-            return read_json(self._fetch(name))
-        except EntryNotFoundError:
-            return {}
+            return self._fetch(name)
+        except errors.LocalEntryNotFoundError as error:
+            response = getattr(error.__cause__, "response", None)
+            status = getattr(response, "status_code", None)
+            if status == 404 or try_to_load_from_cache(self.name, name) is not None:
+                return None
+            answer = f"answers {status}" if status else "cannot be reached"
+            raise OSError(f"{name} is not in the cache, and the Hub {answer}") from error
+        except errors.EntryNotFoundError:
+            return None
+
+    def _read_optional_json(self, name: str) -> Any:
+        file = self._optional_file(name)
+        return read_json(file) if file else None
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -130,7 +179,7 @@ class PretrainedEncoder:
         logging.set_verbosity_error()  # it lists the pretraining head's weights as unexpected
         try:
             yield
-        except (OSError, ValueError, SafetensorError) as error:
+        except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
             cause = str(error).partition("\n")[0][:200]
             if Path(self._source).exists():
                 fix = "Give a folder with config.json, the weights and the tokenizer."
@@ -146,6 +195,22 @@ class PretrainedEncoder:
             logging.set_verbosity(verbosity)
             if had_progress_bar:
                 logging.enable_progress_bar()
+
+
+def _weight_problems(network: Any, report: dict[str, Any]) -> list[str]:
+    """Describe what transformers' loading `report` shows to be wrong with a checkpoint.
+
+    It may lack the pooler, which is never used, and may hold a head, such as that of pretraining.
+    """
+    parts = tuple(f"{name}." for name, _ in network.named_children() if name != "pooler")
+    prefix = f"{network.base_model_prefix}."
+    extra = [key for key in report["unexpected_keys"] if key.removeprefix(prefix).startswith(parts)]
+    found = {
+        "missing": [key for key in report["missing_keys"] if not key.startswith("pooler.")],
+        "of another shape": [key for key, *_ in report["mismatched_keys"]],
+        "left over": [key for key in extra if not key.endswith(BUFFERS)],
+    }
+    return [f"{len(keys)} {fault}, such as {min(keys)}" for fault, keys in found.items() if keys]
 
 
 def _keep_special_tokens_as_text(backend: Any) -> None:

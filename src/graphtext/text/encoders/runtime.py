@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from ...core.files import read_json, write_json
-from .subwords import Subwords
+from .subwords import Sequences
 
 Item = TypeVar("Item")
 
@@ -87,7 +87,7 @@ class Session:
         with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(work, items)))
 
-    def embed(self, subwords: Subwords) -> np.ndarray:
+    def embed(self, subwords: Sequences) -> np.ndarray:
         """Return each text's embedding. A batch holds texts of one length, so none is padded."""
         lengths, batches = np.diff(subwords.offsets), []
         for length in sorted(set(lengths.tolist()), reverse=True):

@@ -1,4 +1,4 @@
-"""An encoder's pooling, prompt and length limit, read from its sentence-transformers files."""
+"""An encoder's pooling, layers, prompt and length, read from its sentence-transformers files."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,11 @@ FLAGS = {
     "weightedmean_tokens": "weightedmean",
     "lasttoken": "lasttoken",
 }
-SUPPORTED_LAYERS = ("Transformer", "Pooling", "Normalize")
+# The Transformer module's settings are in the first of these files that exists.
+TRANSFORMER_FILES = [
+    f"sentence_{name}_config.json"
+    for name in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+]
 # The e5 models need a prompt, but state it only on their model cards.
 E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?")
 E5_PROMPT = "query: "
@@ -25,7 +29,7 @@ class Pooling:
     """How tokens' features become one embedding.
 
     Each of `modes` gives a vector, and these are concatenated. The first `skipped` tokens, which
-    are a prompt's, are not pooled.
+    are a prompt's, are not pooled. The last token always is.
     """
 
     modes: tuple[str, ...] = ("mean",)
@@ -40,35 +44,58 @@ MEAN = Pooling()
 
 
 @dataclass(frozen=True)
-class SentenceSettings:
-    """How an encoder's authors mean it to be used."""
+class Module:
+    """One entry of `modules.json`."""
 
-    modes: tuple[str, ...]
-    pools_prompt: bool  # whether the prompt's tokens are pooled too
-    prompt: str
-    max_length: int | None
-    lowercase: bool
-    unsupported_layers: tuple[str, ...]  # layers that graphtext does not run, such as `Dense`
+    kind: str  # a sentence-transformers class, such as `Dense`, or another's whole import path
+    folder: str
+    config: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SentenceSettings:
+    """How an encoder's authors mean it to be used. A plain transformer gets the defaults."""
+
+    modes: tuple[str, ...] = MEAN.modes
+    pools_prompt: bool = True  # whether the prompt's tokens are pooled too
+    prompt: str = ""
+    max_length: int | None = None
+    lowercase: bool = False
+    modules: tuple[Module, ...] = ()
+    width: int | None = None  # if set, an embedding is cut to this many numbers
 
 
 def read_sentence_settings(name: str, read: Callable[[str], Any]) -> SentenceSettings:
     """Read the settings of the encoder called `name`.
 
-    `read` returns the content of one of the encoder's JSON files, or {} if it has no such file.
+    `read` returns the content of one of the encoder's JSON files, or None if it has no such file.
     """
-    modules = {module["type"].rpartition(".")[2]: module["path"] for module in read("modules.json")}
-    pooling = read(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
+    undeclared = E5_PROMPT if E5.fullmatch(name) else ""
+    modules = tuple(_read_module(entry, read) for entry in read("modules.json") or ())
+    if not modules:
+        return SentenceSettings(prompt=undeclared)
+    pooling = next((module.config for module in modules if module.kind == "Pooling"), {})
     flagged = [mode for flag, mode in FLAGS.items() if pooling.get(f"pooling_mode_{flag}")]
     modes = pooling.get("pooling_mode") or flagged or "mean"
-    tokenizer, model = read("sentence_bert_config.json"), read("config_sentence_transformers.json")
+    tokenizer = next((found for found in map(read, TRANSFORMER_FILES) if found is not None), {})
+    model = read("config_sentence_transformers.json") or {}
     prompts = {task.lower(): prompt for task, prompt in (model.get("prompts") or {}).items()}
     default = prompts.get(str(model.get("default_prompt_name")).lower())
-    undeclared = E5_PROMPT if E5.fullmatch(name) else ""
     return SentenceSettings(
         modes=Pooling((modes,) if isinstance(modes, str) else tuple(modes)).modes,
         pools_prompt=pooling.get("include_prompt", True),
         prompt=prompts.get("classification") or default or undeclared,
         max_length=tokenizer.get("max_seq_length"),
         lowercase=bool(tokenizer.get("do_lower_case")),
-        unsupported_layers=tuple(kind for kind in modules if kind not in SUPPORTED_LAYERS),
+        modules=modules,
+        width=model.get("truncate_dim"),
     )
+
+
+def _read_module(entry: dict[str, str], read: Callable[[str], Any]) -> Module:
+    path, folder = entry["type"], entry["path"]
+    kind = path.rpartition(".")[2] if path.startswith("sentence_transformers.") else path
+    config = read(file := f"{folder}/config.json") if kind in ("Pooling", "Dense") else {}
+    if config is None:
+        raise ValueError(f"modules.json lists a {kind} module, but {file} is missing")
+    return Module(kind, folder, config)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import GraphtextError
 from ...core.files import files_under
+from ...core.memory import GPU_FULL, falls_back_to_cpu
 from .base import Dependency, ParserSettings, spell_words
 from .stanza_models import PROCESSORS, download_command, find_models, import_stanza
 
@@ -25,7 +26,8 @@ class StanzaParser:
 
         self._requested = (settings.language or "en", settings.folder)
         self.folder, self.language = find_models(*self._requested)
-        self.device = resolve_device(settings.device or "auto")
+        self._device_name = settings.device or "auto"
+        self.device = resolve_device(self._device_name)
         self.parallel = self.device.type == "cuda"
 
     def identity(self) -> object:
@@ -35,6 +37,17 @@ class StanzaParser:
         return [version("stanza"), self.language, stamps]
 
     def parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
+        yield from self._parse_on(self._device_name, texts)
+
+    @falls_back_to_cpu
+    def _parse_on(self, device: str, texts: Sequence[str]) -> list[list[Dependency]]:
+        if device != self._device_name:  # the GPU is too small, so later batches skip it
+            from ...core.devices import CPU
+
+            self._device_name, self.device = device, CPU
+        return list(self._parse(texts))
+
+    def _parse(self, texts: Sequence[str]) -> Iterator[list[Dependency]]:
         """Tokenise, cut the long sentences, and then parse all the sentences as one batch."""
         if not (self.folder / self.language / "depparse").is_dir():  # on another node of a cluster
             self.folder, self.language = _find_models_once(*self._requested)
@@ -79,6 +92,8 @@ def _load(folder: Path, language: str, device: str) -> Any:
             language, str(folder), processors=PROCESSORS, download_method=None, device=device
         )
     except Exception as error:  # torch's loader and Stanza's raise no common class
+        if GPU_FULL.search(str(error)):
+            raise
         raise GraphtextError(
             f"Stanza cannot load its '{language}' models from {folder} ({str(error)[:200]}). "
             f"Fetch them again with: {download_command(language, folder)}"
