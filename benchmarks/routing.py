@@ -56,7 +56,7 @@ def promise_or_best_effort(confidence: np.ndarray, right: np.ndarray, precision:
 
 
 def lowest_passing(confidence: np.ndarray, right: np.ndarray, precision: float) -> float:
-    """The promise before version 0.5: the lowest threshold whose 80% bound reaches the precision."""
+    """The lowest threshold whose 80% bound reaches the precision, which is not a valid test."""
     order, answered = np.argsort(-confidence), np.arange(1, len(right) + 1)
     passes = binom.sf(right[order].cumsum() - 1, answered, precision) <= 0.2
     return confidence[order][passes & (answered >= rows_needed(precision))].min(initial=np.inf)
@@ -132,7 +132,7 @@ def real_trial(rows: pd.DataFrame, x: np.ndarray, labelled: int | None, seed: in
 
 def report(name: str, trials: list[Trial]) -> None:
     """Print how many trials each rule answers in, how many of those miss, and the mean coverage."""
-    rules = {"promise": promise, "or best effort": promise_or_best_effort, "old": lowest_passing}
+    rules = {"promise": promise, "or best effort": promise_or_best_effort, "80%": lowest_passing}
     if find_spec("mapie"):
         rules |= {f"MAPIE {name}": mapie(name) for name in ("bonferroni_holm", "fixed_sequence")}
     records = []

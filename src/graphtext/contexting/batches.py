@@ -29,7 +29,8 @@ class Documents:
         """
         windows = [self.subwords.bounds(document) for document in documents]
         length = max(1, *(np.diff(bounds).max() for bounds in windows))
-        graphs, first_window = [], 0
+        graphs: list[Data] = []
+        first_window = 0
         for document in documents:
             arrays = inputs_of(self.subwords, self.graphs, document, length)
             arrays["token_place"] += first_window * length

@@ -80,7 +80,8 @@ def score_model(
     with_intervals = [*names, *(f"{name}_interval" for name in names)]
     by_seed = {name: [result[name] for result in results] for name in names}
 
-    overlap, warnings = {}, []
+    overlap = {}
+    warnings: list[str] = []
     if corpus["documents"].get(SEEN):
         first_seed = predictions[predictions["seed"] == predictions["seed"].min()]
         rows = first_seed.join(answers, on="row").query("label != ''")

@@ -63,7 +63,7 @@ class Copies:
         rows = pd.DataFrame({"text": list(texts)}, dtype=object)
         ids = copy_ids(rows)
         is_form, seen = np.zeros(len(ids), bool), set()
-        for row in np.flatnonzero(np.bincount(ids)[ids] >= MANY_ROWS):
+        for row in np.flatnonzero(np.bincount(ids)[ids] >= MANY_ROWS).tolist():
             words = tuple(fold(texts[row]).split())
             if "@" not in texts[row] and not _CREDENTIALS.search(texts[row]):
                 is_form[row] = words not in seen or _is_name(words)
@@ -96,9 +96,8 @@ def everyday_words(
         return np.zeros(len(words), bool)
     common = _common_words(language)
     is_common = among & np.array([word.casefold() in common for word in words], bool)
-    rows = [
-        row for row in np.flatnonzero(counts @ is_common) if not _CREDENTIALS.search(texts[row])
-    ]
+    with_common = np.flatnonzero(counts @ is_common).tolist()
+    rows = [row for row in with_common if not _CREDENTIALS.search(texts[row])]
     is_common &= _rows_with(counts[rows]) > 0
     alone = {fold(word) for row in rows for word in _written_as_words(texts[row], language)}
     is_word = [word in alone or bool(_UNSPACED.match(word)) for word in words]

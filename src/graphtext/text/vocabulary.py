@@ -54,7 +54,7 @@ class Tokens:
     offsets: np.ndarray  # document d is ids[offsets[d]:offsets[d + 1]]
     rows: np.ndarray  # [documents]: each document's row of the corpus
     cleaning: Cleaning
-    copies: Copies | None = added_field()  # noqa: RUF009 (None if rare words are kept)
+    copies: Copies | None = added_field()  # None if rare words are kept
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -27,7 +27,7 @@ class Parameters(ContextingParameters, BlendParameters):
     """The parameters of all the built-in models, and any that the project has added."""
 
     def for_nodes(self) -> dict[str, Any]:
-        values = self._own | self.model_dump() | {"graphs": self.built_graphs}
+        values: dict[str, Any] = self._own | self.model_dump() | {"graphs": self.built_graphs}
         values["tokens"]["language"] = self.tokens.language or self.language
         return values
 

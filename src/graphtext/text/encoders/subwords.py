@@ -64,7 +64,7 @@ class Subwords(Sequences):
     cut: np.ndarray  # [documents]: whether it was truncated
     known: np.ndarray  # [documents]: whether it has a token that is neither special nor unknown
     # Where in `ids` each window starts, apart from a document's first. None if none is split.
-    splits: np.ndarray | None = added_field()  # noqa: RUF009
+    splits: np.ndarray | None = added_field()
 
     def bounds(self, document: int) -> np.ndarray:
         """Return where each of a document's windows starts in `ids`, and where the last ends."""
