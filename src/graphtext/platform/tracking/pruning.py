@@ -97,7 +97,7 @@ def _with_relatives(
     def needed_by(run_id: str) -> set[str]:
         run = client.get_run(run_id)  # a search leaves out the models that a run reads
         uses = [*(run.inputs.model_inputs or ()), *(run.outputs.model_outputs or ())]
-        return family[run_id] | {sources.get(use.model_id) for use in uses}
+        return {*filter(None, family[run_id] | {sources.get(use.model_id) for use in uses})}
 
     kept: set[str] = set()
     while new := wanted.intersection(family) - kept:

@@ -77,7 +77,8 @@ def read_sentence_settings(name: str, read: Callable[[str], Any]) -> SentenceSet
     pooling = next((module.config for module in modules if module.kind == "Pooling"), {})
     flagged = [mode for flag, mode in FLAGS.items() if pooling.get(f"pooling_mode_{flag}")]
     modes = pooling.get("pooling_mode") or flagged or "mean"
-    tokenizer = next((found for found in map(read, TRANSFORMER_FILES) if found is not None), {})
+    files = map(read, TRANSFORMER_FILES)
+    tokenizer: dict[str, Any] = next((found for found in files if found is not None), {})
     model = read("config_sentence_transformers.json") or {}
     prompts = {task.lower(): prompt for task, prompt in (model.get("prompts") or {}).items()}
     default = prompts.get(str(model.get("default_prompt_name")).lower())
