@@ -114,10 +114,10 @@ def test_random_sets_of_labels_score_no_more_than_giving_every_label(project, ti
     table, random = random_table(copies=True), np.random.default_rng(0)
     table = table[table["label"] != ""]
     originals = table["text"].str.partition(" (")[0]
-    others = {text: f"|other{random.integers(CLASSES)}" for text in originals}
+    others = {text: f";other{random.integers(CLASSES)}" for text in originals}
     table.assign(label=table["label"] + originals.map(others)).to_csv("random.csv", index=False)
     model, settings = MODELS[name]
-    settings += f",blend.encoder={tiny},read.label_separator=|"
+    settings += f",blend.encoder={tiny},read.label_separator=;"
     scores = train(project, model, f"{HELD_OUT},{settings}")[1]
     assert ".metrics.micro_f1" in scores
     assert max(scores.values()) < LIMIT

@@ -201,6 +201,12 @@ out_of_scope_embeddings:
   filepath: data/04_feature/out_of_scope_embeddings
   metadata: {kedro-viz: {layer: feature}}
 
+out_of_scope_passage_pooling:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.blend.passages.PassagePooling
+  filepath: data/04_feature/out_of_scope_passage_pooling
+  metadata: {kedro-viz: {layer: feature}}
+
 # The draft: the same graphs without the validation rows, which it scores as new texts.
 
 draft_tokens:

@@ -116,7 +116,7 @@ def test_a_downloaded_encoder_loads_without_waiting_for_a_hub_that_is_down(hub, 
 def make_available(monkeypatch, *names):
     """Let only these encoders load, and download none."""
 
-    def load_or_fail(encoder):
+    def load_or_fail(encoder, *_):
         if encoder.name not in names:
             raise GraphtextError(encoder.name)
 

@@ -13,7 +13,7 @@ def write(name, rows):
 
 
 def read(name):
-    with Path(name).open(newline="", encoding="utf-8") as file:
+    with Path(name).open(newline="", encoding="utf-8-sig") as file:
         return list(csv.reader(file))
 
 

@@ -139,7 +139,7 @@ def test_a_run_equals_the_local_one_though_workers_are_killed(cluster, project, 
         local, remote = project.glob(f"data/*/{name}/*/manifest.json")
         assert json.loads(local.read_bytes()) == json.loads(remote.read_bytes()), name
     work, nodes = zip(*(mark.name.split() for mark in marks.glob("* *")), strict=True)
-    assert set(work) == {"parsing", "rows", "syntactic", "semantic", "choose", "fit"}
+    assert set(work) == {"parsing", "rows", "syntactic", "semantic", "validate", "fit"}
     assert len(set(nodes)) == len(list(marks.glob("killed-*"))) == 2
     assert not ray.is_initialized()
 

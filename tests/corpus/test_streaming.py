@@ -116,7 +116,7 @@ def test_no_cell_runs_as_a_formula(tmp_path):
     formulas = ["=1+1", "+A1", "-1+2", "@SUM(A1)", "\tx", "\rx", "  =A1", "\n=A1", "-"]
     plain = ["text", "-1", "+3.5", "-1e-05", "a=b", 'café, "x"\ny', ""]
     write_rows(pd.DataFrame({"text": [*plain, *formulas, -0.5, None]}), tmp_path / "out.csv")
-    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as handle:
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as handle:
         cells = [cell for (cell,) in csv.reader(handle)]
     assert cells == ["text", *plain, *(f"'{cell}" for cell in formulas), "-0.5", ""]
 

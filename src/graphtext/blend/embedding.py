@@ -182,10 +182,13 @@ def _shards(
     pending: dict[bytes, str], reader: SubwordReader, embedder: Callable[[], Embedder]
 ) -> Iterator[pa.Table]:
     """Yield the passages of the `pending` texts. Each shard is cached once it is done."""
+    wanted = len(pending)
     for shard in text_cache.find(pending, SHARD) if pending else ():
         for key in shard["key"].to_pylist():
             pending.pop(key, None)
         yield shard
+    if cached := wanted - len(pending):
+        log.debug("  %s already embedded", counted(cached, "text"))
     order = sorted(pending, key=lambda key: -len(pending[key]))  # by length, to reduce padding
     for start in range(0, len(order), SHARD_TEXTS):
         keys = order[start : start + SHARD_TEXTS]

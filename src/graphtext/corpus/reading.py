@@ -12,7 +12,7 @@ from ..core.errors import GraphtextError
 from .cells import cell_text, listed, quoted
 from .columns.choosing import Columns
 from .columns.layout import Table
-from .columns.names import named_columns
+from .columns.names import LABEL_NAMES, name_key, named_columns
 from .formats.archives import plain_name
 from .formats.decoding import explain_os_errors
 from .formats.folders import read_folder
@@ -141,7 +141,7 @@ def _build_corpus(
     labels, label_notes = read_labels(
         cells, origins, task, options.label_separator, known.classes, options.keep_labels
     )
-    if known.classes and not options.label and training.label_name not in ("", known.label):
+    if known.classes and not options.label and _is_guessed(training.label_name, known):
         _check_holds_classes(name, training.label_name, labels, known)
     return Corpus(
         name,
@@ -152,6 +152,10 @@ def _build_corpus(
         cells=own.cells if own else None,
         other_columns=own.others if own else (),
     )
+
+
+def _is_guessed(column: str, known: ModelColumns) -> bool:
+    return column not in ("", known.label) and name_key(column) not in LABEL_NAMES[0]
 
 
 def _check_holds_classes(name: str, column: str, labels: list[str], known: ModelColumns) -> None:

@@ -31,7 +31,7 @@ def create_pipeline(
     }
     embedder = None
     if classifier.embeddings is not Classifier.embeddings:  # the model overrides that method
-        embedder = next((n for n in model_stages.nodes if n.outputs == ["embeddings"]), None)
+        embedder = next((n for n in model_stages.nodes if n.outputs[:1] == ["embeddings"]), None)
     if embedder:
         inputs["embeddings"] = "embeddings"
     nodes = []
@@ -41,9 +41,9 @@ def create_pipeline(
         inputs["examples"] = EXAMPLES
         if embedder:
             sources = [EXAMPLES if name == "texts" else name for name in embedder.inputs]
-            nodes.append(
-                Node(embedder.func, sources, EXAMPLE_EMBEDDINGS, name="embed_out_of_scope")
-            )
+            names = [f"out_of_scope_{name}" for name in embedder.outputs]
+            outputs = names if names[1:] else names[0]
+            nodes.append(Node(embedder.func, sources, outputs, name="embed_out_of_scope"))
             inputs["example_embeddings"] = EXAMPLE_EMBEDDINGS
     nodes.append(Node(prepare_abstention, inputs, "abstention", name="prepare_abstention"))
     return Pipeline(nodes)

@@ -185,7 +185,7 @@ def test_the_encoding_option_overrules_detection(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1250"])
 def test_the_first_accent_may_come_late_in_a_big_file(tmp_path, encoding):
-    rows = [*[("a plain ticket " * 100, "tech")] * 4000, *POLISH]
+    rows = [*[("paczka nie dotarla na czas " * 60, "tech")] * 4000, *POLISH]
     corpus = read(write(tmp_path / "data.csv", delimited([HEADER, *rows]), encoding))
     assert pairs(corpus)[-2:] == POLISH
 

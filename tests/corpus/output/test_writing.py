@@ -3,6 +3,7 @@ import json
 import os
 import random
 import time
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +52,8 @@ def test_each_extension_gets_its_own_format(capsys):
     for name in ("a.TSV", "a.jsonl", "a.parquet", "a.txt", "a.tsv.gz", "-"):
         write_rows(table, Path(name))
     record = {"id": "=A1", "id_2": "b", "confidence": 0.5}
-    assert Path("a.TSV").read_bytes() == b"id\tid\tconfidence\r\n'=A1\tb\t0.5\r\n"
-    assert gzip.decompress(Path("a.tsv.gz").read_bytes()) == Path("a.TSV").read_bytes()
+    assert Path("a.TSV").read_bytes() == BOM_UTF8 + b"id\tid\tconfidence\r\n'=A1\tb\t0.5\r\n"
+    assert gzip.decompress(Path("a.tsv.gz").read_bytes()) == Path("a.TSV").read_bytes()[3:]
     assert json.loads(Path("a.jsonl").read_bytes()) == record
     assert pd.read_parquet("a.parquet").to_dict("records") == [record]
     assert capsys.readouterr().out.encode() == Path("a.txt").read_bytes()
@@ -136,7 +137,7 @@ def test_the_predict_pipelines_table_follows_its_extension_and_reads_back(suffix
     table = pd.DataFrame({"id": ["007", "8"], "text": ["late, again", ""], "confidence": 0.5})
     dataset = LabelledTextsDataset(filepath=f"out{suffix}")
     dataset.save(table)
-    assert Path(f"out{suffix}").read_bytes()[:2] == {".csv": b"id", ".xlsx": b"PK"}.get(
+    assert Path(f"out{suffix}").read_bytes()[:2] == {".csv": BOM_UTF8[:2], ".xlsx": b"PK"}.get(
         suffix, b"PA"
     )
     assert dataset.load().to_dict("list") == table.astype(str).to_dict("list")

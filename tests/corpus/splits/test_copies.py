@@ -98,9 +98,9 @@ def with_a_word(change):
 
 
 EDITS = {
-    "added word": (10, lambda w, d: [w, word(d)]),
-    "cut word": (11, lambda w, d: []),
-    "changed word": (11, lambda w, d: [word(d)]),
+    "added word": (13, lambda w, d: [w, word(d)]),
+    "cut word": (14, lambda w, d: []),
+    "changed word": (14, lambda w, d: [word(d)]),
     "name": (6, lambda w, d: [w, name(d), name(d)]),
     "lost letter": (6, lambda w, d: [w[:2] + w[3:]]),
     "swapped letters": (6, lambda w, d: [w[0] + w[2] + w[1] + w[3:]]),
@@ -111,7 +111,9 @@ EDITS = {
 def test_small_edits_of_short_texts(edit):
     length, change = EDITS[edit]
     rows = copied(sentences(60, length), with_a_word(change))
-    assert copy_ids(rows).tolist() == rows["source"].tolist()
+    # A typing mistake is recognised only if another text has the word as it was meant.
+    dictionary = pd.DataFrame({"text": [" ".join(sentences(60, length))], "label": "a"})
+    assert copy_ids(pd.concat([rows, dictionary])).tolist()[:-1] == rows["source"].tolist()
 
 
 def test_one_word_edits_do_not_chain():

@@ -68,6 +68,7 @@ def test_the_saved_model_keeps_its_thresholds(run):
 
 def test_evaluate_reads_labels_in_another_form_and_spelling(run):
     rows = tagged(40, seed=2)
+    rows.loc[0, "text"] += ", and someone has used my card"
     flags = {name.upper(): rows["tags"].str.contains(name).astype(int) for name in TOPICS}
     rows[["text"]].assign(**flags, fraud=[1] + [0] * 39).to_csv("new.csv", index=False)
     metrics = json.loads(graphtext("evaluate", run, "new.csv", "--json").stdout)

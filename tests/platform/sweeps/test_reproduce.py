@@ -215,7 +215,7 @@ def record_of(correct, encoder_correct):
     scores = {"accuracy": correct.mean()}
     outputs = {
         "test_predictions": pd.DataFrame(predictions),
-        "answers": pd.DataFrame({"label": ["a"] * len(correct)}),
+        "answers": pd.DataFrame({"label": ["a"] * len(correct), "split": "test"}),
         "training_labels": pd.DataFrame({"label": ["a", "b"], "split": "train"}),
         "metrics": {"seeds": [scores], "baseline": scores, "graph": None, "device": "cpu"},
     }

@@ -26,7 +26,7 @@ def with_a_model(project):
     client, experiment = open_store(project / "data")
     run_id = client.create_run(experiment).info.run_id
     client.log_text(run_id, "the report", "report.html")
-    log_model(client, run_id, SAVED, {}, {}, [])
+    log_model(client, run_id, SAVED, {}, {}, [], run_id)
     logged = client.get_run(run_id).outputs.model_outputs[0].model_id
     client.create_registered_model("tickets")
     client.create_model_version("tickets", client.get_logged_model(logged).artifact_location)

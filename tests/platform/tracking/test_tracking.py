@@ -260,6 +260,7 @@ def test_uploads_that_fail_lose_nothing_else(
     server, data, parameters, warnings_shown, monkeypatch, fault
 ):
     monkeypatch.setenv("GRAPHTEXT_MLFLOW_WAIT", "3")
+    monkeypatch.setenv("GRAPHTEXT_MLFLOW_TEXTS", "1")
     server.fault = lambda path: fault if "mlflow-artifacts" in path else None
     with tracked(Storage(data), "mine", parameters) as tracker:
         tracker.record(stage("one", {"loss": 0.5}, report=MemoryDataset("Plain words.")))

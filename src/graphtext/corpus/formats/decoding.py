@@ -12,13 +12,10 @@ from ...core.errors import GraphtextError
 from .. import limits
 
 FORMATS = "CSV, TSV, Excel, JSON Lines or Parquet"
-# What Windows, Macs and the web save text in. With more to choose from, chardet takes a lone £ or
-# ’ for a DOS code page, and may take UTF-8 that holds escape codes for ISO 2022.
-ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *(f"cp{number}" for number in (866, 874, 932, 949, *range(1250, 1259))),
-    *("gb18030", "big5hkscs", "euc_jis_2004", "koi8-r", "koi8-u", "iso8859-2", "mac-roman"),
-)
+SAMPLE_BYTES = 2**24  # from which the encoding is detected
+ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
+# Text in the 7-bit encodings is also valid UTF-8, and a lone ’ from Windows looks like mac-latin2.
+UNLIKELY = ("hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr", "mac-latin2")
 
 
 @contextmanager
@@ -49,8 +46,15 @@ class TextFile:
         """Return the file with the given encoding, or else with the one that chardet detects."""
         if encoding:
             return cls(path, encoding)
-        found = chardet.detect(_sample(path), include_encodings=ENCODINGS, compat_names=False)
-        detected = found["encoding"] or "utf-8"
+        with explain_os_errors(path), path.open("rb") as handle:
+            found = chardet.detect(
+                handle.read(SAMPLE_BYTES + 1),
+                max_bytes=SAMPLE_BYTES,
+                encoding_era=ERAS,
+                exclude_encodings=UNLIKELY,
+                compat_names=False,
+            )
+        detected = (found["encoding"] or "utf-8").replace("ascii", "utf-8")
         if not detected.lower().startswith("utf"):
             notes.append(
                 f"Read {path.name} as {detected}. "
@@ -89,16 +93,6 @@ class TextFile:
                 f"{self.path.name} is not {self.encoding} throughout: {_bad_bytes(error)}. "
                 "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
             ) from error
-
-
-def _sample(path: Path) -> bytes:
-    """Return as many bytes as chardet reads, skipping plain ASCII lines, which show no encoding."""
-    sample, size = bytearray(), chardet.DEFAULT_MAX_BYTES
-    with explain_os_errors(path), path.open("rb") as handle:
-        while len(sample) <= size and (line := handle.readline(size)):
-            if not line.isascii() or b"\0" in line:
-                sample += line
-    return bytes(sample)
 
 
 def _bad_bytes(error: UnicodeError) -> str:

@@ -36,7 +36,8 @@ def label_key(label: str) -> str:
     Full-width forms, quote marks around it and a sentence's punctuation after it do not count.
     Other signs do, as in C++, C#, .NET and A-.
     """
-    key = folded(normalize("NFKC", label).translate(TYPOGRAPHY))
+    plain = normalize("NFKC", label.translate(INVISIBLE)).translate(TYPOGRAPHY)
+    key = " ".join(plain.casefold().split())
     bare = key.rstrip(END_MARKS)
     if len(bare) > 2 and bare[0] + bare[-1] in QUOTE_PAIRS:
         bare = bare[1:-1].strip().rstrip(END_MARKS)

@@ -32,7 +32,7 @@ MIN_BODY = 3  # words
 MAX_GREETING = 3  # words in one clause of a greeting or a signature
 MAX_SIGNATURE = 16  # words, from "thanks" or "regards" on
 MIN_SPELT = 5  # words
-MIN_EDITED = 10  # words that two texts share, if they differ in one
+MIN_EDITED = 13  # words that two texts share, if they differ in one
 LONG_TEXT = 20  # words
 # Words are dealt into buckets. Replacing two words changes at most four, so two stay as they were.
 BUCKETS = 6

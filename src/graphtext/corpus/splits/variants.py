@@ -9,10 +9,13 @@ MAX_TYPO_USES = 3  # texts; a word that more of them use is spelt as meant
 WORD_LENGTHS = range(3, 25)  # letters; shorter words all resemble one another
 
 _NAME = regex.compile(r"(?<=[\p{L},] )\p{Lu}\p{Ll}+(?:[ '’-]?\p{Lu}\p{Ll}+){0,3}\b")
+_GERMAN = regex.compile(r"(?i)\b(?:der|die|das|ich|ist|und|nicht|[km]?ein(?:e[mnrs]?)?)\b")
 
 
 def without_names(text: str) -> str:
-    """Remove the capitalised words inside sentences, unless they are most of the text."""
+    """Remove the capitalised words inside sentences, unless they are nouns or most of the text."""
+    if _GERMAN.search(text):
+        return text
     rest = _NAME.sub("", text)
     return rest if 2 * len(rest) >= len(text) else text
 
