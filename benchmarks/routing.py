@@ -12,6 +12,7 @@ Each rule gets the same held-out rows. MAPIE's rules are compared too, if it is 
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -45,13 +46,15 @@ Results = tuple[np.ndarray, np.ndarray]  # each row's confidence, and its chance
 Trial = tuple[Results, dict[str, Results]]  # the held-out rows, and other rows by their kind
 
 
-def promise(confidence: np.ndarray, right: np.ndarray, precision: float) -> float:
-    route = choose_route(confidence, right, precision)
+def promise(confidence: np.ndarray, right: np.ndarray, precision: float, by_folds: bool) -> float:
+    route = choose_route(confidence, right, precision, by_folds)
     return route.threshold if route.promised else np.inf
 
 
-def promise_or_best_effort(confidence: np.ndarray, right: np.ndarray, precision: float) -> float:
-    route = choose_route(confidence, right, precision)
+def promise_or_best_effort(
+    confidence: np.ndarray, right: np.ndarray, precision: float, by_folds: bool
+) -> float:
+    route = choose_route(confidence, right, precision, by_folds)
     return np.inf if route.refused else route.threshold
 
 
@@ -130,9 +133,11 @@ def real_trial(rows: pd.DataFrame, x: np.ndarray, labelled: int | None, seed: in
     return held_out_results(scores, validation, texts, answers), others
 
 
-def report(name: str, trials: list[Trial]) -> None:
+def report(name: str, trials: list[Trial], by_folds: bool = False) -> None:
     """Print how many trials each rule answers in, how many of those miss, and the mean coverage."""
-    rules = {"promise": promise, "or best effort": promise_or_best_effort, "80%": lowest_passing}
+    ours = {"promise": promise, "or best effort": promise_or_best_effort}
+    rules = {name: partial(rule, by_folds=by_folds) for name, rule in ours.items()}
+    rules["80%"] = partial(lowest_passing)
     if find_spec("mapie"):
         rules |= {f"MAPIE {name}": mapie(name) for name in ("bonferroni_holm", "fixed_sequence")}
     records = []
@@ -165,7 +170,8 @@ def main() -> None:
             continue
         name, labels = run.split(":")
         corpus, labelled = labelled_rows(name), None if labels == "all" else int(labels)
-        report(run, [real_trial(*corpus, labelled, seed) for seed in range(arguments.splits)])
+        trials = [real_trial(*corpus, labelled, seed) for seed in range(arguments.splits)]
+        report(run, trials, by_folds=bool(labelled))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from scipy.stats import binom
 
 from graphtext import GraphtextError
-from graphtext.models.abstention import held_out_results
+from graphtext.models.abstention import Abstention, held_out_results
 from graphtext.models.calibration import fit_temperature, probabilities
 from graphtext.models.routing import SIGNIFICANCE, STARTS, choose_route
 from graphtext.models.scores import Scores, calibrate
@@ -127,3 +127,11 @@ def test_near_copies_are_evidence_once_and_a_text_with_no_known_word_is_none(kno
     confidence, right = held_out_results(scores, validation, pd.DataFrame({"text": copies}), labels)
     assert right.sum() == len(confidence) == known
     assert not choose_route(confidence, right, 0.95).promised
+
+
+def test_cross_validated_rows_need_more_evidence():
+    confidence, right = np.linspace(0.99, 0.5, 70), np.ones(70, bool)
+    assert Abstention(confidence, right, None).route(0.95).promised
+    route = Abstention(confidence, right, None, by_folds=True).route(0.95)
+    assert not route.promised
+    assert "at least 85" in str(route)

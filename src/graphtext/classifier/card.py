@@ -10,7 +10,6 @@ import numpy as np
 from ..core.lazy import pd
 from ..corpus.table import BY_FOLDS
 from ..models.abstention import Abstention
-from ..models.routing import choose_route
 from ..models.targets import targets_of
 from .model import Classifier
 
@@ -161,7 +160,7 @@ def rare_words_fact(model: Classifier) -> str:
 
 
 def _abstention_facts(abstention: Abstention) -> dict[str, str]:
-    facts = {"Routing": str(choose_route(abstention.confidence, abstention.right, 0.95))}
+    facts = {"Routing": str(abstention.route(0.95))}
     if scope := abstention.scope:
         examples = f", and {scope.examples:,} examples of what is not" if scope.examples else ""
         facts["In scope"] = f"judged by the labelled texts{examples}"

@@ -20,7 +20,7 @@ from ..core.records import load_record, save_record
 from ..core.threads import map_ahead
 from ..corpus.labels.spelling import label_key
 from ..models.abstention import Abstention
-from ..models.routing import Route, check_precision, choose_route
+from ..models.routing import Route, check_precision
 from ..models.scores import Scores, rows_to_score
 from ..models.tasks import SINGLE_LABEL, Task, task_from
 from ..text.lookup import parts_of
@@ -247,7 +247,7 @@ class Classifier(ABC):
         if (route := self._cached_routes.get(precision)) is None:
             if len(self._cached_routes) >= MAX_CACHED_ROUTES:
                 self._cached_routes.clear()
-            route = choose_route(held_out.confidence, held_out.right, precision)
+            route = held_out.route(precision)
             self._cached_routes[precision] = route
             if not (route.promised or route.refused):
                 log.warning("%s", route)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..core.lazy import pd
+from ..core.records import added_field
 from ..corpus.table import TEST, TRAIN, VALIDATION
 from ..text.vocabulary import TokenSettings
 from .out_of_fold import FOLDS, predict_out_of_fold
+from .routing import Route, choose_route
 from .scope import MIN_ROWS, Sample, Scope, fit_scope
 from .scores import Scores
 from .targets import targets_of
@@ -28,6 +30,10 @@ class Abstention:
     confidence: np.ndarray  # [held-out rows]
     right: np.ndarray  # [held-out rows]: whether the prediction was correct
     scope: Scope | None  # None if there were too few labelled rows
+    by_folds: bool | None = added_field()  # whether cross-validation scored the rows
+
+    def route(self, precision: float) -> Route:
+        return choose_route(self.confidence, self.right, precision, bool(self.by_folds))
 
     def preview(self) -> dict[str, Any]:
         return {"confidence": self.confidence, "right": self.right}
@@ -80,7 +86,7 @@ def prepare_abstention(
         margins=margins if use_margins else None,
     )
     scope = fit_scope(sample, tokens)
-    return Abstention(*held_out_results(scores, validation, texts, labels), scope)
+    return Abstention(*held_out_results(scores, validation, texts, labels), scope, "fold" in labels)
 
 
 def held_out_results(

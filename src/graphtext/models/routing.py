@@ -18,6 +18,10 @@ from ..core.errors import GraphtextError
 STARTS = (0.1, 0.5)
 RISK = 0.1  # the greatest chance that a promise is false
 SIGNIFICANCE = RISK / len(STARTS)  # of each test
+# With few labels, the saved model is not the one that the folds scored. At a given confidence, it
+# also makes about a quarter more mistakes on its own unlabelled rows. So the folds may use only
+# this share of the mistakes that are allowed. It was chosen on banking77's training rows.
+MISTAKES_BY_FOLDS = 0.7
 MIN_BEST_EFFORT_ROWS = 10  # fewer right answers than this are no evidence for a threshold
 
 
@@ -36,6 +40,7 @@ class Route:
         rows: The number of held-out rows. Near-copies count once.
         answered: How many of those rows reach the threshold.
         right: How many of the answered rows are predicted correctly.
+        by_folds: Whether cross-validation scored the rows, so that they need a higher precision.
 
     Examples:
         >>> route = Route(0.95, threshold=0.8, promised=True, rows=200, answered=150, right=148)
@@ -49,6 +54,7 @@ class Route:
     rows: int
     answered: int
     right: int
+    by_folds: bool = False
 
     @property
     def coverage(self) -> float:
@@ -82,9 +88,10 @@ class Route:
         fix = "Label more rows and train again, or ask for a lower precision."
         if self.refused:
             return f"The model cannot reach {requested}. At best, {result} {fix}"
+        needed = rows_needed(_target(self.precision, self.by_folds))
         return (
             f"There are too few labels to promise {requested}: that takes at least "
-            f"{rows_needed(self.precision):,} right answers on held-out rows, and more for each "
+            f"{needed:,} right answers on held-out rows, and more for each "
             f"mistake. As a best effort, which may fall short, {result} {fix}"
         )
 
@@ -104,7 +111,9 @@ def check_precision(precision: object) -> None:
         )
 
 
-def choose_route(confidence: np.ndarray, right: np.ndarray, precision: float) -> Route:
+def choose_route(
+    confidence: np.ndarray, right: np.ndarray, precision: float, by_folds: bool = False
+) -> Route:
     """Choose a threshold from each held-out row's `confidence`, and whether it was `right`.
 
     The first of these rules that can be met decides:
@@ -126,15 +135,21 @@ def choose_route(confidence: np.ndarray, right: np.ndarray, precision: float) ->
     # Each distinct confidence is a candidate threshold. These are the last rows that each answers.
     ends = np.flatnonzero(np.diff(ranked, append=-1))
     answered, correct = ends + 1, right[order].cumsum()[ends]
-    chosen = _last_accepted(answered, correct, precision)
+    target = _target(precision, by_folds)
+    chosen = _last_accepted(answered, correct, target)
     promised = chosen is not None
     if chosen is None:
         lower_bound = np.nan_to_num(betaincinv(correct, answered - correct + 1, SIGNIFICANCE))
         has_enough = answered >= min(MIN_BEST_EFFORT_ROWS, len(ranked))
-        is_reached = correct / answered >= precision
-        chosen = int(np.lexsort((lower_bound, is_reached, has_enough))[-1])
+        is_reached = (correct / answered >= aim for aim in (target, precision))
+        chosen = int(np.lexsort((lower_bound, *is_reached, has_enough))[-1])
     counts = (len(ranked), int(answered[chosen]), int(correct[chosen]))
-    return Route(precision, float(ranked[ends[chosen]]), promised, *counts)
+    return Route(precision, float(ranked[ends[chosen]]), promised, *counts, by_folds)
+
+
+def _target(precision: float, by_folds: bool) -> float:
+    """Return the precision that the held-out rows must show."""
+    return 1 - MISTAKES_BY_FOLDS * (1 - precision) if by_folds else precision
 
 
 def _last_accepted(answered: np.ndarray, correct: np.ndarray, precision: float) -> int | None:

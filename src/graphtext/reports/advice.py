@@ -14,7 +14,7 @@ import pandas as pd
 from ..corpus.cells import counted
 from ..corpus.splits.folds import BY_FOLDS
 from ..models.abstention import Abstention
-from ..models.routing import Route, choose_route
+from ..models.routing import Route
 from ..models.tasks import task_of_metrics
 from .overview import FEW_ROWS, fraction, leaked_rows, row_noun
 
@@ -58,7 +58,7 @@ def advised_route(
     """Return the route of the highest precision that can be promised, if it beats answering all."""
     for precision in PRECISIONS:
         if abstention and precision > correct.mean():
-            route = choose_route(abstention.confidence, abstention.right, precision)
+            route = abstention.route(precision)
             if route.promised and 0 < (rows["confidence"] >= route.threshold).sum() < len(rows):
                 return route
     return None
