@@ -15,7 +15,7 @@ from boilerplate import SENTENCES
 from few_labels_data import ENCODERS, load_corpus
 
 from graphtext.blend.embedding import freeze
-from graphtext.blend.passages import PassagePooling, Passages, embed_passages
+from graphtext.blend.passages import PassagePooling, Passages, embed_passages, needs_sentences
 from graphtext.corpus.table import TEST
 from graphtext.models.kernel_ridge import fit_head
 from graphtext.text.encoders.pretrained import PretrainedEncoder
@@ -70,7 +70,7 @@ def main() -> None:
             "mean of windows": map(mean, windows),
             "weighted passages": map(pooling.pool, passages),
         }
-        results = []
+        results = [f"by {'sentences' if needs_sentences(texts[:TRAINED]) else 'windows'}"]
         for method, rows in poolings.items():
             x = np.stack(list(rows))
             head = fit_head(x[:TRAINED], y[:TRAINED], y.max() + 1, TRAINED, False)

@@ -14,6 +14,7 @@ from support import MINILM, ROOT, graphtext, tickets
 
 from graphtext import load
 from graphtext.blend.embedding import sentence_reader
+from graphtext.blend.passages import needs_sentences
 from graphtext.blend.sentences import embed, restore_encoder
 from graphtext.classifier.withholding import CUT, count_withheld
 from graphtext.core.devices import CPU
@@ -77,3 +78,11 @@ def test_an_earlier_model_reads_only_the_start_and_says_so(name):
 
 def test_the_note_withholds_nothing():
     assert count_withheld({CUT: 2, f"no known word; {CUT}": 1}, True, True) == 1
+
+
+def test_only_short_texts_or_boilerplate_call_for_sentences():
+    sentences = tickets(600)["text"].tolist()
+    essays = [" ".join(f"{n} {s}" for s in sentences[n : n + 10]) for n in range(0, 600, 10)]
+    assert needs_sentences(sentences + essays)
+    assert not needs_sentences([essay.replace(". ", ", ").replace("? ", ", ") for essay in essays])
+    assert needs_sentences([f"{essays[0]} {sentence}" for sentence in sentences])

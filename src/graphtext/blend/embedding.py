@@ -24,7 +24,14 @@ from ..text.encoders.runtime import Graph, Session
 from ..text.encoders.sentence_settings import Pooling
 from ..text.encoders.subwords import MAX_TOKENS, SubwordReader
 from ..text.encoders.weights import Weights
-from .passages import PASSAGE_TOKENS, Embedder, PassagePooling, Passages, embed_passages
+from .passages import (
+    PASSAGE_TOKENS,
+    Embedder,
+    PassagePooling,
+    Passages,
+    embed_passages,
+    needs_sentences,
+)
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +66,10 @@ def sentence_reader(encoder: PretrainedEncoder, max_length: int) -> SubwordReade
             "for the text. Raise blend.longest."
         )
     return replace(reader, max_tokens=max(MAX_TOKENS, max_length), passage_tokens=PASSAGE_TOKENS)
+
+
+def with_passages(reader: SubwordReader, by_sentence: bool) -> SubwordReader:
+    return reader if by_sentence else replace(reader, passage_tokens=None)
 
 
 def pooling_of(encoder: PretrainedEncoder, reader: SubwordReader) -> Pooling:
@@ -139,7 +150,9 @@ def embed_corpus(
     from .layers import embedding_width, load_with_layers
 
     precision = choose_precision(texts, encoder, max_length, precision, device)
-    reader, network = sentence_reader(encoder, max_length), load_with_layers(encoder)
+    some_texts = heapq.nsmallest(POOLING_SAMPLE, set(texts["text"]), key=text_cache.key_of)
+    by_sentence, network = needs_sentences(some_texts), load_with_layers(encoder)
+    reader = with_passages(sentence_reader(encoder, max_length), by_sentence)
     pooling = pooling_of(encoder, reader)
     width = embedding_width(network, pooling.modes)
     fix = "choose a narrower encoder, or use fewer documents"
@@ -164,7 +177,7 @@ def embed_corpus(
     sampled = heapq.nsmallest(POOLING_SAMPLE, index, lambda key: text_cache.key_of(text_of[key]))
     with Progress("Embedding", len(index), "texts") as progress:
         sample = dict(passages_of(sampled))
-        passage_pooling = PassagePooling.fit([sample[key] for key in sampled], width)
+        passage_pooling = PassagePooling.fit([sample[key] for key in sampled], width, by_sentence)
         others = passages_of(key for key in index if key not in sample)
         for key, passages in chain(sample.items(), others):
             embeddings[index[key]] = passage_pooling.pool(passages)

@@ -8,23 +8,29 @@ lost among twenty lines of boilerplate. So a passage's weight is
 Each distance is the squared distance from its embedding to the main directions of the corpus: those
 of its short texts, and those of its long texts' passages. So a passage counts for more if it is
 like the short texts, and for less if it is like what the long ones repeat. No label is used.
+
+In a corpus of long texts with no boilerplate, such as abstracts, sentences lose too much context.
+There a passage is a whole window, and its weight is its number of tokens.
 `benchmarks/long_texts.py` compares this with other poolings.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..text.encoders.subwords import Sequences, Subwords
+from ..text.encoders.subwords import SENTENCE_END, Sequences, Subwords
 
 PASSAGE_TOKENS = 64  # the most in a passage, and in a text that counts as short
 SHORT_DIRECTIONS, LONG_DIRECTIONS = 64, 32
 EMBEDDINGS_PER_DIRECTION = 8  # with fewer, the directions would only memorise the embeddings
 SHORT_POWER = 6
 MIN_DISTANCE = 0.01
+SHORT_CHARACTERS = 300
+MIN_REPEATS, BOILERPLATE_SHARE = 3, 0.2  # texts with a sentence; of all the characters
 
 Embedder = Callable[[Sequences], np.ndarray]
 
@@ -42,9 +48,12 @@ class PassagePooling:
 
     short: np.ndarray  # [width, directions]
     long: np.ndarray  # [width, directions]
+    by_sentence: bool = True
 
     @classmethod
-    def fit(cls, texts: list[Passages], width: int) -> Self:
+    def fit(cls, texts: list[Passages], width: int, by_sentence: bool = True) -> Self:
+        if not by_sentence:
+            return cls(np.empty((width, 0), np.float32), np.empty((width, 0), np.float32), False)
         short = [t.embeddings for t in texts if t.lengths.sum() <= PASSAGE_TOKENS]
         long = [t.embeddings for t in texts if len(t.lengths) > 1]
         return cls(
@@ -65,6 +74,16 @@ class PassagePooling:
 
     def preview(self) -> dict[str, list[object]]:
         return {"texts": ["short", "long"], "directions": [self.short.shape[1], self.long.shape[1]]}
+
+
+def needs_sentences(texts: list[str]) -> bool:
+    """Return whether a long text among these is likely to be a few lines amid boilerplate."""
+    if 2 * sum(len(text) <= SHORT_CHARACTERS for text in texts) >= len(texts):
+        return True
+    sentences = ({*map(str.strip, SENTENCE_END.split(text))} for text in texts)
+    uses = Counter(chain.from_iterable(sentences))
+    repeated = sum(len(sentence) * n for sentence, n in uses.items() if n >= MIN_REPEATS)
+    return repeated >= BOILERPLATE_SHARE * sum(len(sentence) * n for sentence, n in uses.items())
 
 
 def embed_passages(embed: Embedder, subwords: Subwords) -> list[Passages]:

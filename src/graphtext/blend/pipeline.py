@@ -25,7 +25,7 @@ from ..tensorgcn.pipeline import saved_inputs
 from ..tensorgcn.predict import WordClassifier
 from ..text.encoders.pretrained import PretrainedEncoder, choose_encoder
 from ..text.vocabulary import Tokens, TokenSettings
-from .embedding import choose_precision, embed_corpus, freeze, known_rows, pooling_of
+from .embedding import choose_precision, embed_corpus, freeze, known_rows, pooling_of, with_passages
 from .few_labels.cross_validation import FewLabelFit, cross_validate, default_calibration
 from .few_labels.report import summarise_folds
 from .few_labels.train import build_document_graph, learn_head, learn_validation_head
@@ -216,7 +216,7 @@ def _with_head(
     passages: PassagePooling,
 ) -> Classifier:
     reader, weights, graph = freeze(encoder, settings.longest, precision)
-    pooling = pooling_of(encoder, reader)
+    reader, pooling = with_passages(reader, passages.by_sentence), pooling_of(encoder, reader)
     return BlendClassifier.from_parts(
         word_model, encoder.name, reader, weights, head, weight, pooling, graph, passages
     )
