@@ -57,11 +57,13 @@ def nlupp(folds: range) -> pd.DataFrame:
 
 def suggested(train: pd.DataFrame, rounds: list[int], seed: int, encoder: str) -> list[int]:
     """Return the rows that `suggest` chooses, given the true labels of its earlier rounds."""
-    chosen: list[int] = []
+    chosen_by = pd.Series(dtype=object)
     for count in rounds:
-        table = train.assign(label=train["label"].where(train.index.isin(chosen)))
-        chosen += list(graphtext.suggest(table, count, encoder=encoder, seed=seed).index)
-    return chosen
+        labels = train["label"].where(train.index.isin(chosen_by.index))
+        table = train.assign(label=labels, chosen_by=chosen_by)
+        batch = graphtext.suggest(table, count, encoder=encoder, seed=seed)
+        chosen_by = pd.concat([chosen_by, batch["chosen_by"]])
+    return list(chosen_by.index)
 
 
 def compare_choices(

@@ -207,6 +207,52 @@ out_of_scope_passage_pooling:
   filepath: data/04_feature/out_of_scope_passage_pooling
   metadata: {kedro-viz: {layer: feature}}
 
+# The `discover` pipeline. It reads `corpus` as `pile`, with no need of labels.
+
+theme_texts:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/02_intermediate/theme_texts
+  metadata: {kedro-viz: {layer: intermediate}}
+
+theme_precision:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/04_feature/theme_precision
+  metadata: {kedro-viz: {layer: feature}}
+
+theme_embeddings:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/04_feature/theme_embeddings
+  metadata: {kedro-viz: {layer: feature}}
+
+theme_passage_pooling:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.blend.passages.PassagePooling
+  filepath: data/04_feature/theme_passage_pooling
+  metadata: {kedro-viz: {layer: feature}}
+
+theme_points:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/05_model_input/theme_points
+  metadata: {kedro-viz: {layer: model_input}}
+
+theme_ids:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.themes.clusters.Themes
+  filepath: data/06_models/theme_ids
+  metadata: {kedro-viz: {layer: models}}
+
+themes:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/07_model_output/themes
+  metadata: {kedro-viz: {layer: model_output}}
+
+themed_rows:
+  type: graphtext.platform.datasets.TableDataset
+  filepath: data/08_reporting/themed_rows
+  metadata: {kedro-viz: {layer: reporting}}
+
 # The draft: the same graphs without the validation rows, which it scores as new texts.
 
 draft_tokens:
@@ -401,4 +447,5 @@ labelled:
 parser: &memory {type: MemoryDataset, copy_mode: assign}
 vectors: *memory
 encoder: *memory
+theme_encoder: *memory
 layer: *memory

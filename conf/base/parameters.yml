@@ -30,6 +30,10 @@ predict:              # the `predict` pipeline; the last five are `graphtext pre
   precision: null
   reject_unknown: false
 
+discover:             # the `discover` pipeline
+  themes: null        # how many; null follows the number of texts
+  against: null       # an earlier file, to say which themes changed since
+
 read:                 # `graphtext train --help` explains these, as the flags of the same names
   text: []
   label: null
@@ -47,6 +51,8 @@ read:                 # `graphtext train --help` explains these, as the flags of
   label_separator: null
   unlabelled: []
   keep_labels: []     # --keep-label
+  rename: []
+  more_files: []      # the files after the first, in `graphtext train a.csv b.csv`
 
 split:
   seed: 0                   # chooses the splits and the few-shot sample

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .platform.labelling import add_labels as add_labels
     from .platform.labelling import audit as audit
     from .platform.labelling import compare as compare
+    from .platform.labelling import discover as discover
     from .platform.labelling import suggest as suggest
     from .platform.mlflow_store import finished_runs as finished_runs
     from .platform.serving import fetch_model as fetch_model
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from .platform.sweeps import sweep as sweep
     from .reports.evaluation import evaluate_file as evaluate_file
     from .text.parsers.base import Parser as Parser
+    from .themes.table import Discovery as Discovery
 
 # Each is imported on first use, so that `graphtext --help` and a saved model start quickly.
 _NAMES_BY_MODULE = {
@@ -59,12 +61,13 @@ _NAMES_BY_MODULE = {
     "models.tasks.task": ["Task"],
     "pipelines.kind": ["ModelKind", "Plan"],
     "platform.datasets": ["StockDataset"],
-    "platform.labelling": ["add_labels", "audit", "compare", "suggest"],
+    "platform.labelling": ["add_labels", "audit", "compare", "discover", "suggest"],
     "platform.mlflow_store": ["finished_runs"],
     "platform.serving": ["fetch_model"],
     "platform.sweeps": ["Sweep", "sweep"],
     "reports.evaluation": ["evaluate_file"],
     "text.parsers.base": ["Parser"],
+    "themes.table": ["Discovery"],
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULES)

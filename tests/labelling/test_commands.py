@@ -130,7 +130,7 @@ def test_a_frame_keeps_its_index_and_its_types():
     batch["label"] = table["label"]
     filled = package.add_labels(given, batch)
     expected = given.assign(label=given["label"].fillna(batch["label"]))
-    pd.testing.assert_frame_equal(filled, expected, check_freq=False)
+    pd.testing.assert_frame_equal(filled.drop(columns="chosen_by"), expected, check_freq=False)
 
 
 def test_a_list_of_texts_gains_labels_and_loses_no_row():

@@ -41,7 +41,7 @@ def test_the_lazy_cover_is_the_plain_greedy_one(seed):
 
 def test_with_no_labels_every_group_gets_a_row():
     y, points = clusters([40] * 4 + [15] * 6)
-    chosen = suggest_rows(corpus_of([""] * len(y)), points, 10)
+    chosen = suggest_rows(corpus_of([""] * len(y)), points, 20).query("chosen_by == 'model'")
     assert sorted(y[chosen.index]) == list(range(10))
     assert set(chosen["label"]) == set(chosen["suggested_label"]) == {""}
 
@@ -50,7 +50,7 @@ def test_groups_with_no_label_come_first_and_the_rest_get_a_guess():
     y, points = clusters([30] * 5)
     labels = np.where((y < 3) & (np.arange(150) % 30 < 3), y.astype(str), "")
     chosen = suggest_rows(corpus_of(labels), points, 100)
-    assert set(y[chosen.index[:2]]) == {3, 4}
+    assert set(y[chosen.query("chosen_by == 'model'").index[:2]]) == {3, 4}
     assert set(chosen["label"]) == {""}
     known = chosen[y[chosen.index] < 3]
     assert list(known["suggested_label"]) == list(y[known.index].astype(str))

@@ -13,7 +13,7 @@ from ..core.progress import Progress
 from ..core.settings import within
 from ..corpus.output.own_columns import prefix_clashing_names
 from ..corpus.output.writing import write_rows
-from ..corpus.streaming import Batch, RowStream, stream_rows
+from ..corpus.streaming import Batch, RowStream, stream_files
 from ..corpus.table import ReadOptions
 from .model import Classifier
 from .overwriting import check_target
@@ -48,14 +48,15 @@ def label_file(
     A `target` of None is standard output. Return how many rows have each `prediction_note`.
     """
     if target is not None:
-        check_target(source, target, model)
+        for path in (source, *(Path(name).expanduser() for name in options.more_files)):
+            check_target(path, target, model)
     notes: Counter[str] = Counter()
 
     def counted(table: pd.DataFrame) -> pd.DataFrame:
         notes.update(table["prediction_note"].tolist())
         return table
 
-    with stream_rows(source, options, model.text_columns) as rows:
+    with stream_files(source, options, model.text_columns) as rows:
         write_rows(map(counted, _labelled_batches(model, rows, settings)), target)
     return notes
 

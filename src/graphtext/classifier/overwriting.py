@@ -34,10 +34,10 @@ def check_table_target(target: Path | None, inputs: Iterable[Path], overwrite: b
 def check_target(source: Path, target: Path, model: Classifier | None = None) -> None:
     """Check the output file of `predict`. It may replace earlier predictions."""
     # If the source is a folder, the output of an earlier run may be inside it.
-    is_rerun = source.is_dir() and "predicted_label" in _header(target)
+    is_rerun = source.is_dir() and "predicted_label" in header_of(target)
     check_table_target(target, [] if is_rerun else [source])
     if model is not None and model.label_column and not is_standard_output(target):
-        header = _header(target)
+        header = header_of(target)
         training_columns = set(map(name_key, [*model.text_columns, model.label_column]))
         if "predicted_label" not in header and training_columns <= set(map(name_key, header)):
             raise GraphtextError(
@@ -46,7 +46,7 @@ def check_target(source: Path, target: Path, model: Classifier | None = None) ->
             )
 
 
-def _header(file: Path) -> list[str]:
+def header_of(file: Path) -> list[str]:
     """Return a table's column names, or [] if the file is missing or is not a table."""
     try:
         if not file.is_file():

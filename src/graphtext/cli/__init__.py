@@ -14,6 +14,7 @@ from .options import Command
 from .project import init, mlflow, storage
 from .saved_model import evaluate, explain, predict
 from .shipping import export, serve
+from .themes import discover
 from .training import train
 
 
@@ -27,6 +28,6 @@ def cli() -> None:
     """Turn labelled text into a classifier. Columns are named by header, or by number from 1."""
 
 
-for command in (suggest, audit, compare, doctor, serve, export):
+for command in (discover, suggest, audit, compare, doctor, serve, export):
     cli.add_command(command)
 cli.command_class = Command

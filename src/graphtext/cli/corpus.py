@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from .options import JSON, LANGUAGE, TEST, Command, reads, show
+from .options import JSON, LANGUAGE, TEST, Command, files, reads, show
 
 
 @click.command(cls=Command)
-@click.argument("file")
+@files()
 @LANGUAGE
 @TEST
 @JSON

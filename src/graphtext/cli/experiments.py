@@ -10,7 +10,7 @@ import click
 
 from ..core.errors import GraphtextError
 from ..platform.project import import_kedro_quietly
-from .options import PATH, VERBOSE, Command, show
+from .options import PATH, VERBOSE, Command, files, show
 from .training import check_encoder, model_option, parameters_of, trains
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ PATHS = ("corpus", "test")  # the parameters that name a sweep's data
 
 
 @click.command(cls=Command)
-@click.argument("corpus")
+@files("corpus")
 @click.option(
     "--grid",
     "grid_options",
@@ -42,6 +42,7 @@ def sweep(grid_options: tuple[str, ...], out: Path | None, model: str, **options
     texts = parse_grid(grid_options)
     if out:
         inputs = [path for name in PATHS for path in (options[name], *texts.get(name, ()))]
+        inputs += options["more_files"]
         _check_writable(out, [Path(name).expanduser() for name in inputs if name])
     import_kedro_quietly()
     check_encoder(model, options["encoder"])

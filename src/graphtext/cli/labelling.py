@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import JSON, LANGUAGE, PATH, TEST, TRUST, Command, reads, show
+from .options import JSON, LANGUAGE, PATH, TEST, TRUST, Command, files, reads, show
 from .saved_model import DEVICE
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ PARAMS = click.option(
 
 
 @click.command(cls=Command)
-@click.argument("file")
+@files()
 @click.option(
     "--count",
     "-n",
@@ -50,7 +50,7 @@ def suggest(file: str, count: int, out: Path | None, **options: Any) -> None:
     """
     from ..corpus.cells import counted
 
-    workspace = _open(file, options, wants_unlabelled=True)
+    workspace = open_workspace(file, options, wants_unlabelled=True)
     workspace.check_target(out)
     rows = workspace.suggest(count)
     advice = f" Fill in the labels, then add `--labels {out}` to `train` or to the next `suggest`."
@@ -58,7 +58,7 @@ def suggest(file: str, count: int, out: Path | None, **options: Any) -> None:
 
 
 @click.command(cls=Command)
-@click.argument("file")
+@files()
 @OUT
 @ENCODER
 @LANGUAGE
@@ -73,7 +73,7 @@ def audit(file: str, out: Path | None, **options: Any) -> None:
     """
     from ..corpus.cells import counted
 
-    workspace = _open(file, options)
+    workspace = open_workspace(file, options)
     workspace.check_target(out)
     rows = workspace.audit()
     what = f"{counted(len(rows), 'labelled row')}, {rows['disputed'].sum():,} of them disputed,"
@@ -84,7 +84,7 @@ def audit(file: str, out: Path | None, **options: Any) -> None:
 @click.command(cls=Command)
 @click.argument("a", type=PATH)
 @click.argument("b", type=PATH)
-@click.argument("file")
+@files()
 @click.option("--out", "-o", type=PATH, help="A file for the rows that they label differently.")
 @TRUST
 @DEVICE
@@ -110,9 +110,9 @@ def compare(
     rows_to_stdout = out is not None and is_standard_output(out)
     if rows_to_stdout and as_json:
         raise click.UsageError("--json and --out - both write to standard output. Use only one.")
-    check_table_target(out, [Path(file).expanduser()])
+    check_table_target(out, [Path(name).expanduser() for name in (file, *options["more_files"])])
     models = [NamedModel(str(path), load(path, trust_layer, device=device)) for path in (a, b)]
-    workspace = _open(file, options | {"task": shared_task(*models)})
+    workspace = open_workspace(file, options | {"task": shared_task(*models)})
     comparison = workspace.compare(*models)
     if rows_to_stdout:
         click.echo(str(comparison), err=True)
@@ -124,7 +124,9 @@ def compare(
         _write(comparison.rows, out, what, advice="")
 
 
-def _open(file: str, options: dict[str, Any], wants_unlabelled: bool = False) -> "Workspace":
+def open_workspace(
+    file: str, options: dict[str, Any], wants_unlabelled: bool = False
+) -> "Workspace":
     from ..platform.project import import_kedro_quietly
 
     import_kedro_quietly()

@@ -58,6 +58,12 @@ READ_OPTIONS: dict[str, Decorator] = {
         metavar="LABEL",
         help="A label that is a class of its own, though it looks like a slip. Repeatable.",
     ),
+    "rename": click.option(
+        "--rename",
+        multiple=True,
+        metavar="OLD=NEW",
+        help="Rename a class, or merge it into another. Repeatable, and applied in order.",
+    ),
     "split": click.option("--split", metavar="COL", help="Column of train, validation and test."),
     "date": click.option("--date", metavar="COL", help="Test on the latest dates of this column."),
     "date_format": click.option("--date-format", help="How dates are written, such as %d/%m/%Y."),
@@ -100,11 +106,20 @@ def together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
 
 
+def files(name: str = "file") -> Decorator:
+    """Add an argument of one or more files. The command gets the first, and `more_files`."""
+
+    def first(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> str | None:
+        context.params["more_files"] = given[1:]
+        return next(iter(given), None)
+
+    return click.argument(name, nargs=-1, required=True, callback=first)
+
+
 def reads(*but: str) -> Decorator:
     """Add the options for reading a user's file, except those named."""
-    but += ("label_files", "task", "label_separator", "unlabelled", "keep_labels") * (
-        "label" in but
-    )
+    if "label" in but:
+        but += ("label_files", "task", "label_separator", "unlabelled", "keep_labels", "rename")
     return together(*(option for name, option in READ_OPTIONS.items() if name not in but))
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..shipping.command import MIN_CONFIDENCE, PRECISION, REJECT_UNKNOWN
-from .options import JSON, PATH, TRUST, Command, reads, show, together
+from .options import JSON, PATH, TRUST, Command, files, reads, show, together
 
 if TYPE_CHECKING:
     from ..classifier.model import Classifier
@@ -37,7 +37,7 @@ def loads_model(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command(cls=Command)
 @loads_model
-@click.argument("file")
+@files()
 @click.option(
     "--out",
     "-o",
@@ -89,7 +89,7 @@ def predict(
 
 @click.command(cls=Command)
 @loads_model
-@click.argument("file")
+@files()
 @click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
 @JSON
 @reads("split", "date", "date_format", "group")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..platform.project import import_kedro_quietly
-from .options import LANGUAGE, PATH, TEST, VERBOSE, Command, Decorator, reads, together
+from .options import LANGUAGE, PATH, TEST, VERBOSE, Command, Decorator, files, reads, together
 
 
 def _model(context: click.Context, _: click.Parameter, name: str) -> str:
@@ -49,7 +49,7 @@ trains = together(
 
 
 @click.command(cls=Command)
-@click.argument("corpus")
+@files("corpus")
 @click.option("--out", "-o", type=PATH, required=True, help="Folder for the model and its report.")
 @model_option("auto")
 @trains

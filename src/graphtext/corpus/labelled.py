@@ -11,14 +11,14 @@ from .columns.choosing import Columns, joined_text
 from .columns.dates import parse_dates
 from .columns.header import repeats_header
 from .columns.layout import Table
-from .columns.names import name_key, split_of
+from .columns.names import ANY_LABEL_NAME, LABEL_NAMES, name_key, split_of
 from .labels.columns import find_label_columns, gather_labels, named_label_columns
 from .labels.files import LabelFiles
 from .labels.matching import Target
 from .labels.sets import join_names
 from .output.own_columns import OwnColumns
-from .table import MULTI, ReadOptions
-from .unlabelled import ensure_label_column
+from .table import BY_MODEL, BY_PERSON, CHOSEN_BY, MULTI, RANDOM, ReadOptions
+from .unlabelled import ensure_label_column, with_empty_columns
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,15 @@ def read_table(
     notes: list[str],
     training: LabelledRows | None,
     files: LabelFiles | None,
+    is_test: bool = False,
 ) -> LabelledRows:
-    """Read a whole table. If it is the test set, it uses the columns of `training` that it has."""
+    """Read a whole table. After the first file, `training`, it uses that file's columns."""
     rows = _document_rows(table, notes)
     if files and not training:
         table, rows, options = ensure_label_column(Columns(table, rows), options, files, notes)
+    elif files and training and not is_test:
+        is_named = bool(options.label) or files.ignores_labels
+        table, rows = _with_label_columns(Columns(table, rows), training, is_named, notes)
     columns = Columns(table, rows)
     origins = [table.origin(row) for row in rows]
 
@@ -64,10 +68,13 @@ def read_table(
     group = columns.named(options.group, "--group") if options.group else None
     split = columns.named(options.split, "--split") if options.split else None
     text, labels = _choose_columns(columns, options, [split, date, group], notes, training)
-    if split is None and training is None and date is None and group is None:
+    if split is None and not is_test and date is None and group is None:
         split = _find_split_column(columns, [*text, *labels], notes)
+    header, chosen_by = table.header, next(iter(columns.headed(CHOSEN_BY)), None)
+    if files and files.say_how_chosen and chosen_by is None:
+        chosen_by, (table, rows) = len(header), with_empty_columns(table, rows, [CHOSEN_BY])
     if files:
-        files.fill(Target(table, rows, text, labels))
+        files.fill(Target(table, rows, text, labels, chosen_by))
 
     label_cells, has_empty_set = values(labels[0]), False
     if len(labels) > 1:
@@ -89,8 +96,36 @@ def read_table(
         frame["group"] = [cell.strip() for cell in values(group)]
     if date is not None:
         frame["date"] = parse_dates(values(date), origins, options.date_format)
+    if chosen_by is not None:
+        marks = (cell.strip().casefold() for cell in values(chosen_by))
+        frame[CHOSEN_BY] = [mark if mark in (RANDOM, BY_MODEL, BY_PERSON) else "" for mark in marks]
     own = OwnColumns.from_rows(table.header, rows, [*text, *labels], split)
-    return LabelledRows(frame, table.header, text, labels, own, MULTI if has_empty_set else None)
+    return LabelledRows(frame, header, text, labels, own, MULTI if has_empty_set else None)
+
+
+def _with_label_columns(
+    columns: Columns, first: LabelledRows, is_named: bool, notes: list[str]
+) -> tuple[Table, list[Row]]:
+    """Give a further file the label columns of the `first`, empty, if it has none of its own.
+
+    `is_named` says that no other header may hold the labels.
+    """
+    table, rows = columns.table, list(columns.rows)
+    names = [first.header[index] or "label" for index in first.labels] or ["label"]
+    if any(map(columns.headed, names)):
+        return table, rows
+    if not is_named and len(table.header) > 1 and not any(table.header):
+        return table, rows
+    if not is_named and (own := columns.with_known_name(LABEL_NAMES, columns.available(()))):
+        if name_key(names[0]) in ANY_LABEL_NAME:
+            return table, rows
+        raise GraphtextError(
+            f"The labels seem to be in {quoted(names[0])} in the first file, but in "
+            f"{columns.title(own[0])} in {table.name}. Name the right column with --label."
+        )
+    if first.rows["label"].any():
+        notes.append(f"{table.name} has no column {quoted(names[0])}, so its rows have no label.")
+    return with_empty_columns(table, rows, names)
 
 
 def _document_rows(table: Table, notes: list[str]) -> list[Row]:

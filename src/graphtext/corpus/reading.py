@@ -1,7 +1,7 @@
 """Reading a user's labelled file, folder or DataFrame, and any test file, into a `Corpus`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..core.errors import GraphtextError
+from ..core.remote import local_copy
 from .cells import cell_text, listed, quoted
 from .columns.choosing import Columns
 from .columns.layout import Table
@@ -24,10 +25,11 @@ from .labelled import LabelledRows, read_table
 from .labels.cells import read_labels
 from .labels.columns import columns_for_label
 from .labels.files import LabelFiles
+from .labels.renames import check_renames, old_names, renamed
 from .labels.sets import names_by_row, split_names
 from .labels.spelling import label_key
 from .output.own_columns import OwnColumns
-from .table import TEST, Corpus, ReadOptions
+from .table import CHOSEN_BY, MULTI, TEST, Corpus, ReadOptions
 from .unlabelled import open_table_or_list
 
 
@@ -51,9 +53,10 @@ def read_corpus(
 ) -> Corpus:
     """Read a labelled file or folder. The other arguments are those of `read_frame`."""
     notes: list[str] = []
-    labels = _label_files(labels, options, test)
+    labels = _label_files(labels, options, test, str(path))
     training = _read_path(path, options, notes, known=known, files=labels)
     name = cell_text(path.resolve().name if path.is_dir() else Path(plain_name(path)).stem)
+    name += f" and {len(options.more_files):,} more" if options.more_files else ""
     return _build_corpus(name, training, options, test, notes, known, labels)
 
 
@@ -97,17 +100,32 @@ def read_frame(
     """
     notes: list[str] = []
     table = frame_table(frame, name)
-    labels = _label_files(labels, options, test)
+    labels = _label_files(labels, options, test, name)
     training = read_table(table, _default_to_known(options, known, table), notes, None, labels)
     return _build_corpus(name, training, options, test, notes, known, labels)
 
 
 def _label_files(
-    files: LabelFiles | None, options: ReadOptions, test: Path | None
+    files: LabelFiles | None, options: ReadOptions, test: Path | None, first: str
 ) -> LabelFiles | None:
     if files := files or LabelFiles.from_options(options, test):
         files.encoding = options.encoding
+        files.more_files = _names_of(options.more_files, first)
+        files.later |= set(files.more_files.values())
     return files
+
+
+def _names_of(locations: Sequence[str], first: str) -> dict[str, str]:
+    """Name each further file for its rows' `origin`, with its folder if the name is taken."""
+    names, paths = {}, [Path(first)]
+    for location in locations:
+        path = Path(location).expanduser()
+        if any(path.resolve() == other.resolve() for other in paths):
+            raise GraphtextError(f"{path} is given twice. Name each file once.")
+        is_taken = any(path.name == other.name for other in paths)
+        names[location] = f"{path.resolve().parent.name}/{path.name}" if is_taken else path.name
+        paths.append(path)
+    return names
 
 
 def _build_corpus(
@@ -119,28 +137,23 @@ def _build_corpus(
     known: ModelColumns,
     files: LabelFiles | None,
 ) -> Corpus:
-    """Append the test file's rows, and then parse the labels of both together."""
+    """Append the other files' rows, and then parse the labels of all together."""
     rows, own = training.rows, training.own
-    if test is not None:
-        with explain_os_errors(test):
-            keeps_sheet = options.sheet and not test.is_dir() and has_sheet(test, options.sheet)
-        options = replace(options, split=None, sheet=options.sheet if keeps_sheet else None)
-        options = replace(options, encoding=side_encoding(test, options.encoding))
-        held_out = _read_path(test, options, notes, training=training, files=files)
-        rows = pd.concat([rows, held_out.rows.assign(split=TEST)], ignore_index=True)
-        if own or held_out.own:
-            own = own or OwnColumns.from_documents(training.rows)
-            own = own.with_test_rows(held_out.own or OwnColumns.from_documents(held_out.rows))
+    for part in _other_files(training, options, test, notes, files):
+        if own or part.own:
+            own = own or OwnColumns.from_documents(rows)
+            own = own.followed_by(part.own or OwnColumns.from_documents(part.rows))
+        rows = pd.concat([rows, part.rows], ignore_index=True)
+    if CHOSEN_BY in rows:
+        rows[CHOSEN_BY] = rows[CHOSEN_BY].fillna("")
     if files:
         files.report(notes)
-    cells, origins = rows["label"].tolist(), rows["origin"].tolist()
-    task = options.task or training.task
-    if blanks := set(map(label_key, options.unlabelled)):
-        emptied = {cell for cell in set(cells) if label_key(cell) in blanks}
-        cells = ["" if cell in emptied else cell for cell in cells]
-    labels, label_notes = read_labels(
-        cells, origins, task, options.label_separator, known.classes, options.keep_labels
-    )
+    labels, label_notes = rows["label"].tolist(), list[str]()
+    if not (files and files.ignores_labels):
+        written, label_notes = _parse_labels(rows, options, training.task, known.classes, files)
+        labels = _with_new_names(written, options, files)
+        if own and len(training.labels) == 1 and labels != written:
+            own = own.with_labels(labels, written)
     if known.classes and not options.label and _is_guessed(training.label_name, known):
         _check_holds_classes(name, training.label_name, labels, known)
     return Corpus(
@@ -152,6 +165,58 @@ def _build_corpus(
         cells=own.cells if own else None,
         other_columns=own.others if own else (),
     )
+
+
+def _other_files(
+    first: LabelledRows,
+    options: ReadOptions,
+    test: Path | None,
+    notes: list[str],
+    files: LabelFiles | None,
+) -> Iterator[LabelledRows]:
+    """Read the corpus's further files, and then its test file."""
+
+    def options_for(path: Path) -> ReadOptions:
+        with explain_os_errors(path):
+            keeps_sheet = options.sheet and not path.is_dir() and has_sheet(path, options.sheet)
+        sheet = options.sheet if keeps_sheet else None
+        return replace(options, sheet=sheet, encoding=side_encoding(path, options.encoding))
+
+    if files:
+        for location, name in files.more_files.items():
+            with local_copy(location, files.remote) as path:
+                yield _read_path(path, options_for(path), notes, first, files=files, name=name)
+    if test is not None:
+        for_test = replace(options_for(test), split=None)
+        held_out = _read_path(test, for_test, notes, first, files=files)
+        yield replace(held_out, rows=held_out.rows.assign(split=TEST))
+
+
+def _parse_labels(
+    rows: pd.DataFrame,
+    options: ReadOptions,
+    task: str | None,
+    classes: Sequence[str],
+    files: LabelFiles | None,
+) -> tuple[list[str], list[str]]:
+    cells, origins = rows["label"].tolist(), rows["origin"].tolist()
+    if blanks := set(map(label_key, options.unlabelled)):
+        emptied = {cell for cell in set(cells) if label_key(cell) in blanks}
+        cells = ["" if cell in emptied else cell for cell in cells]
+    named, has_sets = files.page_labels() if files else ([], False)
+    task = options.task or task or (MULTI if has_sets else None)
+    kept = [*options.keep_labels, *old_names([*(files.renames if files else ()), *options.rename])]
+    separator = options.label_separator
+    return read_labels(cells, origins, task, separator, [*classes, *named], kept)
+
+
+def _with_new_names(labels: list[str], options: ReadOptions, files: LabelFiles | None) -> list[str]:
+    """Apply the renames that the labelling page recorded, and then the user's."""
+    labels = renamed(labels, files.renames if files else ())
+    if options.rename:
+        present = {name for row in names_by_row(labels) for name in row}
+        check_renames(options.rename, present | set(options.keep_labels))
+    return renamed(labels, options.rename)
 
 
 def _is_guessed(column: str, known: ModelColumns) -> bool:
@@ -179,18 +244,26 @@ def _read_path(
     training: LabelledRows | None = None,
     known: ModelColumns = UNKNOWN,
     files: LabelFiles | None = None,
+    name: str | None = None,
 ) -> LabelledRows:
-    """Read one table, folder or TextGCN index. `training` is given when it is the test set."""
+    """Read one table, folder or TextGCN index.
+
+    `training` is the corpus's first file, if this is another. A further file has a `name` for its
+    rows' origins, and the test set has none.
+    """
+    is_test = training is not None and name is None
     with explain_os_errors(path):
         is_folder, texts_file = path.is_dir(), find_texts_file(path)
     if not is_folder and texts_file is None:
         text, label = (training.text_names, training.label_name) if training else known[:2]
         headers = tuple(filter(None, (*text, label, *split_names(label or ""))))
-        if files and not training:
+        if files and not is_test:
             table = open_table_or_list(path, options, notes, headers)
         else:
             table = open_table(path, options, notes, labelled=True, headers=headers)
-        return read_table(table, _default_to_known(options, known, table), notes, training, files)
+        table = replace(table, name=name) if name and name != path.name else table
+        options = _default_to_known(options, known, table)
+        return read_table(table, options, notes, training, files, is_test)
     # A folder's JSON files have keys, which --text may name.
     named = named_columns(replace(options, text=()) if is_folder else options)
     if options.date or options.group or (training is None and named):
@@ -201,9 +274,8 @@ def _read_path(
         )
     if texts_file is None:
         preferred = training.text_names if training else known.text
-        options = (
-            replace(options, text=()) if training else options
-        )  # a test folder may have no keys
+        if training:  # a test folder may have no keys
+            options = replace(options, text=())
         rows, keys = read_folder(path, options, preferred, notes, needs_labels=not files)
     else:
         rows, keys = read_textgcn(path, texts_file, options.encoding, notes), ()

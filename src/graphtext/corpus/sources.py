@@ -14,6 +14,7 @@ from .download import fetch
 from .formats.textgcn import read_textgcn
 from .labels.classes import read_with_classes
 from .labels.files import LabelFiles
+from .labels.renames import check_renames, renamed
 from .labels.spelling import unify_labels
 from .pydocs import read_docstrings
 from .reading import UNKNOWN, ModelColumns, read_corpus, read_frame
@@ -71,7 +72,7 @@ def open_corpus(
             )
         with local_copy(name, remote) as path, _test_copy(test, remote) as held_out:
             return read_corpus(path, options, held_out, known, labels)
-    about_columns = replace(options, label_files=(), keep_labels=())
+    about_columns = replace(options, label_files=(), keep_labels=(), rename=())
     if test or about_columns not in (ReadOptions(), ReadOptions(task=SINGLE)):
         raise GraphtextError(
             f"'{name}' is a built-in corpus, which has its own columns and split. Drop the test "
@@ -85,8 +86,11 @@ def open_corpus(
         corpus = Corpus(name.lower(), read_textgcn(index, texts, source.encoding))
     if labels:
         filled = labels.fill_documents(corpus.name, corpus.rows)
-        corpus.rows["label"] = unify_labels(filled["label"].tolist())[0]
+        unified = unify_labels(filled["label"].tolist())[0]
+        corpus = replace(corpus, rows=filled.assign(label=renamed(unified, labels.renames)))
         labels.report(corpus.notes)
+    check_renames(options.rename, set(corpus.rows["label"]))
+    corpus.rows["label"] = renamed(corpus.rows["label"].tolist(), options.rename)
     return corpus
 
 

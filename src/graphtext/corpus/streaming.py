@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from ..core.files import checksums
 from ..core.remote import local_copy
 from .cells import listed
 from .columns.choosing import Columns, joined_text
+from .columns.names import name_key
 from .formats.archives import temporary_copy
 from .formats.base import STANDARD_INPUT
 from .formats.decoding import explain_os_errors
@@ -22,7 +23,7 @@ from .formats.folders import read_documents, relative_name, text_files
 from .formats.frame import frame_table
 from .formats.jsonl import is_json
 from .formats.registry import open_table
-from .table import ReadOptions
+from .table import ReadOptions, distinct_names
 
 BATCH_CHARACTERS = 4_000_000
 JSON_CELL = re.compile(r'[\[{]+"')
@@ -112,6 +113,44 @@ def stream_rows(
         documents = ((row.cells, joined_text(table, row, chosen)) for row in table.rows)
     with closing(documents):
         yield RowStream(header, notes, documents, batch_rows)
+
+
+@contextmanager
+def stream_files(
+    first: Path, options: ReadOptions, text_columns: tuple[str, ...]
+) -> Iterator[RowStream]:
+    """Open `first` and `options.more_files` as one table, with a column that names the file."""
+    with ExitStack() as stack:
+        paths = [first, *(stack.enter_context(local_copy(name)) for name in options.more_files)]
+        streams = [stack.enter_context(stream_rows(path, options, text_columns)) for path in paths]
+        yield _joined(streams, paths) if options.more_files else streams[0]
+
+
+def _joined(streams: list[RowStream], paths: list[Path]) -> RowStream:
+    headers = [distinct_names(stream.header) for stream in streams]
+    names: dict[str, str] = {}
+    for name in (name for header in headers for name in header):
+        names.setdefault(name_key(name), name)
+    # Two columns of one file may have the same key, and then the second keeps its own name.
+    headers = [[names[name_key(n)] for n in h] if _keys_differ(h) else h for h in headers]
+    columns = list(dict.fromkeys(name for header in headers for name in header))
+    is_ambiguous = len({path.name for path in paths}) < len(paths)
+    notes: list[str] = []
+
+    def documents() -> Documents:
+        for stream, header, path in zip(streams, headers, paths, strict=True):
+            source = f"{path.resolve().parent.name}/{path.name}" if is_ambiguous else path.name
+            for cells, text in stream.documents:
+                by_name = dict(zip(header, cells, strict=True))
+                yield [*(by_name.get(name, "") for name in columns), source], text
+            notes.extend(stream.notes)
+
+    header = distinct_names([*columns, "source"])
+    return RowStream(header, notes, documents(), streams[0].batch_rows)
+
+
+def _keys_differ(header: list[str]) -> bool:
+    return len(set(map(name_key, header))) == len(header)
 
 
 @contextmanager

@@ -14,6 +14,9 @@ BY_FOLDS, NO_SPLIT = "cross-validation", "none"  # values of `split` in a corpus
 UNUSED = "unused"  # labelled, but beyond a few-shot budget
 SEEN = "seen"  # in `answers`, a test row that copies a training row, and so is not scored
 CLASS = "class"  # a row that holds a class's name and description, not a document
+FOLD = "fold"  # a column of `training_labels`, with -1 for a row that is in no fold
+CHOSEN_BY = "chosen_by"  # the column that says how a row came to be labelled
+RANDOM, BY_MODEL, BY_PERSON = "random", "model", "person"
 SINGLE: Final = "single"
 MULTI: Final = "multi"
 
@@ -41,9 +44,11 @@ class ReadOptions:
     unlabelled: tuple[str, ...] = ()  # labels, such as `?`, that stand for no label
     keep_labels: tuple[str, ...] = ()  # labels that are classes, whatever they look like
     classes: str | None = None  # the path of a file that describes the classes
+    rename: tuple[str, ...] = ()  # each is OLD=NEW
+    more_files: tuple[str, ...] = ()  # paths or addresses, whose rows follow the first file's
 
     def __post_init__(self) -> None:
-        for name in ("label_files", "unlabelled", "keep_labels"):
+        for name in ("label_files", "unlabelled", "keep_labels", "rename", "more_files"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         if len(self.labels) < 2:
             object.__setattr__(self, "label", next(iter(self.labels), None))
@@ -65,6 +70,7 @@ class Corpus:
     - `split`: TRAIN, VALIDATION or TEST where the source says so, otherwise "".
     - `origin`: where a person finds the row, such as "tickets.csv, row 12".
     - `group` (text) and `date` (datetime), each only when that column was asked for.
+    - `chosen_by`: RANDOM, BY_MODEL, BY_PERSON or "", only when the source or its labels say.
 
     `text_columns` and `label_column` are the headers used, empty where the source has none.
     Several label columns are named as `a|b|c`.

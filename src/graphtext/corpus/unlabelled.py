@@ -29,6 +29,8 @@ from .labels.matching import ROW, LabelFile, count_labels_in
 from .labels.spelling import label_key
 from .table import ReadOptions, distinct_names
 
+IGNORED_LABEL = "(no label)"  # the header of the empty column that stands in for ignored labels
+
 
 def open_table_or_list(
     path: Path, options: ReadOptions, notes: list[str], headers: tuple[str, ...]
@@ -49,7 +51,9 @@ def ensure_label_column(
 ) -> tuple[Table, list[Row], ReadOptions]:
     """Find the label column or add an empty one. The options that are returned name it."""
     table, rows, label = columns.table, list(columns.rows), options.label
-    if label is None:
+    if files.ignores_labels:
+        label = IGNORED_LABEL
+    elif label is None:
         if found := _find_existing_labels(columns, options, files):
             if options.text and len(table.header) > 2:  # otherwise `read_table` adds this note
                 titles = listed(map(columns.title, found))
@@ -62,14 +66,20 @@ def ensure_label_column(
             return table, rows, replace(options, label=label)
     elif not (isinstance(label, str) and _is_new_column(label, columns, files.opened)):
         return table, rows, options
-    if not files.opened:
+    if not (files.opened or files.ignores_labels):
         notes.append(
             f"{table.name} has no labels yet, so the column {quoted(label)} is new. If it has "
             "some, name their column with --label."
         )
-    header = [*(["text"] if table.header == [""] else table.header), label]
-    rows = [Row(row.number, [*row.cells, ""]) for row in rows]
-    return replace(table, header=header), rows, replace(options, label=label)
+    return *with_empty_columns(table, rows, [label]), replace(options, label=label)
+
+
+def with_empty_columns(
+    table: Table, rows: Sequence[Row], names: Sequence[str]
+) -> tuple[Table, list[Row]]:
+    header = [*(["text"] if table.header == [""] else table.header), *names]
+    rows = [Row(row.number, row.cells + [""] * len(names)) for row in rows]
+    return replace(table, header=header), rows
 
 
 def _is_new_column(name: str, columns: Columns, files: Sequence[LabelFile]) -> bool:
@@ -146,7 +156,7 @@ def _excluded_columns(
     excluded |= {index for name in options.text for index in columns.in_range(name)}
     if not options.text:
         excluded.add(columns.text(excluded))
-    excluded |= {index for index, key in enumerate(columns.keys) if key in {"split", *OUTPUT_NAMES}}
+    excluded |= {*columns.headed("split"), *columns.outputs}
     names = distinct_names(columns.table.header)
     for file in files:
         shared = {index for index, name in enumerate(names) if file.columns.headed(name)}

@@ -8,6 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..models.neighbours import unit
 
+NO_ENCODER = "none"  # the value of --encoder that asks for these
 DIMENSIONS = 256
 MAX_TEXT_LENGTH = 2000  # characters
 MAX_FEATURES = 50_000

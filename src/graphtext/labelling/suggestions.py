@@ -1,8 +1,10 @@
 """`graphtext suggest`: picks the unlabelled rows most worth labelling.
 
-Each suggested row is at the centre of a cluster of texts that has no labelled row yet. Clusters are
-found among embeddings smoothed over the document graph. A text weighs more the less confident its
-predicted label is.
+Most suggested rows are at the centre of a cluster of texts that has no labelled row yet. Clusters
+are found among embeddings smoothed over the document graph. A text weighs more the less confident
+its predicted label is.
+
+The other rows are drawn at random, because only those give a fair score.
 """
 
 import logging
@@ -13,10 +15,12 @@ from scipy.stats import rankdata
 
 from ..core.errors import GraphtextError
 from ..corpus.cells import counted
-from ..corpus.table import TEST, Corpus
-from ..models.neighbours import document_graph, smoothed_points, unit
+from ..corpus.splits.fair_sample import was_chosen, was_drawn
+from ..corpus.table import BY_MODEL, CHOSEN_BY, RANDOM, TEST, Corpus
+from ..models.neighbours import unit
 from .coverage import max_cosine, new_centres
-from .leave_one_out import CalibratedClassifier, Examples, distinct_texts
+from .leave_one_out import distinct_texts
+from .pool import Guesses, Pool
 from .spelling import embed_by_spelling
 from .tables import with_user_columns
 
@@ -27,8 +31,9 @@ SIMILAR_COSINE = 0.85  # two texts this close are both suggested only if no othe
 BATCH_SIZE = 500  # rows picked from one clustering
 SAMPLE_SIZE = 12_000  # texts in one clustering
 UNCERTAINTY_POWER = 3  # a text's weight is its uncertainty's rank, from 0 to 1, to this power
-GRAPH_WEIGHTS = (0.7, 0.0)  # to try in the predictions; the first wins a tie
-MAX_LANDMARKS = 2048
+# Every second row is drawn at random until there are enough for a rough score, and then fewer.
+ENOUGH_RANDOM = 50
+LATER_PICKS = 2  # by the model, for each row drawn at random
 
 
 def candidate_rows(corpus: Corpus) -> np.ndarray:
@@ -55,72 +60,93 @@ def suggest_rows(
     rows = corpus.rows
     embeddings = embed_by_spelling(rows["text"].tolist()) if embeddings is None else embeddings
     is_test, is_labelled = (rows["split"] == TEST).to_numpy(), (rows["label"] != "").to_numpy()
-    training = np.flatnonzero(is_labelled & ~is_test)
-    # Labelled rows come first, so that a text is represented by its labelled copy if it has one.
-    used = np.concatenate([training, candidate_rows(corpus)])
+    training, candidates = np.flatnonzero(is_labelled & ~is_test), candidate_rows(corpus)
     copies = distinct_texts(rows.assign(label=rows["label"].mask(is_test, "")))[1]
-    text_ids = pd.factorize(copies[used])[0]
-    first_rows = np.unique(text_ids, return_index=True)[1]
-    graph = document_graph(embeddings, used[first_rows])
-    points, smoothed = graph.points(embeddings), smoothed_points(graph, embeddings)
-    weights = 1 + np.log(np.bincount(text_ids))  # a text with copies matters more
-
-    classifier = None
-    if len(training):
-        examples = Examples.of(rows["label"].iloc[training], text_ids[: len(training)])
-        if examples.targets_vary:
-            classifier, scores = _predict(examples, points, smoothed)
-            uncertainty = rankdata(-classifier.confidence(scores)) / len(scores)
-            weights *= uncertainty**UNCERTAINTY_POWER
-    if classifier is None:
+    # Labelled rows come first, so that a text is represented by its labelled copy if it has one.
+    pool = Pool.of(embeddings, copies, np.concatenate([training, candidates]))
+    examples = pool.examples(rows["label"].iloc[training])
+    guesses = pool.guess(examples) if examples else None
+    if guesses is None:
         log.info("suggested_label will stay empty until two classes have labelled rows.")
 
-    is_excluded = is_labelled | is_test
-    picker = _Picker(points, smoothed, is_labelled[graph.rows])
-    is_copy = np.isin(copies[graph.rows], copies[is_excluded])
-    picker.avoid(unit(embeddings[is_excluded] - graph.centre), is_copy)
-    chosen = picker.choose(weights.astype(points.dtype), count, np.random.default_rng(seed))
+    random, excluded = np.random.default_rng(seed), np.flatnonzero(is_labelled | is_test)
+    is_drawn = was_drawn(rows)[training]
+    so_far = int(is_drawn.sum()), int(was_chosen(rows)[training].sum())
+    is_turn = _random_turns(*so_far, min(count, len(candidates)))
+    picker = Picker(pool, covered=training[~is_drawn])
+    picker.avoid(unit(embeddings[is_test] - pool.graph.centre))
+    picker.avoid_rows(excluded)
+    drawn = picker.draw(pool.text_ids[random.permutation(candidates)], is_turn.sum())
+    picked = picker.choose(guesses, len(is_turn) - len(drawn), random)
+    # The two kinds alternate, so that labelling only the first rows gives the same mix.
+    turns = np.argsort(~is_turn, kind="stable")[: len(drawn) + len(picked)]
+    chosen = pd.Series([RANDOM] * len(drawn) + [BY_MODEL] * len(picked), [*drawn, *picked], str)
+    chosen = chosen.iloc[np.argsort(turns)]
     if len(chosen) < count:
         log.info(
             "Found only %s to suggest. Every other unlabelled text is a near-copy of a suggested, "
             "labelled or test row.",
             counted(len(chosen), "row"),
         )
+    texts = chosen.index.to_numpy(int)
     blank = {"suggested_label": "", "suggested_confidence": np.nan}
-    predictions = classifier.columns(scores[chosen]) if classifier else blank
-    return with_user_columns(corpus, pd.DataFrame(predictions, index=graph.rows[chosen]))
+    predictions = guesses.classifier.columns(guesses.scores[texts]) if guesses else blank
+    results = pd.DataFrame({**predictions, CHOSEN_BY: chosen.to_numpy()}, pool.graph.rows[texts])
+    return with_user_columns(corpus, results)
 
 
-def _predict(
-    examples: Examples, points: np.ndarray, smoothed: np.ndarray
-) -> tuple[CalibratedClassifier, np.ndarray]:
-    """Score every text, by a mix of one classifier on the points and one on the smoothed points.
+def is_random_turn(drawn: int, picked: int) -> bool:
+    """Return whether to draw the next row at random, after so many of each kind."""
+    if drawn < ENOUGH_RANDOM:
+        return drawn < picked
+    return LATER_PICKS * (drawn + 1 - ENOUGH_RANDOM) <= picked - ENOUGH_RANDOM
 
-    Smoothing hurts where classes do not follow topics, so held-out accuracy chooses the mix.
+
+def _random_turns(drawn: int, picked: int, count: int) -> np.ndarray:
+    turns = []
+    for _ in range(count):
+        turns.append(is_turn := is_random_turn(drawn, picked))
+        drawn, picked = drawn + is_turn, picked + (not is_turn)
+    return np.array(turns)
+
+
+class Picker:
+    """Picks the text nearest each new centre, unless it is too like a text already picked.
+
+    The rows `covered` count as centres. Leave out those drawn at random: if the picks kept away
+    from them, each would be harder than a new text once it was held out.
     """
-    without_graph = examples.held_out_scores(points, MAX_LANDMARKS)
-    with_graph = examples.held_out_scores(smoothed, MAX_LANDMARKS)
-    mixes = {weight: (1 - weight) * without_graph + weight * with_graph for weight in GRAPH_WEIGHTS}
-    best = max(mixes, key=lambda weight: examples.accuracy(mixes[weight]))
-    scores = (1 - best) * examples.scores(points, MAX_LANDMARKS)
-    if best:
-        scores += best * examples.scores(smoothed, MAX_LANDMARKS)
-    return examples.calibrate(mixes[best]), scores
 
+    def __init__(self, pool: Pool, covered: np.ndarray) -> None:
+        self.pool, self.points, self.smoothed = pool, pool.points, pool.smoothed
+        self.coverage = max_cosine(self.smoothed, self.smoothed[pool.has(covered)])
+        self.similarity = max_cosine(self.points, self.points[pool.has(covered)])
 
-class _Picker:
-    """Picks the text nearest each new centre, unless it is too like a text already picked."""
-
-    def __init__(self, points: np.ndarray, smoothed: np.ndarray, is_labelled: np.ndarray) -> None:
-        self.points, self.smoothed = points, smoothed
-        self.coverage = max_cosine(smoothed, smoothed[is_labelled])
-        self.similarity = np.zeros(len(points), points.dtype)  # to any picked or avoided text
-
-    def avoid(self, points: np.ndarray, is_copy: np.ndarray) -> None:
+    def avoid(self, points: np.ndarray) -> None:
         self.similarity = np.maximum(self.similarity, max_cosine(self.points, points))
-        self.similarity[is_copy] = 1
 
-    def choose(self, weights: np.ndarray, count: int, random: np.random.Generator) -> list[int]:
+    def avoid_rows(self, rows: np.ndarray) -> None:
+        self._avoid_copies_of(self.pool.has(rows))
+
+    def draw(self, shuffled: np.ndarray, count: int) -> list[int]:
+        """Return the first `count` of the `shuffled` texts that are no near-copy of another."""
+        drawn: list[int] = []
+        for text in shuffled.tolist():
+            if len(drawn) < count and self.similarity[text] < NEAR_COPY_COSINE:
+                drawn.append(text)
+                self._avoid_copies_of(np.array([text]))
+        return drawn
+
+    def _avoid_copies_of(self, texts: np.ndarray) -> None:
+        self.similarity[max_cosine(self.points, self.points[texts]) >= NEAR_COPY_COSINE] = 1
+        self.similarity[texts] = 1
+
+    def choose(self, guesses: Guesses | None, count: int, random: np.random.Generator) -> list[int]:
+        """Return up to `count` texts, the most useful first."""
+        weights = 1 + np.log(self.pool.sizes, dtype=self.points.dtype)  # copies make it matter more
+        if guesses:
+            confidence = guesses.classifier.confidence(guesses.scores)
+            weights *= (rankdata(-confidence) / len(confidence)) ** UNCERTAINTY_POWER
         chosen: list[int] = []
         while len(chosen) < count:
             available = np.flatnonzero(self.similarity < NEAR_COPY_COSINE)

@@ -8,8 +8,7 @@ import regex
 
 from ..core.errors import GraphtextError
 from ..corpus.cells import listed, quoted
-from ..corpus.splits.folds import FOLD
-from ..corpus.table import CLASS
+from ..corpus.table import CLASS, FOLD
 from ..text.tokens import UNSPACED
 from .targets import targets_of
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.errors import GraphtextError
 from ..core.lazy import pd
-from ..corpus.table import TRAIN, VALIDATION
+from ..corpus.table import FOLD, TRAIN, VALIDATION
 from .tasks import SINGLE_LABEL, Task, task_of
 
 
@@ -23,6 +23,7 @@ class Targets:
         train: The positions of the training rows.
         validation: The positions of the validation rows. There may be none.
         task: The `Task` that encoded the labels.
+        in_folds: The positions of the rows that cross-validation scores, if it is used.
     """
 
     classes: list[str]
@@ -30,6 +31,7 @@ class Targets:
     train: np.ndarray
     validation: np.ndarray
     task: Task = SINGLE_LABEL
+    in_folds: np.ndarray | None = None
 
     @property
     def labelled(self) -> np.ndarray:
@@ -38,7 +40,9 @@ class Targets:
 
     @property
     def monitored(self) -> np.ndarray:
-        """The rows for early stopping and calibration: the validation rows, or else `train`."""
+        """The rows for early stopping and calibration: those held out, or else `train`."""
+        if self.in_folds is not None:
+            return self.in_folds
         return self.validation if len(self.validation) else self.train
 
 
@@ -64,7 +68,8 @@ def targets_of(labels: pd.DataFrame) -> Targets:
     """
     train, validation = (np.flatnonzero(labels["split"] == name) for name in (TRAIN, VALIDATION))
     task = task_of(labels["label"].unique())
-    return Targets(*task.encode(labels["label"]), train, validation, task)
+    in_folds = np.flatnonzero(labels[FOLD] >= 0) if FOLD in labels else None
+    return Targets(*task.encode(labels["label"]), train, validation, task, in_folds)
 
 
 def require_finite(loss: float, epoch: int, parameter: str, value: float) -> None:

@@ -52,7 +52,9 @@ class CommonParameters(BaseModel):
     def _read_lists(cls, section: Any) -> Any:
         if isinstance(section, dict) and not section.get("label_files", True):
             section = section | {"label_files": ()}
-        return with_lists(section, "text", "label_files")
+        return with_lists(
+            section, "text", "label_files", "unlabelled", "keep_labels", "rename", "more_files"
+        )
 
     @field_validator("language", mode="before")
     @classmethod

@@ -7,6 +7,7 @@ from kedro.io import AbstractDataset, DatasetError
 
 from ..core.remote import redacted
 from ..corpus.labels.files import LabelFiles
+from ..corpus.pile import read_pile
 from ..corpus.reading import UNKNOWN, ModelColumns
 from ..corpus.sources import Docstrings, Download, open_corpus
 from ..corpus.table import Corpus, ReadOptions
@@ -52,3 +53,16 @@ class CorpusDataset(AbstractDataset[None, Corpus]):
 
     def _describe(self) -> dict[str, Any]:
         return {"filepath": redacted(self._corpus), "test": self._test and redacted(self._test)}
+
+
+class PileDataset(CorpusDataset):
+    """A corpus that is read for its texts alone, and so needs no labels."""
+
+    def load(self) -> Corpus:
+        def read(options: ReadOptions, files: LabelFiles) -> Corpus:
+            files.remote = self._remote
+            source = self._corpus, None, options, self._built_in
+            return open_corpus(*source, self._path, self._remote, UNKNOWN, files)
+
+        self.loaded = self.loaded or read_pile(read, self._options)
+        return self.loaded

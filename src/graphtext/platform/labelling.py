@@ -1,4 +1,4 @@
-"""The labelling commands in Python: `suggest`, `add_labels`, `audit` and `compare`."""
+"""The labelling commands in Python: `discover`, `suggest`, `add_labels`, `audit` and `compare`."""
 
 from dataclasses import replace
 from os import PathLike
@@ -10,14 +10,46 @@ from ..classifier.folder import load
 from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
 from ..corpus.labels.files import LabelSource
+from ..themes.settings import MAX_THEMES
 from .project import import_kedro_quietly
 
 if TYPE_CHECKING:
     from ..labelling.comparison import Comparison
+    from ..themes.table import Discovery
     from .workspace import Workspace
 
 Labels: TypeAlias = LabelSource | list[LabelSource] | tuple[LabelSource, ...]
 Model = Classifier | str | PathLike[str]
+
+
+def discover(
+    data: Any, n: int | None = None, *, against: Any = None, **options: Any
+) -> "Discovery":
+    """Give every text a theme. No label is needed or read.
+
+    Args:
+        data: A path to anything that `graphtext train` reads, a list of `Path` objects, a
+            DataFrame, a dict of columns or a list of texts.
+        n: How many fine themes to find. By default it follows the number of texts.
+        against: Earlier texts, in any of those forms. The summary then has the `changes`.
+        **options: The command's flags, such as `text="Body"`, `language="de"` or `encoder="none"`.
+
+    Returns:
+        A `Discovery`, with the `rows` and a `summary` of the themes.
+
+    Raises:
+        GraphtextError: If `data` cannot be read, or has fewer different texts than `n`.
+
+    Examples:
+        ```python
+        found = graphtext.discover("new.csv", against="tickets.csv")
+        print(found.summary["changes"])
+        ```
+    """
+    if n is not None and not (pd.api.types.is_integer(n) and 1 <= n <= MAX_THEMES):
+        raise GraphtextError(f"n={n!r} is not valid. Ask for 1 to {MAX_THEMES:,} themes.")
+    old = None if against is None else open_workspace(against, (), options | {"more_files": ()})
+    return open_workspace(data, (), options).discover(n, old)
 
 
 def suggest(data: Any, n: int = 100, *, labels: Labels = (), **options: Any) -> pd.DataFrame:
@@ -34,8 +66,9 @@ def suggest(data: Any, n: int = 100, *, labels: Labels = (), **options: Any) -> 
 
     Returns:
         The rows, most useful first, with a DataFrame's index kept. The columns are `row`, your own
-        columns with the label missing, `suggested_label` and `suggested_confidence`. The last two
-        are empty until two classes have labels.
+        columns with the label missing, `suggested_label` and `suggested_confidence`, which are
+        empty until two classes have labels, and `chosen_by`. Keep that last column: it marks the
+        rows drawn at `random`, on which the model will be scored.
 
     Raises:
         GraphtextError: If `data` cannot be read, or has no unlabelled row.

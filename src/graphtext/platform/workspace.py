@@ -24,23 +24,28 @@ from ..core.errors import GraphtextError, suggest
 from ..core.nested import merge, nest
 from ..corpus.labels.files import LabelFiles, LabelSource
 from ..corpus.labels.matching import ROW
+from ..corpus.pile import as_pile
 from ..corpus.reading import UNKNOWN, ModelColumns, read_frame
 from ..corpus.table import Corpus, ReadOptions
 from ..labelling.audit import audit_rows, labelled_rows
 from ..labelling.comparison import Comparison, NamedModel, compare_models
+from ..labelling.spelling import NO_ENCODER
 from ..labelling.suggestions import candidate_rows, suggest_rows
 from ..labelling.tables import for_python, is_unedited_output, with_user_columns
 from ..text.encoders.pretrained import PretrainedEncoder
+from ..themes.clusters import find_themes, theme_points
+from ..themes.description import describe_themes
+from ..themes.table import Discovery, gather_texts, themed_table
 from .cache.keys import stage_keys
 from .cache.storage import Storage
 from .config.loader import ConfigLoader
+from .config.parameters import Parameters
 from .failures import one_message
 from .project import find_root
-from .session.auto import choose_encoder
+from .session.auto import encoder_to_compare
 
 log = logging.getLogger(__name__)
 
-NO_ENCODER = "none"
 READ_OPTIONS = [field.name for field in fields(ReadOptions)]
 RUN_OPTIONS = ["test", "language", "encoder", "seed", "device"]
 FRAME_NAME = "the table"  # what messages call a DataFrame
@@ -50,7 +55,7 @@ class Workspace:
     """The user's corpus and settings, for one labelling command.
 
     Args:
-        data: A path, or anything that converts to a DataFrame.
+        data: A path, a list of `Path` objects, or anything that converts to a DataFrame.
         labels: Files or DataFrames of labels to merge into it.
         options: Any of `READ_OPTIONS` and `RUN_OPTIONS`, and `params`, a dict of other parameters.
         wants_unlabelled: Whether the command looks for unlabelled rows. If so, a column with a
@@ -64,6 +69,8 @@ class Workspace:
         options: Mapping[str, Any],
         wants_unlabelled: bool = False,
     ) -> None:
+        if isinstance(data, list | tuple) and data and all(isinstance(p, PathLike) for p in data):
+            data, options = data[0], {**options, "more_files": list(map(str, data[1:]))}
         overrides = _as_parameters(options)
         self._frame = None if isinstance(data, str | PathLike) else _as_frame(data)
         overrides["corpus"] = str(data) if self._frame is None else f"./{FRAME_NAME}"
@@ -79,6 +86,30 @@ class Workspace:
         for note in corpus.notes:
             log.log(logging.WARNING if note.startswith("Left out") else logging.INFO, "%s", note)
         return corpus
+
+    @cached_property
+    def chosen_parameters(self) -> Parameters:
+        """The parameters, with the language and the encoder that `auto` would choose."""
+        overrides = encoder_to_compare(self.corpus.rows["text"].tolist(), self._loader)
+        return self._loader.overridden(overrides).parameters
+
+    def discover(self, count: int | None, old: "Workspace | None") -> Discovery:
+        self.corpus = self.pile()
+        texts, parameters = (
+            gather_texts(self.corpus, old.pile() if old else None),
+            self.chosen_parameters,
+        )
+        themes = find_themes(texts, theme_points(texts, self.embed(texts)), count, parameters.seed)
+        summary = describe_themes(texts, themes, parameters.tokens)
+        return Discovery(self.for_python(themed_table(self.corpus, themes, summary)), summary)
+
+    def pile(self) -> Corpus:
+        """Read the texts alone."""
+        with one_message():
+            read = self.parameters.read
+            return as_pile(
+                self._dataset("pile").load() if self._frame is None else self._frame, read
+            )
 
     def suggest(self, count: int) -> pd.DataFrame:
         candidate_rows(self.corpus)  # if there is none, fail before the slow embedding
@@ -114,7 +145,8 @@ class Workspace:
 
     def check_target(self, target: Path | None) -> None:
         """Refuse to overwrite an input, or any file but an unedited output of these commands."""
-        sources = (self.parameters.corpus, self.parameters.test, *self._labels)
+        given = self.parameters
+        sources = (given.corpus, *given.read.more_files, given.test, *self._labels)
         inputs = [Path(source).expanduser() for source in sources if isinstance(source, str)]
         check_table_target(target, inputs)
         if target is not None and target.is_file():
@@ -122,40 +154,38 @@ class Workspace:
 
     def _read(self, model: Classifier | None = None, label_column: str | None = None) -> Corpus:
         """Read the corpus. With a `model` to score, it must have labels."""
-        test, options = self.parameters.test, self.parameters.read
+        test = self.parameters.test
         known = ModelColumns(model.text_columns, label_column, model.labels) if model else UNKNOWN
         labels = None  # then the reader insists on a label column
         if self._labels or not model:
             labels = LabelFiles(self._labels, test, wants_unlabelled=self._wants_unlabelled)
-        entry = self._loader["catalog"]["corpus"]
+        return self.read_with(labels, known)
+
+    def read_with(self, labels: LabelFiles | None, known: ModelColumns = UNKNOWN) -> Corpus:
+        test, options = self.parameters.test, self.parameters.read
         with one_message():
             if self._frame is not None:
                 test_file = Path(test).expanduser() if test else None
                 return read_frame(self._frame, FRAME_NAME, options, test_file, known, labels)
-            entry, credentials = entry | {"path": str(self._root / entry["path"])}, {}
-            with suppress(MissingConfigException):
-                credentials = self._loader["credentials"] if "credentials" in entry else {}
-            dataset: Any = DataCatalog.from_config({"corpus": entry}, credentials)["corpus"]
-            corpus: Corpus = dataset.read(known, labels)
+            corpus: Corpus = self._dataset("corpus").read(known, labels)
             return corpus
+
+    def _dataset(self, name: str) -> Any:
+        entry = self._loader["catalog"][name]
+        entry, credentials = entry | {"path": str(self._root / entry["path"])}, {}
+        with suppress(MissingConfigException):
+            credentials = self._loader["credentials"] if "credentials" in entry else {}
+        return DataCatalog.from_config({name: entry}, credentials)[name]
 
     def embed(self, rows: pd.DataFrame) -> np.ndarray | None:
         """Embed as `train --model auto` would, in its cache. Return None if there is no encoder."""
-        if self.parameters.blend.encoder.lower() == NO_ENCODER:
+        parameters = self.chosen_parameters
+        if parameters.blend.encoder.lower() == NO_ENCODER:
             return None
-        choice, parameters = choose_encoder(self.corpus.rows["text"].tolist(), self._loader)
-        if "blend.encoder" not in choice.overrides:
-            log.warning(
-                "No encoder is on this machine, and none could be downloaded, so texts are "
-                "compared by their spelling alone. Give an encoder's folder with --encoder, or use "
-                "`--encoder none` to skip the download."
-            )
-            return None
-        encoder = PretrainedEncoder(choice.overrides["blend.encoder"])
+        encoder = PretrainedEncoder(parameters.blend.encoder)
         node = next(node for node in blending_stages().nodes if node.func is embed_corpus)
         _, key = stage_keys(node, {"encoder": encoder}, [])
         storage = Storage(self._root / "data")
-        log.info("%s", "\n  ".join([f"Comparing texts with {encoder.name}:", *choice.reasons]))
         with storage.running(), cache_in(Cache(storage.cache(node.name, key), parameters.reuse)):
             settings = parameters.blend.longest, parameters.blend.precision, parameters.device
             return embed_texts(rows[["text"]], encoder, *settings)
@@ -172,8 +202,11 @@ def _as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in options.items()
         if value not in (None, ())
     }
-    if isinstance(given.get("text"), str | int):
-        given["text"] = [given["text"]]
+    if isinstance(given.get("rename"), Mapping):
+        given["rename"] = [f"{old}={new}" for old, new in given["rename"].items()]
+    for name in ("text", "rename", "more_files"):
+        if isinstance(given.get(name), str | int):
+            given[name] = [given[name]]
     named = {name: given[name] for name in RUN_OPTIONS if name in given}
     named["read"] = {name: given[name] for name in READ_OPTIONS if name in given}
     return merge(nest(given.get("params", {})), named)

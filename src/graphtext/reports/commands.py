@@ -51,7 +51,8 @@ def with_arguments(page: bytes, run: Invocation) -> bytes:
 def _command(name: str, own_flags: list[str], run: Invocation) -> str:
     flags = {**asdict(run.read), **run.flags}
     flags["labels"] = flags.pop("label_files")
-    start, file = ["graphtext", name], _path(run.file)
+    start, file = ["graphtext", name], " ".join(map(_path, (run.file, *flags.pop("more_files"))))
+    flags["keep_label"] = flags.pop("keep_labels")
     if name == "predict":
         start.append(_path(run.model))
         wanted: Collection[str] = PREDICT_FLAGS

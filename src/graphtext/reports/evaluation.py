@@ -21,6 +21,7 @@ from ..corpus.labels.spelling import label_key
 from ..corpus.output.own_columns import join_other_columns, with_other_columns
 from ..corpus.reading import ModelColumns, read_corpus
 from ..corpus.splits.copies import has_copy_in
+from ..corpus.splits.fair_sample import TOO_FEW_RANDOM, was_chosen
 from ..corpus.table import Corpus, ReadOptions
 from .commands import Invocation
 from .drawing import write_report
@@ -141,6 +142,8 @@ def evaluate_model(
     else:
         trained_on, warnings = _all_or_none_seen(model, int(is_seen.sum()), corpus.name)
         scored = labelled
+    if (chosen := scored & was_chosen(corpus.rows)).any():
+        warnings.append(TOO_FEW_RANDOM.format(chosen=chosen.sum()))
     if warn:
         for warning in warnings:
             log.warning("%s", warning)

@@ -8,8 +8,8 @@ import pandas as pd
 from ..classifier.model import Classifier, prediction_notes
 from ..classifier.withholding import note_cuts
 from ..corpus.output.own_columns import join_other_columns
-from ..corpus.splits.folds import FOLD, folds_of, rows_to_test
-from ..corpus.table import TEST, UNLABELLED
+from ..corpus.splits.folds import folds_of, rows_to_test
+from ..corpus.table import FOLD, TEST, UNLABELLED
 from ..models.out_of_fold import predict_out_of_fold
 from ..models.scores import Scores
 from ..models.targets import targets_of

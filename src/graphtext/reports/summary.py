@@ -143,7 +143,7 @@ def _cross_validation_line(metrics: dict[str, Any]) -> str:
     return _capitalised(
         f"{first_title} {scores[first]:.2%} (95% interval {low:.1%} to {high:.1%}) and "
         f"{second_title} {scores[second]:.2%}, by {scores['folds']}-fold cross-validation on "
-        f"{counted(scores['rows'], 'labelled document')}. The saved model learned from them all."
+        f"{counted(scores['rows'], 'labelled document')}. The saved model learned from every label."
     )
 
 

@@ -81,16 +81,7 @@ def serve(
     model: Classifier, host: str, port: int, routing: Routing, announce: Callable[[str], object]
 ) -> None:
     """Answer requests until interrupted. `announce` is given a message with the address."""
-    is_ipv6 = ":" in host
-    try:
-        family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, TypeError) as error:  # TypeError: the host name cannot be encoded
-        raise GraphtextError(
-            f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
-        ) from None
-    with listener, suppress(KeyboardInterrupt):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
         config = uvicorn.Config(
             create_app(model, routing),
             http=BoundedHeaders,
@@ -101,10 +92,22 @@ def serve(
         )
         gc.freeze()  # a full collection would stop every thread while it walks the libraries
         sys.setswitchinterval(0.001)  # how long a small request waits for the GIL each time
-        url_host = f"[{host}]" if is_ipv6 else host
+        url_host = f"[{host}]" if ":" in host else host
         address = f"http://{url_host}:{listener.getsockname()[1]}"
         announce(f"Serving on {address} (open it to try a text). Press Ctrl+C to stop.")
         uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:  # TypeError: the host name cannot be encoded
+        raise GraphtextError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _parse_prediction(content: bytes) -> tuple[PredictRequest, list[int]]:

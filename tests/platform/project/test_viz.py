@@ -183,3 +183,13 @@ def test_wrong_parameters_stop_it_with_one_line(kedro, project, capsys, argument
         start()
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_it_shows_a_run_that_found_themes(kedro, project, viz):
+    found = kedro("run", "--pipelines=discover", "--params", "corpus=tickets.csv,encoder=none")
+    assert "150 texts in 12 themes" in found
+    shown = viz()
+    assert {"find_themes", "list_themes"} <= shown.stages
+    assert "broad_theme" in shown.data["themed_rows"].preview["columns"]
+    computed, reused = paste(kedro, shown.commands["find_themes"])
+    assert (computed, "find_themes" in reused) == (set(), True)

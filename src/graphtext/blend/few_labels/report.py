@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...corpus.splits.folds import FOLD, folds_of
+from ...corpus.splits.folds import folds_of
+from ...corpus.table import FOLD
 from ...models.neighbours import DocumentGraph
 from ...models.out_of_fold import predict_out_of_fold
 from ...models.scores import Scores
@@ -25,7 +26,7 @@ def summarise_folds(
     targets = targets_of(labels)
     graph_size = {"documents": len(graph.rows), "edges": graph.adjacency.nnz // 2}
     details: dict[str, Any] = {"document_graph": graph_size}
-    rows = targets.train
+    rows = targets.monitored
     if not len(rows):
         return TrainingSummary(choices=[fit.choices()], details=details, warnings=[UNCALIBRATED])
     task, folds = targets.task, labels[FOLD].to_numpy()[rows]

@@ -84,10 +84,16 @@ class Columns:
         """Return the columns that the user named, one at a time or as ranges."""
         return [i for name in names for i in self.in_range(name) or [self.named(name, flag)]]
 
+    @property
+    def outputs(self) -> set[int]:
+        """The columns that graphtext wrote. `theme` is ours only beside `broad_theme`."""
+        names = OUTPUT_NAMES | ({"theme"} if "broad theme" in self.keys else set())
+        return {index for index, key in enumerate(self.keys) if key in names}
+
     def available(self, taken: Iterable[int | None]) -> list[int]:
         """Return the columns that have values, and are neither taken nor graphtext's output."""
         taken = set(taken)
-        taken |= {index for index, key in enumerate(self.keys) if key in OUTPUT_NAMES}
+        taken |= self.outputs
         return [i for i, column in enumerate(self.profiles) if i not in taken and column.values]
 
     def with_known_name(self, tiers: Sequence[set[str]], among: list[int]) -> list[int]:

@@ -27,6 +27,7 @@ LABEL_NAMES = (
 OUTPUT_NAMES = {
     *("suggested label", "suggested confidence", "best guess", "disputed", "doubt"),
     *("similar rows", "similar text", "audit note", "predicted label a", "predicted label b"),
+    *("chosen by", "broad theme", "theme change"),
 }
 PREDICTED = "predicted label"
 ABOUT_PREDICTIONS = (

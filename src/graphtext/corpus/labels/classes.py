@@ -1,6 +1,6 @@
 """`--classes`: a file that names the classes, and may describe them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from ..cells import counted, listed, quoted
 from ..columns.header import MAX_TITLE_ROWS
 from ..columns.names import LABEL_NAMES, OUTPUT_NAMES, name_key
 from ..formats.registry import open_table, side_encoding
+from ..output.writing import unescape_formula
 from ..table import MULTI, TEST, Corpus, ReadOptions
+from .renames import new_names
 from .sets import names_by_row
 from .spelling import label_key, tidy
 
@@ -29,6 +31,7 @@ def read_with_classes(
         descriptions = read_classes(path, options.encoding)
     kept = (*options.keep_labels, *descriptions)
     corpus = read(without_classes := replace(options, classes=None, keep_labels=kept))
+    descriptions = _renamed(descriptions, options.rename)
     if not options.label and (column := _column_of_classes(corpus, descriptions)):
         corpus = read(replace(without_classes, label=column))
     if options.task == MULTI and not corpus.rows["label"].any():
@@ -37,6 +40,14 @@ def read_with_classes(
             "--task multi."
         )
     return with_classes(corpus, descriptions)
+
+
+def _renamed(descriptions: Mapping[str, str], rules: Sequence[str]) -> dict[str, str]:
+    """A merged class gets the descriptions of all its parts."""
+    merged: dict[str, str] = {}
+    for old, new in new_names(descriptions, rules).items():
+        merged[new] = f"{merged.get(new, '')} {descriptions[old]}".strip()
+    return merged
 
 
 def read_classes(path: Path, encoding: str | None = None) -> dict[str, str]:
@@ -75,7 +86,7 @@ def _is_header(line: list[str]) -> bool:
 
 def _check_classes(pairs: list[tuple[str, str]], source: str) -> dict[str, str]:
     descriptions: dict[str, tuple[str, str]] = {}
-    for label, description in pairs:
+    for label, description in (map(unescape_formula, pair) for pair in pairs):
         if not label_key(label):
             raise GraphtextError(f"In {source}, {quoted(description)} describes no label. {FIX}")
         if label_key(label) in descriptions:

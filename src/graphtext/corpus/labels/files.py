@@ -16,12 +16,18 @@ from ..columns.layout import Table
 from ..columns.names import ABOUT_PREDICTIONS, OUTPUT_NAMES, PREDICTED
 from ..formats.frame import frame_table
 from ..formats.registry import open_table, side_encoding
-from ..table import ReadOptions
+from ..table import CHOSEN_BY, ReadOptions
 from .matching import ROW, LabelFile, Matcher, Target
+from .sets import parse_set
 
-DOCUMENT_COLUMNS = ["origin", "text", "label"]
+DOCUMENT_COLUMNS = ["origin", "text", "label", CHOSEN_BY]
 
 LabelSource: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+
+class _Documents(Table):
+    def origin(self, row: Row) -> str:
+        return row.cells[0]
 
 
 class LabelFiles:
@@ -32,9 +38,12 @@ class LabelFiles:
         test: The test file, which will be read after the training table.
         remote: Options for the file system of a source that is an fsspec address.
         wants_unlabelled: Whether the table is expected to have unlabelled rows.
+        ignores_labels: Whether to read only the table's texts, and look for no label column.
 
     Attributes:
         encoding: The user's `--encoding`, which the reader sets before any file is opened.
+        more_files: The name of each further file of the corpus, by its path or address.
+        later: The names of the corpus's files that are still to be read.
     """
 
     def __init__(
@@ -43,10 +52,13 @@ class LabelFiles:
         test: str | Path | None = None,
         remote: Mapping[str, Any] | None = None,
         wants_unlabelled: bool = False,
+        ignores_labels: bool = False,
     ) -> None:
-        self._sources, self._remote, self.wants_unlabelled = sources, remote, wants_unlabelled
-        self._test_name = Path(test).name if test else None
+        self._sources, self.remote = sources, remote
+        self.wants_unlabelled, self.ignores_labels = wants_unlabelled, ignores_labels
+        self.later = {Path(test).name} if test else set()
         self.encoding: str | None = None
+        self.more_files: dict[str, str] = {}
         self._notes: list[str] = []
         self._training: Target | None = None
 
@@ -54,25 +66,42 @@ class LabelFiles:
     def from_options(
         cls, options: ReadOptions, test: str | Path | None, remote: Mapping[str, Any] | None = None
     ) -> Self | None:
-        return cls(options.label_files, test, remote) if options.label_files else None
+        is_needed = options.label_files or options.more_files  # any one file may have no labels
+        return cls(options.label_files, test, remote) if is_needed else None
 
     @cached_property
     def opened(self) -> list[LabelFile]:
         return [LabelFile(self._open(source, n)) for n, source in enumerate(self._sources, 1)]
 
+    @property
+    def say_how_chosen(self) -> bool:
+        return any(file.columns.headed(CHOSEN_BY) for file in self.opened)
+
+    @property
+    def renames(self) -> list[str]:
+        return [rule for file in self.opened for rule in file.renames]
+
+    def page_labels(self) -> tuple[list[str], bool]:
+        """Return the classes given in `graphtext label`, and whether any row there got a set."""
+        cells = {cell for file in self.opened if file.is_from_page for cell in file.labels}
+        sets = {cell: names for cell in cells if (names := parse_set(cell)) is not None}
+        return [name for cell in cells for name in sets.get(cell, [cell])], bool(sets)
+
     def fill(self, target: Target) -> None:
-        """Change the label cells of `target.rows`: first the training table's, then the test's."""
-        test_name = None if self._training else self._test_name
+        """Change the label cells of `target.rows`, for each of the corpus's files in turn."""
         self._training = self._training or target
+        self.later.discard(target.table.name)
         for file in self.opened:
-            Matcher(file, target, self._training).copy_labels(test_name)
+            Matcher(file, target, self._training).copy_labels(self.later)
 
     def fill_documents(self, name: str, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the `rows` of a source with no columns, such as a folder, with their labels."""
-        cells = enumerate(rows[DOCUMENT_COLUMNS].to_numpy().tolist(), 1)
+        cells = enumerate(rows.assign(**{CHOSEN_BY: ""})[DOCUMENT_COLUMNS].to_numpy().tolist(), 1)
         lines = [Row(number, line) for number, line in cells]
-        self.fill(Target(Table(name, ROW, DOCUMENT_COLUMNS, [], iter(())), lines, [1], [2]))
-        return rows.assign(label=[line.cells[2] for line in lines])
+        table = _Documents(name, ROW, DOCUMENT_COLUMNS, [], iter(()))
+        self.fill(Target(table, lines, [1], [2], 3))
+        marks = {CHOSEN_BY: [line.cells[3] for line in lines]} if self.say_how_chosen else {}
+        return rows.assign(label=[line.cells[2] for line in lines], **marks)
 
     def report(self, notes: list[str]) -> None:
         """Add notes on what was taken and what was not. A file that matched no row is an error."""
@@ -85,7 +114,7 @@ class LabelFiles:
         if isinstance(source, pd.DataFrame):
             table = frame_table(source, f"labels {number}")
             return Columns(table, list(table.rows))
-        with local_copy(str(source), self._remote) as path:
+        with local_copy(str(source), self.remote) as path:
             if path.is_dir() or not path.exists():
                 raise GraphtextError(
                     f"{path} is not a file. Give --labels a table of labels, such as the one that "

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,7 +13,7 @@ from ..columns.choosing import Columns
 from ..columns.layout import Table
 from ..columns.names import ABOUT_PREDICTIONS, LABEL_NAMES, PREDICTED, name_key
 from ..output.writing import unescape_formula
-from ..table import distinct_names, duplicate_key
+from ..table import CHOSEN_BY, distinct_names, duplicate_key
 from .resaved import may_become, restored_labels
 from .sets import split_names
 from .spelling import label_key, tidy
@@ -21,6 +21,7 @@ from .spelling import label_key, tidy
 log = logging.getLogger(__name__)
 
 ROW = "row"  # the header of the column of row numbers
+RENAME = "rename"  # the header of the column of renames
 COMPARED_CHARACTERS = 5000  # Excel cuts a long cell, so only the start is compared
 MAX_TYPO_CHECKS = 50
 
@@ -33,6 +34,7 @@ class Target:
     rows: Sequence[Row]
     text: Sequence[int]
     label: Sequence[int]
+    chosen_by: int | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -57,10 +59,24 @@ class LabelFile:
     columns: Columns
     unmatched: list[Row] | None = None  # labelled rows with no match yet; None before any matching
     counts: Counter[str] = field(default_factory=Counter)
+    labels: set[str] = field(default_factory=set)  # the cells that it gave
+    matched: dict[str, Row] = field(default_factory=dict)  # its row for each origin, in its order
 
     @property
     def name(self) -> str:
         return self.columns.table.name
+
+    @property
+    def is_from_page(self) -> bool:
+        """Whether `graphtext label` wrote it."""
+        return bool(self.columns.headed(CHOSEN_BY) and self.columns.headed(RENAME))
+
+    @property
+    def renames(self) -> list[str]:
+        """The rules OLD=NEW that `graphtext label` recorded."""
+        columns = self.columns.headed(RENAME) if self.is_from_page else []
+        cells = (row.cells[index] for row in self.columns.rows for index in columns)
+        return [unescape_formula(cell) for cell in cells if cell.strip()]
 
     def extra_label_column(self, header: Sequence[str]) -> int | None:
         """Return a column with a label's header, such as `category`, that is not in `header`."""
@@ -90,23 +106,24 @@ class Matcher:
         self.shared_columns = [
             (in_file, in_target)
             for in_target, name in enumerate(target.names)
-            if in_target not in (*target.text, *target.label)
+            if in_target not in (*target.text, *target.label, target.chosen_by)
             and (in_file := self._user_column(name)) is not None
         ]
 
-    def copy_labels(self, test_name: str | None) -> None:
-        """Change the target's cells. Rows whose `origin` is the file `test_name` are left."""
+    def copy_labels(self, later: Collection[str]) -> None:
+        """Change the target's cells. Rows whose `origin` is one of the `later` files are left."""
         file, target = self.file, self.target
         rows = self._labelled_rows() if file.unmatched is None else file.unmatched
-        origin = None if test_name in (None, target.table.name) else self._column("origin")
+        origin, chosen_by = self._column("origin"), self._column(CHOSEN_BY)
+        elsewhere = tuple(f"{name}, " for name in later if name != target.table.name)
         if len(self.label_columns) == 1:
             given = count_labels_in(rows, self.label_columns)
             self._restored = restored_labels(given, count_labels_in(target.rows, target.label))
         copied: dict[int, list[str]] = {}
         file.unmatched = []
         for row in rows:
-            is_test_row = origin is not None and row.cells[origin].startswith(f"{test_name}, ")
-            matches, labels = [] if is_test_row else self._find_matches(row), self._labels(row)
+            is_later = origin is not None and row.cells[origin].startswith(elsewhere)
+            matches, labels = [] if is_later else self._find_matches(row), self._labels(row)
             if not matches or len(labels) != len(target.label):
                 file.unmatched.append(row)
                 continue
@@ -116,8 +133,12 @@ class Matcher:
             else:
                 file.counts["changed" if any(before) else "new"] += 1
             file.counts["twice"] += not _same_labels(copied.get(matches[0].number, labels), labels)
+            file.labels.update(labels)
             for match in matches:
                 copied[match.number] = labels
+                file.matched[target.table.origin(match)] = row
+                if chosen_by is not None and target.chosen_by is not None and row.cells[chosen_by]:
+                    match.cells[target.chosen_by] = row.cells[chosen_by]
                 for index, label in zip(target.label, labels, strict=True):
                     match.cells[index] = label
 
@@ -125,8 +146,8 @@ class Matcher:
         file, target = self.file, self.target
         rows = [row for row in file.columns.rows if row.cells != file.columns.table.header]
         labelled = [row for row in rows if any(self._labels(row))]
-        file.counts["empty"] = len(rows) - len(labelled)
-        if len(self.label_columns) == 1:
+        file.counts["empty"] = len(rows) - len(labelled) - len(file.renames)
+        if len(self.label_columns) == 1 and not file.is_from_page:
             given = count_labels_in(labelled, self.label_columns)
             _warn_of_typos(file.name, given, count_labels_in(target.rows, target.label))
         return labelled

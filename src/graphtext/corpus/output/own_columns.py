@@ -1,12 +1,14 @@
 """Keeping the user's own columns beside the corpus, so that tables of results can include them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import pandas as pd
 
 from ..cells import Row
+from ..columns.names import name_key
+from ..labels.sets import format_set, has_sets
 from ..table import Corpus, distinct_names
 
 STORED_PREFIX = "input:"  # marks the user's columns in the catalog's `answers`
@@ -36,11 +38,20 @@ class OwnColumns:
         cells = rows[["text", "label"]].set_axis(pd.RangeIndex(1, len(rows) + 1, name="row"))
         return cls(cells, ("text", "label"), ())
 
-    def with_test_rows(self, test: Self) -> Self:
-        """Add a test file's rows. Its text and label go under ours, whatever their headers."""
+    def with_labels(self, labels: list[str], before: list[str]) -> Self:
+        """Write the labels that differ from `before` into the one label column."""
+        shown = format_set if has_sets(labels) else str
+        rows = zip(labels, before, self.cells[self.read[-1]], strict=True)
+        column = [cell if new == old else shown(new) for new, old, cell in rows]
+        return replace(self, cells=self.cells.assign(**{self.read[-1]: column}))
+
+    def followed_by(self, test: Self) -> Self:
+        """Add another file's rows. Its text and label go under ours, whatever their headers."""
         renamed = dict(zip(test.read, self.read, strict=False))
         renamed = renamed if len(test.read) == len(self.read) else {}
         renamed |= {name: f"test_{name}" for name in test.others if name in self.read}
+        spellings = {name_key(name): name for name in self.others}
+        renamed = {name: spellings.get(name_key(name), name) for name in test.others} | renamed
         names = distinct_names(renamed.get(name, name) for name in test.cells.columns)
         cells = pd.concat([self.cells, test.cells.set_axis(names, axis=1)]).fillna("")
         theirs = (renamed.get(name, name) for name in test.others)

@@ -11,8 +11,9 @@ from ..cells import counted
 from ..labels.lookalikes import check_test_labels
 from ..labels.sets import names_by_row, strata
 from ..labels.spelling import check_trainable
-from ..table import BY_FOLDS, NO_SPLIT, TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
+from ..table import BY_FOLDS, FOLD, NO_SPLIT, TEST, TRAIN, UNLABELLED, VALIDATION, Corpus
 from .copies import copy_ids
+from .fair_sample import fair_sample
 from .holdout import separate_labels
 from .split import SplitSettings, assign_splits, with_given_groups
 
@@ -20,7 +21,6 @@ LabelRegime = Literal["many", "few", "none"]  # how many labels there are
 
 FOLDS = 10
 FEW = 4000  # with more labels than this, unlabelled rows add little and the folds are slow
-FOLD = "fold"  # a column of `training_labels`, with -1 for a row that is in no fold
 
 
 def count_labels(corpus: Corpus, settings: SplitSettings) -> tuple[int, int]:
@@ -78,7 +78,10 @@ def split_into_folds(
     texts, labels, answers, summary = separate_labels(corpus, splits, copies, settings, language)
     labelled, folds = splits == TRAIN, np.full(len(rows), -1)
     groups = with_given_groups(copies, rows)
-    folds[labelled] = _assign_folds(rows["label"][labelled], groups[labelled], settings.seed)
+    fair = fair_sample(rows.assign(label=labels["label"]), groups)
+    scored = labelled if fair.rows is None else np.isin(groups, groups[fair.rows]) & labelled
+    folds[scored] = _assign_folds(rows["label"][scored], groups[scored], settings.seed)
+    fair.describe(summary)
     if folds.max() == 0 and not corpus.descriptions:
         raise GraphtextError(
             "The labelled rows are all of one group, or copies of one text, so none can be "
@@ -87,7 +90,8 @@ def split_into_folds(
     if TEST not in splits:
         summary["split"] = BY_FOLDS if labelled.any() else NO_SPLIT
     sizes = pd.Series(names_by_row(rows["label"][labelled])).explode().value_counts()
-    if single_row_classes := int((sizes == 1).sum()):
+    # In a random sample, such a row stands for the new texts whose class has no example yet.
+    if fair.rows is None and (single_row_classes := int((sizes == 1).sum())):
         summary["warnings"].append(
             "Cross-validation understates the model, as it leaves "
             f"{counted(single_row_classes, 'class')} with no example while their only one is "

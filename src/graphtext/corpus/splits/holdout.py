@@ -14,7 +14,8 @@ from ..language import language_warnings
 from ..output.own_columns import with_other_columns
 from ..table import SEEN, TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus
 from .copies import copy_ids
-from .split import SplitSettings, assign_splits, describe_split
+from .fair_sample import fair_sample
+from .split import SplitSettings, assign_splits, describe_split, with_given_groups
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ def split_corpus(
     splits = assign_splits(corpus, settings, copies)
     parts = separate_labels(corpus, splits, copies, settings, language)
     _, training, _, summary = parts
+    fair_sample(corpus.rows, with_given_groups(copies, corpus.rows)).describe(summary)
     if training["label"][training["label"] != ""].nunique() < 2:
         raise GraphtextError(
             "The split leaves only one class to train on. Split the rows another way, or add "

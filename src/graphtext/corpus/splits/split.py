@@ -15,7 +15,10 @@ from ...core.settings import seed_field, within
 from ..labels.sets import has_sets
 from ..table import TEST, TRAIN, UNLABELLED, UNUSED, VALIDATION, Corpus, duplicate_key
 from .copies import copy_ids, linked
+from .fair_sample import fair_sample
 from .stratify import hold_out_sets, sample_per_label
+
+MAX_FAIR_SHARE = 2 / 3  # of the rows drawn at random, the most that one split takes
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,16 @@ def assign_splits(
     splits[(splits == VALIDATION) & np.isin(copies, copies[splits == TRAIN])] = TRAIN
     random = np.random.default_rng(settings.seed)
 
+    fair = fair_sample(rows, groups).rows
+
     def hold_out(fraction: float) -> np.ndarray:
-        return _hold_out(rows[splits == TRAIN], groups[splits == TRAIN], fraction, random)
+        is_train = splits == TRAIN
+        if fair is None:
+            return _hold_out(rows[is_train], groups[is_train], fraction, random)
+        # Stratifying would keep every rare class out of so small a sample, and flatter the score.
+        order = random.permutation(np.unique(groups[is_train & fair]))
+        wanted = min(fraction * len(np.unique(groups[is_train])), MAX_FAIR_SHARE * len(order))
+        return np.flatnonzero(is_train & np.isin(groups, order[: max(1, round(wanted))]))
 
     if not corpus.has_test_set and settings.test_fraction:
         splits[hold_out(settings.test_fraction)] = TEST

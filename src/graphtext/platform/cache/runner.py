@@ -148,7 +148,8 @@ class ReusingRunner(SequentialRunner):
             warnings = stack.enter_context(_collected_warnings())
             if keys:
                 folder = stack.enter_context(self.storage.scratch(keys[0], resume=self.reuse))
-                cache = Cache(self.storage.cache(node.name, keys[1]), self.reuse)
+                kind = node.name.rpartition(".")[2]  # namespaces share their stages' caches
+                cache = Cache(self.storage.cache(kind, keys[1]), self.reuse)
                 stack.enter_context(checkpoints_in(folder))
                 stack.enter_context(cache_in(cache))
             if node.name in self.own_nodes:

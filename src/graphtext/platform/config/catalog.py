@@ -11,6 +11,7 @@ from .registry import model_kinds
 
 OURS = "graphtext.platform."
 CORPUS = {"type": f"{OURS}corpus_dataset.CorpusDataset", "path": "data/01_raw"}
+PILE = f"{OURS}corpus_dataset.PileDataset"
 STOCK_CORPUS = "catalog"  # the parameter `corpus`, when the catalog's entry says what to read
 
 
@@ -38,6 +39,7 @@ def complete_catalog(
     # A corpus that the run itself names takes the place of a stock entry.
     if has_stock_corpus(catalog) and parameters.corpus != STOCK_CORPUS:
         catalog = catalog | {"corpus": CORPUS}
+    catalog = catalog | _piles(catalog["corpus"], parameters, built_in)
     if (remote := parameters.intermediates) and not is_address(remote):
         raise GraphtextError(f"intermediates={remote} is not an address. Write s3://BUCKET/FOLDER.")
     classes = (kind.classifier for kind in model_kinds(parameters).values())
@@ -76,3 +78,16 @@ def complete_catalog(
         return entry
 
     return {name: completed(name, entry) for name, entry in catalog.items()}
+
+
+def _piles(
+    corpus: dict[str, Any], parameters: Parameters, built_in: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the entries that `discover` reads: the corpus, and the file to compare it against."""
+    source = parameters.model_dump(include={"corpus", "test", "read"})
+    is_stock = has_stock_corpus({"corpus": corpus})
+    ours = (CORPUS if is_stock else corpus) | source | {"type": PILE, "built_in": built_in}
+    piles = {"pile": corpus if is_stock else ours}
+    if old := parameters.discover.against:
+        piles["old_pile"] = ours | {"corpus": old, "read": source["read"] | {"more_files": ()}}
+    return piles

@@ -11,6 +11,7 @@ from ...contexting.parameters import ContextingParameters
 from ...core.errors import GraphtextError
 from ...core.nested import flatten
 from ...core.remote import redacted
+from ...themes.settings import DiscoverSettings
 from .registry import model_kinds
 from .upgrades import explain_removed
 
@@ -25,6 +26,8 @@ ADVICE = {
 
 class Parameters(ContextingParameters, BlendParameters):
     """The parameters of all the built-in models, and any that the project has added."""
+
+    discover: DiscoverSettings = DiscoverSettings()
 
     def for_nodes(self) -> dict[str, Any]:
         values: dict[str, Any] = self._own | self.model_dump() | {"graphs": self.built_graphs}
@@ -42,7 +45,7 @@ class Parameters(ContextingParameters, BlendParameters):
             return _redacted(values)
         own = {*kinds[model].settings, "training.class_weight"}
         listed = (name for kind in kinds.values() for name in kind.settings)
-        for group in {"predict", *(name.partition(".")[0] for name in listed)} - own:
+        for group in {"predict", "discover", *(name.partition(".")[0] for name in listed)} - own:
             members = [n.partition(".")[2] for n in sorted(own) if n.startswith(f"{group}.")]
             if members:
                 values[group] = {name: values[group][name] for name in members}

@@ -11,6 +11,7 @@ from ...corpus.cells import counted
 from ...corpus.language import other_language
 from ...corpus.splits.folds import count_labels, label_regime, tests_by_date
 from ...corpus.table import Corpus
+from ...labelling.spelling import NO_ENCODER
 from ...text.encoders.pretrained import PretrainedEncoder
 from ...text.encoders.subwords import MAX_TOKENS
 from ...text.spacy_models import MODEL_NAME, find_model
@@ -81,11 +82,24 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
     return choice
 
 
-def choose_encoder(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:
-    """Choose only the language and the encoder. If none can be loaded, `blend.encoder` is unset."""
+def encoder_to_compare(texts: list[str], loader: ConfigLoader) -> dict[str, Any]:
+    """Choose the language and the encoder as `auto` would, and return them as overrides.
+
+    If no encoder can be loaded, it is `none`, which compares texts by their spelling.
+    """
     choice, parameters = _choose_language(texts, loader)
-    _choose_encoder(choice, texts, parameters, dict(flatten(loader.given())))
-    return choice, parameters
+    if parameters.blend.encoder.lower() == NO_ENCODER:
+        return choice.overrides
+    if _choose_encoder(choice, texts, parameters, dict(flatten(loader.given()))):
+        lines = [f"Comparing texts with {choice.overrides['blend.encoder']}:", *choice.reasons]
+        log.info("%s", "\n  ".join(lines))
+        return choice.overrides
+    log.warning(
+        "No encoder is on this machine, and none could be downloaded, so texts are compared by "
+        "their spelling alone. Give an encoder's folder with --encoder, or use `--encoder none` to "
+        "skip the download."
+    )
+    return choice.overrides | {"blend.encoder": NO_ENCODER}
 
 
 def _choose_language(texts: list[str], loader: ConfigLoader) -> tuple[Choice, Parameters]:

@@ -8,6 +8,7 @@ from typing import Any
 from ...reports.commands import Invocation
 from ...reports.stamp import RUN_PLACEHOLDER, stamped
 from ...reports.summary import findings, headline, no_parser_warning, recipe_line
+from ...themes.description import theme_lines
 from ..cache.runner import Stage
 from ..cache.versions import VersionedFolder
 from ..config.changes import changed_settings
@@ -43,6 +44,9 @@ def announce_result(
         if name_outputs and isinstance(dataset := outputs.get(name), VersionedFolder):
             place = f"{dataset.location}/{dataset.pinned}/{dataset.folder.name}"
             log.info("%s %s%s", title, place, file)
+    if name_outputs and "themes" in outputs and "themed_rows" in outputs:
+        log.info("\n%s", "\n".join(theme_lines(outputs["themes"].load())))
+        log.info("Rows with their themes: %s", getattr(outputs["themed_rows"], "location", ""))
     if location := getattr(outputs.get("labelled_texts"), "location", None):
         log.info("Labelled rows: %s", location)
     if run_id:

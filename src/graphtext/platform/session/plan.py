@@ -1,5 +1,6 @@
 """Planning a run: which model it trains, which stages it needs, and which versions it reads."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,16 +8,20 @@ from kedro.io import AbstractDataset
 from kedro.pipeline import Pipeline
 
 from ...core.errors import GraphtextError
+from ...corpus.pile import as_pile
 from ...corpus.sources import as_corpus
 from ...corpus.splits.folds import LabelRegime, label_regime
+from ...themes.pipeline import DISCOVER, OLD_PILE, PILE
 from ..cache.versions import VersionedFolder
 from ..config.parameters import Parameters
 from ..config.registry import AUTO, DEFAULT, model_kinds
-from .auto import choose
+from .auto import choose, encoder_to_compare
 from .console import warn_of_settings
 from .context import Context
 from .registered import pipelines_for, requested, with_upstream
 from .runs import LAST, FinishedRun, find_run
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,11 @@ def plan_run(
         pinned = None if is_auto else _pin_inputs(pipeline, catalog, context, load_versions, names)
         whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
 
+    if PILE in whole.inputs():
+        texts = _read_piles(catalog, whole, parameters)
+        context = context.with_loader(loader.overridden(encoder_to_compare(texts, loader)))
+        parameters = context.config_loader.unchecked
+
     corpus = None
     if is_auto or "corpus" in whole.inputs():
         corpus = _read_corpus(catalog, load_versions.get("corpus"))
@@ -111,12 +121,12 @@ def plan_run(
 
 
 def _replaying(context: Context, names: list[str]) -> Context | None:
-    """Return a context with the parameters of `--params from_run=ID`, if `names` train a model."""
+    """Return a context with the parameters of `--params from_run=ID`, if `names` need them all."""
     loader = context.config_loader
     if not (loader.runtime_params or {}).get("from_run"):
         return None
     parameters = loader.parameters
-    if {*model_kinds(parameters), "__default__"}.isdisjoint(names):
+    if {*model_kinds(parameters), "__default__", DISCOVER}.isdisjoint(names):
         return None
     run = find_run(context.project_path / "data", str(parameters.from_run))
     if run is None:
@@ -124,6 +134,14 @@ def _replaying(context: Context, names: list[str]) -> Context | None:
     known = {*Parameters.model_fields, *parameters.own}
     recorded = {name: value for name, value in run.parameters.items() if name in known}
     return context.with_loader(loader.replaying(recorded))
+
+
+def _read_piles(catalog: Any, pipeline: Pipeline, parameters: Parameters) -> list[str]:
+    names = sorted(pipeline.inputs() & {PILE, OLD_PILE}, reverse=True)
+    piles = [as_pile(catalog.load(name), parameters.read) for name in names]
+    for note in dict.fromkeys(note for pile in piles for note in pile.notes):
+        log.info("%s", note)
+    return [text for pile in piles for text in pile.rows["text"]]
 
 
 def _read_corpus(catalog: Any, version: str | None) -> Any:

@@ -12,6 +12,7 @@ from kedro.pipeline import Pipeline
 
 from ...core.errors import GraphtextError, suggest
 from ...corpus.splits.folds import LabelRegime
+from ...themes import pipeline as themes
 from ..config.loader import ConfigLoader
 from ..config.parameters import Parameters
 from ..config.registry import AUTO, DEFAULT, create_pipelines, model_kinds
@@ -25,7 +26,7 @@ def pipelines_for(
     parameters: Parameters, test_set_given: bool, regime: LabelRegime = "many"
 ) -> Iterator[dict[str, Pipeline]]:
     """Register the pipelines for these parameters and this corpus. Yield the built-in ones."""
-    ours = create_pipelines(parameters, test_set_given, regime)
+    ours = _built_in_pipelines(parameters, test_set_given, regime)
     token, registry = _built_in.set(ours), f"{project.PACKAGE_NAME}.pipeline_registry"
     project.pipelines.configure(registry)
     try:
@@ -33,6 +34,13 @@ def pipelines_for(
     finally:
         _built_in.reset(token)
         project.pipelines.configure(registry)
+
+
+def _built_in_pipelines(
+    parameters: Parameters, test_set_given: bool, regime: LabelRegime
+) -> dict[str, Pipeline]:
+    discover = themes.stages(parameters.discover, parameters.blend.encoder)
+    return {themes.DISCOVER: discover} | create_pipelines(parameters, test_set_given, regime)
 
 
 def is_run_going_on() -> bool:
@@ -47,9 +55,9 @@ def registered_pipelines() -> dict[str, Pipeline]:
     """
     if (ours := _built_in.get()) is None:
         parameters = ConfigLoader(find_root() / "conf").unchecked
-        ours = create_pipelines(parameters, test_set_given=parameters.test is not None)
+        ours = _built_in_pipelines(parameters, parameters.test is not None, "many")
     own, default = dict(_own_pipelines()), ours[DEFAULT]
-    if taken := own.keys() & ours.keys() - {AUTO}:
+    if taken := own.keys() & ours.keys() - {AUTO, themes.DISCOVER}:  # a project's own wins
         raise GraphtextError(f"graphtext has a pipeline called {min(taken)}. Rename yours.")
     elsewhere = set().union(*(p.all_outputs() for p in ours.values())) - default.all_outputs()
     for pipeline in own.values():

@@ -14,7 +14,11 @@ from ...core.printing import printable
 from .grid import display_value
 from .points import Point
 
-REPEATABLE_FLAGS = {"read.text": "--text", "read.label": "--label", "read.label_files": "--labels"}
+REPEATABLE_FLAGS = {
+    **{f"read.{name}": f"--{name}" for name in ("text", "label", "unlabelled", "rename")},
+    "read.label_files": "--labels",
+    "read.keep_labels": "--keep-label",
+}
 
 
 @dataclass
@@ -93,7 +97,8 @@ class Sweep:
         """
         parameters = dict(flatten(self.best.parameters))
         corpus = display_value(parameters.pop("corpus"))
-        words = ["graphtext", "train", corpus, "--out", "model", "--model", self.model]
+        more = map(display_value, parameters.pop("read.more_files", ()))
+        words = ["graphtext", "train", corpus, *more, "--out", "model", "--model", self.model]
         params = []
         for name, value in parameters.items():
             if flags := _as_flags(name, value):

@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from ...classifier.label_file import PredictSettings
 from ...core.nested import flatten
+from ...themes.pipeline import DISCOVER
 from ..config.parameters import Parameters
 from ..config.registry import AUTO, DEFAULT, model_kinds
 from ..session.runs import FinishedRun, find_run
@@ -68,7 +69,7 @@ class RunFlags:
             name, more = "blend", {"split.cross_validate": True}
         elif name == "predict":
             more = self.for_predict
-        elif name not in self.models:
+        elif name not in (*self.models, DISCOVER):
             name, more = f"{self.model},{name}" if named else name, self.for_own
         words = [f"--pipelines={name}"]
         if parameters := dict([*flatten(self.parameters), *flatten(more)]):

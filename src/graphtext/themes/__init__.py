@@ -1,0 +1,1 @@
+"""Finding the themes of texts that have no labels: `graphtext discover`."""
