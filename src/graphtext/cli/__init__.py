@@ -11,6 +11,7 @@ from .doctor import doctor
 from .experiments import reproduce, sweep
 from .labelling import audit, compare, suggest
 from .options import Command
+from .page import label
 from .project import init, mlflow, storage
 from .saved_model import evaluate, explain, predict
 from .shipping import export, serve
@@ -28,6 +29,6 @@ def cli() -> None:
     """Turn labelled text into a classifier. Columns are named by header, or by number from 1."""
 
 
-for command in (discover, suggest, audit, compare, doctor, serve, export):
+for command in (discover, label, suggest, audit, compare, doctor, serve, export):
     cli.add_command(command)
 cli.command_class = Command
