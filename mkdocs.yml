@@ -15,10 +15,13 @@ nav:
       - Installing: docs/install.md
       - Tutorial: docs/tutorial.md
   - Guides:
+      - Label:
+          - In the browser: docs/page.md
+          - In a spreadsheet: docs/labelling.md
+          - Finding themes: docs/themes.md
       - Train:
           - Your data: docs/data.md
           - Few labels: docs/few-labels.md
-          - Choosing what to label: docs/labelling.md
           - Several labels: docs/multi-label.md
           - Languages and parsers: docs/languages.md
       - Use:
