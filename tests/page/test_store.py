@@ -1,12 +1,13 @@
 """What the page saves is what `--labels` reads, and what the page finds when it starts again."""
 
+import json
 import random
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import tickets
+from support import graphtext, tickets
 
 from graphtext import GraphtextError, add_labels
 from graphtext.corpus.labels.sets import split_names
@@ -122,3 +123,33 @@ def test_a_failed_write_changes_nothing(monkeypatch):
     assert as_sets(store) == as_read() == before
     store.put(20, None)
     assert 20 not in opened().labelled()
+
+
+def as_folder(table):
+    for row, text in enumerate(table["text"]):
+        file = Path("texts", "unlabelled" if row else "login", f"{row:02}.txt")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+
+
+SOURCES = {
+    "texts": as_folder,
+    "lines.txt": lambda table: Path("lines.txt").write_text("\n".join(table["text"])),
+    "book.xlsx": lambda table: table[["text"]].assign(row=7).to_excel("book.xlsx", index=False),
+    "rows.jsonl": lambda table: table[["text"]].to_json("rows.jsonl", orient="records", lines=True),
+    "bare.csv": lambda table: table.to_csv("bare.csv", index=False, header=False),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_any_kind_of_source_can_be_labelled_and_downloaded(source):
+    SOURCES[source](tickets(30).assign(label=["login", "billing"] * 4 + [""] * 22))
+    store = opened(source)
+    store.put(12, Entry((store.add_class("new"),), "random"))
+    store.put(13, Entry(None, "model"))
+    again = opened(source)
+    assert (again.entries, again.classes) == (store.entries, store.classes)
+    again.labelled_table().to_csv("download.csv", index=False)
+    for arguments in ((source, "--labels", FILE), ("download.csv",)):
+        read = json.loads(graphtext("inspect", *arguments, "--json").stdout)
+        assert (read["rows"], read["labels"]) == (30, store.sizes())

@@ -10,14 +10,14 @@ from ..corpus.columns.layout import Table
 from ..corpus.formats.registry import open_table
 from ..corpus.labels.classes import read_classes
 from ..corpus.labels.files import LabelFiles
-from ..corpus.labels.matching import RENAME, ROW, cell_key
+from ..corpus.labels.matching import RENAME, ROW, VERSION_COLUMN, cell_key
 from ..corpus.labels.renames import check_renames, parse_rename
 from ..corpus.labels.sets import names_by_row
 from ..corpus.output.writing import unescape_formula
 from ..corpus.table import CHOSEN_BY, ReadOptions
 from ..labelling.tables import with_user_columns
 from ..platform.workspace import Workspace
-from .store import FORMAT_VERSION, VERSION_COLUMN, Entry, LabelStore
+from .store import FORMAT_VERSION, Entry, LabelStore
 
 
 def open_store(workspace: Workspace, file: Path, renames: Sequence[str] = ()) -> LabelStore:
@@ -50,7 +50,7 @@ def _lines(file: Path) -> tuple[Table, list[list[str]]]:
 def _read_labels(store: LabelStore, workspace: Workspace) -> None:
     """Match the file's lines to the corpus as `--labels` does, so that both agree."""
     table, lines = _lines(store.file)
-    if not {CHOSEN_BY, RENAME} <= set(table.sample[0].cells):
+    if not {CHOSEN_BY, RENAME, VERSION_COLUMN} <= set(table.sample[0].cells):
         raise GraphtextError(
             f"{store.file} was not written by `graphtext label`, so it is kept. Choose another "
             "--out, and give this file with --labels."

@@ -20,7 +20,7 @@ import pandas as pd
 from ..core.errors import GraphtextError
 from ..corpus import limits
 from ..corpus.cells import quoted
-from ..corpus.labels.matching import RENAME
+from ..corpus.labels.matching import RENAME, VERSION_COLUMN
 from ..corpus.labels.renames import new_names
 from ..corpus.labels.sets import has_sets, names_by_row, parse_set, set_cell
 from ..corpus.labels.spelling import label_key, tidy
@@ -28,7 +28,7 @@ from ..corpus.output.writing import escape_formula, write_rows
 from ..corpus.table import CHOSEN_BY, TEST, Corpus
 from ..labelling.tables import label_header, with_user_columns
 
-VERSION_COLUMN, FORMAT_VERSION = "format_version", "1"
+FORMAT_VERSION = "1"
 MAX_NAME_LENGTH = 200
 
 Names = tuple[str, ...]

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 ROW = "row"  # the header of the column of row numbers
 RENAME = "rename"  # the header of the column of renames
+VERSION_COLUMN = "format_version"
 COMPARED_CHARACTERS = 5000  # Excel cuts a long cell, so only the start is compared
 MAX_TYPO_CHECKS = 50
 
@@ -69,7 +70,7 @@ class LabelFile:
     @property
     def is_from_page(self) -> bool:
         """Whether `graphtext label` wrote it."""
-        return bool(self.columns.headed(CHOSEN_BY) and self.columns.headed(RENAME))
+        return all(map(self.columns.headed, (CHOSEN_BY, RENAME, VERSION_COLUMN)))
 
     @property
     def renames(self) -> list[str]:
