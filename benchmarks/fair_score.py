@@ -13,6 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from few_labels_data import SHARED
+from joblib import Parallel, delayed
 from routing import PARAMETERS, SETTINGS, labelled_rows
 
 from graphtext.blend.few_labels.cross_validation import cross_validate
@@ -66,6 +67,10 @@ def loop(rows: pd.DataFrame, x: np.ndarray, size: int, seed: int) -> Iterator[di
         }
 
 
+def all_rounds(rows: pd.DataFrame, x: np.ndarray, size: int, seed: int) -> pd.DataFrame:
+    return pd.DataFrame(loop(rows, x, size, seed))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+")
@@ -74,7 +79,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.corpora:
         corpus, seeds = corpus_rows(name), range(arguments.loops)
-        results = pd.DataFrame(r for seed in seeds for r in loop(*corpus, arguments.round, seed))
+        loops = Parallel(-1)(delayed(all_rounds)(*corpus, arguments.round, seed) for seed in seeds)
+        results = pd.concat(loops)
         rounds = results.groupby("round")
         table = rounds.mean().assign(standard_error=rounds["error"].sem())
         print(f"{name}\n{(100 * table).round(1)}", flush=True)

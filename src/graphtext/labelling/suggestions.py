@@ -20,7 +20,7 @@ from ..corpus.table import BY_MODEL, CHOSEN_BY, RANDOM, TEST, Corpus
 from ..models.neighbours import unit
 from .coverage import max_cosine, new_centres
 from .leave_one_out import distinct_texts
-from .pool import Guesses, Pool
+from .pool import Pool
 from .spelling import embed_by_spelling
 from .tables import with_user_columns
 
@@ -73,11 +73,11 @@ def suggest_rows(
     is_drawn = was_drawn(rows)[training]
     so_far = int(is_drawn.sum()), int(was_chosen(rows)[training].sum())
     is_turn = _random_turns(*so_far, min(count, len(candidates)))
-    picker = Picker(pool, covered=training[~is_drawn])
+    picker = Picker(pool, rows["label"].iloc[training[~is_drawn]])
     picker.avoid(unit(embeddings[is_test] - pool.graph.centre))
     picker.avoid_rows(excluded)
     drawn = picker.draw(pool.text_ids[random.permutation(candidates)], is_turn.sum())
-    picked = picker.choose(guesses, len(is_turn) - len(drawn), random)
+    picked = picker.choose(len(is_turn) - len(drawn), random)
     # The two kinds alternate, so that labelling only the first rows gives the same mix.
     turns = np.argsort(~is_turn, kind="stable")[: len(drawn) + len(picked)]
     chosen = pd.Series([RANDOM] * len(drawn) + [BY_MODEL] * len(picked), [*drawn, *picked], str)
@@ -113,14 +113,16 @@ def _random_turns(drawn: int, picked: int, count: int) -> np.ndarray:
 class Picker:
     """Picks the text nearest each new centre, unless it is too like a text already picked.
 
-    The rows `covered` count as centres. Leave out those drawn at random: if the picks kept away
-    from them, each would be harder than a new text once it was held out.
+    `labels` are indexed by row, and their texts count as centres. They must leave out the rows that
+    were drawn at random. If the picks kept away from those, each would be harder than a new text
+    once it was held out.
     """
 
-    def __init__(self, pool: Pool, covered: np.ndarray) -> None:
+    def __init__(self, pool: Pool, labels: pd.Series) -> None:
         self.pool, self.points, self.smoothed = pool, pool.points, pool.smoothed
-        self.coverage = max_cosine(self.smoothed, self.smoothed[pool.has(covered)])
-        self.similarity = max_cosine(self.points, self.points[pool.has(covered)])
+        self.labels, is_covered = labels, pool.has(labels.index.to_numpy(int))
+        self.coverage = max_cosine(self.smoothed, self.smoothed[is_covered])
+        self.similarity = max_cosine(self.points, self.points[is_covered])
 
     def avoid(self, points: np.ndarray) -> None:
         self.similarity = np.maximum(self.similarity, max_cosine(self.points, points))
@@ -141,10 +143,11 @@ class Picker:
         self.similarity[max_cosine(self.points, self.points[texts]) >= NEAR_COPY_COSINE] = 1
         self.similarity[texts] = 1
 
-    def choose(self, guesses: Guesses | None, count: int, random: np.random.Generator) -> list[int]:
+    def choose(self, count: int, random: np.random.Generator) -> list[int]:
         """Return up to `count` texts, the most useful first."""
         weights = 1 + np.log(self.pool.sizes, dtype=self.points.dtype)  # copies make it matter more
-        if guesses:
+        if examples := self.pool.examples(self.labels):
+            guesses = self.pool.guess(examples)
             confidence = guesses.classifier.confidence(guesses.scores)
             weights *= (rankdata(-confidence) / len(confidence)) ** UNCERTAINTY_POWER
         chosen: list[int] = []
@@ -164,10 +167,10 @@ class Picker:
                 priority = cosines - 3 * (similarity >= SIMILAR_COSINE)
                 priority[similarity >= NEAR_COPY_COSINE] = -np.inf
                 chosen.append(int(sample[priority.argmax()]))
-                self._mark_picked(chosen[-1])
+                self.mark_picked(chosen[-1])
         return chosen
 
-    def _mark_picked(self, text_id: int) -> None:
+    def mark_picked(self, text_id: int) -> None:
         self.similarity = np.maximum(self.similarity, self.points @ self.points[text_id])
         self.similarity[text_id] = 1
         self.coverage = np.maximum(self.coverage, self.smoothed @ self.smoothed[text_id])

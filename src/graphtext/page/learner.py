@@ -126,11 +126,12 @@ class Learner:
         examples = pool.examples(labels["label"])
         self._guesses = guesses = pool.guess(examples) if examples else None
         if len(self.picks) < MIN_WAITING:
-            waiting = [self.positions[row] for row in list(self.picks)]
-            picker = Picker(pool, np.array([*labels.index[~was_drawn(labels)], *waiting], int))
+            picker = Picker(pool, labels["label"][~was_drawn(labels)])
+            for row in list(self.picks):
+                picker.mark_picked(pool.text_ids[self.positions[row]])
             others = [self.positions[row] for row in passed if row in self.positions]
             picker.avoid_rows(np.array([*labels.index, *others], int))
-            texts = picker.choose(guesses, BATCH_SIZE, self._random)
+            texts = picker.choose(BATCH_SIZE, self._random)
             self.picks.extend(self.rows[pool.graph.rows[texts]].tolist())
         self.assessment = assess(pool, examples, guesses, labels) if examples and guesses else None
 
