@@ -1,6 +1,6 @@
 """The table of docs/labelling.md: the score that `train` claims after each round of `suggest`.
 
-    python benchmarks/fair_score.py airline banking77 [--loops 30] [--round 100]
+    python benchmarks/fair_score.py airline banking77 [--loops 30] [--round 100] [--seed 0]
 
 Each loop takes 3,000 random rows with their labels hidden, and labels three rounds of suggestions.
 The truth is the saved model's accuracy on the corpus's other rows. `airline` is classed by its
@@ -76,9 +76,11 @@ if __name__ == "__main__":
     parser.add_argument("corpora", nargs="+")
     parser.add_argument("--loops", type=int, default=30)
     parser.add_argument("--round", type=int, default=100, help="rows in each round")
+    parser.add_argument("--seed", type=int, default=0, help="of the first loop")
     arguments = parser.parse_args()
+    seeds = range(arguments.seed, arguments.seed + arguments.loops)
     for name in arguments.corpora:
-        corpus, seeds = corpus_rows(name), range(arguments.loops)
+        corpus = corpus_rows(name)
         loops = Parallel(-1)(delayed(all_rounds)(*corpus, arguments.round, seed) for seed in seeds)
         results = pd.concat(loops)
         rounds = results.groupby("round")

@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from support import CHINESE, MINILM, graphtext, stages, tickets
 from transformers import AutoModel
 
@@ -50,6 +51,8 @@ def test_few_labels_are_cross_validated_and_all_are_learned_from(project, hub):
     metrics, model = metrics_of("out"), load("out")
     assert (metrics["split"], model.about["labelled"]) == ("cross-validation", 15)
     assert metrics["accuracy_interval"] == metrics["cross_validation"]["accuracy_interval"]
+    wilson = binomtest(round(15 * metrics["accuracy"]), 15).proportion_ci(method="wilson")
+    assert metrics["accuracy_interval"][0] < wilson.low - 0.02
     assert metrics["document_graph"]["documents"] == 90
     rows = pd.read_csv("out/predictions.csv")
     assert (rows["predicted_label"] == rows["label"])[:15].mean() == metrics["accuracy"]

@@ -8,7 +8,7 @@ import pytest
 
 from graphtext.corpus.labels.sets import set_cell
 from graphtext.models.abstention import held_out_results
-from graphtext.models.out_of_fold import optimism
+from graphtext.models.out_of_fold import optimism, with_wider_intervals
 from graphtext.models.scores import Scores, calibrate
 from graphtext.models.targets import targets_of
 from graphtext.models.tasks import task_from
@@ -73,3 +73,10 @@ def test_training_rows_give_no_validation_score_and_optimism_is_taken_off():
     labels.loc[4:, "split"] = "validation"
     scores = Scores.of(labels, {0: values[4:]}, np.ones(4, bool))
     assert calibrate(replace(scores, optimism=np.array([0.25])), labels)["accuracy"] == 0.75
+
+
+def test_cross_validated_intervals_are_wider_and_stay_between_0_and_1():
+    metrics = {"accuracy": 0.9, "accuracy_interval": [0.8, 0.99], "per_class": {}}
+    assert with_wider_intervals(metrics) == metrics | {
+        "accuracy_interval": pytest.approx([0.78, 1])
+    }

@@ -72,7 +72,8 @@ def label_rightly(page):
             page.keyboard.press(str(names.index(TRUTH[text]) + 1))
         else:
             page.keyboard.type(f"{TRUTH[text]}\n")
-    return names[:1] == [TRUTH[text]]
+    # Every text has the words of MARKUP, so a class of that name may lead while it has no label.
+    return [name for name in names if name != MARKUP][:1] == [TRUTH[text]]
 
 
 def saved():

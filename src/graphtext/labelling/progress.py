@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..corpus.splits.fair_sample import MIN_ROWS, fair_sample
+from ..models.out_of_fold import with_wider_intervals
 from ..models.tasks.single_label import wilson_interval
 from .leave_one_out import Examples
 from .pool import Guesses, Pool
@@ -57,4 +58,5 @@ def assess(
             by_share[share] = count, float(right.mean())
     gain = by_share[1][1] - by_share.get(1 / 2, (0, 0.0))[1]
     interval = wilson_interval(int(right.sum()), len(right))
-    return Assessment(len(right), list(by_share.values()), interval, gain)
+    wider = with_wider_intervals({"accuracy": right.mean(), "accuracy_interval": interval})
+    return Assessment(len(right), list(by_share.values()), wider["accuracy_interval"], gain)

@@ -1,8 +1,9 @@
-"""Fair results for rows that chose a threshold or an epoch: the other rows choose for each fold."""
+"""Fair results for rows that also trained the model, or chose a threshold or an epoch for it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,24 @@ from ..core.lazy import pd
 from .tasks import Task
 
 FOLDS = 5
+# With 100 to 300 labels of banking77, a cross-validated accuracy's error has a standard deviation
+# this many times that of as many independent rows.
+CROSS_VALIDATION_SPREAD = 1.2
+
+
+def with_wider_intervals(metrics: dict[str, Any]) -> dict[str, Any]:
+    """Return cross-validated `metrics`, with each `NAME_interval` stretched around its `NAME`.
+
+    Each row trains the models that score the others, so the rows' errors are correlated, and an
+    interval for independent rows is too narrow. See Bates, Hastie and Tibshirani (2023),
+    "Cross-validation: what does it estimate and how well does it do it?".
+    """
+    wider = {
+        key: np.clip(score + CROSS_VALIDATION_SPREAD * (np.array(metrics[key]) - score), 0, 1)
+        for name, score in metrics.items()
+        if (key := f"{name}_interval") in metrics
+    }
+    return metrics | {key: interval.tolist() for key, interval in wider.items()}
 
 
 def predict_out_of_fold(

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..corpus.cells import counted
-from ..corpus.table import SEEN
+from ..corpus.table import BY_FOLDS, SEEN
+from ..models.out_of_fold import with_wider_intervals
 from ..models.results import Fits
 from ..models.targets import targets_of
 from ..models.tasks import Task
@@ -74,6 +75,8 @@ def score_model(
     results = [task.metrics(rows) for rows in rows_by_seed]
     baseline_rows = with_answers(baseline, answers)
     baseline_result = task.metrics(baseline_rows)
+    if corpus["split"] == BY_FOLDS:
+        baseline_result, *results = map(with_wider_intervals, (baseline_result, *results))
 
     main_metric, _ = task.headline
     names = list(dict.fromkeys((*task.headline, "accuracy")))

@@ -7,7 +7,7 @@ import pandas as pd
 from ...corpus.splits.folds import folds_of
 from ...corpus.table import FOLD
 from ...models.neighbours import DocumentGraph
-from ...models.out_of_fold import predict_out_of_fold
+from ...models.out_of_fold import predict_out_of_fold, with_wider_intervals
 from ...models.scores import Scores
 from ...models.targets import targets_of
 from ...reports.metrics import TrainingSummary
@@ -32,7 +32,8 @@ def summarise_folds(
     task, folds = targets.task, labels[FOLD].to_numpy()[rows]
     values, y = scores.at(rows).values[0], targets.y[rows]
     predicted = predict_out_of_fold(task, 1, values, y, folds, scores.classes)["predicted_label"]
-    metrics = task.metrics(labels.iloc[rows].assign(predicted_label=predicted.to_numpy()))
+    scored = labels.iloc[rows].assign(predicted_label=predicted.to_numpy())
+    metrics = with_wider_intervals(task.metrics(scored))
     details["cross_validation"] = {
         "folds": len(folds_of(labels)),
         "rows": len(rows),
