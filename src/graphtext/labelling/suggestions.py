@@ -30,10 +30,10 @@ NEAR_COPY_COSINE = 0.95  # two texts this close are never both suggested
 SIMILAR_COSINE = 0.85  # two texts this close are both suggested only if no other is left
 BATCH_SIZE = 500  # rows picked from one clustering
 SAMPLE_SIZE = 12_000  # texts in one clustering
-UNCERTAINTY_POWER = 3  # a text's weight is its uncertainty's rank, from 0 to 1, to this power
+UNCERTAINTY_POWER = 2  # a text's weight is its uncertainty's rank, from 0 to 1, to this power
 # Every second row is drawn at random until there are enough for a rough score, and then fewer.
 ENOUGH_RANDOM = 50
-LATER_PICKS = 2  # by the model, for each row drawn at random
+LATER_PICKS = 5  # by the model, for each row drawn at random
 
 
 def candidate_rows(corpus: Corpus) -> np.ndarray:
@@ -115,7 +115,7 @@ class Picker:
 
     `labels` are indexed by row, and their texts count as centres. They must leave out the rows that
     were drawn at random. If the picks kept away from those, each would be harder than a new text
-    once it was held out.
+    once it was held out. Even their labels' effect on the uncertainty costs the score 5 points.
     """
 
     def __init__(self, pool: Pool, labels: pd.Series) -> None:
