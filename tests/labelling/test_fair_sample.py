@@ -52,6 +52,21 @@ def test_random_rows_are_uniform_though_the_others_are_not():
     assert np.mean(chosen.index[chosen == "random"] >= 150) == pytest.approx(0.25, abs=0.06)
 
 
+def test_the_picks_do_not_depend_on_the_random_rows_labels():
+    random = np.random.default_rng(0)
+    classes = random.integers(3, size=300)
+    points = (random.normal(size=(300, 16)) + 3 * np.eye(16)[classes]).astype(np.float32)
+    rows = tickets(300).assign(split="", origin="", chosen_by="", label="")
+    rows.loc[:59, "label"] = classes[:60].astype(str)
+    rows.loc[:59, "chosen_by"] = ["random", "model"] * 30
+
+    def picks(wrong):
+        label = rows["label"].mask(rows["chosen_by"] == wrong, np.resize(["0", "1", "2"], 300))
+        return suggest_rows(Corpus("", rows.assign(label=label)), points, 40).index.tolist()
+
+    assert picks("random") == picks("none") != picks("model")
+
+
 def test_the_marks_survive_more_rounds_and_an_audit():
     truth = tickets(200)
     pile, files = truth[["text"]], []
