@@ -9,6 +9,7 @@ from corpus.samples import TEXTS, delimited, save, write
 
 from graphtext.core.errors import GraphtextError
 from graphtext.corpus import streaming
+from graphtext.corpus.formats import decoding
 from graphtext.corpus.output.writing import write_rows
 from graphtext.corpus.streaming import stream_rows
 from graphtext.corpus.table import ReadOptions
@@ -100,6 +101,7 @@ def test_a_folder_of_text_files(tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
 def test_memory_stays_far_below_the_size_of_the_file(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(streaming, "BATCH_CHARACTERS", 200_000)
+    monkeypatch.setattr(decoding, "SAMPLE_BYTES", 200_000)
     path = save(tmp_path / f"big.{suffix}", [("id", "text"), *[(1, "word " * 4000)] * 1000])
     tracemalloc.start()
     try:

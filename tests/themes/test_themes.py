@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
-from support import CHINESE, graphtext, mlflow_runs, stages, tickets
+from support import CHINESE, MINILM, graphtext, mlflow_runs, stages, tickets
 
 from graphtext import GraphtextError, discover
 from graphtext.themes.clusters import _ward, theme_points
@@ -77,20 +77,21 @@ def test_too_many_themes_are_refused():
         discover(WEATHER, 46, encoder="none")
 
 
-def test_the_command_is_a_pipeline_whose_stages_and_embeddings_are_reused(project, encoder):
+def test_the_command_is_a_pipeline_whose_stages_and_embeddings_are_reused(project, hub):
     table = tickets().assign(category="?", id=range(150))
     table.to_csv("pile.csv", index=False)
-    command = ("discover", "pile.csv", "--encoder", encoder, "-o", "themes.csv")
+    # Two layers of the encoder would group these texts by their wording, and not by topic.
+    command = ("discover", "pile.csv", "--encoder", MINILM, "-o", "themes.csv")
     graphtext(*command)
     result = graphtext(*command, "-n", 3, "--json")
     assert {"themes.embed_texts", "smooth_over_document_graph"} <= stages(result.stderr)[1]
     assert len(json.loads(result.stdout)["broad_themes"]) == 3
     themes = pd.read_csv("themes.csv")
     assert themes[list(table)].equals(table)
-    assert adjusted_rand_score(themes["label"], themes["theme"]) > 0.5
+    assert adjusted_rand_score(themes["label"], themes["theme"]) > 0.9
     assert len(list(project.glob("data/07_model_output/themes/*/manifest.json"))) == 2
     assert mlflow_runs(project)[1][0].data.params["discover.themes"] == "3"
-    trained = graphtext("train", "tickets.csv", "--encoder", encoder, "-o", "model")
+    trained = graphtext("train", "tickets.csv", "--encoder", MINILM, "-o", "model")
     assert "150 texts already embedded" in trained.output
 
     themes[["text", "theme", "broad_theme"]].to_csv("guesses.csv", index=False)
