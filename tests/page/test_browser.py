@@ -9,7 +9,7 @@ from threading import Thread
 import pandas as pd
 import requests
 from playwright.sync_api import expect
-from support import finish, start, tickets
+from support import MINILM, finish, start, tickets
 
 from graphtext import load
 
@@ -89,8 +89,9 @@ def change_class(page, name):
     page.locator("#classes .item", has_text=name).get_by_role("button", name="Change").click()
 
 
-def test_from_a_pile_of_texts_to_a_model(browser, project, encoder):
-    with running(encoder=encoder) as link, visiting(browser, link) as page:
+def test_from_a_pile_of_texts_to_a_model(browser, project, hub):
+    # Timing decides which row is mislabelled below, and only the whole encoder is sure to find it.
+    with running(encoder=MINILM) as link, visiting(browser, link) as page:
         expect(page.locator("#map canvas")).to_be_visible()
         page.locator(".q-expansion-item").first.click()
         click(page, "The whole theme")
