@@ -29,6 +29,10 @@ PROPAGATION_STEPS = 6
 
 TEACHER_PROPORTION_STD = 0.4  # the teacher's usual error in the logarithm of a class's proportion
 SINKHORN_STEPS = 20
+# The `label_shift` at which rebalancing begins to fade, and at which it ends. With 5 labels a class
+# of banking77 or CLINC150, the teacher's own errors give at most 0.07. Fewer labels give more.
+SHIFT_BOUNDS, ENOUGH_PER_CLASS = (0.15, 0.3), 6
+EM_STEPS = 10
 
 
 def pseudo_labels(
@@ -61,7 +65,8 @@ def rebalance(probabilities: np.ndarray, class_counts: np.ndarray) -> np.ndarray
 
     A class with good examples takes documents from one with poor examples, and this undoes that.
     But the labels may not be a random sample of the corpus. So the correction is shrunk when the
-    gaps are too large to be the teacher's error, or when there are only a few classes.
+    gaps are too large to be the teacher's error, or when there are only a few classes. It is
+    dropped when the corpus plainly has other proportions, as when each class got 20 labels.
     """
     probabilities = probabilities.clip(min=1e-12)
     probabilities /= probabilities.sum(1, keepdims=True)
@@ -69,6 +74,9 @@ def rebalance(probabilities: np.ndarray, class_counts: np.ndarray) -> np.ndarray
     log_gaps = np.log(class_counts / class_counts.sum() / predicted)
     variance = (np.square(log_gaps - log_gaps.mean()).sum() + 2) / len(log_gaps)
     shrinkage = min(1, TEACHER_PROPORTION_STD**2 / variance)
+    shift = label_shift(probabilities, class_counts / class_counts.sum())
+    shift *= min(1, class_counts.mean() / ENOUGH_PER_CLASS)
+    shrinkage *= float(np.interp(shift, SHIFT_BOUNDS, (1, 0)))
     target = predicted * np.exp(shrinkage * log_gaps)
     target = (target / target.sum()).astype(np.float32)
 
@@ -77,6 +85,19 @@ def rebalance(probabilities: np.ndarray, class_counts: np.ndarray) -> np.ndarray
         row_scale = 1 / (probabilities @ class_scale)
         class_scale = len(probabilities) * target / (probabilities.T @ row_scale)
     return probabilities * class_scale / (probabilities @ class_scale)[:, None]
+
+
+def label_shift(probabilities: np.ndarray, label_shares: np.ndarray) -> float:
+    """Return the KL divergence of the corpus's class proportions from the labels' proportions.
+
+    The mean of `probabilities` leans toward the labels, and so hides most of a shift. The corpus's
+    proportions are therefore estimated by EM, as in Saerens, Latinne and Decaestecker (2002).
+    """
+    ratios = np.ones_like(label_shares)
+    for _ in range(EM_STEPS):
+        shares = ratios * (probabilities.T @ (1 / (probabilities @ ratios))) / len(probabilities)
+        ratios = shares / label_shares
+    return float(shares @ np.log(ratios.clip(min=1e-12)))
 
 
 class Student:
