@@ -388,6 +388,117 @@ blend_fits:
   filepath: data/06_models/blend_fits
   metadata: {kedro-viz: {layer: models}}
 
+# Links and columns, from `read.links` and `read.columns`.
+
+links:
+  type: graphtext.platform.prediction_datasets.LinksDataset
+  metadata: {kedro-viz: {layer: raw}}
+
+row_cells:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.holdouts.RowCells
+  filepath: data/02_intermediate/row_cells
+  metadata: {kedro-viz: {layer: intermediate}}
+
+matched_links:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.reading.MatchedLinks
+  filepath: data/03_primary/matched_links
+  metadata: {kedro-viz: {layer: primary}}
+
+link_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/03_primary/link_summary
+  metadata: {kedro-viz: {layer: primary}}
+
+"link_graph_{name}":
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.links.LinkGraph
+  filepath: data/04_feature/link_graph_{name}
+  metadata: {kedro-viz: {layer: feature}}
+
+"column_graph_{name}":
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.columns.ColumnGraph
+  filepath: data/04_feature/column_graph_{name}
+  metadata: {kedro-viz: {layer: feature}}
+
+word_tensor:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.tensorgcn.graphs.tensor.GraphTensor
+  filepath: data/05_model_input/word_tensor
+  metadata: {kedro-viz: {layer: model_input}}
+
+draft_word_tensor:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.tensorgcn.graphs.tensor.GraphTensor
+  filepath: data/05_model_input/draft_word_tensor
+  metadata: {kedro-viz: {layer: model_input}}
+
+message_inputs:
+  type: graphtext.platform.datasets.RecordDataset
+  record: scipy.sparse.csr_array
+  filepath: data/05_model_input/message_inputs
+  metadata: {kedro-viz: {layer: model_input}}
+
+message_tables:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/06_models/message_tables
+  metadata: {kedro-viz: {layer: models}}
+
+all_rows.word_tensor:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.tensorgcn.graphs.tensor.GraphTensor
+  filepath: data/05_model_input/all_rows.word_tensor
+  metadata: {kedro-viz: {layer: models}}
+
+all_rows.message_inputs:
+  type: graphtext.platform.datasets.RecordDataset
+  record: scipy.sparse.csr_array
+  filepath: data/05_model_input/all_rows.message_inputs
+  metadata: {kedro-viz: {layer: models}}
+
+all_rows.message_tables:
+  type: graphtext.platform.datasets.RecordDataset
+  record: numpy.ndarray
+  filepath: data/06_models/all_rows.message_tables
+  metadata: {kedro-viz: {layer: models}}
+
+relation_views:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.train.GraphViews
+  filepath: data/06_models/relation_views
+  metadata: {kedro-viz: {layer: models}}
+
+text_validation:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/07_model_output/text_validation
+  metadata: {kedro-viz: {layer: model_output}}
+
+related_scores:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.models.scores.Scores
+  filepath: data/07_model_output/related_scores
+  metadata: {kedro-viz: {layer: model_output}}
+
+relation_weights:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.weights.Weights
+  filepath: data/07_model_output/relation_weights
+  metadata: {kedro-viz: {layer: model_output}}
+
+relations:
+  type: graphtext.platform.datasets.RecordDataset
+  record: graphtext.relations.model.Relations
+  filepath: data/07_model_output/relations
+  metadata: {kedro-viz: {layer: model_output}}
+
+relation_summary:
+  type: graphtext.platform.datasets.JsonDataset
+  filepath: data/07_model_output/relation_summary
+  metadata: {kedro-viz: {layer: model_output}}
+
 # ConTextING. It also uses the entries above for the split, the scores and the reports.
 
 subword_reader:
@@ -433,6 +544,9 @@ saved_model:
 
 new_texts:
   type: graphtext.platform.prediction_datasets.NewTextsDataset
+
+new_links:
+  type: graphtext.platform.prediction_datasets.NewLinksDataset
 
 labelled_texts:
   type: graphtext.platform.prediction_datasets.LabelledTextsDataset

@@ -23,6 +23,7 @@ model_kinds: {}       # models of your own: a name, and the import path of its M
 predict:              # the `predict` pipeline; the last five are `graphtext predict`'s flags
   model: null         # a folder, runs:/ID/model or models:/NAME/1; null is the last one trained
   input: null         # the file to label
+  links: null         # the links of its rows
   output: null        # null is data/07_model_output/labelled_texts.csv
   top_k: 1
   probabilities: false
@@ -53,6 +54,10 @@ read:                 # `graphtext train --help` explains these, as the flags of
   keep_labels: []     # --keep-label
   rename: []
   more_files: []      # the files after the first, in `graphtext train a.csv b.csv`
+  links: null
+  id: null
+  link_types: []      # the types of link to use; empty is all
+  columns: []         # --column
 
 split:
   seed: 0                   # chooses the splits and the few-shot sample

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from .core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .classifier.explanation import Explanation as Explanation
     from .classifier.folder import load as load
     from .classifier.model import Classifier as Classifier
-    from .classifier.model import Explanation as Explanation
     from .core.errors import GraphtextError as GraphtextError
     from .corpus.cells import Grid as Grid
     from .corpus.formats.base import InputFile as InputFile
@@ -47,7 +47,8 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that `graphtext --help` and a saved model start quickly.
 _NAMES_BY_MODULE = {
     "classifier.folder": ["load"],
-    "classifier.model": ["Classifier", "Explanation"],
+    "classifier.explanation": ["Explanation"],
+    "classifier.model": ["Classifier"],
     "core.errors": ["GraphtextError"],
     "corpus.cells": ["Grid"],
     "corpus.formats.base": ["InputFile"],

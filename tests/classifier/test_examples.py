@@ -6,7 +6,7 @@ import pytest
 from support import tickets
 
 import graphtext
-from graphtext.classifier.model import Explanation
+from graphtext.classifier.explanation import Explanation
 
 
 def run_examples(*objects):

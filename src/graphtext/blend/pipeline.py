@@ -17,6 +17,7 @@ from ..models.kernel_ridge import KernelHead, score_with_head
 from ..models.neighbours import DocumentGraph
 from ..models.results import Fits
 from ..models.scores import Scores
+from ..pipelines import relations
 from ..pipelines.kind import ALL_LABELS, LABELS, ModelKind, Plan
 from ..tensorgcn.graphs.preprocess import preprocess
 from ..tensorgcn.nodes import package_model
@@ -29,6 +30,7 @@ from .embedding import choose_precision, embed_corpus, freeze, known_rows, pooli
 from .few_labels.cross_validation import FewLabelFit, cross_validate, default_calibration
 from .few_labels.report import summarise_folds
 from .few_labels.train import build_document_graph, learn_head, learn_validation_head
+from .messages import learn_messages
 from .model import blend_scores
 from .passages import PassagePooling
 from .predict import BlendClassifier
@@ -50,7 +52,12 @@ def stages(plan: Plan[WordGraphParameters]) -> Pipeline:
         inputs = ["embeddings", ALL_LABELS, *SETTINGS, f"all_rows.{GRAPH}"]
         nodes.append(_graph_stage(ALL_LABELS, "all_rows"))
         nodes.append(Node(learn_head, inputs, head, name="train_head", namespace="all_rows"))
-    return linear.training_stages(plan, "blend_fits") + blending_stages() + Pipeline(nodes)
+    is_related = plan.parameters.read.has_relations
+    if is_related:
+        nodes.append(_message_stage())
+        nodes += [_message_stage("all_rows")] if plan.refit else []
+    word_stages = linear.training_stages(plan, "blend_fits", is_related)
+    return word_stages + blending_stages() + Pipeline(nodes)
 
 
 def blending_stages() -> Pipeline:
@@ -84,7 +91,8 @@ def few_label_stages(plan: Plan[WordGraphParameters]) -> Pipeline:
         "params:seed",
         "params:tokens",
     ]
-    summary_inputs = [fit, "blend_scores", GRAPH, LABELS]
+    is_related = plan.parameters.read.has_relations and plan.supply != "none"
+    summary_inputs = [fit, relations.SCORES if is_related else "blend_scores", GRAPH, LABELS]
     package_inputs = [fit, *ENCODER_INPUTS, "tokens", "model_facts"]
     nodes = [
         Node(count_words, ["texts", LABELS, "params:tokens"], "tokens", name="preprocess"),
@@ -94,6 +102,8 @@ def few_label_stages(plan: Plan[WordGraphParameters]) -> Pipeline:
         Node(summarise_folds, summary_inputs, "training_summary", name="summarise_training"),
         Node(package_few_labels, package_inputs, "model", name="package_model"),
     ]
+    if is_related:
+        nodes.append(_message_stage())
     if plan.supply == "none":
         nodes.append(Node(default_calibration, "blend_scores", "validation", name="calibrate"))
     return _encoder_stages() + Pipeline(nodes)
@@ -122,6 +132,12 @@ def _graph_stage(labels: str, namespace: str | None = None) -> Node:
     inputs = ["embeddings", labels, "params:blend.neighbours", "texts"]
     output = f"{namespace}.{GRAPH}" if namespace else GRAPH
     return Node(build_document_graph, inputs, output, name=f"build_{GRAPH}", namespace=namespace)
+
+
+def _message_stage(namespace: str | None = None) -> Node:
+    prefix = f"{namespace}." if namespace else ""
+    inputs, output = ["embeddings", prefix + LABELS], prefix + relations.TABLES
+    return Node(learn_messages, inputs, output, name="learn_messages", namespace=namespace)
 
 
 def score_head(

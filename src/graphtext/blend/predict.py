@@ -155,6 +155,9 @@ class BlendClassifier(WordClassifier):
     def embeddings(self, features: Any) -> np.ndarray:
         return features.embed()
 
+    def message_inputs(self, features: Any) -> Any:
+        return features.embed()
+
     def known(self, features: Any) -> np.ndarray:
         tokens, subwords, _ = features
         return super().known(tokens) | (subwords is not None and subwords.known)

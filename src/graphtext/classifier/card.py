@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..core.lazy import pd
 from ..corpus.table import BY_FOLDS
 from ..models.abstention import Abstention
 from ..models.targets import targets_of
+from ..relations.model import Relations
 from .model import Classifier
 
 
@@ -26,6 +27,7 @@ class ModelFacts(TypedDict):
     label_column: str | None
     language: str
     about: dict[str, Any]
+    relations: NotRequired[Relations]
 
 
 def describe_model(
@@ -36,6 +38,7 @@ def describe_model(
     metrics: dict[str, Any] | None = None,
     abstention: Abstention | None = None,
     texts: pd.DataFrame | None = None,
+    relations: Relations | None = None,
 ) -> ModelFacts:
     """Collect the common fields of the model that is saved, which is that of the first seed."""
     from ..corpus.splits.copies import training_checksums  # predicting needs no pandas
@@ -56,7 +59,7 @@ def describe_model(
     checksums = None
     if texts is not None:
         checksums = training_checksums(texts.join(labels["label"]).iloc[targets.labelled])
-    return {
+    facts: ModelFacts = {
         "labels": targets.classes,
         "temperature": first["temperature"],
         "task_settings": first.get("task", {}),
@@ -67,6 +70,9 @@ def describe_model(
         "language": corpus.get("language", "en"),
         "about": {"recipe": recipe, **about},
     }
+    if relations:
+        facts["relations"] = relations
+    return facts
 
 
 def model_card(model: Classifier) -> str:
@@ -79,6 +85,7 @@ def model_card(model: Classifier) -> str:
         "Language": quote(model.language),
         "Recipe": quote(about["recipe"]),
         **model.facts(),
+        **(_relation_facts(model.relations) if model.relations else {}),
     }
     if scores := about.get("scores"):
         headline = (f"{title} {scores[name]:.2%}" for name, title in model.task.headline.items())
@@ -135,6 +142,14 @@ def contents(model: Classifier) -> list[str]:
         *model.holds(),
         "The names of the labels, of the corpus, and of its text and label columns.",
     ]
+    if (relations := model.relations) and relations.links:
+        held.append(
+            f"The ids of {len(relations.ids):,} rows, with their labels, their links, and a "
+            "checksum and scores of each one's text. A guess at a text can be checked."
+        )
+    if relations and relations.columns:
+        names = ", ".join(f"{quote(c.name)} ({len(c.values):,})" for c in relations.columns)
+        held.append(f"The values of the columns {names}, with what each says of the labels.")
     if abstention := model.abstention:
         held.append("The confidence of each held-out row, and whether it was right.")
         if abstention.scope and abstention.scope.spans:
@@ -157,6 +172,21 @@ def rare_words_fact(model: Classifier) -> str:
             "train again with `tokens.min_count` unset."
         )
     return "Each comes from several texts, or is an everyday word. Names that recur are included."
+
+
+def _relation_facts(relations: Relations) -> dict[str, str]:
+    used = [graph.name for graph in relations.links], [graph.name for graph in relations.columns]
+    unused = [name for name in relations.link_types if name not in used[0]]
+    unused += [name for name in relations.column_names if name not in used[1]]
+    links, columns, left_out = (", ".join(map(quote, names)) for names in (*used, unused))
+    by_id = f", between values of {quote(relations.id_column or '')}. Give new ones with `--links`"
+    facts = {
+        "Links": links and links + by_id,
+        "Columns": columns,
+        "Left out, as they did not help": left_out,
+        "A row without them": "gets the answer of its text alone" if links or columns else "",
+    }
+    return {name: fact for name, fact in facts.items() if fact}
 
 
 def _abstention_facts(abstention: Abstention) -> dict[str, str]:

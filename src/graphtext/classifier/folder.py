@@ -14,6 +14,7 @@ from ..core.imports import check_trusted, import_object
 from ..core.locking import read_whole
 from ..core.records import load_record, save_record
 from ..models.abstention import Abstention
+from ..relations.model import Relations
 from .card import model_card
 from .manifest import CARD, FORMAT, MANIFEST, verify, write_manifest
 from .model import Classifier
@@ -26,7 +27,8 @@ from .upgrades import with_old_tokens
 #   4 added encoders in int8.
 #   5 added windows over long texts, layers after pooling,
 #     tokens for emoji sequences, and Turkish capitals.
-FORMAT_VERSION = 5
+#   6 added links and columns. A model without them is still saved in version 5.
+FORMAT_VERSION, VERSION_WITHOUT_RELATIONS = 6, 5
 # The module and class of each built-in model. A module is imported only when it is needed.
 KINDS = {
     "tensorgcn": ("..tensorgcn.predict", "WordClassifier"),
@@ -54,12 +56,14 @@ def write_model(model: Classifier, folder: Path) -> None:
     write_json(folder / "labels.json", model.labels)
     if model.abstention:
         save_record(model.abstention, folder, "abstention")
+    if model.relations:
+        save_record(model.relations, folder, "relations")
     if model.text_checksums is not None:
         save_record(model.text_checksums, folder, "trained_on")
     (folder / CARD).write_text(model_card(model), encoding="utf-8")
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if model.relations else VERSION_WITHOUT_RELATIONS,
         "model": model.kind,
         "settings": settings,
         "temperature": model.temperature,
@@ -170,6 +174,12 @@ def libraries_of(folder: Path) -> tuple[str, ...]:
     return kind.libraries_for(manifest["settings"])
 
 
+def relations_of(folder: Path) -> Relations | None:
+    """Return the links and columns of the model in `folder`, if it has any."""
+    has_relations = "relations.json" in read_json(folder / MANIFEST)["sha256"]
+    return load_record(Relations, folder, "relations") if has_relations else None
+
+
 def _path(folder: str | os.PathLike[str]) -> Path:
     if not isinstance(folder, str | os.PathLike):
         raise GraphtextError(f"Expected the path of a model's folder, but got {folder!r:.60}.")
@@ -203,6 +213,7 @@ def _read(
     abstention = load_record(Abstention, folder, "abstention") if has_abstention else None
     if manifest["format_version"] < 5:
         settings, abstention = with_old_tokens(settings, abstention)
+    relations = relations_of(folder)
     model = kind.read(
         folder,
         settings,
@@ -216,6 +227,7 @@ def _read(
         language=manifest.get("language", "en"),
         device=device,
         about=manifest["about"],
+        **({"relations": relations} if relations else {}),  # a custom `read` may not take it
     )
     model.require_trust(trusted)
     _check_prediction(model)

@@ -1,16 +1,16 @@
-"""`Classifier`, the base class of every trained model, and its explanations."""
+"""`Classifier`, the base class of every trained model."""
 
 from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, get_type_hints
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -23,9 +23,14 @@ from ..models.abstention import Abstention
 from ..models.routing import Route, check_precision
 from ..models.scores import Scores, rows_to_score
 from ..models.tasks import SINGLE_LABEL, Task, task_from
+from ..relations.explanation import reasons_for
+from ..relations.model import Relations, Rows
+from ..relations.views import Views
 from ..text.lookup import parts_of
+from .explanation import Explanation, RelatedExplanation
 from .inputs import Texts, as_pandas, as_text, as_texts, index_of
 from .omission import Shares, omission_shares
+from .rows import as_rows
 from .withholding import Withholding, note_cuts, require_held_out, require_scope, withhold
 
 log = logging.getLogger(__name__)
@@ -39,37 +44,14 @@ Result = TypeVar("Result")
 Contributions = tuple[Iterable[Shares], float | None]  # an explanation's words in parts, and prior
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """How much each word of a text contributes to the score of one label.
+class Scored(NamedTuple):
+    """A batch of texts, and what the model makes of them."""
 
-    For TensorGCN and the linear model, the contributions and `prior` add up to `score` exactly.
-    For other models, a word's contribution is how far `score` drops when the word is removed.
-    In a long text, only the strongest words are tried.
-
-    Attributes:
-        label: The label that is explained.
-        confidence: The label's calibrated probability.
-        score: The label's raw score minus the mean score of all labels. For a multi-label model,
-            it is the raw score itself.
-        prior: The part of `score` that depends on no word, or None if the model has no such part.
-        words: Each known word's contribution, largest first. A positive one supports the label.
-        note: `empty text` or `no known word` if the prediction is only a guess. Otherwise empty.
-
-    Examples:
-        >>> explanation = model.explain("My invoice is overdue, not my parcel")
-        >>> explanation.label
-        'billing'
-        >>> explanation.words["invoice"] > 0 > explanation.words["parcel"]
-        True
-    """
-
-    label: str
-    confidence: float
-    score: float
-    prior: float | None
-    words: dict[str, float]
-    note: str
+    texts: list[str]
+    scores: np.ndarray
+    known: np.ndarray  # whether each has a known word
+    in_scope: np.ndarray | None = None  # None if it was not asked for, or the model cannot tell
+    messages: np.ndarray | None = None  # to linked rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,7 +59,8 @@ class Classifier(ABC):
     """A trained text classifier. `graphtext.load` returns one.
 
     The methods that take `texts` accept any iterable of strings, in which None and NaN count as
-    empty text. They also accept a table: a DataFrame, a dict of columns or a list of dicts.
+    empty text. They also accept a table: a DataFrame, a dict of columns or a list of dicts. A
+    model that was trained with links or columns reads the same ids and columns from a table.
 
     To add a kind of model, subclass this and define `kind`, `title`, `features` and `scores`.
 
@@ -116,17 +99,20 @@ class Classifier(ABC):
     language: str = "en"
     device: str = "auto"
     about: dict[str, Any] = field(default_factory=dict, repr=False)
+    relations: Relations | None = field(default=None, repr=False)  # its links and columns
 
     @cached_property
     def task(self) -> Task:
         """The single-label or multi-label task, which turns scores into decisions."""
         return task_from(self.task_settings, self.labels)
 
-    def predict(self, texts: Texts) -> list[Any]:
+    def predict(self, texts: Texts, *, links: Any = None) -> list[Any]:
         """Predict the label of each text. Passing all texts in one call is much the fastest.
 
         Args:
             texts: An iterable of strings, or a table.
+            links: For a model trained with links, a table of `source` and `target`, or a list of
+                pairs. They name the ids of these rows, or of the rows that it was trained with.
 
         Returns:
             A label for each text. A multi-label model returns a list of labels for each text.
@@ -136,18 +122,18 @@ class Classifier(ABC):
             ['billing', 'delivery']
         """
 
-        def decide(batch: list[str]) -> list[str]:
-            scores, _ = self._score_batch(batch)
-            return self.task.decide(scores, self.labels)
+        def decide(batch: Scored) -> list[str]:
+            return self.task.decide(batch.scores, self.labels)
 
-        decisions = list(chain.from_iterable(self._map_batches(decide, texts)))
+        decisions = list(chain.from_iterable(self._map_scored(decide, texts, links)))
         return decisions if self.task.exclusive else list(map(self.task.value, decisions))
 
-    def predict_proba(self, texts: Texts) -> np.ndarray:
+    def predict_proba(self, texts: Texts, *, links: Any = None) -> np.ndarray:
         """Predict the calibrated probability of each label.
 
         Args:
             texts: An iterable of strings, or a table.
+            links: As for `predict`.
 
         Returns:
             An array of shape [texts, labels], with columns in the order of `labels`. Each row sums
@@ -158,13 +144,14 @@ class Classifier(ABC):
             >>> model.labels[probabilities[0].argmax()]
             'billing'
         """
-        return self.task.probabilities(self.decision_function(texts), self.temperature)
+        return self.task.probabilities(self.decision_function(texts, links=links), self.temperature)
 
-    def decision_function(self, texts: Texts) -> np.ndarray:
+    def decision_function(self, texts: Texts, *, links: Any = None) -> np.ndarray:
         """Compute each label's raw score, before calibration.
 
         Args:
             texts: An iterable of strings, or a table.
+            links: As for `predict`.
 
         Returns:
             An array of shape [texts, labels]. A higher score means a more likely label.
@@ -173,7 +160,7 @@ class Classifier(ABC):
             >>> model.decision_function(["My invoice is overdue"]).shape
             (1, 3)
         """
-        return np.concatenate([scores for scores, _ in self._map_batches(self._score_batch, texts)])
+        return np.concatenate(list(self._map_scored(lambda batch: batch.scores, texts, links)))
 
     def predict_table(
         self,
@@ -184,6 +171,7 @@ class Classifier(ABC):
         precision: float | None = None,
         reject_unknown: bool = False,
         probabilities: bool = False,
+        links: Any = None,
     ) -> pd.DataFrame:
         """Predict labels with their confidences, and optionally withhold the doubtful ones.
 
@@ -197,6 +185,7 @@ class Classifier(ABC):
             precision: Withhold enough labels that this share of the rest is right. See `route`.
             reject_unknown: Withhold the label of a text that is out of scope: unlike any class.
             probabilities: Add a column `probability_LABEL` for each label.
+            links: As for `predict`.
 
         Returns:
             A DataFrame with a row for each text, and the columns `predicted_label`, `confidence`,
@@ -219,7 +208,9 @@ class Classifier(ABC):
         rules = self._withholding(min_confidence, precision, reject_unknown)
         texts = as_pandas(texts)
         tabulate = partial(self._tabulate, top_k=top_k, rules=rules, per_label=probabilities)
-        table = pd.concat(self._map_batches(tabulate, texts), ignore_index=True)
+        table = pd.concat(
+            self._map_scored(tabulate, texts, links, with_scope=True), ignore_index=True
+        )
         index = index_of(texts)
         return table if index is None else table.set_axis(index)
 
@@ -253,15 +244,17 @@ class Classifier(ABC):
                 log.warning("%s", route)
         return route
 
-    def explain(self, text: str, label: str | None = None) -> Explanation:
+    def explain(self, text: Any, label: str | None = None, *, links: Any = None) -> Explanation:
         """Show how much each word of a text counts for or against a label.
 
         Args:
-            text: One text.
+            text: One text, or a dict with one row's text, id and columns.
             label: The label to explain. By default it is the predicted one.
+            links: As for `predict`.
 
         Returns:
-            The label, its confidence and each word's contribution.
+            The label, its confidence and each word's contribution. If the row's links or columns
+                count, it also has `reasons`, which name them, and `text_confidence`.
 
         Examples:
             >>> model.explain("My invoice is overdue").words["invoice"] > 0
@@ -269,12 +262,21 @@ class Classifier(ABC):
             >>> model.explain("My invoice is overdue", label="login").words["invoice"] < 0
             True
         """
-        return next(filter(None, self.explain_in_steps(text, label)))
+        return next(filter(None, self.explain_in_steps(text, label, links)))
 
-    def explain_in_steps(self, text: str, label: str | None) -> Iterator[Explanation | None]:
+    def explain_in_steps(
+        self, text: Any, label: str | None, links: Any = None
+    ) -> Iterator[Explanation | None]:
         """Do the work of `explain`, and yield None after each step, so that a server can pause."""
-        text = as_text(text)
-        scores, known = self._score_batch([text])
+        one = (
+            text
+            if isinstance(text, Rows)
+            else [text if isinstance(text, Mapping) else as_text(text)]
+        )
+        row = as_rows(one, links, self.relations, self.text_columns)
+        (text,) = as_texts(one, self.text_columns)
+        alone = self._score_batch([text], with_messages=row is not None)
+        scores, views = self._with_relations(alone, row) if row else (alone.scores, None)
         probabilities = self.task.probabilities(scores, self.temperature)[0]
         if label is None:
             # Adding 1 to the predicted labels ranks them first. Each has its own threshold in a
@@ -288,14 +290,24 @@ class Classifier(ABC):
         for part in parts:
             shares |= part
             yield None
-        yield Explanation(
+        explanation = Explanation(
             label=self.labels[index],
             confidence=float(probabilities[index]),
-            score=float(self.task.margin(scores)[0, index]),
+            score=float(self.task.margin(alone.scores)[0, index]),
             prior=prior,
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
-            note=prediction_notes([text], known)[0],
+            note=prediction_notes([text], alone.known)[0],
         )
+        if row and views and self.relations and views.present.any():
+            logits, task = self.task.logits(alone.scores, self.temperature), self.task
+            explanation = RelatedExplanation(
+                **vars(explanation),
+                text_confidence=float(task.probabilities(alone.scores, self.temperature)[0, index]),
+                reasons=reasons_for(
+                    self.relations, row, views, logits, index, self.labels, task.exclusive
+                ),
+            )
+        yield explanation
 
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
         """List the words that most support each label, favouring words in many documents.
@@ -336,7 +348,7 @@ class Classifier(ABC):
     def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
         """Score a corpus's validation and test rows, which this model was not trained on."""
         held_out = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
-        values, known = zip(*self._map_batches(self._score_batch, held_out), strict=True)
+        _, values, known, *_ = zip(*self._map_batches(self._score_batch, held_out), strict=True)
         return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
 
     def with_facts(self, **about: Any) -> Self:
@@ -368,6 +380,13 @@ class Classifier(ABC):
         that dataset, this is never called, and scope is judged by words.
         """
         raise NotImplementedError
+
+    def message_inputs(self, features: Any) -> Any:
+        """Return the matrix from which texts' messages to linked rows are computed.
+
+        It is called only for the built-in models that take links.
+        """
+        return self.embeddings(features)
 
     def with_cached_embeddings(self, texts: pd.Series, embeddings: np.ndarray | None) -> Self:
         """Return a model that reuses the given `embeddings` of `texts`, and does not recompute."""
@@ -435,27 +454,54 @@ class Classifier(ABC):
             return map_ahead(work, chain.from_iterable(map(parts_of, every_batch)))
         return map(work, every_batch)
 
-    def _score_batch(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the scores, and whether each text has a known word."""
-        if not texts:
-            return np.empty((0, len(self.labels)), np.float32), np.empty(0, bool)
-        features = self.features(texts)
-        return self.scores(features), np.broadcast_to(self.known(features), len(texts))
+    def _map_scored(
+        self, work: Callable[[Scored], Result], texts: Texts, links: Any, with_scope: bool = False
+    ) -> Iterable[Result]:
+        """Apply `work` to each scored batch. Rows with links or columns are all one batch."""
+        score = partial(self._score_batch, with_scope=with_scope)
+        rows = as_rows(texts, links, self.relations, self.text_columns)
+        if rows is None or not rows.texts:
+            return self._map_batches(
+                lambda batch: work(score(batch)), texts if rows is None else []
+            )
+        batches = self._map_batches(partial(score, with_messages=True), rows.texts)
+        _, *fields = zip(*batches, strict=True)
+        arrays: list[Any] = [
+            None if parts[0] is None else np.concatenate(parts) for parts in fields
+        ]
+        alone = Scored(rows.texts, *arrays)
+        scores, _ = self._with_relations(alone, rows)
+        for note in () if rows is texts else rows.notes:
+            log.warning("%s", note)
+        return [work(alone._replace(scores=scores))]
 
-    def _score_batch_with_scope(
-        self, texts: list[str]
-    ) -> tuple[np.ndarray, np.ndarray | bool, np.ndarray | None]:
-        """Like `_score_batch`, and also return `in_scope`, or None if the model cannot tell."""
-        scope = self.abstention.scope if self.abstention else None
-        if scope is None:
-            return *self._score_batch(texts), None
+    def _score_batch(
+        self, texts: list[str], with_scope: bool = False, with_messages: bool = False
+    ) -> Scored:
+        """Score texts by themselves."""
+        scope = self.abstention.scope if self.abstention and with_scope else None
         if not texts:
-            return *self._score_batch(texts), np.empty(0)
+            scores = np.empty((0, len(self.labels)), np.float32)
+            return Scored(texts, scores, np.empty(0, bool), np.empty(0) if scope else None)
         features = self.features(texts)
-        scores = self.scores(features)
-        margins = self.task.margin(scores).max(axis=1)
-        in_scope = scope.in_scope(texts, margins, partial(self.embeddings, features))
-        return scores, self.known(features), in_scope
+        scores, known = self.scores(features), np.broadcast_to(self.known(features), len(texts))
+        in_scope = messages = None
+        if scope:
+            margins = self.task.margin(scores).max(axis=1)
+            in_scope = scope.in_scope(texts, margins, partial(self.embeddings, features))
+        if with_messages and self.relations and self.relations.links:
+            messages = self.relations.messages(self.message_inputs(features))
+        return Scored(texts, scores, known, in_scope, messages)
+
+    def _with_relations(self, alone: Scored, rows: Rows) -> tuple[np.ndarray, Views]:
+        """Return the scores with the evidence of the rows' links and columns, and that evidence."""
+        assert self.relations is not None
+        views, scores = self.relations.views(rows, alone.messages), alone.scores.copy()
+        related = np.flatnonzero(views.present.any(1))
+        logits = self.task.logits(scores[related], self.temperature)
+        logits = self.relations.weights.combine(logits, views.at(related))
+        scores[related] = self.task.scores_from(logits, self.temperature)
+        return scores, views
 
     def _withholding(
         self, min_confidence: float, precision: float | None, reject_unknown: bool
@@ -469,9 +515,9 @@ class Classifier(ABC):
         return Withholding(min_confidence, precision is not None, bool(reject_unknown))
 
     def _tabulate(
-        self, texts: list[str], *, top_k: int, rules: Withholding, per_label: bool
+        self, batch: Scored, *, top_k: int, rules: Withholding, per_label: bool
     ) -> pd.DataFrame:
-        scores, known, in_scope = self._score_batch_with_scope(texts)
+        texts, scores, known, in_scope, _ = batch
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
         table = withhold(table, prediction_notes(texts, known), in_scope, rules)

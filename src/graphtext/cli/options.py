@@ -74,6 +74,11 @@ READ_OPTIONS: dict[str, Decorator] = {
     "header": click.option("--header/--no-header", default=None, help="Whether there is a header."),
 }
 TEST = click.option("--test", metavar="PATH", help="A test set, which is never trained on.")
+LINKS = click.option(
+    "--links",
+    metavar="FILE",
+    help="Links between rows: a table of source and target, and perhaps weight and type.",
+)
 TRUST = click.option(
     "--trust",
     "--trust-layer",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..shipping.command import MIN_CONFIDENCE, PRECISION, REJECT_UNKNOWN
-from .options import JSON, PATH, TRUST, Command, files, reads, show, together
+from .options import JSON, LINKS, PATH, TRUST, Command, files, reads, show, together
 
 if TYPE_CHECKING:
     from ..classifier.model import Classifier
@@ -49,6 +49,7 @@ def loads_model(command: Callable[..., None]) -> Callable[..., None]:
 @PRECISION
 @REJECT_UNKNOWN
 @click.option("--probabilities", is_flag=True, help="Add each label's probability as a column.")
+@LINKS
 @reads("label", "split", "date", "date_format", "group")
 def predict(
     model: "Classifier",
@@ -59,6 +60,7 @@ def predict(
     precision: float | None,
     reject_unknown: bool,
     probabilities: bool,
+    links: str | None,
     **read: Any,
 ) -> None:
     """Label every row of FILE with the saved MODEL.
@@ -71,6 +73,7 @@ def predict(
     from ..corpus.table import ReadOptions
 
     settings = PredictSettings(
+        links=links,
         top_k=top_k,
         min_confidence=min_confidence,
         precision=precision,
@@ -92,6 +95,7 @@ def predict(
 @files()
 @click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
 @JSON
+@LINKS
 @reads("split", "date", "date_format", "group")
 def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **read: Any) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
@@ -115,11 +119,36 @@ def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **
 @click.argument("text")
 @click.option("--label", help="Explain this label, not the predicted one.")
 @click.option("--top", type=click.IntRange(min=1), default=10, help="Words to show on each side.")
+@click.option("--id", "row_id", metavar="ID", help="The id of the text's row, in --links.")
+@LINKS
+@click.option(
+    "--column", "columns", multiple=True, metavar="COL=VALUE", help="A cell of its row. Repeatable."
+)
 @JSON
-def explain(model: "Classifier", text: str, label: str | None, top: int, as_json: bool) -> None:
-    """Show the words of TEXT that count for and against its label."""
+def explain(
+    model: "Classifier",
+    text: str,
+    label: str | None,
+    top: int,
+    row_id: str | None,
+    links: str | None,
+    columns: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Show the words of TEXT, and any links and columns, that count for and against its label."""
+    from ..classifier.label_file import links_for
+    from ..classifier.rows import named_rows
     from ..reports.summary import explanation_lines
 
-    explanation = model.explain(text, label)
+    if not all("=" in cell for cell in columns):
+        raise click.UsageError("Write --column as COL=VALUE, such as --column rating=5.")
+    if links and row_id is None:
+        raise click.UsageError("--links needs --id, the id that the links give this text.")
+    cells = {name: [value] for name, _, value in (cell.partition("=") for cell in columns)}
+    ids = None if row_id is None else [row_id]
+    row = named_rows(model.relations, [text], ids, cells, links_for(model, links, None))
+    explanation = model.explain(row, label)
+    for note in row.notes:
+        click.echo(note, err=True)
     as_data = {"format_version": 1, **asdict(explanation)}
     show(as_data if as_json else explanation_lines(explanation, top, model.task.exclusive))

@@ -6,7 +6,18 @@ from typing import Any
 import click
 
 from ..platform.project import import_kedro_quietly
-from .options import LANGUAGE, PATH, TEST, VERBOSE, Command, Decorator, files, reads, together
+from .options import (
+    LANGUAGE,
+    LINKS,
+    PATH,
+    TEST,
+    VERBOSE,
+    Command,
+    Decorator,
+    files,
+    reads,
+    together,
+)
 
 
 def _model(context: click.Context, _: click.Parameter, name: str) -> str:
@@ -39,6 +50,15 @@ trains = together(
     LANGUAGE,
     TEST,
     click.option("--out-of-scope", metavar="FILE", help="Examples of texts that fit no class."),
+    LINKS,
+    click.option("--id", metavar="COL", help="Column of the ids that --links names. Default: id."),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="COL",
+        help="A column to use as evidence, such as a rating or an author. Repeatable.",
+    ),
     reads(),
     click.option("--balanced", is_flag=True, help="Weigh every class equally, whatever its size."),
     click.option(

@@ -124,7 +124,7 @@ def corpus_warnings(summary: dict[str, Any]) -> list[str]:
     return [printable(warning) for warning in warnings]
 
 
-def describe(summary: dict[str, Any]) -> str:
+def describe(summary: dict[str, Any], other_columns: Sequence[str] = ()) -> str:
     """Format a summary from `inspect_corpus` for the terminal."""
     labels, characters = summary["labels"], summary["characters"]
     facts = {
@@ -149,6 +149,7 @@ def describe(summary: dict[str, Any]) -> str:
             for row in summary["first_rows"]
         ],
         "Classes": classes,
+        "Other columns": list(other_columns),
         "Notes": summary["notes"],
         "Warnings": corpus_warnings(summary) or ["Nothing looks wrong."],
     }

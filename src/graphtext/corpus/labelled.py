@@ -67,7 +67,11 @@ def read_table(
     date = columns.named(options.date, "--date") if options.date else None
     group = columns.named(options.group, "--group") if options.group else None
     split = columns.named(options.split, "--split") if options.split else None
-    text, labels = _choose_columns(columns, options, [split, date, group], notes, training)
+    evidence = [
+        at for name in (options.id, *options.columns) if name for at in columns.headed(name)
+    ]
+    taken = [split, date, group, *evidence]
+    text, labels = _choose_columns(columns, options, taken, notes, training)
     if split is None and not is_test and date is None and group is None:
         split = _find_split_column(columns, [*text, *labels], notes)
     header, chosen_by = table.header, next(iter(columns.headed(CHOSEN_BY)), None)

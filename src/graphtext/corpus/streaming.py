@@ -60,6 +60,9 @@ class Batch:
     cells: list[list[str]] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
 
+    def column(self, index: int) -> list[str]:
+        return [cells[index] for cells in self.cells]
+
 
 @dataclass(frozen=True)
 class RowStream:

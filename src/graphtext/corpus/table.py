@@ -46,12 +46,22 @@ class ReadOptions:
     classes: str | None = None  # the path of a file that describes the classes
     rename: tuple[str, ...] = ()  # each is OLD=NEW
     more_files: tuple[str, ...] = ()  # paths or addresses, whose rows follow the first file's
+    links: str | None = None  # the path or address of a table of links between the rows
+    id: str | None = None  # the column that the links name
+    link_types: tuple[str, ...] = ()  # those to use; a run fills in all that the table has
+    columns: tuple[str, ...] = ()  # further columns, to use as evidence
 
     def __post_init__(self) -> None:
-        for name in ("label_files", "unlabelled", "keep_labels", "rename", "more_files"):
+        lists = ("label_files", "unlabelled", "keep_labels", "rename", "more_files")
+        for name in (*lists, "link_types", "columns"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         if len(self.labels) < 2:
             object.__setattr__(self, "label", next(iter(self.labels), None))
+
+    @property
+    def has_relations(self) -> bool:
+        """Whether the rows come with links, or with columns to use as evidence."""
+        return bool(self.links or self.columns)
 
     @property
     def labels(self) -> tuple[str, ...]:

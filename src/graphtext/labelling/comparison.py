@@ -14,6 +14,7 @@ from ..corpus.labels.spelling import label_key
 from ..corpus.table import TEST, Corpus
 from ..models.paired import paired_test
 from ..models.tasks import Task, task_of_metrics
+from ..relations.links import Links
 from ..reports.evaluation import evaluate_model, was_trained_on
 from .tables import row_names, with_user_columns
 
@@ -78,8 +79,13 @@ def shared_task(a: NamedModel, b: NamedModel) -> str:
     return a.model.task.name
 
 
-def compare_models(models: Sequence[NamedModel], corpora: Sequence[Corpus]) -> Comparison:
-    """Compare two models. `corpora` are the same file, read with each model's text columns."""
+def compare_models(
+    models: Sequence[NamedModel], corpora: Sequence[Corpus], links: Links | None = None
+) -> Comparison:
+    """Compare two models. `corpora` are the same file, read with each model's text columns.
+
+    `links` go to each model that was trained with links.
+    """
     corpus, task = corpora[0], models[0].model.task
     notes = list(corpus.notes)
     is_labelled = corpus.rows["label"] != ""
@@ -100,13 +106,16 @@ def compare_models(models: Sequence[NamedModel], corpora: Sequence[Corpus]) -> C
     for side, (name, model), own_corpus in zip(SIDES, models, corpora, strict=True):
         own_rows = rows.assign(text=own_corpus.rows["text"][rows.index]).reset_index(drop=True)
         unchecked = replace(model, text_checksums=None)  # both models must score the same rows
-        metrics, table = evaluate_model(unchecked, Corpus(corpus.name, own_rows), warn=False)
+        cells = None if corpus.cells is None else corpus.cells.iloc[rows.index]
+        its_links = links if model.relations and model.relations.link_types else None
+        scored = Corpus(corpus.name, own_rows, cells=cells)
+        metrics, table = evaluate_model(unchecked, scored, warn=False, links=its_links)
         kept = ("model", *task.headline, "accuracy", "unseen_labels")
         summaries[side] = {"name": name, **{key: metrics[key] for key in kept}}
         per_class.append(metrics["per_class"])
         tables.append(_normalised_labels(task, table))
-        cells = (task.cell(task.names(cell)) for cell in table["predicted_label"])
-        columns[f"predicted_label_{side}"] = list(map(task.shown, cells))
+        predicted = (task.cell(task.names(cell)) for cell in table["predicted_label"])
+        columns[f"predicted_label_{side}"] = list(map(task.shown, predicted))
         columns[f"confidence_{side}"] = table["confidence"].to_numpy().round(4)
         if is_seen.all() and (overlap := int(was_trained_on(model, own_rows["text"]).sum())):
             warnings.append(

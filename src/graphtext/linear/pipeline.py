@@ -9,8 +9,11 @@ from .nodes import linear_trainer
 from .predict import LinearClassifier
 
 
-def training_stages(plan: Plan[WordGraphParameters], fits: str = "fits") -> Pipeline:
-    return tensorgcn.training_stages(plan, linear_trainer, plan.parameters.linear_graphs, fits)
+def training_stages(
+    plan: Plan[WordGraphParameters], fits: str = "fits", has_slices: bool = False
+) -> Pipeline:
+    graphs = plan.parameters.linear_graphs
+    return tensorgcn.training_stages(plan, linear_trainer, graphs, fits, has_slices)
 
 
 def stages(plan: Plan[WordGraphParameters]) -> Pipeline:

@@ -14,7 +14,7 @@ from ..text.vocabulary import TokenSettings
 from .out_of_fold import FOLDS, predict_out_of_fold
 from .routing import Route, choose_route
 from .scope import MIN_ROWS, Sample, Scope, fit_scope
-from .scores import Scores
+from .scores import TEXT_ALONE, Scores
 from .targets import targets_of
 from .tasks import task_from
 
@@ -57,7 +57,7 @@ def prepare_abstention(
     """
     task = task_from(validation["seeds"][0].get("task"), scores.classes)
     held_out = _held_out(scores, labels)
-    values = held_out.values[0]
+    values = held_out.parts.get(TEXT_ALONE, held_out.values)[0]  # only the text shows the scope
 
     targets = targets_of(labels)
     labelled, rng = targets.labelled, np.random.default_rng(0)

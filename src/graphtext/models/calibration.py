@@ -30,6 +30,12 @@ class AdaptiveTemperature:
         margin = centred.max(axis=1, keepdims=True).clip(min=1e-9)
         return centred / (self.factor * margin**self.power)
 
+    def undo(self, centred: np.ndarray) -> np.ndarray:
+        """Return the scores that `apply` turns into `centred`."""
+        rescaled = centred.max(axis=1, keepdims=True).clip(min=1e-9)
+        margin = (self.factor * rescaled) ** (1 / (1 - self.power))
+        return centred * margin / rescaled
+
 
 def probabilities(scores: np.ndarray, temperature: float) -> np.ndarray:
     """Return the softmax of `scores / temperature`."""

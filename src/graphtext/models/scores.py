@@ -13,6 +13,9 @@ from ..core.records import added_field
 from ..corpus.table import TEST, TRAIN
 from .targets import targets_of
 
+# These name the `parts` of scores that have links or columns. WITHOUT starts a graph's name.
+TEXT_ALONE, WITHOUT = "text_alone", "without_"
+
 
 def rows_to_score(labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return the validation rows and the test rows.

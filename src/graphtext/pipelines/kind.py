@@ -16,7 +16,7 @@ from ..reports.drawing import draw_plots, write_report
 from ..reports.metrics import score_model
 from ..reports.predictions import list_predictions, predict_test_rows, run_baseline
 from ..reports.unscored import describe_unscored, list_guesses, write_unscored_report
-from . import abstention, split
+from . import abstention, relations, split
 from .binding import bound
 from .parameters import CommonParameters
 
@@ -124,12 +124,15 @@ class ModelKind:
     def _training_stages(self, plan: Plan, is_scored: bool) -> Pipeline:
         """Return the split, the model's own stages, and defaults for what those do not write."""
         stages = self.stages(plan)
+        if relations.TABLES in stages.all_outputs():
+            read = plan.parameters.read
+            stages += relations.create_pipeline(read, self.scores, stages.all_outputs())
         outputs = stages.all_outputs()
         # Test rows that a refit may train on may also help to set the thresholds.
         threshold_labels = "answers" if plan.refit else LABELS
         has_examples = bool(plan.parameters.out_of_scope)
         stages += abstention.create_pipeline(
-            stages, self.classifier, self.scores, threshold_labels, has_examples
+            stages, self.classifier, self._final_scores(outputs), threshold_labels, has_examples
         )
         facts = {
             "labels": ALL_LABELS if ALL_LABELS in outputs else LABELS,
@@ -141,6 +144,8 @@ class ModelKind:
         }
         if is_scored:
             facts["metrics"] = "metrics"
+        if relations.SCORES in outputs:
+            facts["relations"] = "relations"
         nodes = [Node(describe_model, facts, "model_facts", name="describe_model")]
         if "validation" not in outputs:
             nodes.append(Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"))
@@ -152,9 +157,12 @@ class ModelKind:
             nodes.append(Node(package_draft, inputs, "model", name="package_model"))
         return split.create_pipeline(plan.supply != "many") + stages + Pipeline(nodes)
 
+    def _final_scores(self, outputs: set[str]) -> str:
+        return relations.SCORES if relations.SCORES in outputs else self.scores
+
     def _scoring_stages(self, outputs: set[str]) -> Pipeline:
         score = bound(score_model, model=self.classifier.kind, refit=ALL_LABELS in outputs)
-        test_inputs = [self.scores, "validation", "texts", LABELS]
+        test_inputs = [self._final_scores(outputs), "validation", "texts", LABELS]
         baseline_inputs = [
             "texts",
             LABELS,
@@ -163,6 +171,7 @@ class ModelKind:
         ]
         score_inputs = ["test_predictions", "baseline_predictions", "answers", "corpus_summary"]
         score_inputs += [LABELS, "validation", "params:recipe", *outputs & {"training_summary"}]
+        score_inputs += ["relation_summary"] * (relations.SCORES in outputs)
         return Pipeline(
             [
                 Node(predict_test_rows, test_inputs, "test_predictions", name="predict_test_rows"),

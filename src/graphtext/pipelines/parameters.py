@@ -52,9 +52,8 @@ class CommonParameters(BaseModel):
     def _read_lists(cls, section: Any) -> Any:
         if isinstance(section, dict) and not section.get("label_files", True):
             section = section | {"label_files": ()}
-        return with_lists(
-            section, "text", "label_files", "unlabelled", "keep_labels", "rename", "more_files"
-        )
+        lists = ("text", "label_files", "unlabelled", "keep_labels", "rename", "more_files")
+        return with_lists(section, *lists, "link_types", "columns")
 
     @field_validator("language", mode="before")
     @classmethod
@@ -64,8 +63,8 @@ class CommonParameters(BaseModel):
     @model_validator(mode="after")
     def _check_predict_output(self) -> Self:
         if self.predict.output:
-            source = Path(self.predict.input or "").expanduser()
-            check_target(source, Path(self.predict.output).expanduser())
+            for source in (self.predict.input or "", *filter(None, [self.predict.links])):
+                check_target(Path(source).expanduser(), Path(self.predict.output).expanduser())
         return self
 
 

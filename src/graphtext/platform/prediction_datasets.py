@@ -111,6 +111,18 @@ class OutOfScopeDataset(NewTextsDataset):
     parameter = "out_of_scope"
 
 
+class LinksDataset(NewTextsDataset):
+    """A table of links between the corpus's rows."""
+
+    parameter = "read.links"
+
+
+class NewLinksDataset(NewTextsDataset):
+    """A table of the links of the rows to label."""
+
+    parameter = "predict.links"
+
+
 class LabelledTextsDataset(_LocatedTable):
     """A table that escapes users' text, so that no spreadsheet runs it as a formula."""
 

@@ -14,11 +14,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..classifier.folder import libraries_of, load, remove_text_checksums
+from ..classifier.folder import libraries_of, load, relations_of, remove_text_checksums
 from ..classifier.model import Classifier
+from ..classifier.rows import rows_in
 from ..core.errors import GraphtextError
 from ..core.files import remove
 from ..core.temporary import TemporaryFolder
+from ..corpus.cells import cell_text
 
 # graphtext's code is stored with the model, and needs only these libraries to predict.
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "regex", "safetensors", "scipy", "tqdm")
@@ -45,7 +47,7 @@ OPTIONAL_OUTPUTS = {
 
 
 class ServedModel:
-    """Takes a table with a `text` column, and returns the columns of `predict_table`."""
+    """Takes a table with `text` and any columns of evidence, and returns `predict_table`."""
 
     def __init__(self, model: Classifier) -> None:
         self._model = model
@@ -58,10 +60,18 @@ class ServedModel:
         options = dict(params or {})
         precision = options.pop("precision", None) or None
         try:
-            table = self._model.predict_table(rows["text"], precision=precision, **options)
+            table = self._model.predict_table(
+                self._with_columns(rows), precision=precision, **options
+            )
         except GraphtextError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         return table.assign(**self._model.route(precision).columns) if precision else table
+
+    def _with_columns(self, rows: pd.DataFrame) -> Any:
+        if not (relations := self._model.relations):
+            return rows["text"]
+        cells = rows.drop(columns="text").astype(object).fillna("").map(cell_text)
+        return rows_in(relations, rows["text"].fillna(""), cells)
 
 
 def _load_pyfunc(folder: str) -> ServedModel:
@@ -78,10 +88,13 @@ def export_model(folder: Path, **ids: str) -> Iterator[str]:
     from mlflow.models import Model, ModelSignature
     from mlflow.pyfunc import save_model
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+    from mlflow.types.schema import AnyType
 
+    relations = relations_of(folder)
+    headers = [name for name in relations.headers if name != "text"] if relations else []
     outputs = (OUTPUTS | OPTIONAL_OUTPUTS).items()
     signature = ModelSignature(
-        Schema([ColSpec("string", "text")]),
+        Schema([ColSpec("string", "text"), *(ColSpec(AnyType(), name, False) for name in headers)]),
         Schema([ColSpec(kind, name, name in OUTPUTS) for name, kind in outputs]),
         ParamSchema([ParamSpec(name, *spec) for name, spec in PARAMETERS.items()]),
     )

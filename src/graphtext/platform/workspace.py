@@ -17,6 +17,7 @@ from kedro.io import DataCatalog
 from ..blend.embedding import embed_corpus, embed_texts
 from ..blend.pipeline import blending_stages
 from ..classifier.inputs import as_pandas
+from ..classifier.label_file import links_for
 from ..classifier.model import Classifier
 from ..classifier.overwriting import check_table_target
 from ..core.checkpoints import Cache, cache_in
@@ -126,7 +127,10 @@ class Workspace:
         self.corpus = corpus_b = self._read(a.model, label_column)
         if a.model.text_columns != b.model.text_columns:
             corpus_b = self._read(b.model, label_column)
-        return compare_models((a, b), (self.corpus, corpus_b))
+        linked = (m.model for m in (a, b) if m.model.relations and m.model.relations.link_types)
+        read = self.parameters.read
+        links = links_for(next(linked, a.model), read.links, read.encoding)
+        return compare_models((a, b), (self.corpus, corpus_b), links)
 
     def labelled_table(self) -> pd.DataFrame:
         """Return the user's table with the labels merged in."""
@@ -147,6 +151,7 @@ class Workspace:
         """Refuse to overwrite an input, or any file but an unedited output of these commands."""
         given = self.parameters
         sources = (given.corpus, *given.read.more_files, given.test, *self._labels)
+        sources += (given.read.links,)
         inputs = [Path(source).expanduser() for source in sources if isinstance(source, str)]
         check_table_target(target, inputs)
         if target is not None and target.is_file():

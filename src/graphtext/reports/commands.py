@@ -23,9 +23,9 @@ from ..corpus.table import ReadOptions
 # Users' text is escaped, so it cannot match.
 _COMMAND = re.compile(r"<code>graphtext (predict|suggest|audit|train)((?: [^<]*)?)</code>")
 OUTPUTS = {"predict": "answers.csv", "suggest": "to-label.csv", "audit": "audit.csv"}
-PREDICT_FLAGS = ("text", "sheet", "separator", "encoding", "header")
-TRAIN_FLAGS = ("classes", "out_of_scope", "balanced", "params")  # no other command has these
-PATH_FLAGS = ("test", "labels", "classes", "out_of_scope")
+PREDICT_FLAGS = ("text", "sheet", "separator", "encoding", "header", "links")
+TRAIN_FLAGS = ("classes", "out_of_scope", "balanced", "params", "links", "id", "column")
+PATH_FLAGS = ("test", "labels", "classes", "out_of_scope", "links")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ def _command(name: str, own_flags: list[str], run: Invocation) -> str:
     flags["labels"] = flags.pop("label_files")
     start, file = ["graphtext", name], " ".join(map(_path, (run.file, *flags.pop("more_files"))))
     flags["keep_label"] = flags.pop("keep_labels")
+    flags["column"] = flags.pop("columns")
+    del flags["link_types"]
     if name == "predict":
         start.append(_path(run.model))
         wanted: Collection[str] = PREDICT_FLAGS

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..classifier.label_file import write_table
+from ..classifier.label_file import links_for, write_table
 from ..classifier.manifest import has_checksum
 from ..classifier.model import Classifier
+from ..classifier.rows import as_links, rows_in
 from ..core.errors import GraphtextError
 from ..core.files import read_json, sha256, write_json
 from ..core.locking import locked
@@ -50,7 +51,7 @@ def evaluate_file(
         model: A model from `graphtext.load`.
         file: A labelled file, in any format that `graphtext train` reads.
         options: How to read the file. With `ReadOptions()`, the columns are those that the model
-            was trained on, or else they are detected.
+            was trained on, or else they are detected. Its `links` are read too.
         out: The folder for metrics.json, report.html and predictions.csv. An earlier evaluation
             there is replaced. A file that you edited is kept, and the new one gets another name.
         names: The model's folder and the file's path or address, for the report's commands.
@@ -78,7 +79,8 @@ def evaluate_file(
         is_taken = any((out / n).exists() for n in OUTPUT_FILES) and not _holds_evaluation(out)
     if is_taken:
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
-    metrics, rows = evaluate_model(model, _read_for_model(model, file, options))
+    links = links_for(model, options.links, options.encoding)
+    metrics, rows = evaluate_model(model, _read_for_model(model, file, options), links=links)
     is_left_out = "other_rows" in (metrics["trained_on"] or {})
     page = write_report(metrics, rows[~rows["trained_on"]] if is_left_out else rows, model)
     invocation = Invocation(*(names or ("MODEL", str(file))), options)
@@ -97,7 +99,7 @@ def evaluate_file(
 
 
 def evaluate_model(
-    model: Classifier, corpus: Corpus, warn: bool = True
+    model: Classifier, corpus: Corpus, warn: bool = True, links: Any = None
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """Score a model on a corpus that has been read, and write nothing.
 
@@ -106,6 +108,7 @@ def evaluate_model(
         corpus: Rows of which at least one has a label.
         warn: Whether to log a warning if the model was trained on some of the rows. The metrics
             have it under `warnings` either way.
+        links: The rows' links, as for `Classifier.predict`. No label of `corpus` travels along one.
 
     Returns:
         The metrics of the labelled rows that were not trained on, and a table of every row with
@@ -132,7 +135,11 @@ def evaluate_model(
             "or use `graphtext predict`."
         )
     rows["label"] = _respell_labels(rows["label"], model).where(labelled, "")
-    rows = rows.join(model.predict_table(rows["text"]))
+    given = None if links is None else as_links(links)
+    related = rows_in(model.relations, rows["text"], corpus.cells, given)
+    if model.relations:
+        model.relations.require_match(related)
+    rows = rows.join(model.predict_table(related).set_axis(rows.index))
     is_seen = labelled & was_trained_on(model, rows["text"])
     scored = labelled & ~is_seen
     trained_on: dict[str, Any] | None
@@ -142,6 +149,7 @@ def evaluate_model(
     else:
         trained_on, warnings = _all_or_none_seen(model, int(is_seen.sum()), corpus.name)
         scored = labelled
+    warnings += related.notes
     if (chosen := scored & was_chosen(corpus.rows)).any():
         warnings.append(TOO_FEW_RANDOM.format(chosen=chosen.sum()))
     if warn:

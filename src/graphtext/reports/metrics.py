@@ -11,8 +11,10 @@ from ..corpus.cells import counted
 from ..corpus.table import BY_FOLDS, SEEN
 from ..models.out_of_fold import with_wider_intervals
 from ..models.results import Fits
+from ..models.scores import WITHOUT
 from ..models.targets import targets_of
 from ..models.tasks import Task
+from .relations import with_gains
 
 FORMAT_VERSION = 1
 # Every metrics.json has these keys. A model fills in those that apply to it.
@@ -59,6 +61,7 @@ def score_model(
     validation: dict[str, Any],
     recipe: str,
     training: TrainingSummary | None = None,
+    relations: dict[str, Any] | None = None,
     *,
     model: str,
     refit: bool,
@@ -83,12 +86,15 @@ def score_model(
     with_intervals = [*names, *(f"{name}_interval" for name in names)]
     by_seed = {name: [result[name] for result in results] for name in names}
 
-    overlap = {}
+    optional = {}
     warnings: list[str] = []
     if corpus["documents"].get(SEEN):
         first_seed = predictions[predictions["seed"] == predictions["seed"].min()]
         rows = first_seed.join(answers, on="row").query("label != ''")
-        overlap["trained_on"], warnings = training_overlap(rows, rows["split"] == SEEN, task)
+        optional["trained_on"], warnings = training_overlap(rows, rows["split"] == SEEN, task)
+    if relations:
+        optional["relations"] = with_gains(relations, rows_by_seed, task, corpus["split"])
+        warnings += relations["links"]["warnings"] if relations["links"] else []
 
     def mean_score(column: str) -> float:
         tables = (rows.assign(predicted_label=rows[column]) for rows in rows_by_seed)
@@ -114,6 +120,7 @@ def score_model(
         "classifiers": {
             column.removeprefix("label_by_"): {main_metric: mean_score(column)}
             for column in predictions.filter(like="label_by_")
+            if not column.startswith(f"label_by_{WITHOUT}")
         },
         "seeds": [
             {
@@ -130,7 +137,7 @@ def score_model(
         "unseen_labels": unseen_labels(rows_by_seed[0]["label"], targets.classes, task),
         "notes": corpus["notes"],
         "warnings": warnings + corpus.get("warnings", []) + training.warnings,
-        **overlap,
+        **optional,
         **{f"{name}_std": float(np.std(v, ddof=len(v) > 1)) for name, v in by_seed.items()},
         **results[0],
         **{name: float(np.mean(values)) for name, values in by_seed.items()},

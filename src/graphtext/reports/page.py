@@ -17,6 +17,7 @@ from ..models.tasks import Task, task_of_metrics
 from .advice import advised_route, next_steps, threshold_table
 from .confusion import Grid, mix_ups, shorten
 from .overview import LabelCounts, fraction, opening, row_noun
+from .relations import method_note
 from .summary import cautions, recipe_line, score_notes
 
 MAX_MISTAKES = 25
@@ -69,6 +70,7 @@ def render_report(
         recipe=recipe_line(metrics),
         steps=next_steps(metrics, rows, review, model.abstention),
         score_notes=score_notes(metrics),
+        relation_note=method_note(metrics) if "relations" in metrics else None,
         row_count=len(rows),
         row_noun=row_noun(metrics),
         route=route,
@@ -105,6 +107,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "percent": "{:.1%}".format,
+        "points": lambda share: f"{100 * share:+.1f}",
         "count": "{:,}".format,
         "of": fraction,
         "counted": counted,

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..classifier.model import Classifier, prediction_notes
+from ..classifier.rows import rows_in
 from ..classifier.withholding import note_cuts
-from ..corpus.output.own_columns import join_other_columns
+from ..corpus.output.own_columns import join_other_columns, stored_columns
 from ..corpus.splits.folds import folds_of, rows_to_test
 from ..corpus.table import FOLD, TEST, UNLABELLED
 from ..models.out_of_fold import predict_out_of_fold
-from ..models.scores import Scores
+from ..models.scores import TEXT_ALONE, WITHOUT, Scores
 from ..models.targets import targets_of
 from ..models.tasks import Task, task_from
 from ..text.tokens import Cleaning
@@ -42,7 +43,10 @@ def predict_test_rows(
         task = task_from(seed.get("task"), scores.classes)
         columns = dict(predict(task, scores.values[index], seed["temperature"]))
         for name, part in scores.parts.items():
-            part_task = targets.task.fitted(held_out.parts[name][index], y)
+            is_calibrated = name.startswith((TEXT_ALONE, WITHOUT))
+            part_task = (
+                task if is_calibrated else targets.task.fitted(held_out.parts[name][index], y)
+            )
             columns[f"label_by_{name}"] = predict(part_task, part[index], 1)["predicted_label"]
         table = {"seed": seed["seed"], "row": scores.rows, **columns, "prediction_note": notes}
         tables.append(pd.DataFrame(table))
@@ -103,6 +107,9 @@ def list_predictions(
     unlabelled = rows["text"][rows["split"] == UNLABELLED]
     if len(unlabelled):
         model = model.with_cached_embeddings(texts["text"], embeddings)
-        predicted.append(model.predict_table(unlabelled).set_axis(unlabelled.index))
+        related = rows_in(
+            model.relations, unlabelled, stored_columns(answers).loc[unlabelled.index]
+        )
+        predicted.append(model.predict_table(related).set_axis(unlabelled.index))
     rows = rows.join(pd.concat(predicted), how="inner").sort_index()
     return join_other_columns(rows, answers).reset_index(drop=True)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..classifier.model import Explanation
+from ..classifier.explanation import Explanation, RelatedExplanation
 from ..corpus.cells import counted
 from ..corpus.splits.folds import BY_FOLDS
+from ..models.scores import TEXT_ALONE
 from ..models.tasks import task_of_metrics
+from .relations import gain_lines
 
 # What people call the parts in `metrics["classifiers"]`, by model and stored key.
 PART_NAMES = {
@@ -52,7 +54,7 @@ def headline(metrics: dict[str, Any]) -> str:
 def findings(metrics: dict[str, Any]) -> list[str]:
     """Return the sentences that follow the headline."""
     lines = [baseline_verdict(metrics)] if "baseline" in metrics else []
-    return lines + cautions(metrics) + score_notes(metrics)
+    return lines + gain_lines(metrics) + cautions(metrics) + score_notes(metrics)
 
 
 def baseline_verdict(metrics: dict[str, Any]) -> str:
@@ -89,7 +91,7 @@ def score_notes(metrics: dict[str, Any]) -> list[str]:
     lines = []
     if "cross_validation" in metrics and metrics["split"] != BY_FOLDS:
         lines.append(f"On the training rows: {_cross_validation_line(metrics)}")
-    if parts := metrics.get("classifiers"):
+    if parts := {k: v for k, v in metrics.get("classifiers", {}).items() if k != TEXT_ALONE}:
         metric, _ = task_of_metrics(metrics).headline
         names = PART_NAMES.get(metrics["model"], {})
         part_scores = [
@@ -116,6 +118,14 @@ def no_parser_warning(language: str) -> str:
 def explanation_lines(explanation: Explanation, max_words: int, exclusive: bool) -> list[str]:
     """Return what `graphtext explain` prints. `exclusive` is true for a single-label model."""
     lines = [f"{explanation.label} (confidence {explanation.confidence:.1%})"]
+    if isinstance(explanation, RelatedExplanation):
+        lines += ["", "Links and columns, by how far the label's log-odds fall without each:"]
+        for reason in explanation.reasons[:max_words]:
+            labels = f" ({', '.join(reason.labels)})" if reason.labels else ""
+            lines.append(f"  {reason.weight:+.3f}  {reason.graph}: {reason.value}{labels}")
+        lines += ["", f"From the text alone, the confidence is {explanation.text_confidence:.1%}."]
+        if explanation.note:
+            return lines
     if explanation.note:
         return [*lines, f"This is only a guess: {explanation.note}."]
     weights = list(explanation.words.items())

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from ..classifier.folder import KINDS
 from ..classifier.model import Classifier
 from ..classifier.withholding import count_withheld
+from ..relations.model import Rows
 from .bodies import MAX_ANSWER_BYTES, MIB, ExplainRequest, PredictRequest, explanation_body
 from .command import Routing
 from .lanes import MIN_TURN_SIZE, Lanes
@@ -29,10 +30,10 @@ class Predictor:
     top_k: int = 1
     probabilities: bool = False
 
-    def __call__(self, texts: list[str]) -> list[bytes]:
+    def __call__(self, texts: list[str] | Rows) -> list[bytes]:
         return list(map(as_json, self.rows(texts)))
 
-    def rows(self, texts: list[str]) -> list[dict[str, Any]]:
+    def rows(self, texts: list[str] | Rows) -> list[dict[str, Any]]:
         table = self.model.predict_table(
             texts, self.top_k, probabilities=self.probabilities, **asdict(self.routing)
         )
@@ -68,7 +69,9 @@ class Answers:
             )
         return size
 
-    async def predict(self, body: PredictRequest, lengths: list[int]) -> bytes:
+    async def predict(
+        self, body: PredictRequest, lengths: list[int], related: Rows | None
+    ) -> bytes:
         routing = Routing(
             max(self._min_confidence, body.min_confidence),
             max(self._routing.precision or 0, body.precision or 0) or None,
@@ -77,22 +80,26 @@ class Answers:
         predictor = Predictor(self._model, routing, body.top_k, body.probabilities)
         overhead = TEXT_OVERHEAD + self._row_bytes(body) // CELL_BYTES
         sizes = [length + overhead for length in lengths]
-        rows = await self._lanes.for_size(sum(sizes)).map(predictor, body.texts, sizes)
-        return b'{"predictions":[%b]}' % b",".join(rows)
+        lane = self._lanes.for_size(sum(sizes))
+        if related is None:
+            rows = await lane.map(predictor, body.texts, sizes)
+            return b'{"predictions":[%b]}' % b",".join(rows)
+        rows = await lane.call(partial(predictor, related), sum(sizes))  # they may link each other
+        return b'{"predictions":[%b],"notes":%b}' % (b",".join(rows), as_json(related.notes))
 
-    async def explain(self, body: ExplainRequest, length: int) -> bytes:
+    async def explain(self, body: ExplainRequest, length: int, related: Rows | None) -> bytes:
         lane, size = self._lanes.for_size(length), max(length, MIN_TURN_SIZE)
-        steps, explanation = self._model.explain_in_steps(body.text, body.label), None
+        steps, explanation = self._model.explain_in_steps(related or body.text, body.label), None
         while explanation is None:
             explanation = await lane.call(partial(next, steps), size)
         note = None
         if body.label is None and self._routing != Routing():
-            note = await lane.call(partial(self._reason_to_withhold, body.text), size)
+            note = await lane.call(partial(self._reason_to_withhold, related or [body.text]), size)
         return as_json(explanation_body(explanation, note))
 
-    def _reason_to_withhold(self, text: str) -> str | None:
+    def _reason_to_withhold(self, row: list[str] | Rows) -> str | None:
         routing = self._routing
-        note = Predictor(self._model, routing).rows([text])[0]["prediction_note"]
+        note = Predictor(self._model, routing).rows(row)[0]["prediction_note"]
         is_withheld = count_withheld({note: 1}, bool(routing.precision), routing.reject_unknown)
         return note if is_withheld else None
 

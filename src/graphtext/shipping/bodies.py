@@ -1,13 +1,14 @@
 """The bodies of the server's requests and answers, and their limits. No error quotes a text."""
 
 import json
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..classifier.model import Explanation
+from ..classifier.explanation import Explanation
 from ..core.unicode import expanded_length
+from ..relations.model import Relations, Rows
 
 MIB = 2**20
 MAX_BYTES = 8 * MIB
@@ -26,11 +27,16 @@ LIMITS = (
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
+    max_values: ClassVar[int] = MAX_VALUES
+
+    def rows(self, relations: Relations | None) -> Rows | None:
+        """Return the texts with their ids, columns and links, if the request has any."""
+        return None
 
     @classmethod
     def parse(cls, content: bytes) -> Self:
         """Read a request's body, or raise the HTTPException that says what is wrong with it."""
-        if _has_too_many_values(content):
+        if _has_too_many_values(content, cls.max_values):
             raise HTTPException(413, f"The body has too many values. {LIMITS}")
         try:
             value = json.loads(content.decode("utf-8-sig")) if content else None
@@ -54,7 +60,10 @@ class Body(BaseModel):
     @classmethod
     def openapi(cls) -> dict[str, Any]:
         """Describe this as a route's body. FastAPI cannot, since it is not the one to parse it."""
-        content = {"application/json": {"schema": cls.model_json_schema()}}
+        schema = cls.model_json_schema()
+        if parts := schema.pop("$defs", None):  # OpenAPI would look for these at its own root
+            schema["properties"]["links"]["items"] = parts["Link"]
+        content = {"application/json": {"schema": schema}}
         return {"requestBody": {"required": True, "content": content}}
 
 
@@ -116,6 +125,7 @@ class Prediction(BaseModel):
 
 class Predictions(BaseModel):
     predictions: list[Prediction]
+    notes: list[str] = Field([], description="For a request with links: any that were left out.")
 
 
 def explanation_body(explanation: Explanation, withheld_note: str | None) -> dict[str, Any]:
@@ -132,9 +142,9 @@ def _checked_length(name: str, text: str, limit: int) -> int:
     return length
 
 
-def _has_too_many_values(content: bytes) -> bool:
+def _has_too_many_values(content: bytes, limit: int) -> bool:
     """Count the values without parsing them, as millions of small ones take seconds to build."""
     unescaped = content.replace(b"\\\\", b"").replace(b'\\"', b"")
-    pieces = unescaped.split(b'"', 2 * MAX_VALUES + 1)
+    pieces = unescaped.split(b'"', 2 * limit + 1)
     outside_strings = b"".join(pieces[::2])
-    return max(len(pieces) // 2, sum(map(outside_strings.count, b",[{"))) > MAX_VALUES
+    return max(len(pieces) // 2, sum(map(outside_strings.count, b",[{"))) > limit

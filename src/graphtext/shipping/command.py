@@ -134,7 +134,7 @@ def _answers(model: "Classifier", texts: list[str], routing: Routing) -> Iterato
     from ..classifier.withholding import judge, note_cuts
 
     task, rules = model.task, model._withholding(**asdict(routing))
-    scores, known, in_scope = model._score_batch_with_scope(texts)
+    _, scores, known, in_scope, _ = model._score_batch(texts, with_scope=True)
     probabilities = task.probabilities(scores, model.temperature)
     confidence = task.confidence(probabilities)
     withheld, columns = judge(confidence, prediction_notes(texts, known), in_scope, rules)

@@ -102,7 +102,8 @@ def export(
         (project / "README.md").write_text(model_card(model), encoding="utf-8")
         extras = {extra: _requirements(names) for extra, names in EXTRAS.items()}
         version = version or _default_version(src)
-        wheel = pack(project, package, version, _requirements(libraries), extras)
+        required = libraries + EXTRAS["tables"] if model.relations else libraries
+        wheel = pack(project, package, version, _requirements(required), extras)
         with output_file(out / wheel.name) as partial:
             shutil.copyfile(wheel, partial)
     if show_contents:

@@ -14,14 +14,17 @@ from typing import Any, TypeVar
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 
-from ..classifier.model import Classifier, Explanation
+from ..classifier.explanation import Explanation
+from ..classifier.model import Classifier
 from ..core.errors import GraphtextError
+from ..relations.model import Rows
 from .answers import Answers
 from .bodies import LIMITS, ExplainRequest, Predictions, PredictRequest
 from .command import UNROUTED, Routing
 from .connections import SMALL_BYTES, BoundedHeaders, BoundedRequests
 from .lanes import Lane
 from .pages import add_pages
+from .related_bodies import RelatedExplainRequest, RelatedPredictRequest
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,18 @@ def create_app(model: Classifier, routing: Routing = UNROUTED) -> FastAPI:
     app = FastAPI(title=title, version="1", description=LIMITS, docs_url=None, redoc_url=None)
     app.add_middleware(BoundedRequests)
     answers, parsing = Answers(model, routing), Lane(SMALL_BYTES)
+    to_predict: type[PredictRequest] = PredictRequest
+    to_explain: type[ExplainRequest] = ExplainRequest
+    if model.relations:
+        to_predict, to_explain = RelatedPredictRequest, RelatedExplainRequest
+
+    def parse_prediction(content: bytes) -> tuple[PredictRequest, list[int], Rows | None]:
+        body = to_predict.parse(content)
+        return body, body.lengths(), body.rows(model.relations)
+
+    def parse_explanation(content: bytes) -> tuple[ExplainRequest, Rows | None]:
+        body = to_explain.parse(content)
+        return body, body.rows(model.relations)
 
     async def read(request: Request, parse: Callable[[bytes], Parsed]) -> Parsed:
         content = request.scope["upload"].content
@@ -47,20 +62,20 @@ def create_app(model: Classifier, routing: Routing = UNROUTED) -> FastAPI:
             return parse(content)
         return await parsing.call(partial(parse, content), len(content))
 
-    @app.post("/predict", response_model=Predictions, openapi_extra=PredictRequest.openapi())
+    @app.post("/predict", response_model=Predictions, openapi_extra=to_predict.openapi())
     async def predict(request: Request) -> Response:
         """Label each text, in order."""
         with _as_http_errors():
-            body, lengths = await read(request, _parse_prediction)
+            body, lengths, rows = await read(request, parse_prediction)
             request.scope["upload"].hold(answers.answer_bytes(body))
-            return Response(await answers.predict(body, lengths), media_type=JSON)
+            return Response(await answers.predict(body, lengths, rows), media_type=JSON)
 
-    @app.post("/explain", response_model=Explanation, openapi_extra=ExplainRequest.openapi())
+    @app.post("/explain", response_model=Explanation, openapi_extra=to_explain.openapi())
     async def explain(request: Request) -> Response:
         """Show how much each word counts for or against a label, by default the predicted one."""
         with _as_http_errors():
-            body = await read(request, ExplainRequest.parse)
-            return Response(await answers.explain(body, body.length()), media_type=JSON)
+            body, row = await read(request, parse_explanation)
+            return Response(await answers.explain(body, body.length(), row), media_type=JSON)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -108,11 +123,6 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _parse_prediction(content: bytes) -> tuple[PredictRequest, list[int]]:
-    body = PredictRequest.parse(content)
-    return body, body.lengths()
 
 
 @contextmanager

@@ -6,9 +6,10 @@ from typing import Any
 from kedro.pipeline import Node, Pipeline
 
 from ..corpus.splits.holdout import release_test_labels
+from ..pipelines import relations
 from ..pipelines.binding import bound
 from ..pipelines.kind import ALL_LABELS, LABELS, ModelKind, Plan
-from . import nodes
+from . import nodes, related
 from .departures import departures
 from .graphs.pipeline import draft_prefix, graph_stages, packing_stage, prefixes, summary_stages
 from .parameters import WordGraphParameters
@@ -33,9 +34,12 @@ def stages(plan: Plan[WordGraphParameters]) -> Pipeline:
         plan,
         nodes.network_trainer,
         parameters.built_graphs,
+        has_slices=parameters.read.has_relations,
         departures=departures(parameters),
         unparsed_language=parameters.language if lacks_parser else None,
     )
+    if parameters.read.has_relations:
+        trained += _slice_stages(plan)
     return trained + saving_stage(plan, WordClassifier)
 
 
@@ -44,6 +48,7 @@ def training_stages(
     trainer: TrainerFactory,
     names: Sequence[str],
     fits: str = "fits",
+    has_slices: bool = False,
     **facts: Any,
 ) -> Pipeline:
     """Return every stage but the one that saves the model.
@@ -53,6 +58,7 @@ def training_stages(
         trainer: Returns the class that trains the model.
         names: The word graphs to build.
         fits: The dataset that the training summary describes.
+        has_slices: Whether `tensor` gets the user's links and columns. `word_tensor` lacks them.
         facts: Further arguments of `summarise_training`.
     """
     parameters = plan.parameters
@@ -60,17 +66,25 @@ def training_stages(
         packing = _tuning_stages(parameters, trainer, names)
     else:
         packing = Pipeline([packing_stage(parameters, names, p) for p in prefixes(parameters)])
+    sliced = {"", _scored_prefix(parameters)} if has_slices else set()
+    word_tensor = {p: f"{p}{'word_' * (p in sliced)}tensor" for p in prefixes(parameters)}
+    packing = Pipeline(packing, outputs={f"{p}tensor": word_tensor[p] for p in sliced})
+    for prefix in sliced:
+        inputs = {"tensor": word_tensor[prefix], **relations.graph_inputs(parameters.read)}
+        adding = Node(related.add_slices, inputs, f"{prefix}tensor", name=f"{prefix}add_slices")
+        packing += Pipeline([adding])
     # The parser and the LSTM drop out if no graph needs them.
     tensors = [f"{prefix}tensor" for prefix in prefixes(parameters)]
     graphs = (graph_stages(parameters, names) + packing).to_outputs(*tensors)
     stages = graphs + summary_stages(graphs)
 
-    trained = {"tensor": "tensor", "tokens": "tokens", "labels": LABELS}
+    trained = {"tensor": word_tensor[""], "tokens": "tokens", "labels": LABELS}
     trained |= {name: f"params:{name}" for name in ("model", "training", "device", "seed", "seeds")}
     trained |= {"tuning": "tuning"} if parameters.tunes else {}
     scored = ["fits", _scored_tokens(parameters), "texts", LABELS, "params:transductive"]
     if draft := draft_prefix(parameters):
-        trained |= {name: name for name in (f"{draft}tensor", f"{draft}tokens", "texts")}
+        trained |= {name: name for name in (f"{draft}tokens", "texts")}
+        trained[f"{draft}tensor"] = word_tensor[draft]
         scored += [f"{draft}tokens"] if parameters.training.refit else []
     summarised = {"fits": fits, "graph": "graph_summary", "transductive": "params:transductive"}
     summarised |= {name: name for name in sorted(SUMMARISED & stages.all_outputs())}
@@ -100,8 +114,32 @@ def saved_inputs(plan: Plan[WordGraphParameters]) -> list[str]:
 
 
 def _scored_tokens(parameters: WordGraphParameters) -> str:
+    return f"{_scored_prefix(parameters)}tokens"
+
+
+def _scored_prefix(parameters: WordGraphParameters) -> str:
     """Without a refit on the validation rows, the draft is the model that is scored."""
-    return "tokens" if parameters.training.refit else f"{draft_prefix(parameters)}tokens"
+    return "" if parameters.training.refit else draft_prefix(parameters)
+
+
+def _slice_stages(plan: Plan[WordGraphParameters]) -> Pipeline:
+    """Train the network that has a further slice for each graph of links and each column."""
+    graphs_of = {"": _scored_prefix(plan.parameters)}
+    graphs_of |= {f"{ALL_ROWS}.": _graphs_prefix(plan)} if plan.refit else {}
+    stages = []
+    for prefix, graphs in graphs_of.items():
+        namespace, inputs = prefix[:-1] or None, prefix + relations.INPUTS
+        weighed = [f"{graphs}tensor", f"{graphs}tokens", "texts"]
+        trained = [f"{graphs}tensor", inputs, prefix + LABELS, "fits", *TRAINER_SETTINGS]
+        train, tables = (
+            bound(related.train_slices, is_refit=bool(prefix)),
+            prefix + relations.TABLES,
+        )
+        stages += [
+            Node(related.weigh_words, weighed, inputs, name="weigh_words", namespace=namespace),
+            Node(train, trained, tables, name="train_slices", namespace=namespace),
+        ]
+    return Pipeline(stages)
 
 
 def _tuning_stages(

@@ -14,6 +14,7 @@ from ..core.files import read_json, write_json
 from ..core.records import load_record, save_record
 from ..models.word_scorer import Scorer
 from ..text.lookup import VocabularyLookup
+from ..text.term_weights import weigh_documents
 from ..text.tokens import Cleaning
 from ..text.vocabulary import Tokens
 
@@ -72,6 +73,9 @@ class WordClassifier(Classifier):
 
     def scores(self, features: Any) -> np.ndarray:
         return self.scorer.scores_of(features)
+
+    def message_inputs(self, features: Any) -> Any:
+        return weigh_documents(features.counts(), self.scorer.idf, "words", self.scorer.pivot)
 
     def known(self, features: Any) -> np.ndarray:
         return np.diff(features.offsets) > 0

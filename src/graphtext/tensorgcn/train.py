@@ -40,6 +40,10 @@ class Trainer(WordModelTrainer):
         return min(trials, key=lambda trial: self._rank(trial.choices))
 
     def refit(self, choices: BestHyperparameters, seed: int) -> tuple[Scorer, np.ndarray]:
+        return self._finish(*self.train_again(choices, seed))
+
+    def train_again(self, choices: BestHyperparameters, seed: int) -> tuple[TensorGCN, GraphInputs]:
+        """Train from scratch on every labelled document."""
         inputs, rows = self._inputs(choices.graph_weight or 0), self.targets.labelled
         edges, labels = inputs.edges_to(rows), self._labels(rows)
         progress = Progress(f"Seed {seed}, refit", choices.epochs, "epochs")
@@ -51,7 +55,7 @@ class Trainer(WordModelTrainer):
                 if epoch % EPOCHS_BETWEEN_READS == 1 or epoch == choices.epochs:
                     status = f"loss {self._checked(loss.item(), epoch):.4f}"
                 progress.advance(status=status)
-        return self._finish(kept, inputs)
+        return kept, inputs
 
     def _train(self, graph_weight: float, seed: int) -> Fit:
         """Stop early, and restore the epoch that validates best."""
@@ -115,6 +119,9 @@ class Trainer(WordModelTrainer):
         classes = len(self.targets.classes)
         needs = tensorgcn_footprint(self.tensor, self.model, classes)
         require_memory("Training TensorGCN", needs, self.device)
+        return self._graph_inputs(graph_weight)
+
+    def _graph_inputs(self, graph_weight: float) -> GraphInputs:
         return GraphInputs(self.tensor, graph_weight, self.model, self.device)
 
     def _heap(self, inputs: GraphInputs) -> AbstractContextManager[None]:

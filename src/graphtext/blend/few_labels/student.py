@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ...models.kernel_ridge import RIDGE, KernelHead, blocks_of, kernel
+from ...models.label_shift import label_shift, shift_ratios
 from ...models.neighbours import smooth
 from ..settings import BlendSettings
 from .teacher import EnsembleWeights, Examples
@@ -74,7 +75,8 @@ def rebalance(probabilities: np.ndarray, class_counts: np.ndarray) -> np.ndarray
     log_gaps = np.log(class_counts / class_counts.sum() / predicted)
     variance = (np.square(log_gaps - log_gaps.mean()).sum() + 2) / len(log_gaps)
     shrinkage = min(1, TEACHER_PROPORTION_STD**2 / variance)
-    shift = label_shift(probabilities, class_counts / class_counts.sum())
+    label_shares = class_counts / class_counts.sum()
+    shift = label_shift(shift_ratios(probabilities, label_shares, EM_STEPS), label_shares)
     shift *= min(1, class_counts.mean() / ENOUGH_PER_CLASS)
     shrinkage *= float(np.interp(shift, SHIFT_BOUNDS, (1, 0)))
     target = predicted * np.exp(shrinkage * log_gaps)
@@ -85,19 +87,6 @@ def rebalance(probabilities: np.ndarray, class_counts: np.ndarray) -> np.ndarray
         row_scale = 1 / (probabilities @ class_scale)
         class_scale = len(probabilities) * target / (probabilities.T @ row_scale)
     return probabilities * class_scale / (probabilities @ class_scale)[:, None]
-
-
-def label_shift(probabilities: np.ndarray, label_shares: np.ndarray) -> float:
-    """Return the KL divergence of the corpus's class proportions from the labels' proportions.
-
-    The mean of `probabilities` leans toward the labels, and so hides most of a shift. The corpus's
-    proportions are therefore estimated by EM, as in Saerens, Latinne and Decaestecker (2002).
-    """
-    ratios = np.ones_like(label_shares)
-    for _ in range(EM_STEPS):
-        shares = ratios * (probabilities.T @ (1 / (probabilities @ ratios))) / len(probabilities)
-        ratios = shares / label_shares
-    return float(shares @ np.log(ratios.clip(min=1e-12)))
 
 
 class Student:

@@ -26,6 +26,13 @@ EXCEL_DAYS_TO_1970 = 25_569
 
 def parse_dates(cells: Sequence[str], origins: Sequence[str], date_format: str | None) -> pd.Series:
     """Return dates with no time zone. Those that had one are in UTC."""
+    return read_dates(cells, origins, date_format)[1]
+
+
+def read_dates(
+    cells: Sequence[str], origins: Sequence[str], date_format: str | None
+) -> tuple[str, pd.Series]:
+    """Return the format that the dates are in, and `parse_dates`."""
     values = pd.Series([" ".join(cell.split()) for cell in cells], dtype=object)
     if (values == "").any():
         raise GraphtextError(
@@ -49,7 +56,7 @@ def parse_dates(cells: Sequence[str], origins: Sequence[str], date_format: str |
             f"{origins[row]} has the date {quoted(values[row])}, and the column does not show the "
             f"order of day, month and year. Say which with {' or '.join(choices)}."
         )
-    return dates
+    return complete[0]
 
 
 def _with_times(*days: str) -> list[str]:

@@ -58,7 +58,7 @@ def split_of(word: str) -> str | None:
 def named_columns(options: ReadOptions) -> list[str]:
     """Return every column that the options name."""
     named = (*options.text, *options.labels, options.split, options.date, options.group)
-    return [name for name in named if name]
+    return [name for name in (*named, options.id, *options.columns) if name]
 
 
 def expected_names(options: ReadOptions, also: tuple[str, ...] = ()) -> set[str]:

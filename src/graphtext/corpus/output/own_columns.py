@@ -66,7 +66,8 @@ def with_other_columns(answers: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     return answers.join(others.set_axis(answers.index))
 
 
-def _stored_columns(answers: pd.DataFrame) -> pd.DataFrame:
+def stored_columns(answers: pd.DataFrame) -> pd.DataFrame:
+    """Return the user's columns that `with_other_columns` added."""
     stored = [name for name in answers.columns if name.startswith(STORED_PREFIX)]
     return answers[stored].rename(columns=lambda name: name.removeprefix(STORED_PREFIX))
 
@@ -84,10 +85,10 @@ def prefix_clashing_names(theirs: Sequence[str], ours: Sequence[str]) -> list[st
 
 def join_other_columns(results: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """Add the user's columns after those of `results`, whose index is that of `answers`."""
-    others = _stored_columns(answers)
+    others = stored_columns(answers)
     return results.join(others.set_axis(prefix_clashing_names([*others], [*results]), axis=1))
 
 
 def without_other_columns(results: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """Undo `join_other_columns`, for a table that will be shared. `origin` still names each row."""
-    return results.iloc[:, : results.shape[1] - _stored_columns(answers).shape[1]]
+    return results.iloc[:, : results.shape[1] - stored_columns(answers).shape[1]]

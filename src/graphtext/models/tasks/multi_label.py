@@ -134,8 +134,15 @@ class MultiLabel:
         return cls(tuple(common[key] for key in RULE_KEYS), per_label)
 
     def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
+        return sigmoid(self.logits(scores, temperature))
+
+    def logits(self, scores: np.ndarray, temperature: float) -> np.ndarray:
         slopes, intercepts, _ = self.rules
-        return sigmoid((slopes * scores + intercepts) / temperature)
+        return (slopes * scores + intercepts) / temperature
+
+    def scores_from(self, logits: np.ndarray, temperature: float) -> np.ndarray:
+        slopes, intercepts, _ = self.rules
+        return (logits * temperature - intercepts) / slopes
 
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
         likelihoods = np.where(y > 0, probabilities, 1 - probabilities)

@@ -95,6 +95,13 @@ class SingleLabel:
     def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
         return probabilities(self.adaptive.apply(scores) if self.adaptive else scores, temperature)
 
+    def logits(self, scores: np.ndarray, temperature: float) -> np.ndarray:
+        return (self.adaptive.apply(scores) if self.adaptive else self.margin(scores)) / temperature
+
+    def scores_from(self, logits: np.ndarray, temperature: float) -> np.ndarray:
+        centred = self.margin(logits) * temperature
+        return self.adaptive.undo(centred) if self.adaptive else centred
+
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
         return float(-np.log(probabilities[np.arange(len(y)), y].clip(min=1e-12)).mean())
 

@@ -114,6 +114,12 @@ class Task(Protocol):
     def probabilities(self, scores: np.ndarray, temperature: float) -> np.ndarray:
         """Return the calibrated probabilities, [rows, classes]."""
 
+    def logits(self, scores: np.ndarray, temperature: float) -> np.ndarray:
+        """Return what the softmax, or each label's sigmoid, turns into `probabilities`."""
+
+    def scores_from(self, logits: np.ndarray, temperature: float) -> np.ndarray:
+        """Return scores that have the same probabilities as these `logits`."""
+
     def log_loss(self, probabilities: np.ndarray, y: np.ndarray) -> float:
         """Return the mean negative log-likelihood of `y`."""
 

@@ -56,6 +56,8 @@ def complete_catalog(
         },
         "NewTextsDataset": {"location": predict.input},
         "OutOfScopeDataset": {"location": parameters.out_of_scope},
+        "LinksDataset": {"location": parameters.read.links},
+        "NewLinksDataset": {"location": predict.links},
         "LabelledTextsDataset": {"location": predict.output},
     }
 

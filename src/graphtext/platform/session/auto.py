@@ -55,6 +55,7 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
     choice, parameters = _choose_language(texts, loader)
     labelled, unlabelled = count_labels(corpus, parameters.split)
     has_no_labels = bool(corpus.descriptions and not labelled)
+    without_encoder = "tensorgcn" if parameters.read.has_relations else "linear"
     may_choose_model = not (corpus.descriptions or _names_encoder(parameters, given))
     if may_choose_model and (asked := _asks_for_network(loader)):
         choice.model = "tensorgcn"
@@ -63,7 +64,7 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
         may_choose_model
         and (seconds := _seconds_with_quickest(texts, parameters)) > MAX_EMBEDDING_SECONDS
     ):
-        choice.model = "linear"
+        choice.model = without_encoder
         cost = _describe_time(seconds, texts)
         choice.reasons.append(f"An encoder would take {cost}. To wait, use --model blend.")
     elif not _choose_encoder(choice, texts, parameters, given):
@@ -72,7 +73,7 @@ def choose(corpus: Corpus, loader: ConfigLoader) -> Choice:
                 "With no labelled row, training needs an encoder, and none can be loaded. Connect "
                 "to the network, give --encoder a folder, or label some rows."
             )
-        choice.model = "linear"
+        choice.model = without_encoder
         choice.reasons.append(
             "No encoder that is quick enough is on this machine, or can be downloaded."
         )

@@ -21,6 +21,7 @@ from ..project import packaged_conf
 from .auto import choose
 from .console import warn_of_settings
 from .executor import chosen_executor
+from .relations import require_support, with_link_types
 
 
 def _member(group: Any, key: str) -> Any:
@@ -28,23 +29,41 @@ def _member(group: Any, key: str) -> Any:
 
 
 def fit_in_memory(
-    corpus: Corpus, model: str, overrides: Mapping[str, Any], out_of_scope: list[str] | None = None
+    corpus: Corpus,
+    model: str,
+    overrides: Mapping[str, Any],
+    out_of_scope: list[str] | None = None,
+    links: Any = None,
 ) -> Classifier:
-    """Train on the packaged defaults and the dotted `overrides`, whatever the working folder."""
+    """Train on the packaged defaults and the dotted `overrides`, whatever the working folder.
+
+    `links` is a DataFrame, or the path of a table.
+    """
     fixed = {"corpus": f"./{corpus.name}", "split.test_fraction": 0, "seeds": 1}
     fixed |= {"out_of_scope": "texts"} if out_of_scope else {}
+    if links is not None:
+        fixed["read.links"] = "table" if isinstance(links, pd.DataFrame) else str(links)
     loader = ConfigLoader(packaged_conf(), "base", nest({**overrides, **fixed}))
+    read = loader.parameters.read
+    if read.links and not isinstance(links, pd.DataFrame):
+        links = UnopenedFile(read.links, {})
+    if read.has_relations:
+        loader = with_link_types(loader, corpus, links)
     if model == AUTO:
         choice = choose(corpus, loader)
         choice.announce()
         model, loader = choice.model, loader.overridden(choice.overrides)
     regime = label_regime(corpus, loader.parameters.split)
     pipeline = create_fit_pipeline(model, loader.parameters, regime)
+    if read.has_relations:
+        require_support(pipeline, model, regime)
     warn_of_settings(model, loader)
     typed = ParameterValidator({"fit": pipeline}).validate_raw_params(loader["parameters"])
 
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
     datasets["corpus"] = MemoryDataset(corpus, "assign")
+    if read.links:
+        datasets["links"] = MemoryDataset(links, "assign")
     if place := loader.parameters.out_of_scope:
         examples = pd.DataFrame({"text": out_of_scope}) if out_of_scope else UnopenedFile(place, {})
         datasets["out_of_scope"] = MemoryDataset(examples, "assign")

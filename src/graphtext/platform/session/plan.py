@@ -19,6 +19,7 @@ from .auto import choose, encoder_to_compare
 from .console import warn_of_settings
 from .context import Context
 from .registered import pipelines_for, requested, with_upstream
+from .relations import require_support, with_link_types
 from .runs import LAST, FinishedRun, find_run
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,10 @@ def plan_run(
     if corpus is not None and _trains(whole):
         _check_test_fraction(parameters)
         read = as_corpus(corpus, parameters.read, parameters.test)
+        if parameters.read.has_relations:
+            links = catalog.load("links") if parameters.read.links else None
+            context = context.with_loader(loader := with_link_types(loader, read, links))
+            parameters = loader.unchecked
         if is_auto:
             choice = choose(read, loader)
             choice.announce()
@@ -107,6 +112,8 @@ def plan_run(
         if is_auto:
             pinned = _pin_inputs(pipeline, catalog, context, load_versions, names)
         whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
+    if parameters.read.has_relations and any(n.name == "package_model" for n in whole.nodes):
+        require_support(whole, "+".join(names), shape[1])
     _check_slice(pipeline, whole, catalog, slicing)
     models = model_kinds(parameters)
     ours = {node.name for model in models for node in built_in[model].nodes}

@@ -13,7 +13,7 @@ from ..mlflow_store import is_server
 
 VARIABLE = "GRAPHTEXT_MLFLOW_TEXTS"
 WITHHELD = f"Not sent, as it may quote texts. To send it, set {VARIABLE}=1."
-QUOTING_KEYS = ("notes", "warnings")  # of metrics.json
+QUOTING_KEYS = ("notes", "warnings", "unknown_ids")  # of metrics.json
 
 
 def tags_may_quote() -> bool:
@@ -29,10 +29,13 @@ def files_may_quote(client: Any, run_id: str) -> bool:
 
 def without_quotes(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Return the contents of metrics.json without the sentences that may quote a row."""
-    return {
-        name: [WITHHELD] if name in QUOTING_KEYS and value else value
-        for name, value in metrics.items()
-    }
+    return {name: _without_quotes(name, value) for name, value in metrics.items()}
+
+
+def _without_quotes(name: str, value: Any) -> Any:
+    if name in ("relations", "links") and value:
+        return without_quotes(value)
+    return [WITHHELD] if name in QUOTING_KEYS and value else value
 
 
 def _is_asked() -> bool:

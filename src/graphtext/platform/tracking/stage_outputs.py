@@ -9,6 +9,7 @@ from typing import Any
 
 from ...core.files import files_under
 from ...models.tasks import task_of_metrics
+from ...relations.reading import COLUMN_GRAPH, LINK_GRAPH
 from ...reports.summary import recipe_line
 from ..cache.versions import pins_of
 from ..datasets import FileDataset, ModelDataset, PageDataset
@@ -77,6 +78,8 @@ class OutputLogger:
             run.log(curves=_prefixed("lstm.epoch", _ending_on_epoch(history, best_epoch)))
         elif name == "graph_summary":
             run.log({"graph": dataset.load()})
+        elif name.startswith((LINK_GRAPH, COLUMN_GRAPH)):
+            run.log({name: dataset.load().summary()})
         elif name == "fits" and (fits := getattr(dataset.load(), "seeds", None)):
             for fit in fits:
                 self._curves_by_seed[fit.seed] = _ending_on_epoch(fit.history, fit.choices.epochs)

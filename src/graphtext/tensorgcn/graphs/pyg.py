@@ -29,6 +29,10 @@ def hetero_data(tensor: Any, answers: pd.DataFrame | None) -> HeteroData:
     edges = {("word", name, "word"): graph for name, graph in tensor.graphs.items()}
     edges["document", "contains", "word"] = tensor.documents
     edges["word", "rev_contains", "document"] = tensor.documents.T
+    edges |= {("document", name, "document"): g for name, g in (tensor.links or {}).items()}
+    for name, members in (tensor.columns or {}).items():
+        data[name].num_nodes, data[name].names = members.shape[1], list(tensor.values[name])
+        edges["document", "has", name], edges[name, "rev_has", "document"] = members, members.T
     for kind, matrix in edges.items():
         entries = matrix.tocoo()
         data[kind].edge_index = torch.from_numpy(np.array(entries.coords, np.int64))

@@ -41,6 +41,9 @@ class GraphTensor:
     rows: np.ndarray | None = None  # each document's row of the corpus
     labels: DocumentLabels | None = None
     pivot: float | None = added_field()  # see `weigh_documents`
+    links: dict[str, csr_array] | None = added_field()  # documents x documents
+    columns: dict[str, csr_array] | None = added_field()  # documents x values
+    values: dict[str, list[Any]] | None = added_field()  # of each column
 
     def to_pyg(self, answers: pd.DataFrame | None = None) -> Any:
         """Convert the tensor for PyTorch Geometric.
@@ -51,7 +54,8 @@ class GraphTensor:
         Returns:
             A `HeteroData` with the node types `word` and `document`, an edge type for each word
             graph, and `contains` and `rev_contains` between documents and words. Documents have
-            `y`, `train_mask`, `val_mask` and `test_mask`.
+            `y`, `train_mask`, `val_mask` and `test_mask`. Each type of link is an edge type
+            between documents. Each column is a node type, with the edge types `has` and `rev_has`.
 
         Raises:
             GraphtextError: If `answers` is from another run than the tensor.
@@ -91,6 +95,7 @@ class GraphTensor:
 
     def preview(self) -> dict[str, list[object]]:
         blocks = {"document-word": self.documents, **self.graphs}
+        blocks |= {**(self.links or {}), **(self.columns or {})}
         return {
             "block": list(blocks),
             "shape": [f"{block.shape[0]} x {block.shape[1]}" for block in blocks.values()],

@@ -1,0 +1,115 @@
+"""How much each graph counts. With the text's calibrated logits t, a row's logits are
+
+    t exp(Σ_g a_g) + Σ_g Σ_v w_gv view_gv
+
+where g runs over the graphs that say anything of the row. A row of which none does keeps t.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .views import VIEWS, Views
+
+# A graph is used if it raises the held-out log-likelihood by this much, which noise seldom does.
+MIN_GAIN = 5.0
+MIN_GAIN_IF_PLAUSIBLE = 1.0  # for a graph whose related rows plainly have similar texts
+# The priors are normal with mean 0. Each view is first scaled to a root mean square of 1.
+TEXT_STD, VIEW_STD = 0.5, 1.0
+
+
+@dataclass(frozen=True)
+class Weights:
+    """G is the number of graphs, and C that of the classes."""
+
+    used: np.ndarray  # [G]
+    text: np.ndarray  # [G]: a
+    views: np.ndarray  # [G, VIEWS]: w
+    neutral: np.ndarray  # [C]: the logits toward which t shrinks; 0 if the classes are exclusive
+    shift: (
+        np.ndarray
+    )  # [C]: added if any graph speaks, for other class proportions than the labels'
+
+    def speaks(self, views: Views) -> np.ndarray:
+        """Return whether any graph that is used says anything of each row."""
+        return np.asarray((views.present & self.used).any(1))
+
+    def combine(self, logits: np.ndarray, views: Views) -> np.ndarray:
+        """Return the rows' logits, [rows, C], given the text's."""
+        scale = np.exp(views.present @ self.text)[:, None]
+        evidence = np.einsum("rgvc,gv->rc", views.values, self.views)
+        shift = self.speaks(views)[:, None] * self.shift
+        return self.neutral + scale * (logits - self.neutral) + evidence + shift
+
+    def only_used(self) -> Self:
+        used = self.used
+        return replace(self, used=used[used], text=self.text[used], views=self.views[used])
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Labelled rows whose text scores and views were all computed without their labels."""
+
+    logits: np.ndarray  # [rows, C]: the text's
+    views: Views
+    indicators: np.ndarray  # [rows, C]
+    exclusive: bool
+    neutral: np.ndarray  # [C]
+    is_links: np.ndarray  # [graphs]: links may join rows that differ, so their w may be negative
+
+    def at(self, rows: np.ndarray) -> Self:
+        parts = {"logits": self.logits[rows], "indicators": self.indicators[rows]}
+        return replace(self, views=self.views.at(rows), **parts)
+
+    def select(self, is_plausible: np.ndarray) -> np.ndarray:
+        """Return whether each graph, taken alone, adds enough to the text."""
+        count = len(is_plausible)
+        _, text_loss = self._fit(np.zeros(count, bool))
+        gains = [text_loss - self._fit(alone)[1] for alone in np.eye(count, dtype=bool)]
+        return np.array(gains) > np.where(is_plausible, MIN_GAIN_IF_PLAUSIBLE, MIN_GAIN)
+
+    def fit(self, used: np.ndarray) -> Weights:
+        """Return the most probable weights of the graphs that are `used`."""
+        return self._fit(used)[0]
+
+    def _fit(self, used: np.ndarray) -> tuple[Weights, float]:
+        """Return the weights, and their negative log-posterior."""
+        from scipy.optimize import minimize
+
+        count, present = int(used.sum()), self.views.present[:, used].astype(float)
+        values = self.views.values[:, used].astype(float)
+        if self.exclusive:
+            values -= values.mean(3, keepdims=True)
+        spread = np.sqrt(np.square(values).mean(3).sum(0) / present.sum(0).clip(min=1)[:, None])
+        unit = np.divide(VIEW_STD, spread, np.zeros_like(spread), where=spread > 1e-6)
+        features = (values * unit[..., None]).transpose(0, 3, 1, 2)  # [rows, C, graphs, VIEWS]
+        features = features.reshape(self.logits.size, count * len(VIEWS))
+        centred = self.logits - self.neutral
+
+        def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            text = centred * np.exp(TEXT_STD * present @ parameters[:count])[:, None]
+            evidence = (features @ parameters[count:]).reshape(text.shape)
+            total, errors = self._cross_entropy(self.neutral + text + evidence)
+            by_text = TEXT_STD * (errors * text).sum(1) @ present
+            gradient = np.append(by_text, errors.ravel() @ features) + parameters
+            return total + parameters @ parameters / 2, gradient
+
+        best = np.zeros(count * (1 + len(VIEWS)))
+        if count:
+            is_free = [True] * count + self.is_links[used].repeat(len(VIEWS)).tolist()
+            bounds = [(None if free else 0, None) for free in is_free]
+            best = minimize(loss, best, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+        text, views = np.zeros(len(used)), np.zeros((len(used), len(VIEWS)))
+        text[used], views[used] = TEXT_STD * best[:count], best[count:].reshape(unit.shape) * unit
+        return Weights(used, text, views, self.neutral, 0 * self.neutral), loss(best)[0]
+
+    def _cross_entropy(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the negative log-likelihood of the labels, and its gradient."""
+        if self.exclusive:
+            logits = logits - logits.max(1, keepdims=True)
+            totals = np.log(np.exp(logits).sum(1, keepdims=True))
+        else:
+            totals = np.logaddexp(0, logits)
+        loss = totals.sum() - (self.indicators * logits).sum()
+        return float(loss), np.exp(logits - totals) - self.indicators

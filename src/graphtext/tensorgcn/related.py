@@ -1,0 +1,72 @@
+"""TensorGCN's stages for links and columns. They import torch only when they train."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from ..core.memory import falls_back_to_cpu
+from ..models.results import Fits
+from ..models.targets import targets_of
+from ..relations.columns import ColumnGraph
+from ..relations.holdouts import teachers
+from ..relations.links import LinkGraph
+from ..text.term_weights import weigh_documents
+from ..text.vocabulary import Tokens
+from .graphs.preprocess import read_as_new
+from .graphs.tensor import GraphTensor
+from .settings import ModelSettings, TrainingSettings
+
+
+def add_slices(tensor: GraphTensor, **graphs: LinkGraph | ColumnGraph) -> GraphTensor:
+    """Add the user's graphs, among the tensor's documents, under their datasets' names."""
+    assert tensor.rows is not None
+    links, columns, values = {}, {}, {}
+    for name, graph in graphs.items():
+        if isinstance(graph, LinkGraph):
+            links[name] = graph.adjacency[tensor.rows][:, tensor.rows]
+        else:
+            edges = graph.incidence(tensor.rows)
+            seen = np.unique(edges.indices)
+            columns[name], values[name] = edges[:, seen], [graph.values[at] for at in seen.tolist()]
+    return replace(tensor, links=links, columns=columns, values=values)
+
+
+def weigh_words(tensor: GraphTensor, tokens: Tokens, texts: pd.DataFrame) -> csr_array:
+    """Return the `inputs` of `relations.train`: every row's TF-IDF, as a saved model reads it."""
+    counts = read_as_new(tokens, texts, np.arange(len(texts))).counts()
+    return weigh_documents(counts, tensor.idf, "words", tensor.pivot)
+
+
+@falls_back_to_cpu
+def train_slices(
+    tensor: GraphTensor,
+    inputs: csr_array,
+    labels: pd.DataFrame,
+    fits: Fits,
+    model: ModelSettings,
+    training: TrainingSettings,
+    device: str,
+    *,
+    is_refit: bool,
+) -> np.ndarray:
+    """Return the `tables` of `relations.train`, with one for each graph.
+
+    The network trains for as many epochs as the one without further slices chose. It always has
+    the `words` layout, in which a new document is scored exactly. A refit needs only the last part.
+    """
+    from .slices import SliceTrainer
+
+    assert tensor.rows is not None
+    members, every = tensor.rows, targets_of(labels)
+    tensor = replace(tensor, layout="words", documents=inputs[members], pairs=None, pair_rows=None)
+    linear = {"last_activation": False, "shortcut": False, "merge": None}
+    model = replace(model, normalise=True, initial_score_std=None, **linear)  # type: ignore[arg-type]
+    tables, first = [], fits.seeds[0]
+    for rows in teachers(labels, every)[-1 if is_refit else 0 :]:
+        y = every.y[members]
+        y[~np.isin(members, rows)] = -1
+        trainer = SliceTrainer.on_device(tensor, replace(every, y=y), model, training, device)
+        tables.append(trainer.tables(first.choices, first.seed))
+    return np.stack(tables)
