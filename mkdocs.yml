@@ -23,6 +23,7 @@ nav:
           - Your data: docs/data.md
           - Few labels: docs/few-labels.md
           - Several labels: docs/multi-label.md
+          - Links and columns: docs/links.md
           - Languages and parsers: docs/languages.md
       - Use:
           - The report: docs/report.md

@@ -15,6 +15,7 @@ from .core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .classifier.explanation import Explanation as Explanation
+    from .classifier.explanation import RelatedExplanation as RelatedExplanation
     from .classifier.folder import load as load
     from .classifier.model import Classifier as Classifier
     from .core.errors import GraphtextError as GraphtextError
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from .platform.serving import fetch_model as fetch_model
     from .platform.sweeps import Sweep as Sweep
     from .platform.sweeps import sweep as sweep
+    from .relations.explanation import Reason as Reason
     from .reports.evaluation import evaluate_file as evaluate_file
     from .text.parsers.base import Parser as Parser
     from .themes.table import Discovery as Discovery
@@ -47,7 +49,7 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that `graphtext --help` and a saved model start quickly.
 _NAMES_BY_MODULE = {
     "classifier.folder": ["load"],
-    "classifier.explanation": ["Explanation"],
+    "classifier.explanation": ["Explanation", "RelatedExplanation"],
     "classifier.model": ["Classifier"],
     "core.errors": ["GraphtextError"],
     "corpus.cells": ["Grid"],
@@ -66,6 +68,7 @@ _NAMES_BY_MODULE = {
     "platform.mlflow_store": ["finished_runs"],
     "platform.serving": ["fetch_model"],
     "platform.sweeps": ["Sweep", "sweep"],
+    "relations.explanation": ["Reason"],
     "reports.evaluation": ["evaluate_file"],
     "text.parsers.base": ["Parser"],
     "themes.table": ["Discovery"],

@@ -6,7 +6,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from numbers import Integral, Real
 from pathlib import Path
@@ -52,6 +52,7 @@ class Scored(NamedTuple):
     known: np.ndarray  # whether each has a known word
     in_scope: np.ndarray | None = None  # None if it was not asked for, or the model cannot tell
     messages: np.ndarray | None = None  # to linked rows
+    is_related: np.ndarray | bool = False  # whether links or columns have changed the scores
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -440,6 +441,18 @@ class Classifier(ABC):
     def _cached_routes(self) -> dict[float, Route]:
         return {}
 
+    @cached_property
+    def _cached_text_threshold(self) -> Callable[[float], float]:
+        """The threshold for a precision, for rows that have only their text."""
+        alone = require_held_out(require_held_out(self.abstention).text_alone)
+
+        @lru_cache(MAX_CACHED_ROUTES)
+        def threshold(precision: float) -> float:
+            route = alone.route(precision)
+            return np.inf if route.refused else route.threshold
+
+        return threshold
+
     def _map_batches(self, work: Callable[[list[str]], Result], texts: Texts) -> Iterator[Result]:
         """Apply `work` to each batch of texts.
 
@@ -465,15 +478,15 @@ class Classifier(ABC):
                 lambda batch: work(score(batch)), texts if rows is None else []
             )
         batches = self._map_batches(partial(score, with_messages=True), rows.texts)
-        _, *fields = zip(*batches, strict=True)
+        _, *fields, _ = zip(*batches, strict=True)
         arrays: list[Any] = [
             None if parts[0] is None else np.concatenate(parts) for parts in fields
         ]
         alone = Scored(rows.texts, *arrays)
-        scores, _ = self._with_relations(alone, rows)
+        scores, views = self._with_relations(alone, rows)
         for note in () if rows is texts else rows.notes:
             log.warning("%s", note)
-        return [work(alone._replace(scores=scores))]
+        return [work(alone._replace(scores=scores, is_related=views.present.any(1)))]
 
     def _score_batch(
         self, texts: list[str], with_scope: bool = False, with_messages: bool = False
@@ -508,19 +521,26 @@ class Classifier(ABC):
     ) -> Withholding:
         if reject_unknown:
             require_scope(self.abstention)
+        min_text_alone = 0.0
         if precision is not None:
             if (route := self.route(precision)).refused:
                 raise GraphtextError(str(route))
             min_confidence = max(min_confidence, route.threshold)
-        return Withholding(min_confidence, precision is not None, bool(reject_unknown))
+            if self.relations and self.relations.headers:
+                min_text_alone = self._cached_text_threshold(precision)
+        return Withholding(
+            min_confidence, precision is not None, bool(reject_unknown), min_text_alone
+        )
 
     def _tabulate(
         self, batch: Scored, *, top_k: int, rules: Withholding, per_label: bool
     ) -> pd.DataFrame:
-        texts, scores, known, in_scope, _ = batch
+        texts, scores, known, in_scope, _, is_related = batch
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
-        table = withhold(table, prediction_notes(texts, known), in_scope, rules)
+        table = withhold(
+            table, prediction_notes(texts, known), in_scope, rules.for_rows(is_related)
+        )
         if any(is_cut := self.cuts(texts)):
             table["prediction_note"] = note_cuts(table["prediction_note"].tolist(), is_cut)
         if not per_label:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,19 @@ CUT = "only the start was read"
 class Withholding:
     """When to withhold a label. `has_precision` is true if the caller asked for a precision."""
 
-    min_confidence: float
+    min_confidence: Any  # a number, or one for each row
     has_precision: bool
     reject_unknown: bool
+    min_text_alone: float = 0.0  # a further minimum, for a row that no link or column informs
+
+    def for_rows(self, is_related: np.ndarray | bool) -> Withholding:
+        """Return the rules with a minimum confidence for each row."""
+        minimum = np.maximum(self.min_confidence, np.where(is_related, 0, self.min_text_alone))
+        return replace(self, min_confidence=minimum) if self.min_text_alone else self
 
     @property
     def may_withhold(self) -> bool:
-        return bool(self.min_confidence or self.has_precision or self.reject_unknown)
+        return bool(self.has_precision or self.reject_unknown or self.min_confidence)
 
 
 def require_held_out(abstention: Abstention | None) -> Abstention:

@@ -1,3 +1,3 @@
 """The package's version. It is kept here because an editable install's metadata can be stale."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"

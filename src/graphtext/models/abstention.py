@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ class Abstention:
     right: np.ndarray  # [held-out rows]: whether the prediction was correct
     scope: Scope | None  # None if there were too few labelled rows
     by_folds: bool | None = added_field()  # whether cross-validation scored the rows
+    text_alone: Abstention | None = added_field()  # the same rows without their links and columns
 
     def route(self, precision: float) -> Route:
         return choose_route(self.confidence, self.right, precision, bool(self.by_folds))
@@ -86,7 +87,12 @@ def prepare_abstention(
         margins=margins if use_margins else None,
     )
     scope = fit_scope(sample, tokens)
-    return Abstention(*held_out_results(scores, validation, texts, labels), scope, "fold" in labels)
+    by_folds, text_alone = "fold" in labels, None
+    if TEXT_ALONE in scores.parts:
+        alone = replace(scores, values=scores.parts[TEXT_ALONE])
+        text_alone = Abstention(*held_out_results(alone, validation, texts, labels), None, by_folds)
+    results = held_out_results(scores, validation, texts, labels)
+    return Abstention(*results, scope, by_folds, text_alone)
 
 
 def held_out_results(

@@ -159,12 +159,13 @@ def weigh_graphs(
             exclusive,
             neutral,
             views.is_links,
+            is_plausible,
         )
         result = np.stack([values] * len(variants))
         # The last fit is the saved one. It scores every row that did not help to choose it.
         for fold in (*np.unique(folds), None):
             evidence = rows.at(weighing[folds != fold])
-            used = evidence.select(is_plausible)
+            used = evidence.select()
             weights, scored = evidence.fit(used), weighing[folds == fold]
             shift = weights.shift
             if fold is None:

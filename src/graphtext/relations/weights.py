@@ -15,8 +15,10 @@ from .views import VIEWS, Views
 # A graph is used if it raises the held-out log-likelihood by this much, which noise seldom does.
 MIN_GAIN = 5.0
 MIN_GAIN_IF_PLAUSIBLE = 1.0  # for a graph whose related rows plainly have similar texts
-# The priors are normal with mean 0. Each view is first scaled to a root mean square of 1.
-TEXT_STD, VIEW_STD = 0.5, 1.0
+# The priors are normal. Each view is first scaled to a root mean square of 1.
+TEXT_STD, VIEW_STD = 0.25, 1.0
+# The priors' means are 0, except for plausible links. With few held-out rows, these carry them.
+LINK_MEANS, LINK_STD = (0.5, 0.2), 0.3
 
 
 @dataclass(frozen=True)
@@ -57,17 +59,25 @@ class HeldOut:
     exclusive: bool
     neutral: np.ndarray  # [C]
     is_links: np.ndarray  # [graphs]: links may join rows that differ, so their w may be negative
+    is_plausible: np.ndarray  # [graphs]
 
     def at(self, rows: np.ndarray) -> Self:
         parts = {"logits": self.logits[rows], "indicators": self.indicators[rows]}
         return replace(self, views=self.views.at(rows), **parts)
 
-    def select(self, is_plausible: np.ndarray) -> np.ndarray:
-        """Return whether each graph, taken alone, adds enough to the text."""
-        count = len(is_plausible)
-        _, text_loss = self._fit(np.zeros(count, bool))
-        gains = [text_loss - self._fit(alone)[1] for alone in np.eye(count, dtype=bool)]
-        return np.array(gains) > np.where(is_plausible, MIN_GAIN_IF_PLAUSIBLE, MIN_GAIN)
+    def select(self) -> np.ndarray:
+        """Return whether each graph, taken alone, adds enough to the text.
+
+        It must also beat its own mean view. Even random links give every row about the same view,
+        which could correct a bias of the text's toward some classes.
+        """
+        values, present = self.views
+        means = values.sum(0) / present.sum(0).clip(min=1)[:, None, None]
+        blind = replace(self, views=Views(present[..., None, None] * means, present))
+        graphs = np.eye(len(self.is_links), dtype=bool)
+        _, text_loss = self._fit(graphs[0] & False)
+        gains = [min(text_loss, blind._fit(g)[1]) - self._fit(g)[1] for g in graphs]
+        return np.array(gains) > np.where(self.is_plausible, MIN_GAIN_IF_PLAUSIBLE, MIN_GAIN)
 
     def fit(self, used: np.ndarray) -> Weights:
         """Return the most probable weights of the graphs that are `used`."""
@@ -82,7 +92,10 @@ class HeldOut:
         if self.exclusive:
             values -= values.mean(3, keepdims=True)
         spread = np.sqrt(np.square(values).mean(3).sum(0) / present.sum(0).clip(min=1)[:, None])
-        unit = np.divide(VIEW_STD, spread, np.zeros_like(spread), where=spread > 1e-6)
+        is_expected = (self.is_links & self.is_plausible)[used, None]
+        stds = np.where(is_expected, LINK_STD, VIEW_STD)
+        unit = np.divide(stds, spread, np.zeros_like(spread), where=spread > 1e-6)
+        prior = np.append(np.zeros(count), is_expected * LINK_MEANS / stds)
         features = (values * unit[..., None]).transpose(0, 3, 1, 2)  # [rows, C, graphs, VIEWS]
         features = features.reshape(self.logits.size, count * len(VIEWS))
         centred = self.logits - self.neutral
@@ -92,10 +105,10 @@ class HeldOut:
             evidence = (features @ parameters[count:]).reshape(text.shape)
             total, errors = self._cross_entropy(self.neutral + text + evidence)
             by_text = TEXT_STD * (errors * text).sum(1) @ present
-            gradient = np.append(by_text, errors.ravel() @ features) + parameters
-            return total + parameters @ parameters / 2, gradient
+            gradient = np.append(by_text, errors.ravel() @ features) + parameters - prior
+            return total + np.square(parameters - prior).sum() / 2, gradient
 
-        best = np.zeros(count * (1 + len(VIEWS)))
+        best = prior
         if count:
             is_free = [True] * count + self.is_links[used].repeat(len(VIEWS)).tolist()
             bounds = [(None if free else 0, None) for free in is_free]

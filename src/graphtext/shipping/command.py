@@ -133,8 +133,8 @@ def _answers(model: "Classifier", texts: list[str], routing: Routing) -> Iterato
     from ..classifier.model import prediction_notes
     from ..classifier.withholding import judge, note_cuts
 
-    task, rules = model.task, model._withholding(**asdict(routing))
-    _, scores, known, in_scope, _ = model._score_batch(texts, with_scope=True)
+    task, rules = model.task, model._withholding(**asdict(routing)).for_rows(False)
+    _, scores, known, in_scope, *_ = model._score_batch(texts, with_scope=True)
     probabilities = task.probabilities(scores, model.temperature)
     confidence = task.confidence(probabilities)
     withheld, columns = judge(confidence, prediction_notes(texts, known), in_scope, rules)

@@ -56,17 +56,18 @@ def train_slices(
     The network trains for as many epochs as the one without further slices chose. It always has
     the `words` layout, in which a new document is scored exactly. A refit needs only the last part.
     """
-    from .slices import SliceTrainer
+    from .slices import SliceTrainer, message_tables, with_empty_slices
 
     assert tensor.rows is not None
     members, every = tensor.rows, targets_of(labels)
     tensor = replace(tensor, layout="words", documents=inputs[members], pairs=None, pair_rows=None)
     linear = {"last_activation": False, "shortcut": False, "merge": None}
     model = replace(model, normalise=True, initial_score_std=None, **linear)  # type: ignore[arg-type]
+    word_graphs, tensor = len(tensor.graphs), with_empty_slices(tensor)
     tables, first = [], fits.seeds[0]
     for rows in teachers(labels, every)[-1 if is_refit else 0 :]:
         y = every.y[members]
         y[~np.isin(members, rows)] = -1
         trainer = SliceTrainer.on_device(tensor, replace(every, y=y), model, training, device)
-        tables.append(trainer.tables(first.choices, first.seed))
+        tables.append(message_tables(*trainer.train_again(first.choices, first.seed))[word_graphs:])
     return np.stack(tables)

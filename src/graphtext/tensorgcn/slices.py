@@ -16,10 +16,11 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from ..models.results import BestHyperparameters
 from ..relations.link_views import row_means
+from .graphs.tensor import GraphTensor
 from .graphs.word_graph import compact
 from .inputs import Edges, GraphInputs, as_array
+from .model import TensorGCN
 from .sparse import Adjacency
 from .train import Trainer
 
@@ -55,23 +56,22 @@ class SlicedInputs(GraphInputs):
         return Edges(self.adjacency, second)
 
 
-class SliceTrainer(Trainer):
-    def tables(self, choices: BestHyperparameters, seed: int) -> np.ndarray:
-        """Train on every labelled document. Return [further slices, words, classes]."""
-        network, inputs = self.train_again(choices, seed)
-        with torch.no_grad():
-            tables = network.eval().first_layer(inputs.edges_to_words()) @ network.intra2
-            if network.inter2 is not None:  # every other slice gets this, and the mean is taken
-                tables = tables @ network.inter2
-        return as_array(tables[len(self.tensor.graphs) :])
+def with_empty_slices(tensor: GraphTensor) -> GraphTensor:
+    """Add a word graph with no edges for each graph of links and each column."""
+    no_edges = compact((tensor.documents.shape[1],) * 2)
+    further = dict.fromkeys([*(tensor.links or ()), *(tensor.columns or ())], no_edges)
+    return replace(tensor, graphs=tensor.graphs | further)
 
-    def _inputs(self, graph_weight: float) -> GraphInputs:
-        no_edges = compact((self.tensor.documents.shape[1],) * 2)
-        further = dict.fromkeys(
-            [*(self.tensor.links or ()), *(self.tensor.columns or ())], no_edges
-        )
-        whole = replace(self.tensor, graphs=self.tensor.graphs | further)
-        return Trainer._inputs(replace(self, tensor=whole), graph_weight)
+
+class SliceTrainer(Trainer):
+    """Its tensor is one from `with_empty_slices`."""
 
     def _graph_inputs(self, graph_weight: float) -> GraphInputs:
         return SlicedInputs(self.tensor, graph_weight, self.model, self.device)
+
+
+@torch.no_grad()
+def message_tables(network: TensorGCN, inputs: GraphInputs) -> np.ndarray:
+    """Return each slice's table, [slices, words, classes], up to a common factor."""
+    tables = network.eval().first_layer(inputs.edges_to_words()) @ network.intra2
+    return as_array(tables if network.inter2 is None else tables @ network.inter2)

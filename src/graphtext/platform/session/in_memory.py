@@ -1,5 +1,6 @@
 """The training pipeline over a catalog in memory, which leaves nothing behind."""
 
+import logging
 from collections.abc import Mapping
 from functools import reduce
 from typing import Any
@@ -22,6 +23,8 @@ from .auto import choose
 from .console import warn_of_settings
 from .executor import chosen_executor
 from .relations import require_support, with_link_types
+
+log = logging.getLogger(__name__)
 
 
 def _member(group: Any, key: str) -> Any:
@@ -73,5 +76,7 @@ def fit_in_memory(
     catalog = DataCatalog(dict(datasets))
     with chosen_executor(loader.parameters), without_resume_advice():
         SequentialRunner().run(pipeline, catalog)
+    for warning in catalog.load("link_summary")["warnings"] if read.links else ():
+        log.warning("%s", warning)
     fitted: Classifier = catalog.load("model")
     return fitted
