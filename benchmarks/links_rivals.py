@@ -43,7 +43,7 @@ def gcn(
     torch.manual_seed(seed)
     shuffled = np.random.default_rng(seed).permutation(train)
     validation, train = np.split(shuffled, [len(train) // 5])
-    features, labels = torch.tensor((x - x.mean(0)) / x.std(0)), torch.tensor(y)
+    features, labels = torch.tensor((x - x.mean(0)) / x.std()), torch.tensor(y)
     adjacency = to_torch_csr_tensor(edges, size=(len(x), len(x)))
     network = GCN(x.shape[1], HIDDEN, 2, int(y.max()) + 1, dropout=0.5, cached=True)
     optimizer = torch.optim.Adam(network.parameters(), lr=0.01, weight_decay=5e-4)

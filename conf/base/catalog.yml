@@ -390,7 +390,7 @@ blend_fits:
 
 # Links and columns, from `read.links` and `read.columns`.
 
-links:
+corpus_links:
   type: graphtext.platform.prediction_datasets.LinksDataset
   metadata: {kedro-viz: {layer: raw}}
 
@@ -488,10 +488,10 @@ relation_weights:
   filepath: data/07_model_output/relation_weights
   metadata: {kedro-viz: {layer: model_output}}
 
-relations:
+model_relations:
   type: graphtext.platform.datasets.RecordDataset
   record: graphtext.relations.model.Relations
-  filepath: data/07_model_output/relations
+  filepath: data/07_model_output/model_relations
   metadata: {kedro-viz: {layer: model_output}}
 
 relation_summary:
@@ -545,7 +545,7 @@ saved_model:
 new_texts:
   type: graphtext.platform.prediction_datasets.NewTextsDataset
 
-new_links:
+new_text_links:
   type: graphtext.platform.prediction_datasets.NewLinksDataset
 
 labelled_texts:

@@ -199,6 +199,14 @@ def test_small_gaps_in_class_proportions_close_but_large_ones_stay():
     assert shares([900, 50, 50])[0] > 0.8
 
 
+def test_the_labels_proportions_are_not_forced_on_a_corpus_that_plainly_has_others():
+    random, classes = np.random.default_rng(0), 30
+    y = random.choice(classes, 3000, p=[0.24] * 3 + [0.28 / 27] * 27)
+    chances = np.exp(1.5 * (1.5 * np.eye(classes)[y] + random.normal(size=(len(y), classes))))
+    chances /= chances.sum(1, keepdims=True)
+    np.testing.assert_allclose(rebalance(chances, np.full(classes, 21.0)), chances, rtol=1e-3)
+
+
 def test_meaningless_class_names_are_left_out():
     names = ["card_arrival", "TopUp/failed", "0", "B", "label_1", "label_2", "体育", "7"]
     assert class_texts(names, {"7": "Seven", "体育": "sport"}) == [

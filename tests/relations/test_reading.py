@@ -54,7 +54,7 @@ def test_an_edge_list_needs_no_header(tmp_path):
 
 
 def test_repeats_keep_their_largest_weight_and_each_type_is_a_graph(tmp_path):
-    content = "source;target;weight;type\na;B;0,5;Cites\nB;a;2,5;cites\na;a;1;cites\na;d;1;\n"
+    content = "source;target;weight;type\na;B;0,5;Cites\nB;a;２,５;ｃites.\na;a;1;cites\na;d;1;\n"
     links, _ = matched(content, tmp_path)
     assert link_types(pd.read_csv(tmp_path / "links.csv", sep=";"), None) == ["cites", "links"]
     cites, untyped = (build_link_graph(links, name=name) for name in ("cites", "links"))
@@ -145,6 +145,8 @@ def test_new_dates_are_read_in_the_order_of_the_training_dates():
     column = Column.of("day", cells, cells, None)
     march = ColumnGraph.of(column, cells).values[1]
     assert column.read(["01/03/2024"])[0] == column.read(["2024-03-01", "soon"])[0] == march
+    assert column.read(["45352"])[0] == march  # as Excel counts
+    assert "hold no date" in column.unread_note(["soon"], column.read(["soon"]))[0]
     with pytest.raises(GraphtextError, match="--date-format"):
         Column.of("day", cells[1:], ["row 1"], None)
 

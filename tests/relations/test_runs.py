@@ -163,6 +163,11 @@ def test_the_command_and_the_pipeline_agree_with_python(run, monkeypatch):
     graphtext("predict", "model", "new.csv", "--links", "cites.csv", "-o", "out.csv")
     expected = load("model").predict_table(NEW, links=run.links)["confidence"]
     np.testing.assert_allclose(pd.read_csv("out.csv")["confidence"], expected, atol=1e-4)
+    NEW.rename(columns={"id": "Key"}).to_csv("keyed.csv", index=False)
+    graphtext(
+        "predict", "model", "keyed.csv", "--links", "cites.csv", "--id", "key", "-o", "id.csv"
+    )
+    np.testing.assert_allclose(pd.read_csv("id.csv")["confidence"], expected, atol=1e-4)
     given = "predict.model=model,predict.input=new.csv,predict.links=cites.csv,predict.output=k.csv"
     code, output = finish(
         start("kedro", "run", "--pipelines=predict", "--params", given, folder=".")
@@ -265,6 +270,7 @@ def test_bad_new_rows_are_refused(run, rows, links, message):
     [
         ("--model linear --links citations.csv", "linear cannot use links or columns"),
         ("--model contexting --column rating", "contexting cannot use links or columns"),
+        ("--links citations.csv --params read.link_types=cites", "No link has the type 'cites'"),
         ("--model tensorgcn --links missing.csv", "missing.csv"),
         ("--model tensorgcn --links citations.csv --id product", "is in both"),
         ("--model tensorgcn --links new-citations.csv", "No link of new-citations.csv joins"),

@@ -196,6 +196,19 @@ def test_noise_is_left_out():
     assert sum(used) <= 1
 
 
+def test_random_links_do_not_get_the_credit_for_a_bias_of_the_text():
+    random = np.random.default_rng(0)
+    y = np.append(np.arange(600) % 3, random.choice(3, 1500, p=[0.8, 0.1, 0.1]))
+    embeddings = (2 * np.eye(3, 8)[y] + random.normal(size=(len(y), 8))).astype(np.float32)
+    embeddings[:, 0] += 2
+    splits = np.repeat(["train", "validation", "unlabelled", "test"], [200, 400, 1400, 100])
+    labels = pd.DataFrame(
+        {"split": splits, "label": np.where(np.arange(len(y)) < 600, y.astype(str), "")}
+    )
+    links = link_graph(random.integers(len(y), size=(20_000, 2)), len(y))
+    assert not weighed(embeddings, y, labels, links=links)[2].used.any()
+
+
 def test_answers_follow_the_class_proportions_of_the_unlabelled_rows():
     random = np.random.default_rng(0)
     y = np.append(np.arange(150) % 3, random.choice(3, 2000, p=[0.8, 0.1, 0.1]))

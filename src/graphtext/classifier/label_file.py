@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,7 @@ def label_file(
         for path in (source, *(Path(name).expanduser() for name in others)):
             check_target(path, target, model)
     links = links_for(model, settings.links, options.encoding)
+    model = with_id_column(model, options.id)
     notes: Counter[str] = Counter()
 
     def counted(table: pd.DataFrame) -> pd.DataFrame:
@@ -86,6 +87,13 @@ def links_for(model: Classifier, source: Any, encoding: str | None) -> Links | N
     if not (model.relations and model.relations.link_types):
         raise GraphtextError(NO_LINKS)
     return read_links(source, encoding)
+
+
+def with_id_column(model: Classifier, name: str | None) -> Classifier:
+    """Return a model that reads new rows' ids from the column `name`, if one is given."""
+    if not (name and model.relations and model.relations.id_column):
+        return model
+    return replace(model, relations=replace(model.relations, id_column=name))
 
 
 def _labelled_batches(

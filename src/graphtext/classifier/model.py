@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, make_dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, get_type_hints
+from typing import Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -19,40 +19,26 @@ from ..core.lazy import pd
 from ..core.records import load_record, save_record
 from ..core.threads import map_ahead
 from ..corpus.labels.spelling import label_key
-from ..models.abstention import Abstention
+from ..models.abstention import MAX_CACHED_ROUTES, Abstention
 from ..models.routing import Route, check_precision
 from ..models.scores import Scores, rows_to_score
 from ..models.tasks import SINGLE_LABEL, Task, task_from
 from ..relations.explanation import reasons_for
-from ..relations.model import Relations, Rows
-from ..relations.views import Views
+from ..relations.model import Relations
 from ..text.lookup import parts_of
 from .explanation import Explanation, RelatedExplanation
-from .inputs import Texts, as_pandas, as_text, as_texts, index_of
+from .inputs import Texts, as_pandas, as_texts, index_of
 from .omission import Shares, omission_shares
-from .rows import as_rows
+from .rows import as_rows, one_row
+from .scored import Scored, joined, prediction_notes
 from .withholding import Withholding, note_cuts, require_held_out, require_scope, withhold
 
 log = logging.getLogger(__name__)
 
 BATCH, THREADED_BATCH = 2048, 8192  # texts
-MAX_CACHED_ROUTES = 64
-
-EMPTY_TEXT, NO_KNOWN_WORD = "empty text", "no known word"
 
 Result = TypeVar("Result")
 Contributions = tuple[Iterable[Shares], float | None]  # an explanation's words in parts, and prior
-
-
-class Scored(NamedTuple):
-    """A batch of texts, and what the model makes of them."""
-
-    texts: list[str]
-    scores: np.ndarray
-    known: np.ndarray  # whether each has a known word
-    in_scope: np.ndarray | None = None  # None if it was not asked for, or the model cannot tell
-    messages: np.ndarray | None = None  # to linked rows
-    is_related: np.ndarray | bool = False  # whether links or columns have changed the scores
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -269,15 +255,13 @@ class Classifier(ABC):
         self, text: Any, label: str | None, links: Any = None
     ) -> Iterator[Explanation | None]:
         """Do the work of `explain`, and yield None after each step, so that a server can pause."""
-        one = (
-            text
-            if isinstance(text, Rows)
-            else [text if isinstance(text, Mapping) else as_text(text)]
-        )
+        one = one_row(text)
         row = as_rows(one, links, self.relations, self.text_columns)
         (text,) = as_texts(one, self.text_columns)
-        alone = self._score_batch([text], with_messages=row is not None)
-        scores, views = self._with_relations(alone, row) if row else (alone.scores, None)
+        scored = alone = self._score_batch([text], with_messages=row is not None)
+        if row and self.relations:
+            scored = alone.with_relations(self.relations, row, self.task, self.temperature)
+        scores = scored.scores
         probabilities = self.task.probabilities(scores, self.temperature)[0]
         if label is None:
             # Adding 1 to the predicted labels ranks them first. Each has its own threshold in a
@@ -299,14 +283,14 @@ class Classifier(ABC):
             words=dict(sorted(shares.items(), key=lambda item: -item[1])),
             note=prediction_notes([text], alone.known)[0],
         )
-        if row and views and self.relations and views.present.any():
-            logits, task = self.task.logits(alone.scores, self.temperature), self.task
+        if row and self.relations and scored.views and scored.is_related:
+            logits = self.task.logits(alone.scores, self.temperature)
+            of_text = self.task.probabilities(alone.scores, self.temperature)[0, index]
+            reasons = reasons_for(
+                self.relations, row, scored.views, logits, index, self.labels, self.task.exclusive
+            )
             explanation = RelatedExplanation(
-                **vars(explanation),
-                text_confidence=float(task.probabilities(alone.scores, self.temperature)[0, index]),
-                reasons=reasons_for(
-                    self.relations, row, views, logits, index, self.labels, task.exclusive
-                ),
+                **vars(explanation), text_confidence=float(of_text), reasons=reasons
             )
         yield explanation
 
@@ -441,18 +425,6 @@ class Classifier(ABC):
     def _cached_routes(self) -> dict[float, Route]:
         return {}
 
-    @cached_property
-    def _cached_text_threshold(self) -> Callable[[float], float]:
-        """The threshold for a precision, for rows that have only their text."""
-        alone = require_held_out(require_held_out(self.abstention).text_alone)
-
-        @lru_cache(MAX_CACHED_ROUTES)
-        def threshold(precision: float) -> float:
-            route = alone.route(precision)
-            return np.inf if route.refused else route.threshold
-
-        return threshold
-
     def _map_batches(self, work: Callable[[list[str]], Result], texts: Texts) -> Iterator[Result]:
         """Apply `work` to each batch of texts.
 
@@ -473,20 +445,13 @@ class Classifier(ABC):
         """Apply `work` to each scored batch. Rows with links or columns are all one batch."""
         score = partial(self._score_batch, with_scope=with_scope)
         rows = as_rows(texts, links, self.relations, self.text_columns)
-        if rows is None or not rows.texts:
-            return self._map_batches(
-                lambda batch: work(score(batch)), texts if rows is None else []
-            )
-        batches = self._map_batches(partial(score, with_messages=True), rows.texts)
-        _, *fields, _ = zip(*batches, strict=True)
-        arrays: list[Any] = [
-            None if parts[0] is None else np.concatenate(parts) for parts in fields
-        ]
-        alone = Scored(rows.texts, *arrays)
-        scores, views = self._with_relations(alone, rows)
-        for note in () if rows is texts else rows.notes:
+        if not (rows and rows.texts and self.relations):
+            return self._map_batches(lambda batch: work(score(batch)), rows or texts)
+        alone = joined(self._map_batches(partial(score, with_messages=True), rows.texts))
+        scored = alone.with_relations(self.relations, rows, self.task, self.temperature)
+        for note in () if rows is texts else rows.notes:  # whoever made `Rows` reads its notes
             log.warning("%s", note)
-        return [work(alone._replace(scores=scores, is_related=views.present.any(1)))]
+        return [work(scored)]
 
     def _score_batch(
         self, texts: list[str], with_scope: bool = False, with_messages: bool = False
@@ -506,16 +471,6 @@ class Classifier(ABC):
             messages = self.relations.messages(self.message_inputs(features))
         return Scored(texts, scores, known, in_scope, messages)
 
-    def _with_relations(self, alone: Scored, rows: Rows) -> tuple[np.ndarray, Views]:
-        """Return the scores with the evidence of the rows' links and columns, and that evidence."""
-        assert self.relations is not None
-        views, scores = self.relations.views(rows, alone.messages), alone.scores.copy()
-        related = np.flatnonzero(views.present.any(1))
-        logits = self.task.logits(scores[related], self.temperature)
-        logits = self.relations.weights.combine(logits, views.at(related))
-        scores[related] = self.task.scores_from(logits, self.temperature)
-        return scores, views
-
     def _withholding(
         self, min_confidence: float, precision: float | None, reject_unknown: bool
     ) -> Withholding:
@@ -527,7 +482,7 @@ class Classifier(ABC):
                 raise GraphtextError(str(route))
             min_confidence = max(min_confidence, route.threshold)
             if self.relations and self.relations.headers:
-                min_text_alone = self._cached_text_threshold(precision)
+                min_text_alone = require_held_out(self.abstention).text_threshold(precision)
         return Withholding(
             min_confidence, precision is not None, bool(reject_unknown), min_text_alone
         )
@@ -535,11 +490,11 @@ class Classifier(ABC):
     def _tabulate(
         self, batch: Scored, *, top_k: int, rules: Withholding, per_label: bool
     ) -> pd.DataFrame:
-        texts, scores, known, in_scope, _, is_related = batch
+        texts, scores, known, in_scope, *_ = batch
         probabilities = self.task.probabilities(scores, self.temperature)
         table = self.task.columns(probabilities, self.labels, top_k)
         table = withhold(
-            table, prediction_notes(texts, known), in_scope, rules.for_rows(is_related)
+            table, prediction_notes(texts, known), in_scope, rules.for_rows(batch.is_related)
         )
         if any(is_cut := self.cuts(texts)):
             table["prediction_note"] = note_cuts(table["prediction_note"].tolist(), is_cut)
@@ -556,15 +511,6 @@ class Classifier(ABC):
         if label_key(label) not in keys:
             raise GraphtextError(f"The model has no label '{label}'. {suggest(label, self.labels)}")
         return keys.index(label_key(label))
-
-
-def prediction_notes(texts: list[str], known: np.ndarray | bool) -> list[str]:
-    """Return each text's note, given whether it has a `known` word."""
-    pairs = zip(texts, np.broadcast_to(known, len(texts)).tolist(), strict=True)
-    return [
-        EMPTY_TEXT if not text.strip() else "" if is_known else NO_KNOWN_WORD
-        for text, is_known in pairs
-    ]
 
 
 def strongest_words(

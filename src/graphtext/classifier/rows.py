@@ -14,7 +14,7 @@ from ..corpus.columns.names import name_key
 from ..corpus.formats.frame import frame_table
 from ..relations.links import Links
 from ..relations.model import Relations, Rows
-from .inputs import Texts, as_pandas, as_texts
+from .inputs import Texts, as_pandas, as_text, as_texts
 
 NO_LINKS = "This model was trained without links, so it cannot use any. Train it with --links."
 
@@ -39,6 +39,15 @@ def as_rows(
     given = None if links is None else as_links(links)
     strings = list(as_texts(frame, text_columns))
     return rows_of(relations, strings, table.header, lambda at: [r[at] for r in written], given)
+
+
+def one_row(row: Any) -> Texts:
+    """Return one text, or one row of a table, as a batch."""
+    if isinstance(row, Rows):
+        return row
+    if pandas_is_imported() and isinstance(row, pd.Series):
+        row = row.to_dict()
+    return [row if isinstance(row, Mapping) else as_text(row)]
 
 
 def rows_of(

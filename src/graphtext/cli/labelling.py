@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import JSON, LANGUAGE, LINKS, PATH, TEST, TRUST, Command, files, reads, show
+from .options import ID, JSON, LANGUAGE, LINKS, PATH, TEST, TRUST, Command, files, reads, show
 from .saved_model import DEVICE
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ def audit(file: str, out: Path | None, **options: Any) -> None:
 @DEVICE
 @JSON
 @LINKS
+@ID
 @reads("task", "date", "date_format", "group")
 def compare(
     a: Path,

@@ -79,6 +79,9 @@ LINKS = click.option(
     metavar="FILE",
     help="Links between rows: a table of source and target, and perhaps weight and type.",
 )
+ID = click.option(
+    "--id", metavar="COL", help="Column of the ids that --links names. Default: id, or as trained."
+)
 TRUST = click.option(
     "--trust",
     "--trust-layer",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..shipping.command import MIN_CONFIDENCE, PRECISION, REJECT_UNKNOWN
-from .options import JSON, LINKS, PATH, TRUST, Command, files, reads, show, together
+from .options import ID, JSON, LINKS, PATH, TRUST, Command, files, reads, show, together
 
 if TYPE_CHECKING:
     from ..classifier.model import Classifier
@@ -50,6 +50,7 @@ def loads_model(command: Callable[..., None]) -> Callable[..., None]:
 @REJECT_UNKNOWN
 @click.option("--probabilities", is_flag=True, help="Add each label's probability as a column.")
 @LINKS
+@ID
 @reads("label", "split", "date", "date_format", "group")
 def predict(
     model: "Classifier",
@@ -96,6 +97,7 @@ def predict(
 @click.option("--out", "-o", type=PATH, help="Folder for the report. Default: NAME-evaluation.")
 @JSON
 @LINKS
+@ID
 @reads("split", "date", "date_format", "group")
 def evaluate(model: "Classifier", file: str, out: Path | None, as_json: bool, **read: Any) -> None:
     """Score the saved MODEL on every labelled row of FILE."""
@@ -148,7 +150,7 @@ def explain(
     ids = None if row_id is None else [row_id]
     row = named_rows(model.relations, [text], ids, cells, links_for(model, links, None))
     explanation = model.explain(row, label)
-    for note in row.notes:
+    for note in dict.fromkeys(row.notes):
         click.echo(note, err=True)
     as_data = {"format_version": 1, **asdict(explanation)}
     show(as_data if as_json else explanation_lines(explanation, top, model.task.exclusive))

@@ -7,6 +7,7 @@ import click
 
 from ..platform.project import import_kedro_quietly
 from .options import (
+    ID,
     LANGUAGE,
     LINKS,
     PATH,
@@ -51,7 +52,7 @@ trains = together(
     TEST,
     click.option("--out-of-scope", metavar="FILE", help="Examples of texts that fit no class."),
     LINKS,
-    click.option("--id", metavar="COL", help="Column of the ids that --links names. Default: id."),
+    ID,
     click.option(
         "--column",
         "columns",

@@ -145,7 +145,7 @@ class ModelKind:
         if is_scored:
             facts["metrics"] = "metrics"
         if relations.SCORES in outputs:
-            facts["relations"] = "relations"
+            facts["relations"] = "model_relations"
         nodes = [Node(describe_model, facts, "model_facts", name="describe_model")]
         if "validation" not in outputs:
             nodes.append(Node(calibrate, [self.scores, LABELS], "validation", name="calibrate"))

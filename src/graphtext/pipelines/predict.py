@@ -15,7 +15,7 @@ from .parameters import CommonParameters
 def stages(parameters: CommonParameters) -> Pipeline:
     model = "saved_model" if parameters.predict.model else "model"
     inputs = [model, "new_texts", "params:read", "params:predict"]
-    inputs += ["new_links"] if parameters.predict.links else []
+    inputs += ["new_text_links"] if parameters.predict.links else []
     return Pipeline([Node(label_texts, inputs, ["labelled_texts", "labelled"], name="label_texts")])
 
 

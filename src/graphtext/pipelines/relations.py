@@ -17,7 +17,7 @@ def graph_inputs(options: ReadOptions) -> dict[str, str]:
 
 
 def create_pipeline(options: ReadOptions, scores: str, outputs: set[str]) -> Pipeline:
-    """Return the stages that write `related_scores`, `validation` and `relations`.
+    """Return the stages that write `related_scores`, `validation` and `model_relations`.
 
     Args:
         options: They name the links and the columns.
@@ -41,7 +41,7 @@ def create_pipeline(options: ReadOptions, scores: str, outputs: set[str]) -> Pip
             Node(calibrate, [scores, labels], "text_validation", name="calibrate"),
             Node(train.view_held_out_rows, viewed, "relation_views", name="view_held_out_rows"),
             Node(weigh, weighed, [SCORES, "validation", "relation_weights"], name="weigh_graphs"),
-            Node(train.pack_relations, packed, "relations", name="pack_relations"),
+            Node(train.pack_relations, packed, "model_relations", name="pack_relations"),
             Node(train.summarise_graphs, summarised, "relation_summary", name="summarise_graphs"),
         ]
     )
@@ -51,7 +51,7 @@ def _graph_stages(options: ReadOptions) -> Pipeline:
     selected = ["corpus", "params:read", "params:test"]
     nodes = [Node(reading.select_cells, selected, "row_cells", name="select_cells")]
     if options.links:
-        inputs = ["links", "row_cells", "params:read.encoding"]
+        inputs = ["corpus_links", "row_cells", "params:read.encoding"]
         outputs = ["matched_links", "link_summary"]
         nodes.append(Node(reading.match_links, inputs, outputs, name="match_links"))
     for dataset, name in reading.graph_datasets(options).items():

@@ -17,7 +17,7 @@ from kedro.io import DataCatalog
 from ..blend.embedding import embed_corpus, embed_texts
 from ..blend.pipeline import blending_stages
 from ..classifier.inputs import as_pandas
-from ..classifier.label_file import links_for
+from ..classifier.label_file import links_for, with_id_column
 from ..classifier.model import Classifier
 from ..classifier.overwriting import check_table_target
 from ..core.checkpoints import Cache, cache_in
@@ -130,7 +130,8 @@ class Workspace:
         linked = (m.model for m in (a, b) if m.model.relations and m.model.relations.link_types)
         read = self.parameters.read
         links = links_for(next(linked, a.model), read.links, read.encoding)
-        return compare_models((a, b), (self.corpus, corpus_b), links)
+        models = [NamedModel(name, with_id_column(model, read.id)) for name, model in (a, b)]
+        return compare_models(models, (self.corpus, corpus_b), links)
 
     def labelled_table(self) -> pd.DataFrame:
         """Return the user's table with the labels merged in."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,8 +16,8 @@ AMBIGUOUS = -2
 
 
 def value_key(cell: str) -> str:
-    """Ignore letter case and spacing, and the zeros that a spreadsheet adds or drops: 007, 7.0."""
-    key = " ".join(cell.casefold().split())
+    """Ignore letter case, spacing, a final full stop, and the zeros in 007 or 7.0."""
+    key = " ".join(normalize("NFKC", cell).casefold().split()).removesuffix(".") or cell.strip()
     return whole[1] if (whole := WHOLE_NUMBER.fullmatch(key)) else key
 
 
@@ -52,7 +53,7 @@ def parse_numbers(cells: Sequence[str], mark: str) -> np.ndarray:
 
 
 def _bare(cell: str) -> str:
-    return AROUND_NUMBER.sub("", cell).lower().replace("−", "-")
+    return AROUND_NUMBER.sub("", normalize("NFKC", cell)).lower().replace("−", "-")
 
 
 class IdIndex:

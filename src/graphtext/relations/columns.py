@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..core.errors import GraphtextError
-from ..corpus.cells import DATE
+from ..corpus.cells import DATE, quoted
 from ..corpus.columns.names import name_key
 from .cells import MISSING, decimal_mark, parse_numbers, value_key
 
@@ -18,6 +18,7 @@ Kind = Literal["number", "date", "category", "entity"]
 MAX_CATEGORIES = 50  # a column with more values is called an entity
 MIN_PARSED = 0.95  # of the filled cells, for a column to be of numbers or of dates
 ID_HEADER = re.compile(r"\b(id|code|zip|postcode|sku)$")
+SERIAL = re.compile(r"\d{5}(\.\d+)?")  # a date, as Excel counts it
 NAMED_MONTH = re.compile(
     r"(\d\d?[-/ ][^\W\d]{3,9}\.?[-/ ]|[^\W\d]{3,9}\.? \d\d?,? )\d\d(\d\d)?\b.*"
 )
@@ -61,14 +62,23 @@ class Column:
         keys = {cell: value_key(cell) for cell in set(cells)}
         return np.array([keys[cell] for cell in cells], object)
 
+    def unread_note(self, cells: Sequence[str], read: np.ndarray) -> list[str]:
+        """Return a sentence if `read` found no number or date in some of the filled `cells`."""
+        unread = np.flatnonzero(np.isnan(read)).tolist() if self.is_numeric else []
+        if all(cells[at].strip().casefold() in MISSING for at in unread):
+            return []
+        return [
+            f"Some cells of the column {quoted(self.name)} hold no {self.kind}, so count as empty."
+        ]
+
     def _seconds(self, cells: Sequence[str]) -> np.ndarray:
         seconds = np.full(len(cells), np.nan)
-        if dated := _dated(cells):
+        if dated := _dated(cells) or [at for at, c in enumerate(cells) if SERIAL.fullmatch(c)]:
             from ..corpus.columns.dates import parse_dates
 
             written, places = (
                 [cells[at] for at in dated],
-                [f"The column '{self.name}'"] * len(dated),
+                [f"The column {quoted(self.name)}"] * len(dated),
             )
             try:
                 dates = parse_dates(written, places, self.format)

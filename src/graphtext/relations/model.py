@@ -75,7 +75,11 @@ class Relations:
         """Return what each graph says of `rows`. Only links need their `messages`."""
         edges, empty = self.edges(rows), [""] * len(rows.texts)
         found = [graph.views(edges[at], messages[:, at]) for at, graph in enumerate(self.links)]
-        found += [c.views(c.column.read(rows.cells.get(c.name, empty))) for c in self.columns]
+        for graph in self.columns:
+            cells = rows.cells.get(graph.name, empty)
+            read = graph.column.read(cells)
+            found.append(graph.views(read))
+            rows.notes.extend(graph.column.unread_note(cells, read))
         values, present = zip(*found, strict=True)
         return Views(np.stack(values, 1), np.stack(present, 1))
 
@@ -113,7 +117,7 @@ class Relations:
         if cells is None and rows.links and len(rows.links.ends):
             raise GraphtextError(
                 f"The rows to label have no column {quoted(self.id_column or '')}, so no link can "
-                "name them. Add their ids under that header."
+                "name them. Add their ids under that header, or name their column with --id."
             )
         return [""] * len(rows.texts) if cells is None else [cell.strip() for cell in cells]
 

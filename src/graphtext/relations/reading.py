@@ -86,7 +86,7 @@ def _header(corpus: Corpus, name: str, flag: str) -> str:
 
 @contextmanager
 def open_links(source: Any, encoding: str | None) -> Iterator[Table]:
-    """Open what the catalog gave as `links`: an `UnopenedFile`, or a DataFrame."""
+    """Open what the catalog gave as links: an `UnopenedFile`, or a DataFrame."""
     if isinstance(source, pd.DataFrame):
         yield frame_table(source, "the table of links")
     elif isinstance(source, UnopenedFile):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..classifier.label_file import links_for, write_table
+from ..classifier.label_file import links_for, with_id_column, write_table
 from ..classifier.manifest import has_checksum
 from ..classifier.model import Classifier
 from ..classifier.rows import as_links, rows_in
@@ -80,6 +80,7 @@ def evaluate_file(
     if is_taken:
         raise GraphtextError(f"{out} holds other results, which are kept. Choose another --out.")
     links = links_for(model, options.links, options.encoding)
+    model = with_id_column(model, options.id)
     metrics, rows = evaluate_model(model, _read_for_model(model, file, options), links=links)
     is_left_out = "other_rows" in (metrics["trained_on"] or {})
     page = write_report(metrics, rows[~rows["trained_on"]] if is_left_out else rows, model)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..classifier.model import Classifier, prediction_notes
+from ..classifier.model import Classifier
 from ..classifier.rows import rows_in
+from ..classifier.scored import prediction_notes
 from ..classifier.withholding import note_cuts
 from ..corpus.output.own_columns import join_other_columns, stored_columns
 from ..corpus.splits.folds import folds_of, rows_to_test

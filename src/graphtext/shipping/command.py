@@ -130,7 +130,7 @@ def _lines(file: BinaryIO) -> Iterator[str]:
 
 def _answers(model: "Classifier", texts: list[str], routing: Routing) -> Iterator[dict[str, Any]]:
     """Yield the output for each text. This avoids `predict_table`, which needs pandas."""
-    from ..classifier.model import prediction_notes
+    from ..classifier.scored import prediction_notes
     from ..classifier.withholding import judge, note_cuts
 
     task, rules = model.task, model._withholding(**asdict(routing)).for_rows(False)

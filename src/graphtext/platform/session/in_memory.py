@@ -66,7 +66,7 @@ def fit_in_memory(
     datasets = {name: MemoryDataset(copy_mode="assign") for name in pipeline.all_outputs()}
     datasets["corpus"] = MemoryDataset(corpus, "assign")
     if read.links:
-        datasets["links"] = MemoryDataset(links, "assign")
+        datasets["corpus_links"] = MemoryDataset(links, "assign")
     if place := loader.parameters.out_of_scope:
         examples = pd.DataFrame({"text": out_of_scope}) if out_of_scope else UnopenedFile(place, {})
         datasets["out_of_scope"] = MemoryDataset(examples, "assign")

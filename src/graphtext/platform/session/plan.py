@@ -95,7 +95,7 @@ def plan_run(
         _check_test_fraction(parameters)
         read = as_corpus(corpus, parameters.read, parameters.test)
         if parameters.read.has_relations:
-            links = catalog.load("links") if parameters.read.links else None
+            links = catalog.load("corpus_links") if parameters.read.links else None
             context = context.with_loader(loader := with_link_types(loader, read, links))
             parameters = loader.unchecked
         if is_auto:
@@ -112,7 +112,7 @@ def plan_run(
         if is_auto:
             pinned = _pin_inputs(pipeline, catalog, context, load_versions, names)
         whole = pipeline if pinned else _with_upstream(pipeline, built_in, parameters)
-    if parameters.read.has_relations and any(n.name == "package_model" for n in whole.nodes):
+    if parameters.read.has_relations and "model" in whole.all_outputs():
         require_support(whole, "+".join(names), shape[1])
     _check_slice(pipeline, whole, catalog, slicing)
     models = model_kinds(parameters)

@@ -4,10 +4,12 @@ from typing import Any
 
 from kedro.pipeline import Pipeline
 
-from ...core.errors import GraphtextError
+from ...core.errors import GraphtextError, suggest
 from ...corpus.splits.folds import LabelRegime
 from ...corpus.table import Corpus
 from ...pipelines.relations import SCORES
+from ...relations.cells import value_key
+from ...relations.links import UNTYPED
 from ...relations.reading import link_types, select_cells
 from ..config.loader import ConfigLoader
 
@@ -16,9 +18,12 @@ def with_link_types(loader: ConfigLoader, corpus: Corpus, links: Any) -> ConfigL
     """Check the named columns, and set `read.link_types`, since each type has a stage."""
     read = loader.parameters.read
     select_cells(corpus, read, None)
-    if not read.links or read.link_types:
-        return loader
-    return loader.overridden({"read.link_types": link_types(links, read.encoding)})
+    found = link_types(links, read.encoding) if read.links else [UNTYPED]
+    for name in read.link_types:
+        if value_key(name) not in found:
+            raise GraphtextError(f"No link has the type '{name}'. {suggest(name, found)}")
+    is_settled = read.link_types or found == [UNTYPED]
+    return loader if is_settled else loader.overridden({"read.link_types": found})
 
 
 def require_support(pipeline: Pipeline, model: str, regime: LabelRegime) -> None:
