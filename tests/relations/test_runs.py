@@ -295,6 +295,15 @@ def test_no_test_label_changes_a_prediction(project):
     assert confidences[0] == confidences[1]
 
 
+def test_a_column_that_gives_the_label_away_gets_a_warning(project):
+    KNOWN.assign(queue=KNOWN["label"]).to_csv("papers.csv", index=False)
+    flags = ("--column=queue", "--column=rating", *NETWORK, "-o", "model")
+    assert (
+        "The column 'queue' gives the label away" in graphtext("train", "papers.csv", *flags).output
+    )
+    assert len(metrics_of("model")["warnings"]) == 1
+
+
 def test_a_column_that_is_also_the_group_gains_nothing(project):
     write_files()
     graphtext("train", "papers.csv", "--column=product", "--group=product", *NETWORK, "-o", "model")

@@ -113,7 +113,7 @@ class ModelKind:
         """Return the pipeline for the estimator's `fit`, which has no test set and no report."""
         stages = self._training_stages(self._plan(parameters, False, supply), is_scored=False)
         # The model does not need these summaries, but their stages log warnings.
-        summaries = {"parse_summary", "vector_summary"} & stages.all_outputs()
+        summaries = {"parse_summary", "vector_summary", "relation_summary"} & stages.all_outputs()
         return stages.to_outputs("model", *summaries)
 
     def _plan(self, parameters: CommonParameters, refit: bool, supply: LabelRegime) -> Plan:

@@ -5,6 +5,7 @@ from kedro.pipeline import Node, Pipeline
 from ..corpus.table import ReadOptions
 from ..models.scores import calibrate
 from ..relations import reading, train
+from ..relations.summary import summarise_graphs
 from .binding import bound
 
 SCORES = "related_scores"  # the text's scores, with the graphs' evidence
@@ -34,7 +35,7 @@ def create_pipeline(options: ReadOptions, scores: str, outputs: set[str]) -> Pip
         key: f"all_rows.{n}" if f"all_rows.{n}" in outputs else n for key, n in viewed.items()
     }
     packed |= {"texts": "texts", "weights": "relation_weights"}
-    summarised = {"weights": "relation_weights", **graphs}
+    summarised = {"weights": "relation_weights", "labels": labels, **graphs}
     summarised |= {"link_summary": "link_summary"} if options.links else {}
     return _graph_stages(options) + Pipeline(
         [
@@ -42,7 +43,7 @@ def create_pipeline(options: ReadOptions, scores: str, outputs: set[str]) -> Pip
             Node(train.view_held_out_rows, viewed, "relation_views", name="view_held_out_rows"),
             Node(weigh, weighed, [SCORES, "validation", "relation_weights"], name="weigh_graphs"),
             Node(train.pack_relations, packed, "model_relations", name="pack_relations"),
-            Node(train.summarise_graphs, summarised, "relation_summary", name="summarise_graphs"),
+            Node(summarise_graphs, summarised, "relation_summary", name="summarise_graphs"),
         ]
     )
 

@@ -31,7 +31,7 @@ def judge_columns(corpus: Corpus, date_format: str | None) -> dict[str, dict[str
     chosen = np.sort(np.random.default_rng(0).permutation(labelled)[:MAX_ROWS])
     targets, origins = targets_of(rows.iloc[chosen]), rows["origin"].iloc[chosen].tolist()
     indicators = targets.task.indicators(targets.y, len(targets.classes))
-    common, judged = np.flatnonzero(indicators.mean(0) >= COMMON_SHARE), {}
+    judged = {}
     for name in [name for name in corpus.other_columns if name != CHOSEN_BY][:MAX_COLUMNS]:
         cells = corpus.cells[name].iloc[chosen].tolist()
         try:
@@ -41,12 +41,17 @@ def judge_columns(corpus: Corpus, date_format: str | None) -> dict[str, dict[str
         graph = ColumnGraph.of(column, cells)
         share = explained(graph, indicators)
         is_useful = share > max(MIN_USEFUL, CHANCE_ROWS / len(chosen))
-        of_classes = (explained(graph, indicators[:, [label]]) for label in common)
-        gives_away = share >= MIN_GIVEAWAY or max(of_classes, default=0) >= MIN_CLASS_GIVEAWAY
-        verdict = GIVES_AWAY if gives_away else USEFUL if is_useful else NO_SIGN
+        verdict = GIVES_AWAY if gives_away(graph, indicators) else USEFUL if is_useful else NO_SIGN
         facts = {"kind": column.kind, "values": len(graph.values), "explains": share}
         judged[name] = facts | {"verdict": verdict}
     return judged
+
+
+def gives_away(graph: ColumnGraph, indicators: np.ndarray) -> bool:
+    """Return whether a column all but decides the label, or decides one common class."""
+    common = np.flatnonzero(indicators.mean(0) >= COMMON_SHARE)
+    of_classes = max((explained(graph, indicators[:, [label]]) for label in common), default=0)
+    return of_classes >= MIN_CLASS_GIVEAWAY or explained(graph, indicators) >= MIN_GIVEAWAY
 
 
 def explained(graph: ColumnGraph, indicators: np.ndarray) -> float:

@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import GraphtextError
+from ..core.memory import require_memory
 from ..corpus.cells import Row, quoted
 from ..corpus.columns.choosing import Columns
 from ..corpus.columns.layout import Table
+from ..corpus.formats.decoding import explain_os_errors
 from ..corpus.formats.frame import frame_table
 from ..corpus.formats.registry import open_table, side_encoding
+from ..corpus.limits import check_size
 from ..corpus.sources import as_corpus
 from ..corpus.streaming import UnopenedFile
 from ..corpus.table import Corpus, ReadOptions
@@ -25,6 +28,8 @@ from .links import HEADERS, UNTYPED, LinkGraph, Links, check_types, link_columns
 from .model import require_distinct
 
 MAX_COLUMNS = 50
+MAX_LINK_BYTES = 1_000_000_000  # of the file
+BYTES_PER_LINK = 150  # at the peak of a run
 MAX_LISTED_IDS = 1000  # unknown ones, in metrics.json
 LINK_GRAPH, COLUMN_GRAPH = "link_graph_", "column_graph_"  # these start the datasets' names
 
@@ -93,6 +98,8 @@ def open_links(source: Any, encoding: str | None) -> Iterator[Table]:
         with source.copy() as path:
             if path.is_dir():
                 raise GraphtextError(f"{path} is a folder. --links takes a table of links.")
+            with explain_os_errors(path):
+                check_size(path.name, path.stat().st_size, MAX_LINK_BYTES)
             options = ReadOptions(encoding=side_encoding(path, encoding))
             headers = tuple(name for names in HEADERS.values() for name in names)
             yield open_table(path, options, [], labelled=False, headers=headers)
@@ -134,6 +141,7 @@ def match_links(
 ) -> tuple[MatchedLinks, dict[str, Any]]:
     """Read the links, and find the rows that they name. The summary lists the ids that none has."""
     links = read_links(source, encoding)
+    require_memory("Following the links", {"use fewer links": BYTES_PER_LINK * len(links.ends)})
     rows = IdIndex(cells.ids).find(links.ids)
     links.require_match(rows, cells.ids, cells.id_column or "")
     count, unknown = links.unknown(rows)

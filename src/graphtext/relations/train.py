@@ -256,14 +256,3 @@ def pack_relations(
         centres=centres[link_tables],
         weights=weights.only_used(),
     )
-
-
-def summarise_graphs(
-    weights: Weights, link_summary: dict[str, Any] | None = None, **named: Graph
-) -> dict[str, Any]:
-    """Describe the graphs for metrics.json, to which `evaluate` adds what each one gained."""
-    graphs = {
-        dataset: {"name": graph.name, "kind": graph.kind, "used": used, **graph.summary()}
-        for (dataset, graph), used in zip(named.items(), weights.used.tolist(), strict=True)
-    }
-    return {"graphs": graphs, "links": link_summary, "shifted": bool(weights.shift.any())}

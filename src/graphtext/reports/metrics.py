@@ -94,7 +94,7 @@ def score_model(
         optional["trained_on"], warnings = training_overlap(rows, rows["split"] == SEEN, task)
     if relations:
         optional["relations"] = with_gains(relations, rows_by_seed, task, corpus["split"])
-        warnings += relations["links"]["warnings"] if relations["links"] else []
+        warnings += relations["warnings"]
 
     def mean_score(column: str) -> float:
         tables = (rows.assign(predicted_label=rows[column]) for rows in rows_by_seed)

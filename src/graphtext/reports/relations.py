@@ -38,8 +38,8 @@ def with_gains(
         return {"gain": paired.difference, "gain_interval": ends}
 
     graphs = {name: facts | gain_over(WITHOUT + name) for name, facts in summary["graphs"].items()}
-    links = summary["links"] and {k: v for k, v in summary["links"].items() if k != "warnings"}
-    return {**summary, **gain_over(TEXT_ALONE), "graphs": graphs, "links": links}
+    facts = {name: fact for name, fact in summary.items() if name != "warnings"}
+    return facts | gain_over(TEXT_ALONE) | {"graphs": graphs}
 
 
 def gain_text(facts: Mapping[str, Any]) -> str:
@@ -65,5 +65,12 @@ def gain_lines(metrics: Mapping[str, Any]) -> list[str]:
 
 def method_note(metrics: Mapping[str, Any]) -> str:
     """Say how the score was kept honest."""
-    note = SCORED_AS_NEW + BY_DATE * metrics["split"].startswith("by date")
+    setting = (
+        " Their texts were in the word graphs, so the score is"
+        if metrics["transductive"]
+        else " So the score is"
+    )
+    note = f"{SCORED_AS_NEW}{setting} {metrics['setting']}." + BY_DATE * metrics[
+        "split"
+    ].startswith("by date")
     return f"{note} {SHIFTED}" if metrics["relations"]["shifted"] else note

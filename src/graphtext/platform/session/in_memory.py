@@ -76,7 +76,7 @@ def fit_in_memory(
     catalog = DataCatalog(dict(datasets))
     with chosen_executor(loader.parameters), without_resume_advice():
         SequentialRunner().run(pipeline, catalog)
-    for warning in catalog.load("link_summary")["warnings"] if read.links else ():
+    for warning in catalog.load("relation_summary")["warnings"] if read.has_relations else ():
         log.warning("%s", warning)
     fitted: Classifier = catalog.load("model")
     return fitted
