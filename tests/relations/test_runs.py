@@ -345,6 +345,13 @@ def test_unlabelled_rows_are_predicted_from_their_links(project, encoder):
     )
     predicted = pd.read_csv("model/predictions.csv")["predicted_label"][90:]
     alone = load("model").predict(KNOWN["text"][90:])
+    row, model = NEW.iloc[0], load("model")
+    links = citations(NEW[:1], KNOWN, alike=0).drop_duplicates()
+    without = [links, links[1:]]
+    chances = np.array([model.predict_proba([row.to_dict()], links=k)[0, 0] for k in without])
+    reasons = model.explain(row, model.labels[0], links=links).reasons
+    (reason,) = [reason for reason in reasons if reason.value == links["target"].iloc[0]]
+    assert reason.weight == pytest.approx(-np.diff(np.log(chances / (1 - chances)))[0], abs=1e-3)
     assert accuracy(predicted, KNOWN[90:]) > accuracy(alone, KNOWN[90:]) + 0.1
 
 

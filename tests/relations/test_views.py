@@ -64,7 +64,7 @@ def test_link_views_equal_a_plain_pagerank(seed):
         read = np.zeros(7) if mean(row, states) is None else mean(row, states)
         prior = 0.1 * known.is_labelled.mean()
         shares = (read[3:6] + prior * known.shares) / (read[6] + prior)
-        np.testing.assert_allclose(view, [read[:3], np.log(shares / known.shares)], atol=1e-5)
+        np.testing.assert_allclose(view[:2], [read[:3], np.log(shares / known.shares)], atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -147,6 +147,8 @@ def contents(model: Classifier) -> list[str]:
             f"The ids of {len(relations.ids):,} rows, with their labels, their links, and a "
             "checksum and scores of each one's text. A guess at a text can be checked."
         )
+        if relations.tables.shape[2] > len(model.labels):
+            held.append("A short embedding of each of those texts, which gives its gist.")
     if relations and relations.columns:
         names = ", ".join(f"{quote(c.name)} ({len(c.values):,})" for c in relations.columns)
         held.append(f"The values of the columns {names}, with what each says of the labels.")

@@ -287,7 +287,14 @@ class Classifier(ABC):
             logits = self.task.logits(alone.scores, self.temperature)
             of_text = self.task.probabilities(alone.scores, self.temperature)[0, index]
             reasons = reasons_for(
-                self.relations, row, scored.views, logits, index, self.labels, self.task.exclusive
+                self.relations,
+                row,
+                scored.views,
+                alone.messages,
+                logits,
+                index,
+                self.labels,
+                self.task.exclusive,
             )
             explanation = RelatedExplanation(
                 **vars(explanation), text_confidence=float(of_text), reasons=reasons

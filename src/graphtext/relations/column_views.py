@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .columns import Column, ColumnGraph
-from .views import Known, logits_of
+from .views import VIEWS, Known, logits_of
 
 PSEUDO_ROWS = (
     0.5,
@@ -33,7 +33,7 @@ class ColumnViews:
 
     column: Column
     values: list[Any]  # sorted
-    effects: np.ndarray  # [values, VIEWS, C]
+    effects: np.ndarray  # [values, 2, C]: the first two views
     is_smooth: bool  # whether an unseen number takes the place of the nearest one
 
     @property
@@ -42,7 +42,8 @@ class ColumnViews:
 
     @classmethod
     def fit(cls, graph: ColumnGraph, known: Known, messages: np.ndarray) -> Self:
-        """`messages` are the known rows', [known, C]."""
+        """`messages` are the known rows', [known, message]."""
+        messages = messages[:, : known.indicators.shape[1]]
         edges = graph.incidence(known.rows)
         seen = np.unique(edges.indices)
         edges = edges[:, seen]
@@ -67,8 +68,11 @@ class ColumnViews:
             codes = np.where(np.isnan(values), -1, np.searchsorted(middles, values))
         else:
             codes = np.array([self._codes.get(value, -1) for value in values.tolist()], int)
-        views, is_known = np.zeros((len(codes), *self.effects.shape[1:]), np.float32), codes >= 0
-        views[is_known] = self.effects[codes[is_known]]
+        views, is_known = (
+            np.zeros((len(codes), len(VIEWS), self.effects.shape[2]), np.float32),
+            codes >= 0,
+        )
+        views[is_known, :2] = self.effects[codes[is_known]]
         return views, is_known
 
     @cached_property

@@ -1,6 +1,7 @@
 """The neighbours and values behind an answer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,13 +35,14 @@ def reasons_for(
     relations: Relations,
     row: Rows,
     views: Views,
+    messages: Any,
     logits: np.ndarray,
     label: int,
     names: list[str],
     is_exclusive: bool,
 ) -> list[Reason]:
     """Return the reasons for one `row`, strongest first. `logits` are its text's, [1, classes]."""
-    weights = replace(relations.weights, shift=0 * relations.weights.shift)
+    weights = relations.weights
 
     def log_odds(views: Views) -> np.ndarray:
         combined = weights.combine(logits, views)
@@ -55,13 +57,15 @@ def reasons_for(
 
     reasons = []
     for at, (graph, edges) in enumerate(zip(relations.links, relations.edges(row), strict=False)):
+        if not edges.nnz:
+            continue
         means = row_means(edges)
         top = np.argsort(-means.data, kind="stable")[:MAX_NEIGHBOURS]
         nodes, shares = means.indices[top], means.data[top, None]
         read = means[:, : len(graph.states)] @ graph.states
         without = (read - shares * graph.states[nodes]) / (1 - shares).clip(min=1e-6)
         for node, drop in zip(
-            nodes, drops(at, graph.views_of(without), means.nnz > 1), strict=True
+            nodes, drops(at, graph.views_of(without, messages[:, at]), means.nnz > 1), strict=True
         ):
             labels = [names[index] for index in relations.labels[[node]].indices]
             reasons.append(Reason("link", graph.name, relations.ids[node], labels, drop))

@@ -53,8 +53,8 @@ class Relations:
     labels: csr_array  # [known, C]
     links: list[LinkViews]
     columns: list[ColumnViews]
-    tables: np.ndarray  # [graphs or 1, inputs, C]: from a text's inputs to its messages
-    centres: np.ndarray  # [graphs or 1, C]: the labelled rows' mean message
+    tables: np.ndarray  # [graphs or 1, inputs, message]: from a text's inputs to its messages
+    centres: np.ndarray  # [graphs or 1, message]: the labelled rows' mean message
     weights: Weights
 
     @property
@@ -64,7 +64,7 @@ class Relations:
         return list(dict.fromkeys([*ids, *(column.name for column in self.columns)]))
 
     def messages(self, inputs: Any) -> np.ndarray:
-        """Return what each text tells its neighbours in each graph of links: [rows, graphs, C]."""
+        """Return what each text tells the rows linked to it: [rows, types, message]."""
         messages = np.zeros((inputs.shape[0], len(self.links), self.tables.shape[2]), np.float32)
         for graph in range(len(self.links)):
             table = graph % len(self.tables)

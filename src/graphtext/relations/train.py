@@ -1,7 +1,7 @@
 """The stages that weigh the graphs on held-out rows, and keep them for the saved model.
 
 A model supplies `inputs`, with a row for each document, and `tables`, which turn those into
-messages. `tables` is [parts, graphs or 1, inputs, classes]. It has an entry for each of
+messages. `tables` is [parts, graphs or 1, inputs, message]. It has an entry for each of
 `held_out_parts`, learned without that part's labels. Each stage takes the graphs by their datasets'
 names, with the links first.
 """
@@ -95,7 +95,7 @@ def view_held_out_rows(
     for part, holdout in enumerate(holdouts):
         known, at = holdout.known, np.searchsorted(rows, holdout.new)
         messages, _ = _messages(inputs, tables[min(part, len(tables) - 1)], known)
-        own[at] = messages[0][holdout.new]
+        own[at] = messages[0][holdout.new, :classes]
         for number, graph in enumerate(graphs if len(at) else ()):
             message = messages[number % len(messages)]
             if isinstance(graph, LinkGraph):
@@ -112,7 +112,7 @@ def view_held_out_rows(
 
 
 def _messages(inputs: Any, tables: np.ndarray, known: Known) -> tuple[np.ndarray, np.ndarray]:
-    """Return every row's centred messages, [graphs or 1, rows, classes], and their centres."""
+    """Return every row's centred messages, [graphs or 1, rows, message], and their centres."""
     messages = np.stack([inputs @ table for table in tables], dtype=np.float32)
     labelled = known.rows[known.is_labelled]
     centres = messages[:, labelled].sum(1) / max(len(labelled), 1)

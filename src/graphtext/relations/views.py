@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-VIEWS = ("texts", "labels")
+# What the related rows' texts suggest, what their labels are, and the labels of the rows that have
+# a similar neighbourhood. Only the blend's links have the third.
+VIEWS = ("texts", "labels", "neighbourhood")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ MIN_GAIN_IF_PLAUSIBLE = 1.0  # for a graph whose related rows plainly have simil
 # The priors are normal. Each view is first scaled to a root mean square of 1.
 TEXT_STD, VIEW_STD = 0.25, 1.0
 # The priors' means are 0, except for plausible links. With few held-out rows, these carry them.
-LINK_MEANS, LINK_STD = (0.5, 0.2), 0.3
+LINK_MEANS, LINK_STD = (0.5, 0.2, 0), 0.3
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,14 @@ class HeldOut:
         It must also beat its own mean view. Even random links give every row about the same view,
         which could correct a bias of the text's toward some classes.
         """
-        values, present = self.views
+        values, present = self.views.values.copy(), self.views.present
+        values[:, :, VIEWS.index("neighbourhood")] = 0  # a row's own text is part of it
+        seeing = replace(self, views=Views(values, present))
         means = values.sum(0) / present.sum(0).clip(min=1)[:, None, None]
         blind = replace(self, views=Views(present[..., None, None] * means, present))
         graphs = np.eye(len(self.is_links), dtype=bool)
         _, text_loss = self._fit(graphs[0] & False)
-        gains = [min(text_loss, blind._fit(g)[1]) - self._fit(g)[1] for g in graphs]
+        gains = [min(text_loss, blind._fit(g)[1]) - seeing._fit(g)[1] for g in graphs]
         return np.array(gains) > np.where(self.is_plausible, MIN_GAIN_IF_PLAUSIBLE, MIN_GAIN)
 
     def fit(self, used: np.ndarray) -> Weights:
