@@ -21,7 +21,8 @@ class Reason:
         graph: The type of the link, or the name of the column.
         value: The id of the linked row, or the cell.
         labels: The linked row's labels, if it has any.
-        weight: How far the label's log-odds fall without it.
+        weight: How far the label's log-odds fall if the linked row says nothing, or if the cell
+            is empty.
     """
 
     kind: str
@@ -63,9 +64,10 @@ def reasons_for(
         top = np.argsort(-means.data, kind="stable")[:MAX_NEIGHBOURS]
         nodes, shares = means.indices[top], means.data[top, None]
         read = means[:, : len(graph.states)] @ graph.states
-        without = (read - shares * graph.states[nodes]) / (1 - shares).clip(min=1e-6)
+        # The others keep their shares, or a weak supporter would seem to count against the label.
+        without = read - shares * graph.states[nodes]
         for node, drop in zip(
-            nodes, drops(at, graph.views_of(without, messages[:, at]), means.nnz > 1), strict=True
+            nodes, drops(at, graph.views_of(without, messages[:, at]), True), strict=True
         ):
             labels = [names[index] for index in relations.labels[[node]].indices]
             reasons.append(Reason("link", graph.name, relations.ids[node], labels, drop))

@@ -119,7 +119,10 @@ def explanation_lines(explanation: Explanation, max_words: int, exclusive: bool)
     """Return what `graphtext explain` prints. `exclusive` is true for a single-label model."""
     lines = [f"{explanation.label} (confidence {explanation.confidence:.1%})"]
     if isinstance(explanation, RelatedExplanation):
-        lines += ["", "Links and columns, by how far the label's log-odds fall without each:"]
+        lines += [
+            "",
+            "Links and columns, by how far the label's log-odds fall if each says nothing:",
+        ]
         for reason in explanation.reasons[:max_words]:
             labels = f" ({', '.join(reason.labels)})" if reason.labels else ""
             lines.append(f"  {reason.weight:+.3f}  {reason.graph}: {reason.value}{labels}")
