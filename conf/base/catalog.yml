@@ -467,7 +467,7 @@ all_rows.message_tables:
 
 relation_views:
   type: graphtext.platform.datasets.RecordDataset
-  record: graphtext.relations.train.GraphViews
+  record: graphtext.relations.viewing.GraphViews
   filepath: data/06_models/relation_views
   metadata: {kedro-viz: {layer: models}}
 

@@ -351,6 +351,16 @@ def test_unlabelled_rows_are_predicted_from_their_links(project, encoder):
     assert accuracy(predicted, KNOWN[90:]) > accuracy(alone, KNOWN[90:]) + 0.1
 
 
+@pytest.mark.parametrize("model", ["tensorgcn", "auto"])
+def test_a_tiny_corpus_with_one_link_and_a_nearly_empty_column_trains(encoder, model):
+    rows = KNOWN[:12].assign(price=[*[""] * 11, "3"])[["id", "text", "price"]]
+    options = {"params": SETTINGS} if model == "tensorgcn" else {"encoder": encoder}
+    estimator = GraphTextClassifier(model=model, columns=["price"], **options)
+    estimator.fit(rows, KNOWN["label"][:12], links=[("p0", "p1")])
+    related = estimator.predict_proba(NEW.assign(price=3), links=[("new-0", "p0")])
+    np.testing.assert_array_equal(related, estimator.predict_proba(NEW["text"]))
+
+
 def test_the_estimator_takes_links_and_columns(warnings_shown):
     estimator = GraphTextClassifier(model="tensorgcn", columns="rating", params=SETTINGS)
     rows, new = (table.set_index("id")[["text", "rating"]] for table in (KNOWN, NEW))

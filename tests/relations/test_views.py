@@ -17,7 +17,8 @@ from graphtext.relations.columns import Column, ColumnGraph
 from graphtext.relations.holdouts import Holdout, RowCells
 from graphtext.relations.link_views import LinkViews
 from graphtext.relations.links import LinkGraph, sparse_links
-from graphtext.relations.train import view_held_out_rows, weigh_graphs
+from graphtext.relations.viewing import view_held_out_rows
+from graphtext.relations.weighing import weigh_graphs
 
 NO_CELLS = RowCells(None, [], {}, {}, None, None)
 

@@ -12,7 +12,7 @@ COMPONENTS, MAX_PCA_ROWS = 96, 5000  # the short embedding is the first principa
 
 
 def learn_messages(embeddings: np.ndarray, labels: pd.DataFrame) -> np.ndarray:
-    """Return the `tables` of `relations.train`, with one that all the graphs share."""
+    """Return the `tables` of `relations.viewing`, with one that all the graphs share."""
     from sklearn.linear_model import RidgeCV
 
     targets, width = targets_of(labels), embeddings.shape[1]

@@ -4,8 +4,11 @@ from kedro.pipeline import Node, Pipeline
 
 from ..corpus.table import ReadOptions
 from ..models.scores import calibrate
-from ..relations import reading, train
+from ..relations import reading
+from ..relations.packing import pack_relations
 from ..relations.summary import summarise_graphs
+from ..relations.viewing import view_held_out_rows
+from ..relations.weighing import weigh_graphs
 from .binding import bound
 
 SCORES = "related_scores"  # the text's scores, with the graphs' evidence
@@ -30,7 +33,7 @@ def create_pipeline(options: ReadOptions, scores: str, outputs: set[str]) -> Pip
     graphs, labels = graph_inputs(options), "training_labels"
     viewed = {"inputs": inputs, "tables": TABLES, "labels": labels, "cells": "row_cells", **graphs}
     weighed = [scores, "text_validation", "relation_views", labels, "params:training.class_weight"]
-    weigh = bound(train.weigh_graphs, names=list(graphs))
+    weigh = bound(weigh_graphs, names=list(graphs))
     packed = {
         key: f"all_rows.{n}" if f"all_rows.{n}" in outputs else n for key, n in viewed.items()
     }
@@ -40,9 +43,9 @@ def create_pipeline(options: ReadOptions, scores: str, outputs: set[str]) -> Pip
     return _graph_stages(options) + Pipeline(
         [
             Node(calibrate, [scores, labels], "text_validation", name="calibrate"),
-            Node(train.view_held_out_rows, viewed, "relation_views", name="view_held_out_rows"),
+            Node(view_held_out_rows, viewed, "relation_views", name="view_held_out_rows"),
             Node(weigh, weighed, [SCORES, "validation", "relation_weights"], name="weigh_graphs"),
-            Node(train.pack_relations, packed, "model_relations", name="pack_relations"),
+            Node(pack_relations, packed, "model_relations", name="pack_relations"),
             Node(summarise_graphs, summarised, "relation_summary", name="summarise_graphs"),
         ]
     )

@@ -66,9 +66,8 @@ def reasons_for(
         read = means[:, : len(graph.states)] @ graph.states
         # The others keep their shares, or a weak supporter would seem to count against the label.
         without = read - shares * graph.states[nodes]
-        for node, drop in zip(
-            nodes, drops(at, graph.views_of(without, messages[:, at]), True), strict=True
-        ):
+        silenced = graph.views_of(without, messages[:, at])
+        for node, drop in zip(nodes, drops(at, silenced, True), strict=True):
             labels = [names[index] for index in relations.labels[[node]].indices]
             reasons.append(Reason("link", graph.name, relations.ids[node], labels, drop))
     for at, column in enumerate(relations.columns, len(relations.links)):

@@ -58,7 +58,7 @@ class LinkViews:
             head = regress(
                 points, 2.0 * known.indicators[rows] - 1, np.ones(len(rows)), MAX_LANDMARKS
             )
-        prior_weight = PRIOR_WEIGHT * float(known.is_labelled.mean())
+        prior_weight = PRIOR_WEIGHT * max(int(known.is_labelled.sum()), 1) / max(len(known.rows), 1)
         return cls(graph.name, adjacency, states, known.shares, prior_weight, known.exclusive, head)
 
     def views(self, edges: csr_array, messages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

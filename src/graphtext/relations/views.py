@@ -25,6 +25,11 @@ class Known:
         pseudo_rows = self.indicators.shape[1] if self.exclusive else 2
         return (self.indicators.sum(0, dtype=float) + 1) / (self.is_labelled.sum() + pseudo_rows)
 
+    @property
+    def neutral_logits(self) -> np.ndarray:
+        """The logits of a text that says nothing, for `Weights.neutral`."""
+        return 0 * self.shares if self.exclusive else logits_of(self.shares, False)
+
 
 class Views(NamedTuple):
     """What each graph says of some rows."""

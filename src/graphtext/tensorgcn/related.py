@@ -34,7 +34,7 @@ def add_slices(tensor: GraphTensor, **graphs: LinkGraph | ColumnGraph) -> GraphT
 
 
 def weigh_words(tensor: GraphTensor, tokens: Tokens, texts: pd.DataFrame) -> csr_array:
-    """Return the `inputs` of `relations.train`: every row's TF-IDF, as a saved model reads it."""
+    """Return the `inputs` of `relations.viewing`: every row's TF-IDF, as a saved model reads it."""
     counts = read_as_new(tokens, texts, np.arange(len(texts))).counts()
     return weigh_documents(counts, tensor.idf, "words", tensor.pivot)
 
@@ -51,7 +51,7 @@ def train_slices(
     *,
     is_refit: bool,
 ) -> np.ndarray:
-    """Return the `tables` of `relations.train`, with one for each graph.
+    """Return the `tables` of `relations.viewing`, with one for each graph.
 
     The network trains for as many epochs as the one without further slices chose. It always has
     the `words` layout, in which a new document is scored exactly. A refit needs only the last part.
