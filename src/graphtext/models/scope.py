@@ -133,7 +133,8 @@ def _allowed_hashes(
     found = every_word(texts, settings.cleaning)
     words, counts = found.words, found.counts()
     copies, language = Copies.among(texts), settings.everyday_language(len(found.ids))
-    may_be_rare = ~is_shared(counts, copies) | (np.bincount(counts.indices) < MANY_ROWS)
+    rows_with_word = np.bincount(counts.indices, minlength=counts.shape[1])
+    may_be_rare = ~is_shared(counts, copies) | (rows_with_word < MANY_ROWS)
     is_everyday = everyday_words(words, counts, texts, language, may_be_rare)
     hashes = np.array([*map(word_hash, words)])
     return lambda rows: hashes[is_everyday | is_shared(counts[rows], copies.at(rows))]
