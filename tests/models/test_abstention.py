@@ -106,3 +106,12 @@ def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():
     assert min(without[:3].mean(), helped[:3].mean()) > 0.92
     assert without[3] == helped[3] == 0
     assert helped[4] < without[4] - 0.2
+
+
+def test_the_scope_fits_when_the_last_new_word_is_part_of_a_dropped_number():
+    texts = [f"{'parcel' if row % 2 else 'invoice'} late again" for row in range(60)]
+    texts[0], texts[-1] = "invoice 0170 123 456", "parcel late again 1972 2013"
+    sample = Sample(texts, None, np.eye(2)[np.arange(60) % 2] > 0, np.arange(60), None)
+    scope = fit_scope(sample, TokenSettings("unicode", False, None))
+    known, strange = scope.in_scope(["parcel late again", "zebra quartz"], np.zeros(2), None)
+    assert known > strange
