@@ -109,9 +109,8 @@ def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():
 
 
 def test_the_scope_fits_when_the_last_new_word_is_part_of_a_dropped_number():
-    texts = [f"{'parcel' if row % 2 else 'invoice'} late again" for row in range(60)]
-    texts[0], texts[-1] = "invoice 0170 123 456", "parcel late again 1972 2013"
+    texts = [f"{('invoice', 'parcel')[n % 2]} late {1900 + n} {2000 + n}" for n in range(60)]
     sample = Sample(texts, None, np.eye(2)[np.arange(60) % 2] > 0, np.arange(60), None)
     scope = fit_scope(sample, TokenSettings("unicode", False, None))
-    known, strange = scope.in_scope(["parcel late again", "zebra quartz"], np.zeros(2), None)
+    known, strange = scope.in_scope(["parcel late", "zebra quartz"], np.zeros(2), None)
     assert known > strange
