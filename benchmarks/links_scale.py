@@ -40,10 +40,8 @@ def main() -> None:
     for number, count in enumerate([1000, *arguments.counts]):
         random_links(rows, count).to_csv(home / "links.csv", index=False)
         run = train(home, "rows.csv", *options)
-        slowest = sorted(run.stages.items(), key=lambda stage: -stage[1])[:4]
-        stages = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in slowest)
         title = f"{count:,} links" if number else "The first run"
-        print(f"{title}: {run.cost} ({stages})", flush=True)
+        print(f"{title}: {run.cost}", flush=True)
 
 
 if __name__ == "__main__":

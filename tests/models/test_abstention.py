@@ -110,6 +110,7 @@ def test_the_scope_refuses_another_cluster_and_with_examples_a_near_one():
 
 def test_the_scope_fits_when_the_last_new_word_is_part_of_a_dropped_number():
     texts = [f"{('invoice', 'parcel')[n % 2]} late {1900 + n} {2000 + n}" for n in range(60)]
+    texts[0] = "invoice 01701234567"  # so that the token for a long number is not the last word
     sample = Sample(texts, None, np.eye(2)[np.arange(60) % 2] > 0, np.arange(60), None)
     scope = fit_scope(sample, TokenSettings("unicode", False, None))
     known, strange = scope.in_scope(["parcel late", "zebra quartz"], np.zeros(2), None)
