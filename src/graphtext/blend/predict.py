@@ -156,7 +156,7 @@ class BlendClassifier(WordClassifier):
         return features.embed()
 
     def message_inputs(self, features: Any) -> Any:
-        return features.embed()
+        return self.embeddings(features)
 
     def known(self, features: Any) -> np.ndarray:
         tokens, subwords, _ = features

@@ -15,6 +15,7 @@ from ..corpus.columns.choosing import Columns, joined_text
 from ..corpus.columns.layout import Table, find_table
 from ..corpus.columns.names import TEXT_NAMES
 from ..corpus.formats.frame import frame_grid
+from ..relations.model import Rows
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ def as_texts(texts: Texts, columns: Sequence[str] = ()) -> Iterator[str]:
     """
     if isinstance(texts, list | tuple) and set(map(type, texts)) == {str}:
         return iter(texts)
+    if isinstance(texts, Rows):
+        return iter(texts.texts)
     texts = as_pandas(texts)
     if pandas_is_imported() and isinstance(texts, pd.Series):
         return map(as_text, texts.tolist())

@@ -21,7 +21,7 @@ from ..relations.links import Links
 from ..relations.reading import read_links
 from .model import Classifier
 from .overwriting import check_target
-from .rows import NO_LINKS, rows_of
+from .rows import NO_LINKS, rows_of, takes_links
 from .withholding import count_withheld
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def links_for(model: Classifier, source: Any, encoding: str | None) -> Links | N
     """Read the links of the rows to label, if there is a `source`. See `read_links`."""
     if source is None:
         return None
-    if not (model.relations and model.relations.link_types):
+    if not takes_links(model.relations):
         raise GraphtextError(NO_LINKS)
     return read_links(source, encoding)
 

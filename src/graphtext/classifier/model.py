@@ -19,7 +19,7 @@ from ..core.lazy import pd
 from ..core.records import load_record, save_record
 from ..core.threads import map_ahead
 from ..corpus.labels.spelling import label_key
-from ..models.abstention import MAX_CACHED_ROUTES, Abstention
+from ..models.abstention import Abstention
 from ..models.routing import Route, check_precision
 from ..models.scores import Scores, rows_to_score
 from ..models.tasks import SINGLE_LABEL, Task, task_from
@@ -36,6 +36,7 @@ from .withholding import Withholding, note_cuts, require_held_out, require_scope
 log = logging.getLogger(__name__)
 
 BATCH, THREADED_BATCH = 2048, 8192  # texts
+MAX_CACHED_ROUTES = 64
 
 Result = TypeVar("Result")
 Contributions = tuple[Iterable[Shares], float | None]  # an explanation's words in parts, and prior
@@ -220,16 +221,7 @@ class Classifier(ABC):
             True
             >>> is_answered = model.predict_proba(["My invoice"]).max(axis=1) >= route.threshold
         """
-        held_out = require_held_out(self.abstention)
-        check_precision(precision)
-        if (route := self._cached_routes.get(precision)) is None:
-            if len(self._cached_routes) >= MAX_CACHED_ROUTES:
-                self._cached_routes.clear()
-            route = held_out.route(precision)
-            self._cached_routes[precision] = route
-            if not (route.promised or route.refused):
-                log.warning("%s", route)
-        return route
+        return self._route(precision, text_alone=False)
 
     def explain(self, text: Any, label: str | None = None, *, links: Any = None) -> Explanation:
         """Show how much each word of a text counts for or against a label.
@@ -340,8 +332,8 @@ class Classifier(ABC):
     def score_rows(self, texts: pd.DataFrame, labels: pd.DataFrame, seed: int = 0) -> Scores:
         """Score a corpus's validation and test rows, which this model was not trained on."""
         held_out = texts["text"].iloc[np.concatenate(rows_to_score(labels))]
-        _, values, known, *_ = zip(*self._map_batches(self._score_batch, held_out), strict=True)
-        return Scores.of(labels, {seed: np.concatenate(values)}, np.concatenate(known))
+        scored = joined(self._map_batches(self._score_batch, held_out))
+        return Scores.of(labels, {seed: scored.scores}, scored.known)
 
     def with_facts(self, **about: Any) -> Self:
         """Return a copy with these entries added to `about`."""
@@ -429,8 +421,23 @@ class Classifier(ABC):
         return {field.name: types[field.name] for field in added}
 
     @cached_property
-    def _cached_routes(self) -> dict[float, Route]:
+    def _cached_routes(self) -> dict[tuple[float, bool], Route]:
         return {}
+
+    def _route(self, precision: float, text_alone: bool) -> Route:
+        """Return `route`, or the route for rows that no link or column informs."""
+        held_out = require_held_out(self.abstention)
+        check_precision(precision)
+        if (route := self._cached_routes.get((precision, text_alone))) is None:
+            if len(self._cached_routes) >= MAX_CACHED_ROUTES:
+                self._cached_routes.clear()
+            route = (require_held_out(held_out.text_alone) if text_alone else held_out).route(
+                precision
+            )
+            self._cached_routes[precision, text_alone] = route
+            if not (text_alone or route.promised or route.refused):
+                log.warning("%s", route)
+        return route
 
     def _map_batches(self, work: Callable[[list[str]], Result], texts: Texts) -> Iterator[Result]:
         """Apply `work` to each batch of texts.
@@ -453,7 +460,9 @@ class Classifier(ABC):
         score = partial(self._score_batch, with_scope=with_scope)
         rows = as_rows(texts, links, self.relations, self.text_columns)
         if not (rows and rows.texts and self.relations):
-            return self._map_batches(lambda batch: work(score(batch)), rows or texts)
+            return self._map_batches(
+                lambda batch: work(score(batch)), texts if rows is None else []
+            )
         alone = joined(self._map_batches(partial(score, with_messages=True), rows.texts))
         scored = alone.with_relations(self.relations, rows, self.task, self.temperature)
         for note in () if rows is texts else rows.notes:  # whoever made `Rows` reads its notes
@@ -489,7 +498,8 @@ class Classifier(ABC):
                 raise GraphtextError(str(route))
             min_confidence = max(min_confidence, route.threshold)
             if self.relations and self.relations.headers:
-                min_text_alone = require_held_out(self.abstention).text_threshold(precision)
+                alone = self._route(precision, text_alone=True)
+                min_text_alone = np.inf if alone.refused else alone.threshold
         return Withholding(
             min_confidence, precision is not None, bool(reject_unknown), min_text_alone
         )

@@ -19,13 +19,18 @@ from .inputs import Texts, as_pandas, as_text, as_texts
 NO_LINKS = "This model was trained without links, so it cannot use any. Train it with --links."
 
 
+def takes_links(relations: Relations | None) -> bool:
+    """Return whether a model was trained with links, even if it then left them out."""
+    return bool(relations and relations.link_types)
+
+
 def as_rows(
     texts: Texts, links: Any, relations: Relations | None, text_columns: Sequence[str]
 ) -> Rows | None:
     """Return what a caller passed as `Rows`, or None if the model can use only the texts."""
     if isinstance(texts, Rows):
         links = texts.links
-    if links is not None and not (relations and relations.link_types):
+    if links is not None and not takes_links(relations):
         raise GraphtextError(NO_LINKS)
     if relations is None or not relations.headers:
         return None

@@ -19,6 +19,9 @@ CHOSEN_BY = "chosen_by"  # the column that says how a row came to be labelled
 RANDOM, BY_MODEL, BY_PERSON = "random", "model", "person"
 SINGLE: Final = "single"
 MULTI: Final = "multi"
+LIST_OPTIONS = (  # the fields of `ReadOptions`, besides `text`, that hold several values
+    *("label_files", "unlabelled", "keep_labels", "rename", "more_files", "link_types", "columns"),
+)
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,7 @@ class ReadOptions:
     columns: tuple[str, ...] = ()  # further columns, to use as evidence
 
     def __post_init__(self) -> None:
-        lists = ("label_files", "unlabelled", "keep_labels", "rename", "more_files")
-        for name in (*lists, "link_types", "columns"):
+        for name in LIST_OPTIONS:
             object.__setattr__(self, name, tuple(getattr(self, name)))
         if len(self.labels) < 2:
             object.__setattr__(self, "label", next(iter(self.labels), None))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..classifier.model import Classifier
+from ..classifier.rows import takes_links
 from ..core.errors import GraphtextError
 from ..corpus.cells import counted, listed, quoted
 from ..corpus.labels.spelling import label_key
@@ -107,7 +108,7 @@ def compare_models(
         own_rows = rows.assign(text=own_corpus.rows["text"][rows.index]).reset_index(drop=True)
         unchecked = replace(model, text_checksums=None)  # both models must score the same rows
         cells = None if corpus.cells is None else corpus.cells.iloc[rows.index]
-        its_links = links if model.relations and model.relations.link_types else None
+        its_links = links if takes_links(model.relations) else None
         scored = Corpus(corpus.name, own_rows, cells=cells)
         metrics, table = evaluate_model(unchecked, scored, warn=False, links=its_links)
         kept = ("model", *task.headline, "accuracy", "unseen_labels")

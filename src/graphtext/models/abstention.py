@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from .targets import targets_of
 from .tasks import task_from
 
 MAX_CALIBRATION_ROWS = 5000
-MAX_CACHED_ROUTES = 64
 # After a split by date or group, this many held-out rows calibrate the scope on their own.
 MIN_SEPARATED_ROWS = 100
 
@@ -37,20 +35,6 @@ class Abstention:
 
     def route(self, precision: float) -> Route:
         return choose_route(self.confidence, self.right, precision, bool(self.by_folds))
-
-    def text_threshold(self, precision: float) -> float:
-        """Return the confidence that `precision` needs of a row that has only its text."""
-        if (threshold := self._text_thresholds.get(precision)) is None:
-            if len(self._text_thresholds) >= MAX_CACHED_ROUTES:
-                self._text_thresholds.clear()
-            route = (self.text_alone or self).route(precision)
-            threshold = np.inf if route.refused else route.threshold
-            self._text_thresholds[precision] = threshold
-        return threshold
-
-    @cached_property
-    def _text_thresholds(self) -> dict[float, float]:
-        return {}
 
     def preview(self) -> dict[str, Any]:
         return {"confidence": self.confidence, "right": self.right}

@@ -24,11 +24,16 @@ def with_wider_intervals(metrics: dict[str, Any]) -> dict[str, Any]:
     "Cross-validation: what does it estimate and how well does it do it?".
     """
     wider = {
-        key: np.clip(score + CROSS_VALIDATION_SPREAD * (np.array(metrics[key]) - score), 0, 1)
+        key: widened(score, metrics[key]).clip(0, 1)
         for name, score in metrics.items()
         if (key := f"{name}_interval") in metrics
     }
     return metrics | {key: interval.tolist() for key, interval in wider.items()}
+
+
+def widened(score: float, interval: Sequence[float]) -> np.ndarray:
+    """Stretch the interval of a cross-validated `score` around it."""
+    return score + CROSS_VALIDATION_SPREAD * (np.array(interval) - score)
 
 
 def predict_out_of_fold(

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csc_array
 
-from ..text.rare_words import MANY_ROWS, Copies, everyday_words, is_shared
+from ..text.rare_words import MANY_ROWS, Copies, everyday_words, is_shared, rows_with
 from ..text.tokens import Cleaning
 from ..text.vocabulary import TokenSettings, every_word
 from .familiarity import EmbeddingFamiliarity, WordFamiliarity, hashed_counts, word_hash
@@ -133,8 +133,7 @@ def _allowed_hashes(
     found = every_word(texts, settings.cleaning)
     words, counts = found.words, found.counts()
     copies, language = Copies.among(texts), settings.everyday_language(len(found.ids))
-    rows_with_word = np.bincount(counts.indices, minlength=counts.shape[1])
-    may_be_rare = ~is_shared(counts, copies) | (rows_with_word < MANY_ROWS)
+    may_be_rare = ~is_shared(counts, copies) | (rows_with(counts) < MANY_ROWS)
     is_everyday = everyday_words(words, counts, texts, language, may_be_rare)
     hashes = np.array([*map(word_hash, words)])
     return lambda rows: hashes[is_everyday | is_shared(counts[rows], copies.at(rows))]

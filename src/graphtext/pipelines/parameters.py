@@ -10,7 +10,7 @@ from ..classifier.overwriting import check_target
 from ..core.ray_cluster import RaySettings
 from ..corpus.language import language_code
 from ..corpus.splits.split import SplitSettings
-from ..corpus.table import ReadOptions
+from ..corpus.table import LIST_OPTIONS, ReadOptions
 from ..text.vocabulary import TokenSettings
 
 
@@ -52,8 +52,7 @@ class CommonParameters(BaseModel):
     def _read_lists(cls, section: Any) -> Any:
         if isinstance(section, dict) and not section.get("label_files", True):
             section = section | {"label_files": ()}
-        lists = ("text", "label_files", "unlabelled", "keep_labels", "rename", "more_files")
-        return with_lists(section, *lists, "link_types", "columns")
+        return with_lists(section, "text", *LIST_OPTIONS)
 
     @field_validator("language", mode="before")
     @classmethod

@@ -20,6 +20,7 @@ from ..classifier.inputs import as_pandas
 from ..classifier.label_file import links_for, with_id_column
 from ..classifier.model import Classifier
 from ..classifier.overwriting import check_table_target
+from ..classifier.rows import takes_links
 from ..core.checkpoints import Cache, cache_in
 from ..core.errors import GraphtextError, suggest
 from ..core.nested import merge, nest
@@ -127,7 +128,7 @@ class Workspace:
         self.corpus = corpus_b = self._read(a.model, label_column)
         if a.model.text_columns != b.model.text_columns:
             corpus_b = self._read(b.model, label_column)
-        linked = (m.model for m in (a, b) if m.model.relations and m.model.relations.link_types)
+        linked = (m.model for m in (a, b) if takes_links(m.model.relations))
         read = self.parameters.read
         links = links_for(next(linked, a.model), read.links, read.encoding)
         models = [NamedModel(name, with_id_column(model, read.id)) for name, model in (a, b)]

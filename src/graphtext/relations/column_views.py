@@ -44,9 +44,7 @@ class ColumnViews:
     def fit(cls, graph: ColumnGraph, known: Known, messages: np.ndarray) -> Self:
         """`messages` are the known rows', [known, message]."""
         messages = messages[:, : known.indicators.shape[1]]
-        edges = graph.incidence(known.rows)
-        seen = np.unique(edges.indices)
-        edges = edges[:, seen]
+        edges, values = graph.among(known.rows)
         ranks = value_ranks(edges) if graph.column.is_numeric else None
         labelled, shares = edges[known.is_labelled], known.shares
 
@@ -58,7 +56,6 @@ class ColumnViews:
         # The text's scores assume the labelled rows' classes, so on those rows this adds nothing.
         centred = texts.means - (labelled @ texts.means).sum(0) / max(labelled.nnz, 1)
         effects = np.stack([centred, evidence], 1, dtype=np.float32)
-        values = [graph.values[code] for code in seen.tolist()]
         return cls(graph.column, values, effects, texts.is_smooth or labels.is_smooth)
 
     def views(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -126,6 +126,12 @@ class ColumnGraph:
         edges = np.ones(len(filled), np.float32), (filled, codes[filled])
         return csr_array(edges, shape=(len(rows), len(self.values)))
 
+    def among(self, rows: np.ndarray) -> tuple[csr_array, list[Any]]:
+        """Return `incidence` without the values that none of these rows has, and the others."""
+        edges = self.incidence(rows)
+        seen = np.unique(edges.indices)
+        return edges[:, seen], [self.values[code] for code in seen.tolist()]
+
     def summary(self) -> dict[str, int]:
         return {"values": len(self.values), "rows": int((self.codes >= 0).sum())}
 

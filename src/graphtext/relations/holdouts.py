@@ -80,7 +80,6 @@ def held_out_parts(labels: pd.DataFrame) -> list[np.ndarray]:
     return [*(folds_of(labels) or ([validation] if len(validation) else [])), test]
 
 
-def teachers(labels: pd.DataFrame, targets: Targets) -> list[np.ndarray]:
-    """Return the labelled documents that remain without each of `held_out_parts`."""
-    documents = np.setdiff1d(targets.labelled, np.flatnonzero(labels["split"] == CLASS))
-    return [np.setdiff1d(documents, part) for part in held_out_parts(labels)]
+def all_known(labels: pd.DataFrame, targets: Targets) -> Known:
+    """Return the rows that stay in the graphs when only the test set is held out."""
+    return Holdout.of(np.arange(0), labels, targets).known

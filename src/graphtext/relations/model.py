@@ -128,9 +128,8 @@ class Relations:
         batch = IdIndex(ids)
         is_known_exactly = self._index.exactly(links.ids) >= 0
         places = np.where(is_known_exactly, batch.exactly(links.ids), batch.find(links.ids))
-        return np.where(
-            places >= 0, np.append(nodes, -1)[places], self._index.find(links.ids)
-        ), places
+        named = np.where(places >= 0, np.append(nodes, -1)[places], self._index.find(links.ids))
+        return named, places
 
     def _given_links(
         self, rows: Rows, ids: list[str], nodes: np.ndarray

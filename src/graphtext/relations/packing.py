@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from ..models.targets import targets_of
 from .column_views import ColumnViews
 from .columns import ColumnGraph
-from .holdouts import Holdout, RowCells
+from .holdouts import RowCells, all_known
 from .link_views import LinkViews
 from .links import LinkGraph
 from .model import Relations, checksums_of
@@ -29,7 +29,7 @@ def pack_relations(
 ) -> Relations:
     """Fit the graphs that are used to every row but the test set's, and to all of their labels."""
     graphs, targets = list(named.values()), targets_of(labels)
-    known = Holdout.of(np.arange(0), labels, targets).known
+    known = all_known(labels, targets)
     messages, centres = centred_messages(inputs, tables[-1], known)
     links, columns, link_tables = [], [], []
     for number in np.flatnonzero(weights.used):

@@ -9,7 +9,7 @@ import pandas as pd
 from ..corpus.cells import quoted
 from ..models.targets import targets_of
 from .columns import ColumnGraph
-from .holdouts import Holdout
+from .holdouts import all_known
 from .inspection import MAX_ROWS, MIN_ROWS, gives_away
 from .links import LinkGraph
 from .weights import Weights
@@ -27,7 +27,7 @@ def summarise_graphs(
     **named: LinkGraph | ColumnGraph,
 ) -> dict[str, Any]:
     """Return the `relations` of metrics.json, to which `evaluate` adds the gains."""
-    known = Holdout.of(np.arange(0), labels, targets_of(labels)).known
+    known = all_known(labels, targets_of(labels))
     sample = np.random.default_rng(0).permutation(np.flatnonzero(known.is_labelled))[:MAX_ROWS]
     links = dict(link_summary or {})
     graphs, warnings = {}, list(links.pop("warnings", ()))

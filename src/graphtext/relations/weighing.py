@@ -13,7 +13,7 @@ from ..models.out_of_fold import FOLDS
 from ..models.scores import TEXT_ALONE, WITHOUT, Scores
 from ..models.targets import Targets, targets_of
 from ..models.tasks import Task, task_from
-from .holdouts import Holdout
+from .holdouts import all_known
 from .viewing import GraphViews
 from .weights import HeldOut, Weights
 
@@ -51,7 +51,7 @@ def weigh_graphs(
         views=views.at(scores.rows),
         indicators=targets.task.indicators(y, len(targets.classes)),
         exclusive=targets.task.exclusive,
-        neutral=Holdout.of(np.arange(0), labels, targets).known.neutral_logits,
+        neutral=all_known(labels, targets).neutral_logits,
         is_links=views.is_links,
         is_plausible=views.is_plausible(np.append(scores.rows[monitored], views.unlabelled)),
     )

@@ -24,6 +24,7 @@ from ..corpus.table import ReadOptions
 _COMMAND = re.compile(r"<code>graphtext (predict|suggest|audit|train)((?: [^<]*)?)</code>")
 OUTPUTS = {"predict": "answers.csv", "suggest": "to-label.csv", "audit": "audit.csv"}
 PREDICT_FLAGS = ("text", "sheet", "separator", "encoding", "header", "links")
+# `suggest` and `audit` have none of these.
 TRAIN_FLAGS = ("classes", "out_of_scope", "balanced", "params", "links", "id", "column")
 PATH_FLAGS = ("test", "labels", "classes", "out_of_scope", "links")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..corpus.table import BY_FOLDS
-from ..models.out_of_fold import CROSS_VALIDATION_SPREAD
+from ..models.out_of_fold import widened
 from ..models.paired import paired_test
 from ..models.scores import TEXT_ALONE, WITHOUT
 from ..models.tasks import Task
@@ -16,7 +16,9 @@ SCORED_AS_NEW = (
     "The scored rows were kept out of the graphs of links and columns, and then labelled together "
     "as new rows, from their links to known rows and to each other. None of their labels was read."
 )
-BY_DATE = " No scored row followed a link to a later row."
+INDUCTIVE = "So the score is inductive."
+TRANSDUCTIVE = "Their texts were in the word graphs, so the score is transductive."
+BY_DATE = "No scored row followed a link to a later row."
 SHIFTED = (
     "The unlabelled rows have other class proportions than the labelled ones, so an answer that "
     "links or columns inform leans toward the former. A score on the labelled rows cannot show "
@@ -33,9 +35,9 @@ def with_gains(
     def gain_over(part: str) -> dict[str, Any]:
         tables = (rows.assign(predicted_label=rows[f"label_by_{part}"]) for rows in rows_by_seed)
         paired = paired_test(ours, np.stack([task.matches(rows) for rows in tables]))
-        spread = CROSS_VALIDATION_SPREAD if split == BY_FOLDS else 1
-        ends = [paired.difference + spread * (end - paired.difference) for end in paired.interval]
-        return {"gain": paired.difference, "gain_interval": ends}
+        gain, interval = paired.difference, paired.interval
+        ends = widened(gain, interval).tolist() if split == BY_FOLDS else list(interval)
+        return {"gain": gain, "gain_interval": ends}
 
     graphs = {name: facts | gain_over(WITHOUT + name) for name, facts in summary["graphs"].items()}
     facts = {name: fact for name, fact in summary.items() if name != "warnings"}
@@ -65,12 +67,9 @@ def gain_lines(metrics: Mapping[str, Any]) -> list[str]:
 
 def method_note(metrics: Mapping[str, Any]) -> str:
     """Say how the score was kept honest."""
-    setting = (
-        " Their texts were in the word graphs, so the score is"
-        if metrics["transductive"]
-        else " So the score is"
-    )
-    note = f"{SCORED_AS_NEW}{setting} {metrics['setting']}." + BY_DATE * metrics[
-        "split"
-    ].startswith("by date")
-    return f"{note} {SHIFTED}" if metrics["relations"]["shifted"] else note
+    sentences = [SCORED_AS_NEW, TRANSDUCTIVE if metrics["transductive"] else INDUCTIVE]
+    if metrics["split"].startswith("by date"):
+        sentences.append(BY_DATE)
+    if metrics["relations"]["shifted"]:
+        sentences.append(SHIFTED)
+    return " ".join(sentences)

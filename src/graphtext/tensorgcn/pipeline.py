@@ -131,10 +131,8 @@ def _slice_stages(plan: Plan[WordGraphParameters]) -> Pipeline:
         namespace, inputs = prefix[:-1] or None, prefix + relations.INPUTS
         weighed = [f"{graphs}tensor", f"{graphs}tokens", "texts"]
         trained = [f"{graphs}tensor", inputs, prefix + LABELS, "fits", *TRAINER_SETTINGS]
-        train, tables = (
-            bound(related.train_slices, is_refit=bool(prefix)),
-            prefix + relations.TABLES,
-        )
+        train = bound(related.train_slices, is_refit=bool(prefix))
+        tables = prefix + relations.TABLES
         stages += [
             Node(related.weigh_words, weighed, inputs, name="weigh_words", namespace=namespace),
             Node(train, trained, tables, name="train_slices", namespace=namespace),

@@ -10,7 +10,7 @@ from ..core.memory import falls_back_to_cpu
 from ..models.results import Fits
 from ..models.targets import targets_of
 from ..relations.columns import ColumnGraph
-from ..relations.holdouts import teachers
+from ..relations.holdouts import Holdout, held_out_parts
 from ..relations.links import LinkGraph
 from ..text.term_weights import weigh_documents
 from ..text.vocabulary import Tokens
@@ -27,9 +27,7 @@ def add_slices(tensor: GraphTensor, **graphs: LinkGraph | ColumnGraph) -> GraphT
         if isinstance(graph, LinkGraph):
             links[name] = graph.adjacency[tensor.rows][:, tensor.rows]
         else:
-            edges = graph.incidence(tensor.rows)
-            seen = np.unique(edges.indices)
-            columns[name], values[name] = edges[:, seen], [graph.values[at] for at in seen.tolist()]
+            columns[name], values[name] = graph.among(tensor.rows)
     return replace(tensor, links=links, columns=columns, values=values)
 
 
@@ -65,9 +63,9 @@ def train_slices(
     model = replace(model, normalise=True, initial_score_std=None, **linear)  # type: ignore[arg-type]
     word_graphs, tensor = len(tensor.graphs), with_empty_slices(tensor)
     tables, first = [], fits.seeds[0]
-    for rows in teachers(labels, every)[-1 if is_refit else 0 :]:
+    for part in held_out_parts(labels)[-1 if is_refit else 0 :]:
         y = every.y[members]
-        y[~np.isin(members, rows)] = -1
+        y[~np.isin(members, Holdout.of(part, labels, every).known.rows)] = -1
         trainer = SliceTrainer.on_device(tensor, replace(every, y=y), model, training, device)
         tables.append(message_tables(*trainer.train_again(first.choices, first.seed))[word_graphs:])
     return np.stack(tables)

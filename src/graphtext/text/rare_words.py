@@ -79,7 +79,7 @@ def is_shared(counts: csr_array, copies: Copies) -> np.ndarray:
     columns, texts = counts.indices, copies.ids[entry_rows(counts)]
     one_text = np.zeros(counts.shape[1], texts.dtype)
     one_text[columns] = texts
-    shared = _rows_with(counts[np.flatnonzero(copies.is_form)]) >= MANY_ROWS
+    shared = rows_with(counts[np.flatnonzero(copies.is_form)]) >= MANY_ROWS
     shared[columns[texts != one_text[columns]]] = True
     return shared
 
@@ -98,7 +98,7 @@ def everyday_words(
     is_common = among & np.array([word.casefold() in common for word in words], bool)
     with_common = np.flatnonzero(counts @ is_common).tolist()
     rows = [row for row in with_common if not _CREDENTIALS.search(texts[row])]
-    is_common &= _rows_with(counts[rows]) > 0
+    is_common &= rows_with(counts[rows]) > 0
     alone = {fold(word) for row in rows for word in _written_as_words(texts[row], language)}
     is_word = [word in alone or bool(_UNSPACED.match(word)) for word in words]
     is_sign = [bool(_SIGN.fullmatch(word)) for word in words]
@@ -131,5 +131,5 @@ def _common_words(language: str) -> frozenset[str]:
     return frozenset(wordfreq.iter_wordlist(language, "small"))
 
 
-def _rows_with(counts: csr_array) -> np.ndarray:
+def rows_with(counts: csr_array) -> np.ndarray:
     return np.bincount(counts.indices, minlength=counts.shape[1])
